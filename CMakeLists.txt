@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(pmuprof VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A Linux profiler that says how far each figure can be trusted")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(PMUPROF_TESTS "Build the tests" ON)
+
+include(cmake/options.cmake)
+include(cmake/libraries.cmake)
+
+# One library per layer, made of every source file in its folder.
+function(pmuprof_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT sources)
+    add_library(pmuprof_${name} INTERFACE)
+    cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
+    target_link_libraries(pmuprof_${name} INTERFACE pmuprof_options ${arg_PUBLIC})
+    return()
+  endif()
+  add_library(pmuprof_${name} STATIC ${sources})
+  target_link_libraries(pmuprof_${name} PUBLIC pmuprof_options ${ARGN})
+endfunction()
+
+pmuprof_layer(arch)
+pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
+              PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
+                      ${PFM_LIBRARY})
+pmuprof_layer(symbolize PUBLIC pmuprof_core PRIVATE PkgConfig::dw ${IBERTY_LIBRARY})
+pmuprof_layer(report PUBLIC pmuprof_symbolize PRIVATE nlohmann_json::nlohmann_json)
+pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
+set_source_files_properties(core/base/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS PMUPROF_VERSION="${PROJECT_VERSION}")
+
+add_executable(pmuprof cmd/main.cpp)
+target_link_libraries(pmuprof PRIVATE pmuprof_cmd)
+
+if(PMUPROF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+# Everything comes from the distribution; scripts/setup installs it.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_library(PFM_LIBRARY pfm REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)

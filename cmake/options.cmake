@@ -1,0 +1,18 @@
+# Compiler settings that every target of the project shares.
+option(PMUPROF_WERROR "Treat warnings as errors" ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Relative paths let checkouts in different folders share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+add_library(pmuprof_options INTERFACE)
+target_include_directories(pmuprof_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(pmuprof_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor -Woverloaded-virtual
+  -Wimplicit-fallthrough -Wold-style-cast
+  -Wno-missing-field-initializers # designated initializers leave the rest at their defaults
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # g++ 12 raises it falsely inside std::string
+  $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)

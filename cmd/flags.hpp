@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace pmuprof {
+
+/// A subcommand's flags, as data. Only flags.cpp includes CLI11, which is slow to compile.
+/// `names` is like "-o,--output". A setter throws UsageError on a bad value.
+class Flags {
+ public:
+  using Setter = std::function<void(const std::string&)>;
+
+  struct Flag {
+    std::string names;
+    std::string value_name;  ///< Empty for a flag that takes no value.
+    std::string help;
+    Setter set;  ///< Called for each use, in the order typed.
+    std::vector<std::string> choices;
+  };
+
+  void action(std::string names, std::string help, std::function<void()> act);
+  void toggle(std::string names, bool& target, std::string help);
+  void option(std::string names, std::string value_name, std::string help, Setter set);
+  void text(std::string names, std::string value_name, std::string& target, std::string help);
+  /// May be repeated; each value is kept whole.
+  void repeated(std::string names, std::string value_name, std::vector<std::string>& target,
+                std::string help);
+  /// A whole number of at least 1.
+  void count(const std::string& names, std::string value_name, std::optional<std::uint64_t>& target,
+             std::string help);
+
+  template <typename Value>
+  void choice(std::string names, Value& target,
+              std::initializer_list<std::pair<std::string_view, Value>> choices, std::string help) {
+    std::vector<std::string> words;
+    std::vector<Value> values;
+    for (const auto& [word, value] : choices) {
+      words.emplace_back(word);
+      values.push_back(value);
+    }
+    add_choice(std::move(names), std::move(words), std::move(help),
+               [&target, values](std::size_t index) { target = values[index]; });
+  }
+
+  /// The words that are no flags, among which flags may stand.
+  void operands(std::string name, std::vector<std::string>& target);
+  /// A command to run: all that follows `--` or the first word that is no flag.
+  void command(std::vector<std::string>& target);
+
+  /// Applies `arguments`. Returns the help text instead if they ask for it.
+  [[nodiscard]] std::optional<std::string> parse(const std::string& program,
+                                                 const std::string& summary,
+                                                 std::span<const std::string> arguments) const;
+
+  [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }
+
+ private:
+  void add_choice(std::string names, std::vector<std::string> words, std::string help,
+                  std::function<void(std::size_t)> pick);
+  /// Moves the operands out and returns the flags with their values.
+  [[nodiscard]] std::vector<std::string> take_operands(std::span<const std::string> words) const;
+  [[nodiscard]] bool value_follows(std::string_view word) const;
+  [[nodiscard]] const Flag& find(std::string_view name) const;
+
+  std::vector<Flag> flags_;
+  std::vector<std::string>* operands_ = nullptr;
+  std::string operands_name_;
+  bool operands_are_command_ = false;
+};
+
+}  // namespace pmuprof

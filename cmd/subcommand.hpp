@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "cmd/console.hpp"
+#include "cmd/flags.hpp"
+#include "core/base/pinned.hpp"
+
+namespace pmuprof {
+
+class Kernel;
+
+/// What a subcommand runs against. Tests pass a simulated kernel and capture the console.
+struct Context {
+  Kernel* kernel = nullptr;
+  Console console;
+  std::span<const std::string> command_line;  ///< With the program's name first.
+};
+
+/// Holds its options, which `declare` binds to flags and `run` hands to the library.
+class Subcommand : Pinned {
+ public:
+  virtual ~Subcommand() = default;
+
+  virtual void declare(Flags& flags) = 0;
+  /// Returns the exit code, or throws Error.
+  virtual int run(const Context& context) = 0;
+  /// Whether it passes on a command's exit code, and so must fail with 125 and not 1.
+  [[nodiscard]] virtual bool runs_a_command() const { return false; }
+};
+
+std::unique_ptr<Subcommand> make_record();
+std::unique_ptr<Subcommand> make_report();
+std::unique_ptr<Subcommand> make_list();
+std::unique_ptr<Subcommand> make_doctor();
+
+}  // namespace pmuprof

@@ -1,0 +1,53 @@
+// Events as the user names them, ready for perf_event_open.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <string>
+#include <vector>
+
+#include "core/base/ids.hpp"
+
+namespace pmuprof {
+
+/// One event on one PMU.
+struct Event {
+  /// As reports show it: "cache-misses:u", or "cpu_atom/cache-misses/u" on a hybrid CPU.
+  std::string name;
+  /// What the name itself decides: type, configs, breakpoint, exclude bits, precise_ip, pinned,
+  /// exclusive, and a period or frequency if a term gave one. A session fills in the rest.
+  perf_event_attr attr{};
+  /// The PMU's name in sysfs. Empty for a generic hardware event on a machine without a core PMU.
+  std::string pmu;
+  /// The CPUs that its PMU covers; empty for all.
+  std::vector<Cpu> cpus;
+  /// Its PMU counts whole CPUs or sockets (it has a `cpumask`) and cannot follow a thread.
+  bool system_wide_only = false;
+  /// A count times `scale` is in `unit`. Clocks have "ns".
+  std::string unit;
+  double scale = 1;
+  bool privilege_given = false;  ///< `:u`, `:k` or `:h` was typed, so no fallback may change it.
+  bool most_precise = false;     ///< `:P`: the highest precise_ip that opens.
+  /// Which typed event this came from, counted from 0. The copies of one generic event for the core
+  /// types of a hybrid CPU share it.
+  std::size_t typed_index = 0;
+};
+
+/// Events that are on the PMU together. A lone event is a group of one.
+struct EventGroup {
+  std::vector<Event> events;  ///< The leader first.
+  bool braced = false;        ///< Typed as `{...}`.
+  bool sample_read = false;   ///< `:S`: only the leader samples, and reads the rest.
+  bool weak = false;          ///< `:W`: may be split if it does not fit.
+};
+
+constexpr bool is_clock(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+constexpr bool is_software(const perf_event_attr& attr, perf_sw_ids which) {
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config == which;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,85 @@
+// What a recording says about itself, apart from its records.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+
+namespace pmuprof {
+
+/// One attr of a file.
+struct RecordedEvent {
+  perf_event_attr attr{};
+  std::vector<EventId> ids;
+  std::string name;
+  /// The index of its group's leader; its own if it leads or stands alone. Members are adjacent.
+  std::size_t leader = 0;
+  std::string unit;
+  double scale = 1;
+};
+
+struct PmuMapping {
+  std::uint32_t type = 0;
+  std::string name;
+};
+
+/// Where and how it was made. What a file does not say is empty.
+struct HostInfo {
+  std::string hostname;
+  std::string os_release;
+  std::string recorder_version;
+  std::string architecture;
+  std::string cpu_description;
+  std::string cpu_id;
+  std::uint32_t cpus_available = 0;
+  std::uint32_t cpus_online = 0;
+  std::uint64_t memory_kib = 0;
+  std::vector<std::string> command_line;
+  std::vector<PmuMapping> pmus;
+};
+
+/// What one counter of a timer-led group followed, and so what a delta spans.
+enum class CounterSpan : std::uint8_t { kThreadOnCpu, kThread, kCpu };
+
+/// pmuprof's own notes, written before the first sample.
+struct RecordingPlan {
+  std::vector<std::string> command;  ///< Empty when attached to something that was running.
+  /// For each event of the file, the periods of the timers that it stands for; empty for an event
+  /// that is no timer. A sample's PERIOD field holds the period of the timer that ticked.
+  std::vector<std::vector<Nanos>> timer_periods;
+  CounterSpan counter_span = CounterSpan::kThreadOnCpu;
+  Warnings warnings;  ///< The fallbacks that were taken.
+};
+
+/// An event's final reading, summed over threads and CPUs.
+struct FinalCount {
+  std::uint64_t value = 0;
+  /// How long the target ran, and for how much of that the event was on the PMU. They differ only
+  /// by multiplexing: time on other CPUs or core types is taken out.
+  Nanos enabled = 0;
+  Nanos running = 0;
+};
+
+/// pmuprof's own notes, written after the last sample.
+struct RecordingTotals {
+  std::vector<std::optional<FinalCount>> counts;  ///< For each event of the file.
+  Nanos elapsed = 0;
+  std::optional<Nanos> cpu_time;     ///< Of the whole target, from a clock that is in no group.
+  std::optional<Nanos> kernel_time;  ///< The part of it in the kernel, by the scheduler's count.
+  Warnings warnings;
+};
+
+struct RecordingInfo {
+  std::vector<RecordedEvent> events;
+  HostInfo host;
+  std::optional<RecordingPlan> plan;      ///< Absent in other recorders' files.
+  std::optional<RecordingTotals> totals;  ///< Also absent if the recorder was killed.
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/pinned.hpp"
+
+namespace pmuprof {
+
+/// Read-only access to /proc and /sys, by absolute path.
+class SystemFiles : Pinned {
+ public:
+  virtual ~SystemFiles() = default;
+
+  /// The whole file, or nothing if it is missing or unreadable.
+  [[nodiscard]] virtual std::optional<std::string> read_file(const std::string& path) const = 0;
+  /// The names in a directory, sorted; none if it is missing or unreadable.
+  [[nodiscard]] virtual std::vector<std::string> list_directory(const std::string& path) const = 0;
+};
+
+}  // namespace pmuprof
