@@ -1,0 +1,87 @@
+// From places in recorded code to functions. A name may be unknown; it is never a guess.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/build_id.hpp"
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/pinned.hpp"
+
+namespace pmuprof {
+
+class SystemFiles;
+
+/// Both count up from 0, so they can index a vector.
+enum class ModuleId : std::uint32_t {};
+enum class FunctionId : std::uint32_t {};
+
+enum class ModuleKind : std::uint8_t {
+  kUserFile,  ///< A program, a library or "[vdso]".
+  kKernel,
+  kKernelModule,
+  kAnonymous,  ///< Code with no file behind it.
+};
+
+/// A body of code, as the recording describes it.
+struct Module {
+  std::string path;  ///< For a kernel module, its file or "[name]".
+  BuildId build_id;  ///< Empty when the recording has none.
+  ModuleKind kind = ModuleKind::kUserFile;
+  /// The kernel: the symbol that ends its map's name ("_text" of "[kernel.kallsyms]_text").
+  std::string reference_symbol;
+  /// The kernel: where that symbol was, which is its map's offset field. A kernel module: where
+  /// its map began.
+  Address reference_address{};
+
+  bool operator==(const Module&) const = default;
+};
+
+struct Function {
+  ModuleId module{};
+  std::uint64_t start = 0;  ///< An ElfAddress in a user file, a recorded Address in the kernel.
+  std::uint64_t size = 0;
+};
+
+struct SymbolizerOptions {
+  std::string symfs;           ///< A directory to look under instead of "/".
+  std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
+};
+
+/// Reads a module's symbols when it is first asked about. Not thread-safe.
+class Symbolizer : Pinned {
+ public:
+  /// `system` tells of the running kernel, and must outlive this.
+  Symbolizer(const SystemFiles& system, SymbolizerOptions options);
+  ~Symbolizer();
+
+  /// Equal modules get the same id. Reads nothing.
+  ModuleId add_module(const Module& module);
+  [[nodiscard]] const Module& module(ModuleId id) const;
+
+  /// The function at `offset` in a user file. One function always gets the same id.
+  std::optional<FunctionId> function_at(ModuleId module, FileOffset offset);
+  /// The function at a recorded `address` in the kernel or one of its modules.
+  std::optional<FunctionId> function_at(ModuleId module, Address address);
+
+  [[nodiscard]] Function function(FunctionId id) const;
+
+  /// Demangled, without parameters, so overloads share a name though not an id. Empty for a
+  /// function that only the unwind table knows. Lives as long as the symbolizer.
+  std::string_view name(FunctionId id);
+  /// With the parameters, which tell overloads apart.
+  [[nodiscard]] std::string signature(FunctionId id) const;
+
+  /// Why names are missing or in doubt, for the modules asked about so far.
+  [[nodiscard]] const Warnings& warnings() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pmuprof
