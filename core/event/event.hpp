@@ -23,6 +23,8 @@ struct Event {
   std::vector<Cpu> cpus;
   /// Its PMU counts whole CPUs or sockets (it has a `cpumask`) and cannot follow a thread.
   bool system_wide_only = false;
+  /// Its PMU is the one in the CPU's cores, which on Arm and hybrid CPUs `attr.type` cannot tell.
+  bool on_core_pmu = false;
   /// A count times `scale` is in `unit`. Clocks have "ns".
   std::string unit;
   double scale = 1;
@@ -49,5 +51,15 @@ constexpr bool is_clock(const perf_event_attr& attr) {
 constexpr bool is_software(const perf_event_attr& attr, perf_sw_ids which) {
   return attr.type == PERF_TYPE_SOFTWARE && attr.config == which;
 }
+
+/// Whether it competes for a core's few hardware counters, unlike a software event, a tracepoint, a
+/// breakpoint or an event of another PMU.
+inline bool uses_core_counter(const Event& event) {
+  return event.on_core_pmu || event.attr.type == PERF_TYPE_HARDWARE ||
+         event.attr.type == PERF_TYPE_HW_CACHE || event.attr.type == PERF_TYPE_RAW;
+}
+
+/// The same event in user code alone, and named so: "cycles:u", "cpu/event=0x3c/u", "cycles:ppu".
+Event user_only(Event event);
 
 }  // namespace pmuprof

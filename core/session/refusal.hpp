@@ -1,0 +1,20 @@
+// Why the kernel said no, and what to do about it.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "core/base/error.hpp"
+#include "core/event/event.hpp"
+#include "core/sys/kernel.hpp"
+
+namespace pmuprof {
+
+/// The real cause of a failed perf_event_open, and the command that cures it. One errno covers many
+/// causes, so this may try variants of the event, which it closes again.
+Error explain_refusal(Kernel& kernel, const Event& event, const perf_event_attr& as_opened,
+                      const EventScope& scope, int error);
+
+/// For when not even the smallest ring buffer can be mapped.
+Error explain_ring_refusal(const SystemFiles& files);
+
+}  // namespace pmuprof
