@@ -1,0 +1,22 @@
+// Getting results to their reader: a terminal, a pager, a pipe or a file.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cmd/console.hpp"
+#include "report/render/terminal_text.hpp"
+
+namespace pmuprof {
+
+/// The width and colour of the console's output. COLUMNS overrides a terminal's width, and
+/// NO_COLOR or TERM=dumb turns colour off. Anything but a terminal has neither.
+TextStyle output_style(const Console& console);
+
+/// Prints `text`, through $PAGER or less if it is too long for the terminal that it goes to.
+void page(const Console& console, std::string_view text);
+
+/// Makes `text` the content of the file at `path`.
+void write_output_file(const std::string& path, std::string_view text);
+
+}  // namespace pmuprof

@@ -1,0 +1,69 @@
+// The JSON that subcommands print. Only json.cpp includes the library, which is slow to compile.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+
+namespace pmuprof {
+
+/// A JSON value; null unless given one. Objects keep their fields in the order set.
+class Json {
+ public:
+  using Field = std::pair<std::string_view, Json>;
+
+  Json();
+  // NOLINTBEGIN(google-explicit-constructor): documents are written as nested literals.
+  Json(bool value);
+  Json(std::int64_t value);
+  Json(std::uint64_t value);
+  Json(double value);  ///< Null unless finite.
+  Json(std::string_view text);
+  Json(const std::string& text) : Json(std::string_view(text)) {}
+  Json(const char* text) : Json(std::string_view(text)) {}
+  Json(Address address);  ///< "0x1f".
+  template <std::signed_integral Number>
+  Json(Number value) : Json(static_cast<std::int64_t>(value)) {}
+  template <std::unsigned_integral Number>
+  Json(Number value) : Json(static_cast<std::uint64_t>(value)) {}
+  template <typename Item>
+  Json(const std::optional<Item>& value) : Json(value ? Json(*value) : Json()) {}
+  template <typename Item>
+  Json(const std::vector<Item>& values) : Json(array()) {
+    for (const Item& value : values) push(value);
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  Json(const Json& other);
+  Json(Json&& other) noexcept;
+  Json& operator=(const Json& other);
+  Json& operator=(Json&& other) noexcept;
+  ~Json();
+
+  static Json array();
+  static Json object(std::initializer_list<Field> fields = {});
+
+  Json& set(std::string_view key, Json value);
+  Json& push(Json value);
+
+  /// Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
+  [[nodiscard]] std::string dump() const;
+
+ private:
+  struct Value;
+  std::unique_ptr<Value> value_;
+};
+
+/// The `warnings` array that every subcommand's JSON has.
+Json warnings_json(const Warnings& warnings);
+
+}  // namespace pmuprof

@@ -1,0 +1,132 @@
+#include "report/render/table.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kColumnGap = 2;
+
+/// Where a column after these would start.
+std::size_t next_column_start(std::span<const std::size_t> widths) {
+  std::size_t start = 0;
+  for (const std::size_t width : widths) start += width > 0 ? width + kColumnGap : 0;
+  return start;
+}
+
+bool columns_fit(std::span<const std::size_t> widths, std::size_t limit) {
+  return next_column_start(widths) <= limit + kColumnGap;
+}
+
+}  // namespace
+
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
+  for (Column& column : columns_) {
+    column.title = harmless(column.title);
+    natural_widths_.push_back(display_width(column.title));
+  }
+}
+
+void Table::add_row(std::vector<Cell> cells) {
+  cells.resize(columns_.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    cells[i].text = harmless(cells[i].text);
+    natural_widths_[i] = std::max(natural_widths_[i], display_width(cells[i].text));
+  }
+  lines_.push_back({.cells = std::move(cells)});
+}
+
+void Table::add_detail(std::size_t column, std::string lead, Cell cell) {
+  if (lines_.empty()) add_row({});
+  cell.text = harmless(cell.text);
+  lines_.back().details.push_back(
+      {std::min(column, columns_.size()), std::move(lead), std::move(cell)});
+}
+
+void Table::drop_columns(Widths& widths, std::size_t limit) const {
+  while (!columns_fit(widths, limit)) {
+    std::optional<std::size_t> victim;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      const int rank_to_beat = victim ? columns_[*victim].drop_rank : 1;
+      if (widths[i] > 0 && columns_[i].drop_rank >= rank_to_beat) victim = i;
+    }
+    if (!victim) return;
+    widths[*victim] = 0;
+  }
+}
+
+/// Starts from the least that each column needs, and shares out the spare room evenly.
+Table::Widths Table::fit(std::size_t limit) const {
+  Widths widths = natural_widths_;
+  if (limit == 0) return widths;
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    if (columns_[i].least_width > 0) widths[i] = std::min(widths[i], columns_[i].least_width);
+  }
+  drop_columns(widths, limit);
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] == 0 || widths[i] == natural_widths_[i]) continue;
+      if (!columns_fit(widths, limit - 1)) return widths;
+      ++widths[i];
+      grew = true;
+    }
+  }
+  return widths;
+}
+
+std::vector<std::string> Table::left_out(const TextStyle& style) const {
+  const Widths widths = fit(style.width);
+  std::vector<std::string> titles;
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    if (widths[i] == 0 && natural_widths_[i] > 0) titles.push_back(columns_[i].title);
+  }
+  return titles;
+}
+
+std::string Table::render_cells(const std::vector<Cell>& cells, const Widths& widths,
+                                const TextStyle& style) const {
+  std::string line;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (widths[i] == 0) continue;
+    const std::string text = elide_middle(cells[i].text, widths[i]);
+    const std::size_t padding = widths[i] - display_width(text);
+    const bool right = columns_[i].align == Align::kRight;
+    line.append(right ? padding : 0, ' ');
+    line += style.paint(cells[i].tone, text);
+    line.append((right ? 0 : padding) + kColumnGap, ' ');
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line + '\n';
+}
+
+std::string Table::render_detail(const Detail& detail, const Widths& widths,
+                                 const TextStyle& style) {
+  constexpr std::size_t kLeastRoom = 12;
+  const std::size_t start = next_column_start(std::span(widths).first(detail.column));
+  const std::size_t used = start + display_width(detail.lead);
+  const std::size_t room = std::max(style.width, used + kLeastRoom) - used;
+  const std::string& text = detail.cell.text;
+  return std::string(start, ' ') + style.paint(Tone::kFaint, detail.lead) +
+         style.paint(detail.cell.tone, style.width > 0 ? elide_middle(text, room) : text) + '\n';
+}
+
+std::string Table::render(const TextStyle& style) const {
+  const Widths widths = fit(style.width);
+  std::vector<Cell> titles;
+  bool titled = false;
+  for (const Column& column : columns_) {
+    titles.push_back({column.title, Tone::kStrong});
+    titled = titled || !column.title.empty();
+  }
+  std::string text = titled ? render_cells(titles, widths, style) : "";
+  for (const Line& line : lines_) {
+    text += render_cells(line.cells, widths, style);
+    for (const Detail& detail : line.details) text += render_detail(detail, widths, style);
+  }
+  return text;
+}
+
+}  // namespace pmuprof

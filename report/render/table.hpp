@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/render/terminal_text.hpp"
+
+namespace pmuprof {
+
+/// Aligned columns that fit a terminal. Any text may go in: it is made harmless.
+class Table {
+ public:
+  enum class Align : std::uint8_t { kLeft, kRight };
+
+  struct Column {
+    std::string title;  ///< If no column has one, there is no title line.
+    Align align = Align::kLeft;
+    /// On a narrow terminal its cells may be elided down to this width; 0 means never.
+    std::size_t least_width = 0;
+    /// If that is not enough, columns with a rank above 0 are left out, the highest first.
+    int drop_rank = 0;
+  };
+
+  struct Cell {
+    std::string text;
+    Tone tone = Tone::kPlain;
+  };
+
+  explicit Table(std::vector<Column> columns);
+
+  /// Missing cells are blank.
+  void add_row(std::vector<Cell> cells);
+  /// A line under the last row that starts at `column` and runs over those after it. `lead` is
+  /// drawn faint before the text, and is never elided.
+  void add_detail(std::size_t column, std::string lead, Cell cell);
+
+  /// The titles of the columns that `render` leaves out for want of room.
+  [[nodiscard]] std::vector<std::string> left_out(const TextStyle& style) const;
+  [[nodiscard]] std::string render(const TextStyle& style) const;
+
+ private:
+  struct Detail {
+    std::size_t column = 0;
+    std::string lead;
+    Cell cell;
+  };
+
+  struct Line {
+    std::vector<Cell> cells;
+    std::vector<Detail> details;
+  };
+
+  /// The width of each column; 0 for one that is left out.
+  using Widths = std::vector<std::size_t>;
+
+  void drop_columns(Widths& widths, std::size_t limit) const;
+  [[nodiscard]] Widths fit(std::size_t limit) const;
+  [[nodiscard]] std::string render_cells(const std::vector<Cell>& cells, const Widths& widths,
+                                         const TextStyle& style) const;
+  static std::string render_detail(const Detail& detail, const Widths& widths,
+                                   const TextStyle& style);
+
+  std::vector<Column> columns_;
+  Widths natural_widths_;
+  std::vector<Line> lines_;
+};
+
+}  // namespace pmuprof
