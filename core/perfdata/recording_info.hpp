@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/build_id.hpp"
+#include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 
@@ -75,11 +77,28 @@ struct RecordingTotals {
   Warnings warnings;
 };
 
+/// One instant on the records' clock and on the wall clock.
+struct ClockReference {
+  std::int32_t clock_id = 0;
+  Nanos clock_time = 0;
+  Nanos wall_time = 0;
+};
+
+struct FileBuildId {
+  std::string path;
+  BuildId build_id;
+  bool is_kernel = false;
+};
+
 struct RecordingInfo {
   std::vector<RecordedEvent> events;
   HostInfo host;
   std::optional<RecordingPlan> plan;      ///< Absent in other recorders' files.
   std::optional<RecordingTotals> totals;  ///< Also absent if the recorder was killed.
+  std::optional<ClockReference> clock;
+  ByteBuffer tracing_data;  ///< The formats of its tracepoints, as perf stores them.
+  /// Those that it lists apart from its MMAP2 records.
+  std::vector<FileBuildId> build_ids;
 };
 
 }  // namespace pmuprof

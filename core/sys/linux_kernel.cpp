@@ -40,12 +40,18 @@ class LinuxKernel final : public Kernel {
   }
 
   [[nodiscard]] std::optional<std::string> read_file(const std::string& path) const override {
+    return read_prefix(path, std::string::npos);
+  }
+
+  [[nodiscard]] std::optional<std::string> read_prefix(const std::string& path,
+                                                       std::size_t limit) const override {
     const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) return std::nullopt;
     std::string text;
     std::array<char, 16384> chunk{};
     while (true) {
-      const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()));
+      const std::size_t wanted = std::min(chunk.size(), limit - text.size());
+      const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), wanted));
       if (size < 0) return std::nullopt;
       if (size == 0) return text;
       text.append(chunk.data(), static_cast<std::size_t>(size));

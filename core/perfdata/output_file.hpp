@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/bytes.hpp"
+#include "core/base/pinned.hpp"
+#include "core/base/unique_fd.hpp"
+
+namespace pmuprof {
+
+/// A private file that takes its name only when published, and vanishes if it never is.
+/// A device such as /dev/null is written to as it is.
+class OutputFile : Pinned {
+ public:
+  /// Throws Error if `path` cannot be written.
+  explicit OutputFile(std::string path);
+  ~OutputFile();
+
+  /// Moves a file that has the name to NAME.old, and takes the name.
+  void publish();
+  /// Returns how many bytes it wrote. If those are not all, errno says why.
+  [[nodiscard]] std::size_t write_at(std::uint64_t offset, Bytes bytes);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void open_device();
+  void create_draft();
+
+  std::string path_;
+  std::string draft_path_;  ///< Empty once published, and for a device.
+  UniqueFd fd_;
+};
+
+}  // namespace pmuprof

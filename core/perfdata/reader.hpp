@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "core/base/error.hpp"
+#include "core/base/pinned.hpp"
+#include "core/perfdata/record.hpp"
+#include "core/perfdata/recording_info.hpp"
+#include "core/perfdata/sample.hpp"
+
+namespace pmuprof {
+
+/// A record as a Reader delivers it, aligned to 8 bytes.
+struct Item {
+  Record record;
+  /// An index into the events; 0 for a record that does not say whose it is.
+  std::size_t event = 0;
+  Nanos time = 0;  ///< 0 for a record without one.
+  Sample sample;   ///< Only if `record.is_sample()`.
+  Bytes payload;   ///< The trace that follows an AUXTRACE record.
+};
+
+struct ReadSummary {
+  std::uint64_t samples = 0;
+  std::uint64_t lost = 0;       ///< Records that the kernel or the recorder dropped.
+  std::uint64_t throttles = 0;  ///< Times that the kernel paused sampling.
+  bool complete = true;         ///< False if the file is cut, damaged or unfinished.
+};
+
+/// Reads a perf.data of any age, pipe mode and zstd included, in time order.
+///
+///     Reader reader(path);
+///     while (const Item* item = reader.next()) ...
+class Reader : Pinned {
+ public:
+  /// "-" is standard input. Throws Error if it is no recording or has no events.
+  explicit Reader(const std::string& path);
+  ~Reader();
+
+  /// The events, the host and the plan are there from the start, and the events never move. The
+  /// totals, and more build ids, come with the last records.
+  [[nodiscard]] const RecordingInfo& info() const;
+
+  /// The next record, valid until the next call; null at the end. Records that only describe the
+  /// file go into `info()` and are not delivered.
+  const Item* next();
+
+  /// These two are final once `next()` has returned null.
+  [[nodiscard]] ReadSummary summary() const;
+  /// Codes: partial-file, lost-records, skipped-records, out-of-order, unreadable-metadata.
+  [[nodiscard]] Warnings warnings() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pmuprof

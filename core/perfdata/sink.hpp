@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/base/bytes.hpp"
+#include "core/base/pinned.hpp"
+#include "core/perfdata/recording_info.hpp"
+
+namespace pmuprof {
+
+/// An optional section of a recording, by its bit in the header.
+struct Feature {
+  unsigned number = 0;
+  ByteBuffer payload;
+};
+
+/// The container that a Writer's records go into. A failure throws Error.
+class Sink : Pinned {
+ public:
+  virtual ~Sink() = default;
+
+  virtual void begin(const RecordingInfo& info) = 0;
+  virtual void publish() = 0;
+  /// Takes whole records. A reader can see them once it returns.
+  virtual void write(Bytes records) = 0;
+  /// `features` ascend by number.
+  virtual void finish(std::span<const Feature> features) = 0;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+};
+
+/// An ordinary, seekable perf.data.
+std::unique_ptr<Sink> make_file_sink(const std::string& path);
+
+}  // namespace pmuprof

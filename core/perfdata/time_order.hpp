@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "core/base/ids.hpp"
+#include "core/perfdata/record.hpp"
+
+namespace pmuprof {
+
+inline constexpr Nanos kEndOfTime = std::numeric_limits<Nanos>::max();
+
+struct TimedRecord {
+  Nanos time = 0;
+  Record record;
+  std::uint32_t tag = 0;  ///< Whatever was pushed with it, such as its ring or its event.
+};
+
+/// Puts records in time order; those of equal time keep the order in which they came.
+///
+/// Each ring is sorted already, so records arrive as a few long runs, which are merged.
+class TimeOrder {
+ public:
+  /// Keeps a copy of the record, aligned to 8 bytes.
+  void push(Nanos time, Record record, std::uint32_t tag = 0);
+  /// Keeps only a pointer, so the record must stay in place until it is released.
+  void push_borrowed(Nanos time, Record record, std::uint32_t tag = 0);
+
+  /// The oldest record, if its time is at most `limit`. It is valid until the next push or pop.
+  std::optional<TimedRecord> pop(Nanos limit);
+
+  /// Calls `visit(const TimedRecord&)` for each record up to and including `limit`.
+  template <typename Visit>
+  void release(Nanos limit, Visit visit) {
+    while (const std::optional<TimedRecord> next = pop(limit)) visit(*next);
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  /// The highest time ever pushed.
+  [[nodiscard]] Nanos newest() const { return newest_; }
+
+ private:
+  static constexpr std::uint32_t kBorrowed = std::numeric_limits<std::uint32_t>::max();
+
+  struct Entry {
+    Nanos time;
+    const std::byte* record;
+    std::uint32_t tag;
+    std::uint32_t block;
+  };
+
+  /// The entries [next, end), which are sorted; `time` is that of the first.
+  struct Run {
+    Nanos time;
+    std::size_t next;
+    std::size_t end;
+
+    bool operator>(const Run& other) const {
+      return time != other.time ? time > other.time : next > other.next;
+    }
+  };
+
+  /// Room for copies, used again once all of them have been released.
+  struct Block {
+    ByteBuffer bytes;
+    std::size_t used = 0;
+    std::size_t records = 0;
+  };
+
+  void add(const Entry& entry);
+  void close_run();
+  void sink_first_run();
+  void drop_released_entries();
+  void start_block();
+
+  std::vector<Entry> entries_;
+  std::size_t open_run_ = 0;  ///< Where the run that is still growing starts.
+  std::vector<Run> runs_;     ///< A heap, the oldest first.
+  std::vector<Block> blocks_;
+  std::vector<std::uint32_t> free_blocks_;
+  std::uint32_t filling_ = kBorrowed;
+  std::size_t size_ = 0;
+  Nanos newest_ = 0;
+};
+
+}  // namespace pmuprof

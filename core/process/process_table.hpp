@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "core/base/pinned.hpp"
+#include "core/perfdata/record.hpp"
+#include "core/perfdata/recording_info.hpp"
+#include "core/perfdata/side_records.hpp"
+#include "core/process/address_space.hpp"
+#include "core/process/module_table.hpp"
+
+namespace pmuprof {
+
+/// A thread name. Dense, from 0.
+enum class CommId : std::uint32_t {};
+
+/// Threads and their maps, as they were at the time of the last record applied.
+class ProcessTable : Pinned {
+ public:
+  ProcessTable();
+
+  /// Give it records in time order. It heeds MMAP, MMAP2, COMM, FORK and EXIT.
+  void apply(Record record);
+  void apply(const MmapRecord& map);
+  void apply(const CommRecord& comm);
+  void apply(const TaskRecord& task);
+  /// For RecordingInfo::build_ids; before the records, after them, or both.
+  void add_build_ids(std::span<const FileBuildId> files) { modules_.add_build_ids(files); }
+
+  /// An address in user space. One in no map gives kUnknownModule and the address itself.
+  Location resolve(Pid pid, Address address);
+  /// An address that the sample's mode or a call chain's marker says is the kernel's.
+  Location resolve_kernel(Address address);
+
+  /// Equal versions mean equal user maps, even across processes, so (version, address) can key a
+  /// cache. A process with no maps has version 0.
+  std::uint64_t maps_version(Pid pid);
+  /// Changes whenever the kernel's maps do.
+  [[nodiscard]] std::uint64_t kernel_maps_version() const { return kernel_version_; }
+
+  /// A thread that was never named takes its process's name, or else ":TID".
+  CommId comm(Pid pid, Tid tid);
+  [[nodiscard]] const std::string& name(CommId id) const { return names_[raw(id)]; }
+
+  [[nodiscard]] const Module& module(ModuleId id) const { return modules_[id]; }
+  [[nodiscard]] std::size_t module_count() const { return modules_.size(); }
+  /// The threads that it holds: the living, and a bounded number that have just exited.
+  [[nodiscard]] std::size_t thread_count() const { return threads_.size(); }
+
+ private:
+  struct Process {
+    std::shared_ptr<AddressSpace> maps;  ///< Shared with its parent until either maps something.
+    std::uint64_t version = 0;
+    std::size_t threads = 0;
+  };
+
+  struct Thread {
+    Pid pid = kNoPid;
+    CommId comm{};
+    std::uint64_t exit_number = 0;  ///< 0 while it lives.
+  };
+
+  struct Exit {
+    Tid tid;
+    std::uint64_t number;
+  };
+
+  const Process* find_process(Pid pid);
+  Thread& thread_of(Pid pid, Tid tid);
+  CommId intern_name(std::string_view name);
+  void start_thread(const TaskRecord& fork);
+  void end_thread(Tid tid);
+  void forget_thread(Tid tid);
+
+  ModuleTable modules_;
+  AddressSpace kernel_maps_;
+  std::uint64_t kernel_version_ = 0;
+  std::uint64_t last_version_ = 0;
+  std::unordered_map<Pid, Process> processes_;
+  std::unordered_map<Tid, Thread> threads_;
+  std::deque<Exit> recent_exits_;
+  std::uint64_t exit_count_ = 0;
+  std::deque<std::string> names_;
+  std::unordered_map<std::string_view, CommId> name_ids_;
+  Pid last_pid_ = kNoPid;
+  const Process* last_process_ = nullptr;
+};
+
+}  // namespace pmuprof
