@@ -14,8 +14,9 @@ __attribute__((noinline)) void walk(long n) {
   for (long i = 0; i < n; i++) i % 2 ? odd() : even();
 }
 
-int main(int argc, char **argv) {
-  for (volatile long i = 0; i < 50000000; i++) {}
+int main(int argc, char** argv) {
+  for (volatile long i = 0; i < 50000000; i++) {
+  }
   walk(argc > 1 ? atol(argv[1]) : 1001);
   printf("%ld %ld\n", evens, odds);
 }
