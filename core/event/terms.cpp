@@ -1,0 +1,145 @@
+#include "core/event/terms.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr auto kCommonTerms =
+    std::to_array<std::string_view>({"period", "freq", "name", "config", "config1", "config2"});
+
+__u64* config_field(perf_event_attr& attr, std::string_view name) {
+  if (name == "config") return &attr.config;
+  if (name == "config1") return &attr.config1;
+  if (name == "config2") return &attr.config2;
+#ifdef PERF_ATTR_SIZE_VER8
+  if (name == "config3") return &attr.config3;
+#endif
+  return nullptr;
+}
+
+std::uint64_t term_number(const TypedTerm& term) {
+  if (!term.value) return 1;
+  const auto number = parse_unsigned(*term.value);
+  if (!number) {
+    throw EventTypo(*term.value, fmt::format("'{}' is not a number", *term.value),
+                    "Write it in decimal, or in hexadecimal after 0x.");
+  }
+  return *number;
+}
+
+/// The positions that a format like "0-7,32-35" lists, lowest first.
+std::vector<unsigned> format_bits(std::string_view ranges) {
+  std::vector<unsigned> bits;
+  for (const Cpu bit : parse_cpu_list(ranges).value_or(std::vector<Cpu>{})) {
+    if (raw(bit) < 64) bits.push_back(static_cast<unsigned>(raw(bit)));
+  }
+  return bits;
+}
+
+void set_format_term(std::string_view format, const TypedTerm& term, perf_event_attr& attr) {
+  const std::size_t colon = format.find(':');
+  __u64* const field = config_field(attr, format.substr(0, colon));
+  const std::vector<unsigned> bits = format_bits(format.substr(colon + 1));
+  if (field == nullptr || bits.empty()) {
+    throw EventTypo(term.name,
+                    fmt::format("'{}' goes in {}, which this build cannot set", term.name, format),
+                    "Build pmuprof against newer kernel headers.");
+  }
+  std::uint64_t value = term_number(term);
+  for (const unsigned bit : bits) {
+    *field = (*field & ~(1ULL << bit)) | ((value & 1U) << bit);
+    value >>= 1U;
+  }
+  if (value != 0) {
+    throw EventTypo(term.value.value_or(term.name),
+                    fmt::format("'{}' has {}, so it is at most {:#x}", term.name,
+                                count_of(bits.size(), "bit"), (1ULL << bits.size()) - 1));
+  }
+}
+
+void set_sampling_term(const TypedTerm& term, perf_event_attr& attr) {
+  const bool is_frequency = term.name == "freq";
+  if (attr.sample_period != 0 && is_frequency != (attr.freq != 0)) {
+    throw EventTypo(term.name, "an event takes a period or a frequency, not both");
+  }
+  attr.freq = is_frequency;
+  attr.sample_period = term_number(term);
+  if (static_cast<std::int64_t>(attr.sample_period) <= 0) {
+    throw EventTypo(term.value.value_or(term.name),
+                    fmt::format("'{}' must be at least 1, and below 2^63", term.name));
+  }
+}
+
+bool is_common_term(std::string_view name) {
+  return std::ranges::find(kCommonTerms, name) != kCommonTerms.end();
+}
+
+void set_common_term(const TypedTerm& term, perf_event_attr& attr) {
+  if (!term.value) throw EventTypo(term.name, fmt::format("'{}' needs a value", term.name));
+  if (__u64* const field = config_field(attr, term.name)) {
+    *field = term_number(term);
+  } else if (term.name != "name") {
+    set_sampling_term(term, attr);
+  }
+}
+
+void apply_term(const PmuDirectory& pmus, const TypedTerm& term, Event& event) {
+  if (is_common_term(term.name)) {
+    set_common_term(term, event.attr);
+    return;
+  }
+  const auto format = pmus.term_format(event.pmu, term.name);
+  if (!format) {
+    const std::vector<std::string> terms = known_terms(pmus, event.pmu);
+    throw EventTypo(
+        term.name, fmt::format("unknown term '{}'", term.name),
+        suggestion_for(term.name, terms, "The terms here are " + join(terms, ", ") + '.'));
+  }
+  // A generic event's config is the kernel's own number, in which a PMU's bits mean nothing.
+  const bool is_generic =
+      event.attr.type == PERF_TYPE_HARDWARE || event.attr.type == PERF_TYPE_HW_CACHE;
+  if (is_generic && format->starts_with("config:")) {
+    throw EventTypo(
+        term.name, fmt::format("a generic event cannot take '{}'", term.name),
+        fmt::format("Give the event's code, as in {}/event=CODE,{}=1/.", event.pmu, term.name));
+  }
+  set_format_term(*format, term, event.attr);
+}
+
+}  // namespace
+
+bool is_term(const PmuDirectory& pmus, std::string_view pmu, std::string_view name) {
+  return is_common_term(name) || pmus.term_format(pmu, name).has_value();
+}
+
+std::vector<std::string> known_terms(const PmuDirectory& pmus, std::string_view pmu) {
+  std::vector<std::string> terms = pmus.term_names(pmu);
+  terms.insert(terms.begin(), kCommonTerms.begin(), kCommonTerms.end());
+  return terms;
+}
+
+void apply_terms(const PmuDirectory& pmus, std::span<const TypedTerm> terms, Event& event) {
+  for (const TypedTerm& term : terms) apply_term(pmus, term, event);
+}
+
+void apply_alias(const PmuDirectory& pmus, const PmuAlias& alias, std::span<const TypedTerm> given,
+                 Event& event) {
+  for (const TypedTerm& term : split_terms(alias.terms)) {
+    if (term.value != "?") {
+      apply_term(pmus, term, event);
+    } else if (std::ranges::find(given, term.name, &TypedTerm::name) == given.end()) {
+      throw EventTypo({}, fmt::format("{} needs a value for '{}'", alias.name, term.name),
+                      fmt::format("Write {}/{},{}=VALUE/.", event.pmu, alias.name, term.name));
+    }
+  }
+  event.unit = alias.unit;
+  event.scale = alias.scale;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/sys/system_files.hpp"
+
+namespace pmuprof {
+
+/// The kernel's tracepoints, as tracefs lists them. Names are like "sched:sched_switch".
+class Tracepoints {
+ public:
+  explicit Tracepoints(const SystemFiles& files);
+
+  /// Why there are none to be seen, and the cure; nothing when tracefs can be read.
+  [[nodiscard]] std::optional<Error> obstacle() const;
+  /// Both parts may hold shell wildcards.
+  [[nodiscard]] std::vector<std::string> matching(std::string_view system,
+                                                  std::string_view event) const;
+  /// For attr.config.
+  [[nodiscard]] std::optional<std::uint64_t> id(std::string_view name) const;
+
+ private:
+  const SystemFiles* files_;
+  std::string root_;  ///< The `events` directory.
+  std::vector<std::string> systems_;
+  std::string mount_point_;
+};
+
+}  // namespace pmuprof
