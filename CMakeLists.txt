@@ -7,8 +7,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-option(PMUPROF_TESTS "Build the tests" ON)
+option(PMUPROF_TESTS "Build the tests, if Catch2 is installed" ON)
 
+include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/libraries.cmake)
 
@@ -38,8 +39,12 @@ set_source_files_properties(core/base/version.cpp PROPERTIES
 
 add_executable(pmuprof cmd/main.cpp)
 target_link_libraries(pmuprof PRIVATE pmuprof_cmd)
+install(TARGETS pmuprof)
 
-if(PMUPROF_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
-endif()
+add_executable(example examples/example.c)
+target_compile_options(example PRIVATE -O2 -g)
+
+include(cmake/manual.cmake)
+
+enable_testing()
+add_subdirectory(tests)

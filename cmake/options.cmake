@@ -1,5 +1,6 @@
 # Compiler settings that every target of the project shares.
 option(PMUPROF_WERROR "Treat warnings as errors" ON)
+option(PMUPROF_SANITIZE "Build with ASan and UBSan" OFF)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -16,3 +17,19 @@ target_compile_options(pmuprof_options INTERFACE
   -Wno-missing-field-initializers # designated initializers leave the rest at their defaults
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # g++ 12 raises it falsely inside std::string
   $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)
+
+if(PMUPROF_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(pmuprof_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  target_link_options(pmuprof_options INTERFACE ${sanitizers})
+endif()
+
+# Either links several times faster than the default.
+include(CheckLinkerFlag)
+foreach(linker mold lld)
+  check_linker_flag(CXX -fuse-ld=${linker} HAVE_LINKER_${linker})
+  if(HAVE_LINKER_${linker})
+    target_link_options(pmuprof_options INTERFACE -fuse-ld=${linker})
+    break()
+  endif()
+endforeach()

@@ -1,5 +1,3 @@
-find_package(Catch2 REQUIRED)
-
 # Programs whose right profile is known. A "// flags:" line in the source replaces the default.
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c workloads/*.cpp)
 add_custom_target(workloads)
@@ -16,11 +14,18 @@ foreach(source IN LISTS workloads)
   add_dependencies(workloads workload_${name})
 endforeach()
 
+if(PMUPROF_TESTS)
+  find_package(Catch2 QUIET)
+endif()
+if(NOT Catch2_FOUND)
+  return()
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(workloads|fuzz)/")
 add_executable(pmuprof_tests ${sources})
 set_target_properties(pmuprof_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(pmuprof_tests PRIVATE pmuprof_cmd Catch2::Catch2)
+target_link_libraries(pmuprof_tests PRIVATE pmuprof_cmd Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_options(pmuprof_tests PRIVATE -O0 -g0) # they compile three times faster
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
