@@ -1,0 +1,42 @@
+// What this process is allowed, as /proc tells it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/sys/system_files.hpp"
+
+namespace pmuprof {
+
+/// The highest kernel.perf_event_paranoid that allows each thing without a capability.
+inline constexpr int kParanoidForUserCode = 2;
+inline constexpr int kParanoidForKernel = 1;
+inline constexpr int kParanoidForWholeCpus = 0;
+inline constexpr int kParanoidForTracepointData = -1;
+
+struct Permissions {
+  std::optional<std::int64_t> paranoid;  ///< Missing on a kernel without perf events.
+  /// CAP_PERFMON or CAP_SYS_ADMIN, held where it counts: outside any user namespace.
+  bool privileged = false;
+  bool seccomp = false;
+  bool in_container = false;
+
+  static Permissions read(const SystemFiles& files);
+
+  [[nodiscard]] bool forbids(int level) const { return !privileged && paranoid > level; }
+  /// The commands that would allow what needs `level`.
+  [[nodiscard]] std::string how_to_reach(int level) const;
+};
+
+/// The number in /proc/sys/kernel/`name`.
+std::optional<std::int64_t> kernel_setting(const SystemFiles& files, std::string_view name);
+/// A soft limit of this process, named as in /proc/self/limits. Nothing if there is none.
+std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string_view name);
+/// The value on the first line that reads "`key`: value" in a text such as /proc/cpuinfo.
+std::string_view labelled_value(std::string_view text, std::string_view key);
+/// Whether there are signs of a hypervisor. Not all of them leave any.
+bool is_virtual_machine(const SystemFiles& files);
+
+}  // namespace pmuprof

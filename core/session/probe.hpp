@@ -1,0 +1,29 @@
+// Opening an event only to see whether it opens.
+#pragma once
+
+#include "core/event/event.hpp"
+#include "core/sys/kernel.hpp"
+
+namespace pmuprof {
+
+/// The errno from opening `attr` alone and disabled, or 0.
+int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope);
+
+/// The event that asks for least: it counts nothing, in user code.
+perf_event_attr plainest_attr();
+
+/// The calling thread, or a CPU for an event that cannot follow a thread.
+EventScope probe_scope(const Event& event);
+
+struct Probe {
+  Event event;  ///< As it was last tried.
+  int error = 0;
+  bool fell_back = false;  ///< It was tried in user code alone, as the kernel may not be watched.
+
+  [[nodiscard]] bool opened() const { return error == 0; }
+};
+
+/// Tries `event` in its probe_scope, and again in user code alone if permission is lacking.
+Probe probe_event(Kernel& kernel, Event event);
+
+}  // namespace pmuprof
