@@ -1,0 +1,192 @@
+#include "symbolize/elf/elf_file.hpp"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/unique_fd.hpp"
+
+namespace pmuprof {
+namespace {
+
+Elf_Data* section_data(Elf* elf, std::size_t index) {
+  return elf_getdata(elf_getscn(elf, index), nullptr);
+}
+
+/// "memcpy", from "memcpy@@GLIBC_2.14".
+std::string_view unversioned_name(Elf* elf, const ElfSection& table, const GElf_Sym& symbol) {
+  const char* const text = elf_strptr(elf, table.link, symbol.st_name);
+  const std::string_view name = text != nullptr ? text : "";
+  return name.substr(0, name.find('@'));
+}
+
+bool may_name_code(const GElf_Sym& symbol, std::string_view name) {
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  if (name.empty()) return false;
+  if (type == STT_FUNC || type == STT_GNU_IFUNC) return true;
+  // Assembly often leaves a function untyped. Names like "$x" and ".L1" are the tools' own marks.
+  return type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
+}
+
+SymbolBinding binding_of(const GElf_Sym& symbol) {
+  const int binding = GELF_ST_BIND(symbol.st_info);
+  if (binding == STB_LOCAL) return SymbolBinding::kLocal;
+  return binding == STB_WEAK ? SymbolBinding::kWeak : SymbolBinding::kGlobal;
+}
+
+}  // namespace
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+  // A recording can name a device or a pipe, where merely opening has effects.
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) return nullptr;
+  elf_version(EV_CURRENT);
+  Elf* const elf = elf_begin(file.get(), ELF_C_READ_MMAP, nullptr);
+  elf_cntl(elf, ELF_C_FDREAD);
+  return adopt(elf, {});
+}
+
+std::unique_ptr<ElfFile> ElfFile::from_image(Bytes image) {
+  ByteBuffer copy(image.begin(), image.end());
+  elf_version(EV_CURRENT);
+  Elf* const elf = elf_memory(reinterpret_cast<char*>(copy.data()), copy.size());
+  return adopt(elf, std::move(copy));
+}
+
+std::unique_ptr<ElfFile> ElfFile::adopt(Elf* elf, ByteBuffer image) {
+  if (elf_kind(elf) == ELF_K_ELF) return std::make_unique<ElfFile>(elf, std::move(image));
+  elf_end(elf);
+  return nullptr;
+}
+
+ElfFile::ElfFile(Elf* elf, ByteBuffer image) : image_(std::move(image)), elf_(elf) {
+  if (GElf_Ehdr header; gelf_getehdr(elf_, &header) != nullptr) machine_ = header.e_machine;
+  read_segments();
+  read_sections();
+}
+
+ElfFile::~ElfFile() { elf_end(elf_); }
+
+void ElfFile::read_segments() {
+  GElf_Phdr header;
+  for (int index = 0; gelf_getphdr(elf_, index, &header) != nullptr; ++index) {
+    if (header.p_type != PT_LOAD) continue;
+    segments_.push_back({FileOffset{header.p_offset}, header.p_filesz, ElfAddress{header.p_vaddr}});
+  }
+}
+
+void ElfFile::read_sections() {
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf_, &names) != 0) return;
+  GElf_Shdr header;
+  for (std::size_t index = 0; gelf_getshdr(elf_getscn(elf_, index), &header) != nullptr; ++index) {
+    const char* const name = elf_strptr(elf_, names, header.sh_name);
+    sections_.push_back({.index = index,
+                         .name = name != nullptr ? name : "",
+                         .type = header.sh_type,
+                         .link = header.sh_link,
+                         .address = header.sh_addr,
+                         .size = header.sh_size,
+                         .executable = (header.sh_flags & SHF_EXECINSTR) != 0});
+  }
+}
+
+Bytes ElfFile::image() const {
+  std::size_t size = 0;
+  const char* const start = elf_rawfile(elf_, &size);
+  return std::as_bytes(std::span(start, size));
+}
+
+BuildId ElfFile::build_id() const {
+  const void* bytes = nullptr;
+  const ssize_t size = dwelf_elf_gnu_build_id(elf_, &bytes);
+  if (size <= 0) return {};
+  return BuildId(Bytes(static_cast<const std::byte*>(bytes), static_cast<std::size_t>(size)));
+}
+
+std::optional<DebugLink> ElfFile::debug_link() const {
+  GElf_Word crc = 0;
+  const char* const name = dwelf_elf_gnu_debuglink(elf_, &crc);
+  if (name == nullptr) return std::nullopt;
+  return DebugLink{name, crc};
+}
+
+std::optional<ElfAddress> ElfFile::address_of(FileOffset offset) const {
+  for (const Segment& segment : segments_) {
+    if (offset - segment.offset < segment.size) return segment.address + (offset - segment.offset);
+  }
+  return std::nullopt;
+}
+
+const ElfSection* ElfFile::section(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &ElfSection::name);
+  return found != sections_.end() ? &*found : nullptr;
+}
+
+Bytes ElfFile::contents(const ElfSection& section) const {
+  const Elf_Data* const data = elf_rawdata(elf_getscn(elf_, section.index), nullptr);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const std::byte*>(data->d_buf), data->d_size};
+}
+
+bool ElfFile::has_full_symbols() const {
+  return std::ranges::count(sections_, std::uint32_t{SHT_SYMTAB}, &ElfSection::type) != 0;
+}
+
+void ElfFile::read_functions(std::vector<Symbol>& symbols) const {
+  for (const ElfSection& table : sections_) {
+    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM) read_functions(table, symbols);
+  }
+}
+
+void ElfFile::read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const {
+  Elf_Data* const data = section_data(elf_, table.index);
+  // On 32-bit Arm the lowest bit tells the instruction set.
+  const std::uint64_t address_mask = machine_ == EM_ARM ? ~std::uint64_t{1} : ~std::uint64_t{0};
+  GElf_Sym entry;
+  for (int index = 1; gelf_getsym(data, index, &entry) != nullptr; ++index) {
+    if (entry.st_shndx >= std::min<std::size_t>(sections_.size(), SHN_LORESERVE)) continue;
+    const ElfSection& home = sections_[entry.st_shndx];
+    const std::uint64_t start = entry.st_value & address_mask;
+    if (!home.executable || !home.covers(start)) continue;
+    const std::string_view name = unversioned_name(elf_, table, entry);
+    if (!may_name_code(entry, name)) continue;
+    const bool open_ended = entry.st_size == 0;
+    const std::uint64_t size = open_ended ? home.address + home.size - start : entry.st_size;
+    symbols.push_back({start, size, name, binding_of(entry), open_ended});
+  }
+}
+
+std::vector<ElfImport> ElfFile::imports() const {
+  std::vector<ElfImport> imports;
+  for (const ElfSection& section : sections_) {
+    if (section.type == SHT_RELA && section.link < sections_.size()) read_imports(section, imports);
+  }
+  std::ranges::sort(imports, {}, &ElfImport::slot);
+  return imports;
+}
+
+void ElfFile::read_imports(const ElfSection& relocations, std::vector<ElfImport>& imports) const {
+  const ElfSection& table = sections_[relocations.link];
+  Elf_Data* const symbols = section_data(elf_, table.index);
+  Elf_Data* const data = section_data(elf_, relocations.index);
+  const std::uint64_t indirect = machine_ == EM_AARCH64 ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE;
+  GElf_Rela entry;
+  for (int index = 0; gelf_getrela(data, index, &entry) != nullptr; ++index) {
+    const auto target = static_cast<int>(GELF_R_SYM(entry.r_info));
+    if (GELF_R_TYPE(entry.r_info) == indirect) {
+      imports.push_back(
+          {.slot = entry.r_offset, .resolver = static_cast<std::uint64_t>(entry.r_addend)});
+    } else if (GElf_Sym symbol; target != 0 && gelf_getsym(symbols, target, &symbol) != nullptr) {
+      imports.push_back({.slot = entry.r_offset, .name = unversioned_name(elf_, table, symbol)});
+    }
+  }
+}
+
+}  // namespace pmuprof

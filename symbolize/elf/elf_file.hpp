@@ -1,0 +1,93 @@
+// What the rest of the symbolizer needs from libelf.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/build_id.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/pinned.hpp"
+#include "symbolize/symbol_table.hpp"
+
+struct Elf;
+
+namespace pmuprof {
+
+struct ElfSection {
+  std::size_t index = 0;
+  std::string_view name;
+  std::uint32_t type = 0;
+  std::uint32_t link = 0;
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  bool executable = false;
+
+  [[nodiscard]] bool covers(std::uint64_t at) const { return at - address < size; }
+};
+
+/// A word that the dynamic linker fills with a function's address.
+struct ElfImport {
+  std::uint64_t slot = 0;
+  std::string_view name;       ///< Empty for an indirect function of this same file...
+  std::uint64_t resolver = 0;  ///< ...which the code at this address chooses.
+};
+
+struct DebugLink {
+  std::string name;
+  std::uint32_t crc = 0;
+};
+
+/// An ELF file in memory. It holds no descriptor, and what it hands out points into it.
+class ElfFile : Pinned {
+ public:
+  /// Both give null for anything but a readable ELF file.
+  static std::unique_ptr<ElfFile> open(const std::string& path);
+  static std::unique_ptr<ElfFile> from_image(Bytes image);
+
+  /// Takes over `elf`, and the `image` that it reads if it maps no file.
+  ElfFile(Elf* elf, ByteBuffer image);
+  ~ElfFile();
+
+  [[nodiscard]] Bytes image() const;
+  [[nodiscard]] std::uint16_t machine() const { return machine_; }
+  [[nodiscard]] BuildId build_id() const;
+  [[nodiscard]] std::optional<DebugLink> debug_link() const;
+  /// Where the program headers load this byte of the file.
+  [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
+
+  [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
+  [[nodiscard]] const ElfSection* section(std::string_view name) const;
+  [[nodiscard]] Bytes contents(const ElfSection& section) const;
+
+  /// Whether it lists local functions too, and not only those that it exports.
+  [[nodiscard]] bool has_full_symbols() const;
+  /// Appends the symbols of code from all its tables, without their versions.
+  void read_functions(std::vector<Symbol>& symbols) const;
+  /// In order of slot.
+  [[nodiscard]] std::vector<ElfImport> imports() const;
+
+ private:
+  struct Segment {
+    FileOffset offset{};
+    std::uint64_t size = 0;
+    ElfAddress address{};
+  };
+
+  static std::unique_ptr<ElfFile> adopt(Elf* elf, ByteBuffer image);
+  void read_segments();
+  void read_sections();
+  void read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const;
+  void read_imports(const ElfSection& relocations, std::vector<ElfImport>& imports) const;
+
+  ByteBuffer image_;
+  Elf* elf_;
+  std::uint16_t machine_ = 0;
+  std::vector<Segment> segments_;
+  std::vector<ElfSection> sections_;  ///< By index.
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,114 @@
+#include "symbolize/elf/elf_symbols.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "symbolize/demangle.hpp"
+#include "symbolize/elf/frame_ranges.hpp"
+#include "symbolize/elf/stubs.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr Caveat kStrippedFile{"stripped-file", "some names are missing in",
+                               "stripped; install the debug symbols"};
+
+Bytes code_of(const ElfFile& file, const Symbol& symbol) {
+  for (const ElfSection& section : file.sections()) {
+    if (!section.executable || !section.covers(symbol.start)) continue;
+    const Bytes code = file.contents(section);
+    const std::uint64_t offset = symbol.start - section.address;
+    if (offset < code.size() && symbol.size <= code.size() - offset) {
+      return code.subspan(offset, symbol.size);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, std::unique_ptr<ElfFile> debug_file)
+    : file_(std::move(file)), debug_file_(std::move(debug_file)) {
+  std::vector<Symbol> symbols;
+  file_->read_functions(symbols);
+  if (debug_file_) debug_file_->read_functions(symbols);
+  symbols_ = SymbolTable(std::move(symbols));
+  for (const ElfSection& section : file_->sections()) {
+    if (section.executable && (section.name.starts_with(".plt") || section.name == ".iplt")) {
+      plt_sections_.push_back(section);
+    }
+  }
+}
+
+void ElfSymbols::name_jump_targets() {
+  std::vector<Symbol> targets;
+  for (const Symbol& symbol : symbols_.symbols()) {
+    const auto target = sole_jump_target(file_->machine(), code_of(*file_, symbol), symbol.start);
+    if (!target || symbols_.find(*target)) continue;
+    if (const auto frame = frames().find(*target); frame && frame->start == *target) {
+      targets.push_back({frame->start, frame->size, symbol.name, symbol.binding});
+    }
+  }
+  std::vector<Symbol> symbols = symbols_.symbols();
+  for (const Symbol& target : targets) {
+    if (std::ranges::count(targets, target.start, &Symbol::start) == 1) symbols.push_back(target);
+  }
+  symbols_ = SymbolTable(std::move(symbols));
+}
+
+std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
+  const std::optional<ElfAddress> loaded = file_->address_of(FileOffset{position});
+  if (!loaded) return std::nullopt;
+  const std::uint64_t address = raw(*loaded);
+
+  const auto holds_address = [&](const ElfSection& section) { return section.covers(address); };
+  if (std::ranges::any_of(plt_sections_, holds_address)) {
+    if (const std::optional<Symbol> stub = stubs().find(address)) return stub;
+    return frames().find(address);
+  }
+  std::optional<Symbol> symbol = symbols_.find(address);
+  if (symbol && symbol->open_ended) symbol = within_its_frame(*symbol);
+  return symbol && symbol->covers(address) ? symbol : frames().find(address);
+}
+
+/// Keeps a symbol without a size from swallowing stripped functions that follow it.
+Symbol ElfSymbols::within_its_frame(Symbol symbol) {
+  const std::optional<Symbol> frame = frames().find(symbol.start);
+  const std::optional<std::uint64_t> end = frame ? frame->end() : frames().next_start(symbol.start);
+  if (end) symbol.size = std::min(symbol.size, *end - symbol.start);
+  return symbol;
+}
+
+std::optional<Caveat> ElfSymbols::why_unnamed() const {
+  if (debug_file_ || file_->has_full_symbols()) return std::nullopt;
+  return kStrippedFile;
+}
+
+const SymbolTable& ElfSymbols::frames() {
+  if (!frames_) frames_ = read_frame_ranges(*file_);
+  return *frames_;
+}
+
+std::string_view ElfSymbols::name_of(const ElfImport& import) const {
+  if (import.resolver == 0) return import.name;
+  const std::optional<Symbol> resolver = symbols_.find(import.resolver);
+  return resolver && resolver->start == import.resolver ? resolver->name : "";
+}
+
+const SymbolTable& ElfSymbols::stubs() {
+  if (stubs_) return *stubs_;
+  const std::vector<ElfImport> imports = file_->imports();
+  std::vector<Symbol> symbols;
+  for (const ElfSection& plt : plt_sections_) {
+    for (const PltStub& stub : decode_plt(file_->machine(), file_->contents(plt), plt.address)) {
+      const auto import = std::ranges::lower_bound(imports, stub.slot, {}, &ElfImport::slot);
+      if (import == imports.end() || import->slot != stub.slot) continue;
+      std::string& name = stub_names_.emplace_back(name_of(*import));
+      if (!name.empty()) name += kPltSuffix;
+      symbols.push_back({.start = stub.start, .size = stub.size, .name = name});
+    }
+  }
+  return stubs_.emplace(std::move(symbols));
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "symbolize/elf/elf_file.hpp"
+#include "symbolize/symbol_source.hpp"
+
+namespace pmuprof {
+
+/// The functions of a program or library: from its symbols, its PLT and its unwind table.
+class ElfSymbols : public SymbolSource {
+ public:
+  /// `debug_file` may be null.
+  ElfSymbols(std::unique_ptr<ElfFile> file, std::unique_ptr<ElfFile> debug_file);
+
+  /// Gives a nameless function the name of the one symbol that does nothing but jump to it.
+  void name_jump_targets();
+
+  std::optional<Symbol> find(std::uint64_t position) override;
+  [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
+
+ private:
+  const SymbolTable& frames();
+  const SymbolTable& stubs();
+  [[nodiscard]] std::string_view name_of(const ElfImport& import) const;
+  Symbol within_its_frame(Symbol symbol);
+
+  std::unique_ptr<ElfFile> file_;
+  std::unique_ptr<ElfFile> debug_file_;
+  SymbolTable symbols_;
+  std::vector<ElfSection> plt_sections_;
+  // Most lookups need neither of these, so they are read on demand.
+  std::optional<SymbolTable> frames_;
+  std::optional<SymbolTable> stubs_;
+  std::deque<std::string> stub_names_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,83 @@
+#include "symbolize/elf/user_file.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <utility>
+
+#include "symbolize/elf/debug_file.hpp"
+#include "symbolize/elf/elf_symbols.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// The kernel adds this to the path of a file that was unlinked before it was mapped or listed.
+constexpr std::string_view kDeletedSuffix = " (deleted)";
+
+constexpr Caveat kMissingFile{"missing-file", "no names for",
+                              "missing, unreadable or not ELF; --symfs DIR looks under DIR"};
+constexpr Caveat kChangedFile{"build-id-mismatch", "no names for",
+                              "not the build that was recorded; --symfs DIR looks under DIR"};
+constexpr Caveat kForeignFile{"foreign-file", "no names for",
+                              "recorded under another kernel, with no build id to check; "
+                              "--symfs / trusts the files here"};
+constexpr Caveat kUncheckedFile{"unchecked-file", "no build id was recorded for",
+                                "the names are wrong if it has changed since"};
+constexpr Caveat kOtherVdso{"other-vdso", "no names for",
+                            "not known to be that of the kernel that is running now"};
+
+std::unique_ptr<ElfFile> own_vdso() {
+  const auto* const image = reinterpret_cast<const std::byte*>(getauxval(AT_SYSINFO_EHDR));
+  if (image == nullptr) return nullptr;
+  // The section headers come last.
+  const auto header = load<ElfW(Ehdr)>(image);
+  return ElfFile::from_image(
+      {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize});
+}
+
+std::unique_ptr<SymbolSource> open_vdso(const Module& module, const std::string& symfs,
+                                        Likeness kernel, CaveatLog& caveats) {
+  std::unique_ptr<ElfFile> file = own_vdso();
+  if (!file ||
+      either(compare_build_ids(module.build_id, file->build_id()), kernel) != Likeness::kSame) {
+    caveats.add(kOtherVdso, module.path);
+    return nullptr;
+  }
+  std::unique_ptr<ElfFile> debug_file = find_debug_file(*file, "/", symfs);
+  auto symbols = std::make_unique<ElfSymbols>(std::move(file), std::move(debug_file));
+  // The vDSO is stripped, and its entry points often only jump to where the work is done.
+  symbols->name_jump_targets();
+  return symbols;
+}
+
+/// Why `file` may not stand for `module`, if it may not.
+const Caveat* objection_to(const ElfFile* file, const Module& module, bool from_elsewhere) {
+  if (file == nullptr) return &kMissingFile;
+  if (!module.build_id.empty())
+    return file->build_id() == module.build_id ? nullptr : &kChangedFile;
+  if (module.path.ends_with(kDeletedSuffix)) return &kChangedFile;
+  return from_elsewhere ? &kForeignFile : nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<SymbolSource> open_user_file(const Module& module, const std::string& symfs,
+                                             Likeness kernel, CaveatLog& caveats) {
+  if (module.path == "[vdso]") return open_vdso(module, symfs, kernel, caveats);
+  // "[heap]", "//anon" and the like have no file to miss.
+  if (!module.path.starts_with('/') || module.path.starts_with("//")) return nullptr;
+
+  std::string path = module.path;
+  if (path.ends_with(kDeletedSuffix)) path.resize(path.size() - kDeletedSuffix.size());
+  std::unique_ptr<ElfFile> file = ElfFile::open(symfs + path);
+  const bool from_elsewhere = kernel == Likeness::kDifferent && symfs.empty();
+  if (const Caveat* objection = objection_to(file.get(), module, from_elsewhere)) {
+    caveats.add(*objection, module.path);
+    return nullptr;
+  }
+  if (module.build_id.empty()) caveats.add(kUncheckedFile, module.path);
+  std::unique_ptr<ElfFile> debug_file = find_debug_file(*file, path, symfs);
+  return std::make_unique<ElfSymbols>(std::move(file), std::move(debug_file));
+}
+
+}  // namespace pmuprof

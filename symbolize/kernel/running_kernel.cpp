@@ -1,0 +1,118 @@
+#include "symbolize/kernel/running_kernel.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/sys/system_files.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr Caveat kOtherKernel{"other-kernel", "no names for",
+                              "not known to be the kernel code that is running now; report on the "
+                              "machine that recorded it"};
+constexpr Caveat kHiddenKernel{"kernel-addresses-hidden", "no names for",
+                               "/proc/kallsyms hides addresses; run "
+                               "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"};
+constexpr Caveat kUnplacedKernel{
+    "kernel-position-unknown", "no names for",
+    "the recording does not say where it was loaded; record again after "
+    "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"};
+constexpr Caveat kUnloadedKernel{"kernel-code-not-loaded", "no names for",
+                                 "the running kernel does not list it; if it is a module, load it"};
+
+/// Symbols that have moved by `shift` since they were recorded.
+class ShiftedSymbols : public SymbolSource {
+ public:
+  ShiftedSymbols(SymbolTable table, std::uint64_t shift)
+      : table_(std::move(table)), shift_(shift) {}
+
+  std::optional<Symbol> find(std::uint64_t position) override {
+    std::optional<Symbol> symbol = table_.find(position + shift_);
+    if (symbol) symbol->start -= shift_;
+    return symbol;
+  }
+
+ private:
+  SymbolTable table_;
+  std::uint64_t shift_;
+};
+
+/// sysfs shows bare ELF notes, with no file around them for libelf to read.
+BuildId build_id_in_notes(std::string_view notes) {
+  const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };
+  while (notes.size() >= sizeof(Elf64_Nhdr)) {
+    const auto header = load<Elf64_Nhdr>(std::as_bytes(std::span(notes)).data());
+    const std::size_t value_at = sizeof header + padded(header.n_namesz);
+    if (value_at + header.n_descsz > notes.size()) break;
+    if (header.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof header).starts_with("GNU")) {
+      return BuildId(std::as_bytes(std::span(notes.substr(value_at, header.n_descsz))));
+    }
+    notes.remove_prefix(std::min(notes.size(), value_at + padded(header.n_descsz)));
+  }
+  return {};
+}
+
+/// "snd_pcm", from "[snd_pcm]" or "/lib/modules/.../snd-pcm.ko.xz".
+std::string kernel_module_name(std::string_view path) {
+  std::string_view base = path.substr(path.rfind('/') + 1);
+  if (base.starts_with('[') && base.ends_with(']')) base = base.substr(1, base.size() - 2);
+  std::string name(base.substr(0, base.find(".ko")));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+/// A line of /proc/modules is "name size users dependents state address".
+std::optional<Address> kernel_module_address(const SystemFiles& system, std::string_view name) {
+  const std::string modules = system.read_file("/proc/modules").value_or("");
+  for (const std::string_view line : split(modules, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ' ');
+    if (fields.size() < 6 || fields[0] != name) continue;
+    if (const auto address = parse_unsigned(fields[5])) return Address{*address};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+RunningKernel::RunningKernel(const SystemFiles& system, std::string recorded_release)
+    : system_(&system), recorded_release_(std::move(recorded_release)) {}
+
+Likeness RunningKernel::compare_release() const {
+  const std::optional<std::string> release = system_->read_file("/proc/sys/kernel/osrelease");
+  if (!release || recorded_release_.empty()) return Likeness::kUnknown;
+  return trim(*release) == recorded_release_ ? Likeness::kSame : Likeness::kDifferent;
+}
+
+std::unique_ptr<SymbolSource> RunningKernel::open(const Module& module, CaveatLog& caveats) {
+  const auto refuse = [&](const Caveat& caveat) {
+    caveats.add(caveat, module.path);
+    return nullptr;
+  };
+  const bool is_module = module.kind == ModuleKind::kKernelModule;
+  const std::string name = is_module ? kernel_module_name(module.path) : "";
+  const std::string notes =
+      is_module ? "/sys/module/" + name + "/notes/.note.gnu.build-id" : "/sys/kernel/notes";
+  const BuildId running = build_id_in_notes(system_->read_file(notes).value_or(""));
+  if (either(compare_build_ids(module.build_id, running), compare_release()) != Likeness::kSame) {
+    return refuse(kOtherKernel);
+  }
+
+  if (!kallsyms_) {
+    kallsyms_ = std::make_unique<Kallsyms>(system_->read_file("/proc/kallsyms").value_or(""));
+  }
+  if (kallsyms_->hidden()) return refuse(kHiddenKernel);
+  if (module.reference_address == Address{} || (!is_module && module.reference_symbol.empty())) {
+    return refuse(kUnplacedKernel);
+  }
+  const std::optional<Address> now = is_module ? kernel_module_address(*system_, name)
+                                               : kallsyms_->address_of(module.reference_symbol);
+  if (!now) return refuse(kUnloadedKernel);
+  return std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name),
+                                          *now - module.reference_address);
+}
+
+}  // namespace pmuprof

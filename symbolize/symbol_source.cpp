@@ -1,0 +1,35 @@
+#include "symbolize/symbol_source.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+
+namespace pmuprof {
+namespace {
+
+std::string first_few_modules(std::span<const std::string> modules) {
+  constexpr std::size_t kShown = 2;
+  if (modules.size() <= kShown) return join(modules, " and ");
+  return fmt::format("{} and {} more", join(modules.first(kShown), ", "), modules.size() - kShown);
+}
+
+}  // namespace
+
+void CaveatLog::add(const Caveat& caveat, const std::string& module) {
+  const auto index = static_cast<std::size_t>(
+      std::ranges::find(warnings_, caveat.code, &Warning::code) - warnings_.begin());
+  if (index == warnings_.size()) {
+    warnings_.push_back({.code = std::string(caveat.code)});
+    modules_.emplace_back();
+  }
+  std::vector<std::string>& modules = modules_[index];
+  if (std::ranges::find(modules, module) != modules.end()) return;
+  modules.push_back(module);
+  warnings_[index].message =
+      fmt::format("{} {}: {}", caveat.effect, first_few_modules(modules), caveat.reason);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/pinned.hpp"
+#include "symbolize/symbol_table.hpp"
+
+namespace pmuprof {
+
+/// Why some names are missing or in doubt. It is shown as "`effect` MODULES: `reason`".
+struct Caveat {
+  std::string_view code;
+  std::string_view effect;
+  std::string_view reason;
+};
+
+/// Gathers caveats into one warning for each kind, however many modules share it.
+class CaveatLog {
+ public:
+  void add(const Caveat& caveat, const std::string& module);
+  [[nodiscard]] const Warnings& warnings() const { return warnings_; }
+
+ private:
+  Warnings warnings_;
+  std::vector<std::vector<std::string>> modules_;  ///< For each warning.
+};
+
+/// The functions of one module.
+class SymbolSource : Pinned {
+ public:
+  virtual ~SymbolSource() = default;
+
+  /// `position` is a FileOffset in a user file and a recorded Address in the kernel.
+  virtual std::optional<Symbol> find(std::uint64_t position) = 0;
+  /// What to tell the user when `find` has no name to give.
+  [[nodiscard]] virtual std::optional<Caveat> why_unnamed() const { return std::nullopt; }
+};
+
+}  // namespace pmuprof

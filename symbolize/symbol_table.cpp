@@ -1,0 +1,69 @@
+#include "symbolize/symbol_table.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace pmuprof {
+namespace {
+
+/// Lowest for the alias that a programmer would have written: `read`, not `__GI___libc_read`.
+auto alias_rank(const Symbol& symbol) {
+  return std::tuple(symbol.binding == SymbolBinding::kLocal, symbol.name.find_first_not_of('_'),
+                    symbol.binding, symbol.name.size(), symbol.name);
+}
+
+bool symbol_precedes(const Symbol& a, const Symbol& b) {
+  if (a.start != b.start) return a.start < b.start;
+  if (a.open_ended != b.open_ended) return b.open_ended;
+  if (a.size != b.size) return a.size > b.size;
+  return alias_rank(a) < alias_rank(b);
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
+  std::ranges::sort(symbols, symbol_precedes);
+  symbols_.reserve(symbols.size());
+  enclosing_.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) {
+    if (symbol.size != 0) add(symbol);
+  }
+}
+
+void SymbolTable::add(const Symbol& symbol) {
+  std::size_t enclosing = kNone;
+  if (!symbols_.empty()) {
+    Symbol& last = symbols_.back();
+    if (last.start == symbol.start && (last.open_ended || last.size == symbol.size)) return;
+    if (last.open_ended) last.size = std::min(last.size, symbol.start - last.start);
+    enclosing = innermost(symbols_.size() - 1, symbol.start);
+  }
+  if (symbol.open_ended && enclosing != kNone) return;
+  symbols_.push_back(symbol);
+  enclosing_.push_back(enclosing);
+}
+
+std::size_t SymbolTable::count_up_to(std::uint64_t address) const {
+  const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
+  return static_cast<std::size_t>(after - symbols_.begin());
+}
+
+std::size_t SymbolTable::innermost(std::size_t last, std::uint64_t address) const {
+  while (last != kNone && !symbols_[last].covers(address)) last = enclosing_[last];
+  return last;
+}
+
+std::optional<Symbol> SymbolTable::find(std::uint64_t address) const {
+  const std::size_t count = count_up_to(address);
+  const std::size_t index = count == 0 ? kNone : innermost(count - 1, address);
+  if (index == kNone) return std::nullopt;
+  return symbols_[index];
+}
+
+std::optional<std::uint64_t> SymbolTable::next_start(std::uint64_t address) const {
+  const std::size_t count = count_up_to(address);
+  if (count == symbols_.size()) return std::nullopt;
+  return symbols_[count].start;
+}
+
+}  // namespace pmuprof
