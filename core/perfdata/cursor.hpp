@@ -36,11 +36,14 @@ class Cursor {
   }
 
   void skip(std::uint64_t size) { bytes(size); }
+  /// What is left, without taking it.
+  [[nodiscard]] Bytes ahead() const { return {next_, remaining()}; }
   Bytes rest() { return bytes(remaining()); }
 
   /// `count` values in place. Fails if they are not aligned.
   template <typename T>
   std::span<const T> array(std::uint64_t count) {
+    if (count == 0) return {};
     if (count > remaining() / sizeof(T) || !is_aligned(next_, alignof(T))) [[unlikely]] {
       fail();
       return {};

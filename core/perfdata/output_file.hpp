@@ -14,7 +14,7 @@ namespace pmuprof {
 class OutputFile : Pinned {
  public:
   /// Throws Error if `path` cannot be written.
-  explicit OutputFile(std::string path);
+  explicit OutputFile(const std::string& path);
   ~OutputFile();
 
   /// Moves a file that has the name to NAME.old, and takes the name.
@@ -31,6 +31,7 @@ class OutputFile : Pinned {
   std::string path_;
   std::string draft_path_;  ///< Empty once published, and for a device.
   UniqueFd fd_;
+  std::uint64_t size_limit_ = UINT64_MAX;
 };
 
 }  // namespace pmuprof

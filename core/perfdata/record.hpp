@@ -36,6 +36,9 @@ inline constexpr std::uint32_t kCompressed2 = 83;
 inline constexpr std::size_t kRecordHeaderSize = sizeof(perf_event_header);
 inline constexpr std::size_t kMaxRecordSize = 65528;
 
+/// `size`, rounded up to whole 8-byte words.
+constexpr std::size_t padded_size(std::size_t size) { return (size + 7) / 8 * 8; }
+
 /// A view of one whole record, header included.
 class Record {
  public:

@@ -17,6 +17,9 @@
 
 namespace pmuprof {
 
+/// In the kernel's own map, the name of the symbol that it starts at follows this.
+inline constexpr std::string_view kKernelImageName = "[kernel.kallsyms]";
+
 /// A file as its file system knows it.
 struct InodeId {
   std::uint32_t device_major = 0;
@@ -39,6 +42,10 @@ struct MmapRecord {
   std::uint32_t flags = 2;       ///< MAP_PRIVATE
   std::uint16_t cpu_mode = PERF_RECORD_MISC_USER;
   bool is_data = false;
+
+  [[nodiscard]] bool is_kernel_image() const {
+    return cpu_mode == PERF_RECORD_MISC_KERNEL && path.starts_with(kKernelImageName);
+  }
 };
 
 struct CommRecord {

@@ -41,6 +41,9 @@ class Synthesizer {
   bool add_kernel(ByteBuffer& out) const;
 
  private:
+  [[nodiscard]] SampleId trailer(Pid pid, Tid tid) const {
+    return {.pid = pid, .tid = tid, .id = options_.id, .cpu = Cpu{0}};
+  }
   bool add_thread(Pid pid, Tid tid, ByteBuffer& out) const;
   void add_maps(Pid pid, const std::string& directory, std::string_view maps, ByteBuffer& out);
   BuildId build_id_of(const std::string& directory, const MmapRecord& map);

@@ -1,0 +1,163 @@
+#include "core/process/process_table.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace pmuprof {
+namespace {
+
+/// A thread can be sampled on its way out, after its EXIT record, so the latest few are kept.
+constexpr std::size_t kRecentExitsKept = 256;
+constexpr Address kUpperHalf{std::uint64_t{1} << 63};
+
+Mapping mapping_of(const MmapRecord& map, ModuleId id, ModuleKind kind) {
+  const std::uint64_t room = std::numeric_limits<std::uint64_t>::max() - raw(map.start);
+  FileOffset offset{raw(map.start)};
+  if (kind == ModuleKind::kFile) offset = map.offset;
+  // Old kernels give the vDSO an offset that means nothing.
+  if (kind == ModuleKind::kVdso) offset = FileOffset{0};
+  return {.start = map.start,
+          .end = map.start + std::min(map.length, room),
+          .offset = offset,
+          .module = id};
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable() { thread_of(Pid{0}, Tid{0}).comm = intern_name("swapper"); }
+
+void ProcessTable::apply(Record record) {
+  if (record.is_sample()) return;
+  if (const std::optional<MmapRecord> map = parse_mmap(record)) {
+    apply(*map);
+  } else if (const std::optional<CommRecord> comm = parse_comm(record)) {
+    apply(*comm);
+  } else if (const std::optional<TaskRecord> task = parse_task(record)) {
+    apply(*task);
+  }
+}
+
+void ProcessTable::apply(const MmapRecord& map) {
+  if (map.cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return;
+  const ModuleId id = modules_.intern(map);
+  const Mapping mapping = mapping_of(map, id, modules_[id].kind);
+  if (modules_[id].is_kernel()) {
+    kernel_maps_.map(mapping);
+    ++kernel_version_;
+    return;
+  }
+  Process& process = processes_[map.pid];
+  if (process.maps.use_count() != 1) {
+    process.maps = std::make_shared<AddressSpace>(process.maps ? *process.maps : AddressSpace());
+  }
+  process.maps->map(mapping);
+  process.version = ++last_version_;
+}
+
+void ProcessTable::apply(const CommRecord& comm) {
+  Thread& thread = thread_of(comm.pid, comm.tid);
+  thread.comm = intern_name(comm.name);
+  if (!comm.is_exec) return;
+  // When another thread execs, it takes over the id of the main thread, which has just exited.
+  thread.exit_number = 0;
+  Process& process = processes_[comm.pid];
+  process.maps.reset();
+  process.version = 0;
+}
+
+void ProcessTable::apply(const TaskRecord& task) {
+  if (task.is_exit) {
+    end_thread(task.tid);
+  } else {
+    start_thread(task);
+  }
+}
+
+void ProcessTable::start_thread(const TaskRecord& fork) {
+  Thread& thread = thread_of(fork.pid, fork.tid);
+  thread.exit_number = 0;
+  if (fork.is_synthesized) return;
+  if (const auto parent = threads_.find(fork.parent_tid); parent != threads_.end()) {
+    thread.comm = parent->second.comm;
+  }
+  if (fork.pid == fork.parent_pid) return;
+  const Process* const parent = find_process(fork.parent_pid);
+  Process& child = processes_[fork.pid];
+  child.maps = parent != nullptr ? parent->maps : nullptr;
+  child.version = parent != nullptr ? parent->version : 0;
+}
+
+void ProcessTable::end_thread(Tid tid) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  thread->second.exit_number = ++exit_count_;
+  recent_exits_.push_back({.tid = tid, .number = exit_count_});
+  if (recent_exits_.size() <= kRecentExitsKept) return;
+
+  const Exit oldest = recent_exits_.front();
+  recent_exits_.pop_front();
+  const auto gone = threads_.find(oldest.tid);
+  if (gone != threads_.end() && gone->second.exit_number == oldest.number)
+    forget_thread(oldest.tid);
+}
+
+void ProcessTable::forget_thread(Tid tid) {
+  const Pid pid = threads_.extract(tid).mapped().pid;
+  if (--processes_[pid].threads != 0) return;
+  processes_.erase(pid);
+  last_process_ = nullptr;
+}
+
+ProcessTable::Thread& ProcessTable::thread_of(Pid pid, Tid tid) {
+  if (const auto known = threads_.find(tid); known != threads_.end()) {
+    // The kernel reports pid -1 for a task in the last steps of its exit.
+    if (known->second.pid == pid || pid == kNoPid) return known->second;
+    forget_thread(tid);
+  }
+  const auto main = threads_.find(main_thread(pid));
+  const CommId comm =
+      main != threads_.end() ? main->second.comm : intern_name(":" + std::to_string(raw(tid)));
+  ++processes_[pid].threads;
+  return threads_[tid] = {.pid = pid, .comm = comm};
+}
+
+const ProcessTable::Process* ProcessTable::find_process(Pid pid) {
+  if (last_process_ == nullptr || pid != last_pid_) {
+    const auto found = processes_.find(pid);
+    last_pid_ = pid;
+    last_process_ = found != processes_.end() ? &found->second : nullptr;
+  }
+  return last_process_;
+}
+
+Location ProcessTable::resolve(Pid pid, Address address) {
+  const Process* const process = find_process(pid);
+  if (process != nullptr && process->maps) {
+    if (const Mapping* const mapping = process->maps->find(address))
+      return mapping->locate(address);
+  }
+  return {.offset = FileOffset{raw(address)}};
+}
+
+Location ProcessTable::resolve_kernel(Address address) {
+  if (const Mapping* const mapping = kernel_maps_.find(address)) return mapping->locate(address);
+  // Code that the kernel generates, such as BPF, is in no map but is in its symbol list.
+  return {.module = address >= kUpperHalf ? modules_.kernel() : kUnknownModule,
+          .offset = FileOffset{raw(address)}};
+}
+
+std::uint64_t ProcessTable::maps_version(Pid pid) {
+  const Process* const process = find_process(pid);
+  return process != nullptr ? process->version : 0;
+}
+
+CommId ProcessTable::comm(Pid pid, Tid tid) { return thread_of(pid, tid).comm; }
+
+CommId ProcessTable::intern_name(std::string_view name) {
+  if (const auto known = name_ids_.find(name); known != name_ids_.end()) return known->second;
+  const CommId id{static_cast<std::uint32_t>(names_.size())};
+  name_ids_.emplace(names_.emplace_back(name), id);
+  return id;
+}
+
+}  // namespace pmuprof
