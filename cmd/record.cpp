@@ -1,7 +1,122 @@
+#include <algorithm>
+#include <bit>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "cmd/output_name.hpp"
+#include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
+#include "cmd/target_flags.hpp"
+#include "core/base/text.hpp"
+#include "core/capture/recorder.hpp"
 
 namespace pmuprof {
+namespace {
 
-std::unique_ptr<Subcommand> make_record() { throw Error("this build has no record"); }
+/// A number of pages, or a size ending in K, M or G, rounded up to a power of two pages.
+std::uint64_t parse_ring_pages(std::string_view text, std::size_t page_size) {
+  constexpr std::string_view kSuffixes = "BKMGbkmg";
+  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 32;
+  const std::size_t suffix = kSuffixes.find(text.back());
+  const bool is_size = suffix != std::string_view::npos;
+  const std::uint64_t unit = is_size ? std::uint64_t{1} << (10 * (suffix % 4)) : page_size;
+  const std::uint64_t count = parse_unsigned(text.substr(0, text.size() - is_size)).value_or(0);
+  if (count == 0 || count > kMostBytes / unit) {
+    throw UsageError(fmt::format("-m takes a number of pages or a size up to 4G, not '{}'", text));
+  }
+  return std::bit_ceil(((count * unit) + page_size - 1) / page_size);
+}
+
+std::string describe_progress(const RecordProgress& progress) {
+  std::string text = fmt::format("{} in {}", count_of(progress.tally.samples, "sample"),
+                                 human_duration(static_cast<double>(progress.elapsed)));
+  if (progress.tally.lost > 0) text += fmt::format(", {} lost", with_commas(progress.tally.lost));
+  return text;
+}
+
+std::string summarize_recording(const RecordResult& result, const std::string& path) {
+  constexpr std::size_t kMostNames = 6;
+  const std::size_t events = result.event_names.size();
+  return fmt::format(
+      "{} ({}) written to {}, {}", describe_progress(result.written),
+      events > kMostNames ? count_of(events, "event") : join(result.event_names, ", "), path,
+      human_bytes(result.written.bytes));
+}
+
+class RecordCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    flags.repeated("--weight", "EVENTS", options_.weights,
+                   "Weigh timer samples by these (default: cycles, instructions, cache-misses, "
+                   "branch-misses and page-faults, where they exist)");
+    flags.repeated("-e,--event", "EVENTS", options_.events, "Let each of these sample itself");
+    flags.count("-F,--freq", "HZ", options_.frequency,
+                "Samples per second of CPU time (default: 4000)");
+    flags.count("-c,--count", "N", options_.period,
+                "Sample every Nth event; without -e, every N ns on average");
+    flags.action("-g", "Record call stacks",
+                 [this] { options_.call_graph = CallGraph::kFramePointers; });
+    flags.choice("--call-graph", options_.call_graph,
+                 {{"fp", CallGraph::kFramePointers}, {"none", CallGraph::kNone}},
+                 "Record call stacks by this method");
+    declare_privilege_flags(flags, options_.privilege);
+    declare_target_flags(flags, options_.target);
+    flags.text("-o,--output", "FILE", options_.output,
+               "Write here (default: perf.data); %h, %p and %r are the host, pid and rank");
+    flags.text("-m,--mmap-pages", "SIZE", ring_size_, "Each ring buffer, in pages or as 4M");
+    flags.count("--seed", "N", seed_, "Draw the timers' periods from this seed, not at random");
+    flags.toggle("-q,--quiet", quiet_, "Print only errors");
+  }
+
+  int run(const Context& context) override {
+    const Console& console = context.console;
+    complete_options(context);
+    StatusLine status(console);
+    const RecordListener listener{
+        .notice =
+            [&](const Warning& warning) {
+              if (!quiet_) console.say(warning.message);
+            },
+        .progress =
+            [&](const RecordProgress& progress) {
+              if (quiet_ || !status.due(progress.elapsed)) return;
+              status.show(progress.elapsed,
+                          fmt::format("pmuprof: {}, {}", describe_progress(progress),
+                                      human_bytes(progress.bytes)));
+            }};
+    const RecordResult result = record(*context.kernel, options_, listener);
+    status.clear();
+    if (!quiet_) {
+      console.say(result.warnings);
+      console.say(summarize_recording(result, options_.output));
+    }
+    return result.exit_code;
+  }
+
+  [[nodiscard]] bool runs_a_command() const override { return true; }
+
+ private:
+  void complete_options(const Context& context) {
+    if (options_.frequency && options_.period) {
+      throw UsageError("-F and -c both set how often to sample", "Give one of them.");
+    }
+    if (!ring_size_.empty()) {
+      options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());
+    }
+    options_.seed = seed_ ? *seed_ : std::random_device()();
+    options_.output = expand_output_name(options_.output, context.console);
+    options_.command_line.assign(context.command_line.begin(), context.command_line.end());
+  }
+
+  RecordOptions options_;
+  std::string ring_size_;
+  std::optional<std::uint64_t> seed_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_record() { return std::make_unique<RecordCommand>(); }
 
 }  // namespace pmuprof

@@ -1,0 +1,37 @@
+#include "core/capture/batch_queue.hpp"
+
+namespace pmuprof {
+
+void BatchQueue::push(Batch batch) {
+  {
+    const std::lock_guard lock(mutex_);
+    bytes_ += batch.records.capacity();
+    batches_.push_back(std::move(batch));
+  }
+  changed_.notify_one();
+}
+
+std::optional<Batch> BatchQueue::pop() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return closed_ || !batches_.empty(); });
+  if (batches_.empty()) return std::nullopt;
+  Batch batch = std::move(batches_.front());
+  batches_.pop_front();
+  bytes_ -= batch.records.capacity();
+  return batch;
+}
+
+void BatchQueue::close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  changed_.notify_one();
+}
+
+std::size_t BatchQueue::bytes() const {
+  const std::lock_guard lock(mutex_);
+  return bytes_;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,155 @@
+#include "core/capture/recorder.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/capture/capture.hpp"
+#include "core/capture/pipeline.hpp"
+#include "core/process/synthesis.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
+constexpr Nanos kDrainInterval = 100 * kMillisecond;
+
+void add_all(Warnings& warnings, const Warnings& more) {
+  warnings.insert(warnings.end(), more.begin(), more.end());
+}
+
+/// Writes the kernel's maps, if any sample can be in the kernel.
+void describe_kernel(const Kernel& kernel, const RecordPlan& plan, Writer& writer) {
+  const auto sees_kernel = [](const RecordedEvent& event) { return !event.attr.exclude_kernel; };
+  if (std::ranges::none_of(plan.info.events, sees_kernel)) return;
+  ByteBuffer records;
+  Synthesizer(kernel, plan.info.events.front().attr, {.id = file_event_id(0)}).add_kernel(records);
+  writer.write(records);
+}
+
+/// Writes the threads and maps that were there before the events, draining the rings meanwhile.
+Warnings describe_processes(const Kernel& kernel, const RecordPlan& plan, const Target& target,
+                            Writer& writer, const std::function<void()>& keep_draining) {
+  Synthesizer synthesizer(kernel, plan.info.events.front().attr, {.id = file_event_id(0)});
+  std::size_t unreadable = 0;
+  for (const Pid pid : target.running_processes()) {
+    ByteBuffer records;
+    if (synthesizer.add_process(pid, records) == Synthesized::kWithoutMaps) ++unreadable;
+    writer.write(records);
+    keep_draining();
+  }
+  if (unreadable == 0) return {};
+  return {{"maps-unreadable",
+           fmt::format("the maps of {} may not be read, so their functions will have no names; "
+                       "run as root to get them",
+                       count_of(unreadable, "running process"))}};
+}
+
+/// A report finds these in the records, so the file need not store them.
+Warnings loss_warnings(const Tally& tally, const RecordPlan& plan) {
+  Warnings warnings;
+  if (tally.lost > 0) {
+    const double share =
+        100 * static_cast<double>(tally.lost) / static_cast<double>(tally.lost + tally.samples);
+    warnings.push_back(
+        {"records-lost", fmt::format("{} lost ({:.1f}%); use larger rings (-m {}) or sample less "
+                                     "often (-F)",
+                                     count_of(tally.lost, "record"), share,
+                                     std::max<std::size_t>(plan.ring_pages * 4, 256))});
+  }
+  if (tally.throttles > 0) {
+    warnings.push_back(
+        {"throttled", fmt::format("the kernel paused sampling {}; sample less often, "
+                                  "or raise kernel.perf_event_max_sample_rate",
+                                  count_of(tally.throttles, "time"))});
+  }
+  return warnings;
+}
+
+Warnings multiplexing_warnings(const RecordPlan& plan, const RecordingTotals& totals) {
+  Warnings warnings;
+  double lowest = 1;
+  for (std::size_t event = 0; event < totals.counts.size(); ++event) {
+    const std::optional<FinalCount>& count = totals.counts[event];
+    if (!count || count->running == count->enabled || is_clock(plan.info.events[event].attr))
+      continue;
+    if (count->running == 0) {
+      warnings.push_back(
+          {"never-ran", plan.info.events[event].name +
+                            " never got a counter; record for longer, or fewer events"});
+    } else {
+      lowest = std::min(lowest,
+                        static_cast<double>(count->running) / static_cast<double>(count->enabled));
+    }
+  }
+  if (lowest < 1) {
+    warnings.push_back({"multiplexed", fmt::format("events shared the counters, some running for "
+                                                   "only {:.0f}% of the time; weights are scaled",
+                                                   100 * lowest)});
+  }
+  return warnings;
+}
+
+/// A failed recording is no reason to end the user's command.
+void let_command_finish(Target& target, const RecordListener& listener) {
+  if (target.kind() != Target::Kind::kCommand || !target.running()) return;
+  listener.notice({"recording-stopped", "the recording has stopped; the command runs on"});
+  std::vector<WaitEntry> none;
+  while (target.running()) target.wait(none, kSecond);
+}
+
+}  // namespace
+
+RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener) {
+  const std::unique_ptr<SignalCatcher> signals = kernel.catch_signals();
+  Target target(kernel, options.target, *signals);
+  const RecordPlan plan = plan_recording(kernel, options, target);
+  Writer writer(options.output, plan.info);
+  Capture capture(kernel, plan, target);
+  describe_kernel(kernel, plan, writer);
+  for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);
+
+  // Events start first: a map made between the description and the start would be in neither.
+  capture.enable();
+  std::vector<Batch> early;
+  Warnings warnings =
+      describe_processes(kernel, plan, target, writer, [&] { early.push_back(capture.drain()); });
+  writer.flush();
+  target.start();
+  writer.publish();
+
+  Pipeline pipeline(plan, writer);
+  for (Batch& batch : early) pipeline.submit(std::move(batch));
+  for (Pipeline::Status status; target.running() && !status.failed; status = pipeline.status()) {
+    listener.progress({kernel.now() - target.started_at(), status.tally, status.bytes});
+    capture.wait(kDrainInterval);
+    pipeline.submit(capture.drain());
+  }
+  pipeline.submit(capture.close());
+  let_command_finish(target, listener);
+  const TargetEnd end = target.finish();
+  const Tally tally = pipeline.finish(capture.lost());
+
+  RecordingTotals totals = capture.totals();
+  totals.elapsed = end.elapsed;
+  totals.kernel_time = end.kernel_time;
+  if (capture.ended_full() && tally.lost == 0 && capture.lost() == 0) {
+    warnings.push_back({"ended-full",
+                        "a ring was nearly full at the end, so its last records may "
+                        "be lost; use larger rings (-m)"});
+  }
+  add_all(totals.warnings, warnings);
+  add_all(totals.warnings, end.warnings);
+  writer.finish(totals);
+
+  RecordResult result{.written = {end.elapsed, tally, writer.bytes_written()},
+                      .exit_code = end.exit_code(),
+                      .warnings = totals.warnings};
+  add_all(result.warnings, loss_warnings(tally, plan));
+  add_all(result.warnings, multiplexing_warnings(plan, totals));
+  for (const RecordedEvent& event : plan.info.events) result.event_names.push_back(event.name);
+  return result;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,50 @@
+#include "core/capture/running_totals.hpp"
+
+#include <algorithm>
+
+namespace pmuprof {
+
+RunningTotals::RunningTotals(const RecordPlan& plan)
+    : plan_(&plan),
+      by_thread_(plan.info.plan->counter_span != CounterSpan::kCpu),
+      totals_(plan.info.events.size()) {}
+
+RunningTotals::Stream& RunningTotals::stream_of(const Route& route, const Sample& sample) {
+  if (!by_thread_) return cpu_streams_[route.leader];
+  Owner& owner = threads_[sample.tid];
+  owner.pid = sample.pid;
+  const auto found = std::ranges::find(owner.streams, route.leader, &Stream::leader);
+  return found != owner.streams.end() ? *found : owner.streams.emplace_back(Stream{route.leader});
+}
+
+void RunningTotals::rewrite(const Route& route, Sample& sample) {
+  const PlannedGroup& group = plan_->groups[route.group];
+  std::vector<std::uint64_t>& last = stream_of(route, sample).values;
+  last.resize(sample.read.size());
+  // Values that fell belong to a new thread with an old id, whose EXIT record was lost.
+  if (!last.empty() && sample.read[0].value < last[0]) std::ranges::fill(last, 0);
+
+  values_.clear();
+  for (std::size_t member = 0; member < last.size(); ++member) {
+    if (member > 0 && member < group.timers) continue;
+    const std::uint64_t value = std::max(sample.read[member].value, last[member]);
+    const std::size_t event = group.file_event(member);
+    totals_[event] += value - std::exchange(last[member], value);
+    values_.push_back({.value = totals_[event], .id = file_event_id(event)});
+  }
+  sample.read = ReadBlock::build(PERF_FORMAT_GROUP | PERF_FORMAT_ID, 0, 0, values_, storage_);
+}
+
+void RunningTotals::end_thread(Tid tid) { threads_.erase(tid); }
+
+void RunningTotals::note_exec(Pid pid) {
+  if (threads_.contains(main_thread(pid))) return;
+  const auto survivor =
+      std::ranges::find_if(threads_, [pid](const auto& entry) { return entry.second.pid == pid; });
+  if (survivor == threads_.end()) return;
+  auto node = threads_.extract(survivor);
+  node.key() = main_thread(pid);
+  threads_.insert(std::move(node));
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "core/capture/batch.hpp"
+#include "core/perfdata/sample.hpp"
+#include "core/session/record_plan.hpp"
+
+namespace pmuprof {
+
+/// Turns the values in samples, which run for each thread and CPU apart, into one running total for
+/// each event of the file. perf before 6.13 subtracts the previous value of the same id whatever
+/// the thread, so only this form gives every reader the right deltas.
+///
+/// It must see samples in time order, and after any stage that drops some.
+class RunningTotals {
+ public:
+  explicit RunningTotals(const RecordPlan& plan);
+
+  /// Points `sample.read` at storage of ours, which lasts until the next call.
+  void rewrite(const Route& route, Sample& sample);
+  void end_thread(Tid tid);
+  /// A thread that execs takes over its process's id, and its counters run on.
+  void note_exec(Pid pid);
+
+ private:
+  /// The last reading of one copy of a group.
+  struct Stream {
+    EventId leader{};
+    std::vector<std::uint64_t> values;
+  };
+  struct Owner {
+    Pid pid = kNoPid;
+    std::vector<Stream> streams;
+  };
+
+  Stream& stream_of(const Route& route, const Sample& sample);
+
+  const RecordPlan* plan_;
+  bool by_thread_;
+  std::unordered_map<Tid, Owner> threads_;
+  std::unordered_map<EventId, Stream> cpu_streams_;
+  std::vector<std::uint64_t> totals_;  ///< By file event.
+  std::vector<ReadValue> values_;
+  std::vector<std::uint64_t> storage_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,35 @@
+#include "core/capture/source.hpp"
+
+namespace pmuprof {
+
+void Source::add(Kernel& kernel, std::span<const Event> events, const EventScope& scope,
+                 std::size_t planned) {
+  std::optional<OpenGroup> group = OpenGroup::open(kernel, events, scope);
+  if (!group) return;
+  for (std::size_t member = 0; member < events.size(); ++member) {
+    if (member > 0 && events[member].attr.sample_period == 0) continue;
+    writers_.push_back(&group->event(member));
+    if (planned == kTracker) continue;
+    routes_.push_back({group->event(member).id(), group->leader().id(), planned, member});
+  }
+  members_.push_back({std::move(*group), planned});
+}
+
+bool Source::map(const Kernel& kernel, std::size_t pages) {
+  EventHandle& owner = *writers_.front();
+  const std::span<std::byte> memory = owner.map_ring(pages);
+  if (memory.empty()) return false;
+  ring_.emplace(memory, kernel.page_size());
+  for (EventHandle* writer : std::span(writers_).subspan(1)) writer->redirect_to(owner);
+  return true;
+}
+
+void Source::enable() const {
+  for (const Member& member : members_) member.group.leader().enable();
+}
+
+void Source::disable() const {
+  for (const Member& member : members_) member.group.leader().disable();
+}
+
+}  // namespace pmuprof

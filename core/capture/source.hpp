@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/capture/batch.hpp"
+#include "core/capture/ring.hpp"
+#include "core/session/open_group.hpp"
+
+namespace pmuprof {
+
+/// One ring and the open groups that write to it: all those of a CPU, or of a followed thread.
+class Source {
+ public:
+  /// Stands in place of a planned group's index for a group whose records are not samples.
+  static constexpr std::size_t kTracker = -1;
+
+  struct Member {
+    OpenGroup group;
+    std::size_t planned = kTracker;
+  };
+
+  /// Opens `events` in `scope`, unless its thread has exited. The first group owns the ring.
+  void add(Kernel& kernel, std::span<const Event> events, const EventScope& scope,
+           std::size_t planned);
+  [[nodiscard]] bool empty() const { return members_.empty(); }
+  [[nodiscard]] std::span<const Member> members() const { return members_; }
+
+  /// Maps the ring and sends every group's records to it. False if the memory is refused.
+  [[nodiscard]] bool map(const Kernel& kernel, std::size_t pages);
+
+  void enable() const;
+  void disable() const;
+
+  /// Which event to wait on. One whose thread has exited would end every wait at once, so after
+  /// hang_up() it is the next.
+  [[nodiscard]] Waitable& waitable() const { return members_[waited_].group.leader(); }
+  void hang_up() { ++waited_; }
+  /// No thread is left that could write to the ring.
+  [[nodiscard]] bool ended() const { return waited_ == members_.size(); }
+
+  void drain(ByteBuffer& out) { ring_->drain(out); }
+  [[nodiscard]] bool was_full() const { return ring_->was_full(); }
+  [[nodiscard]] std::span<const Route> routes() const { return routes_; }
+
+ private:
+  std::vector<Member> members_;
+  std::vector<EventHandle*> writers_;
+  std::vector<Route> routes_;
+  std::optional<Ring> ring_;
+  std::size_t waited_ = 0;
+};
+
+}  // namespace pmuprof

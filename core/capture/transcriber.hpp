@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/capture/running_totals.hpp"
+#include "core/perfdata/sample_id.hpp"
+#include "core/perfdata/time_order.hpp"
+
+namespace pmuprof {
+
+/// What has gone into a recording.
+struct Tally {
+  std::uint64_t samples = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t throttles = 0;
+};
+
+/// Turns the kernel's records into the file's: in time order, with our ids and running totals.
+class Transcriber {
+ public:
+  explicit Transcriber(const RecordPlan& plan);
+
+  /// Takes a batch, and appends the records that no later batch can precede.
+  void add(const Batch& batch, ByteBuffer& out);
+  /// Appends the rest.
+  void finish(ByteBuffer& out);
+  /// Appends a loss that no record of the kernel's has announced.
+  void add_loss(std::uint64_t count, ByteBuffer& out);
+
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+
+ private:
+  void release(Nanos limit, ByteBuffer& out);
+  void transcribe_sample(const Route& route, Record record, ByteBuffer& out);
+  void transcribe_other(const Route* route, Record record, ByteBuffer& out);
+
+  const RecordPlan* plan_;
+  RecordLayout layout_;
+  TimeOrder order_;
+  std::unordered_map<EventId, Route> routes_;
+  std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
+  RunningTotals totals_;
+  Nanos time_ = 0;  ///< Of the last record written.
+  Tally tally_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,25 @@
+// Which groups a recording opens, and how often they sample.
+#pragma once
+
+#include <vector>
+
+#include "core/session/record_options.hpp"
+
+namespace pmuprof {
+
+struct SampledGroup {
+  /// The leader first. Those with a period or a frequency sample.
+  std::vector<Event> events;
+  /// Each sample reads the whole group.
+  bool sample_read = false;
+  /// How many of the first events are clocks that the file presents as one event.
+  std::size_t timers = 0;
+  /// The CPUs that it can run on; empty for all.
+  std::vector<Cpu> cpus;
+};
+
+/// Every group has been tried on this machine. Fallbacks are added to `warnings`.
+std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptions& options,
+                                               EventTrial& trial, Warnings& warnings);
+
+}  // namespace pmuprof

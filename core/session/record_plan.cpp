@@ -1,0 +1,178 @@
+#include "core/session/record_plan.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "arch/architecture.hpp"
+#include "core/perfdata/host.hpp"
+#include "core/perfdata/read_block.hpp"
+#include "core/session/open_group.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::uint64_t kCommonFields =
+    PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+constexpr std::uint64_t kDefaultRingBytes = std::uint64_t{1} << 20;
+
+/// What depends on the kernel's age.
+struct KernelFeatures {
+  bool lost_counts = false;      ///< Linux 6.0.
+  bool build_ids = false;        ///< Linux 5.12.
+  bool inherited_reads = false;  ///< Linux 6.12.
+};
+
+KernelFeatures probe_features(const EventTrial& trial) {
+  Event lost = dummy_event();
+  lost.attr.read_format = kFormatLost;
+  Event build_id = dummy_event();
+  build_id.attr.mmap2 = 1;
+  build_id.attr.build_id = 1;
+  Event inherited = dummy_event();
+  inherited.attr.inherit = 1;
+  inherited.attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+  return {trial.opens(lost), trial.opens(build_id), trial.opens(inherited)};
+}
+
+void set_common_fields(perf_event_attr& attr, const KernelFeatures& features) {
+  attr.sample_type |= kCommonFields;
+  attr.sample_id_all = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.read_format = OpenGroup::kReadFormat | (features.lost_counts ? kFormatLost : 0);
+}
+
+void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
+                       Architecture architecture) {
+  // With a fixed period, this field would make a software event sample every occurrence.
+  if (attr.freq || attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (attr.type == PERF_TYPE_TRACEPOINT) {
+    attr.sample_type |= PERF_SAMPLE_RAW;
+    if (!attr.freq && attr.sample_period > 1)
+      attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_PERIOD};
+  }
+  if (options.call_graph == CallGraph::kFramePointers) {
+    attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  } else if (const auto bit = instruction_pointer_bit(architecture); bit && !attr.exclude_kernel) {
+    // Without a stack, this still tells which user function a kernel sample was working for.
+    attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    attr.sample_regs_user = std::uint64_t{1} << *bit;
+  }
+}
+
+Event make_tracker(const Target& target, const KernelFeatures& features) {
+  Event tracker = dummy_event();
+  set_common_fields(tracker.attr, features);
+  target.prepare_leader(tracker.attr);
+  tracker.attr.mmap = 1;
+  tracker.attr.mmap2 = 1;
+  tracker.attr.build_id = features.build_ids;
+  tracker.attr.comm = 1;
+  tracker.attr.comm_exec = 1;
+  tracker.attr.task = 1;
+  return tracker;
+}
+
+Nanos timer_period(const perf_event_attr& clock) {
+  return clock.freq ? kSecond / clock.sample_freq : clock.sample_period;
+}
+
+/// Values become one running total for each id, so the file must not say that threads inherit.
+RecordedEvent as_recorded(const PlannedGroup& group, std::size_t member) {
+  const Event& event = group.events[member];
+  RecordedEvent recorded{.attr = event.attr,
+                         .ids = {file_event_id(group.file_event(member))},
+                         .name = event.name,
+                         .leader = group.first_file_event,
+                         .unit = event.unit,
+                         .scale = event.scale};
+  recorded.attr.sample_type |= PERF_SAMPLE_PERIOD;
+  recorded.attr.read_format = PERF_FORMAT_ID;
+  if (group.sample_read) {
+    const perf_event_attr& leader = group.events.front().attr;
+    recorded.attr.sample_type = leader.sample_type | PERF_SAMPLE_PERIOD;
+    recorded.attr.sample_regs_user = leader.sample_regs_user;
+    recorded.attr.read_format |= PERF_FORMAT_GROUP;
+    recorded.attr.inherit = 0;
+  }
+  return recorded;
+}
+
+void add_file_events(const PlannedGroup& group, RecordingInfo& info) {
+  for (std::size_t member = 0; member < group.events.size(); ++member) {
+    const perf_event_attr& attr = group.events[member].attr;
+    if (group.file_event(member) == info.events.size()) {
+      info.events.push_back(as_recorded(group, member));
+      info.plan->timer_periods.emplace_back();
+    }
+    if (!is_clock(attr) || attr.sample_period == 0) continue;
+    std::vector<Nanos>& periods = info.plan->timer_periods.back();
+    periods.push_back(timer_period(attr));
+    if (periods.size() == 1) continue;
+    double rate = 0;
+    for (const Nanos period : periods) rate += 1 / static_cast<double>(period);
+    info.events.back().attr.sample_period = static_cast<Nanos>(1 / rate);
+  }
+}
+
+/// The tracker is not in the file; its records pass as the first event's.
+void credit_tracking(const perf_event_attr& tracker, perf_event_attr& first) {
+  first.mmap = tracker.mmap;
+  first.mmap2 = tracker.mmap2;
+  first.build_id = tracker.build_id;
+  first.comm = tracker.comm;
+  first.comm_exec = tracker.comm_exec;
+  first.task = tracker.task;
+}
+
+CounterSpan counter_span(const RecordPlan& plan, const Target& target) {
+  if (target.kind() == Target::Kind::kCpus) return CounterSpan::kCpu;
+  const bool any_cpu = plan.follows_threads() && target.options().cpus.empty();
+  return any_cpu ? CounterSpan::kThread : CounterSpan::kThreadOnCpu;
+}
+
+}  // namespace
+
+bool RecordPlan::follows_threads() const {
+  return std::any_of(groups.begin(), groups.end(),
+                     [](const PlannedGroup& group) { return group.follows_threads; });
+}
+
+RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target) {
+  EventTrial trial(kernel, options.privilege);
+  const KernelFeatures features = probe_features(trial);
+  const Architecture architecture = architecture_named(kernel.architecture());
+  RecordPlan plan{.tracker = make_tracker(target, features),
+                  .ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size()),
+                  .ring_pages_given = options.ring_pages.has_value()};
+  RecordingPlan& notes = plan.info.plan.emplace();
+
+  for (SampledGroup& chosen : choose_record_groups(kernel, options, trial, notes.warnings)) {
+    PlannedGroup group{std::move(chosen), plan.info.events.size()};
+    for (Event& event : group.events) {
+      set_common_fields(event.attr, features);
+      if (event.attr.sample_period == 0) continue;
+      set_sample_fields(event.attr, options, architecture);
+      if (group.sample_read) event.attr.sample_type |= PERF_SAMPLE_READ;
+    }
+    perf_event_attr& leader = group.events.front().attr;
+    target.prepare_leader(leader);
+    group.follows_threads = group.sample_read && leader.inherit && !features.inherited_reads;
+    if (group.follows_threads) leader.inherit = 0;
+    add_file_events(group, plan.info);
+    plan.groups.push_back(std::move(group));
+  }
+  credit_tracking(plan.tracker.attr, plan.info.events.front().attr);
+
+  const Warnings fallbacks = trial.warnings();
+  notes.warnings.insert(notes.warnings.begin(), fallbacks.begin(), fallbacks.end());
+  if (target.kind() == Target::Kind::kCommand) notes.command = options.target.command.words;
+  notes.counter_span = counter_span(plan, target);
+  plan.info.host = describe_host(kernel);
+  plan.info.host.command_line = options.command_line;
+  plan.info.clock = read_clock_reference(kernel);
+  plan.info.tracing_data = collect_tracing_data(kernel, plan.info.events);
+  return plan;
+}
+
+}  // namespace pmuprof

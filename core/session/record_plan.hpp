@@ -1,0 +1,39 @@
+// From options to the attrs that are opened and the attrs that the file shows.
+#pragma once
+
+#include <vector>
+
+#include "core/perfdata/recording_info.hpp"
+#include "core/session/record_groups.hpp"
+
+namespace pmuprof {
+
+struct PlannedGroup : SampledGroup {
+  std::size_t first_file_event = 0;
+  /// Opened for each thread as it appears, since kernels before 6.12 cannot let threads inherit it.
+  bool follows_threads = false;
+
+  /// Where the file shows a member. The timers share one place.
+  [[nodiscard]] std::size_t file_event(std::size_t member) const {
+    const std::size_t merged = timers > 1 ? timers - 1 : 0;
+    return first_file_event + (member > merged ? member - merged : 0);
+  }
+};
+
+struct RecordPlan {
+  std::vector<PlannedGroup> groups;
+  /// Owns each CPU's ring, and reports maps, names, forks and exits. All events share its trailer.
+  Event tracker;
+  RecordingInfo info;
+  std::size_t ring_pages = 0;
+  bool ring_pages_given = false;
+
+  [[nodiscard]] bool follows_threads() const;
+};
+
+/// The file's ids are our own, since a session gains and loses kernel events as it runs.
+constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_event + 1}; }
+
+RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target);
+
+}  // namespace pmuprof
