@@ -48,7 +48,7 @@ void Capture::open_all() {
   if (!plan_->follows_threads()) return;
   open_fork_watchers();
   open_software_twins();
-  for (const EventScope& scope : target_->scopes(Target::Spread::kAnyCpu, {})) {
+  for (const EventScope& scope : target_->scopes(Target::Spread::kOnce, {})) {
     if (auto source = open_thread(scope, target_->kind() == Target::Kind::kCommand)) {
       adopt(std::move(*source));
     }
@@ -117,8 +117,8 @@ void Capture::open_software_twins() {
       if (group.events[member].attr.type != PERF_TYPE_SOFTWARE) continue;
       Event twin = as_counter(group.events[member]);
       target_->prepare_leader(twin.attr);
-      twins_[group.file_event(member)] = open_in_scopes(
-          *kernel_, std::span(&twin, 1), target_->scopes(Target::Spread::kAnyCpu, {}));
+      twins_[group.file_event(member)] =
+          open_in_scopes(*kernel_, std::span(&twin, 1), target_->scopes(Target::Spread::kOnce, {}));
     }
   }
 }

@@ -124,7 +124,7 @@ std::vector<Pid> Target::running_processes() const {
 std::vector<EventScope> Target::scopes(Spread spread, std::span<const Cpu> pmu_cpus) const {
   std::vector<Cpu> cpus = cpus_;
   if (!pmu_cpus.empty()) std::erase_if(cpus, [&](Cpu cpu) { return !holds(pmu_cpus, cpu); });
-  if (kind_ != Kind::kCpus && spread == Spread::kAnyCpu && options_.cpus.empty()) cpus = {kAnyCpu};
+  if (kind_ != Kind::kCpus && spread == Spread::kOnce && options_.cpus.empty()) cpus = {kAnyCpu};
 
   std::vector<EventScope> scopes;
   for (const Cpu cpu : cpus) {

@@ -41,7 +41,7 @@ class Target : Pinned {
  public:
   enum class Kind : std::uint8_t { kCommand, kRunningThreads, kCpus };
   /// Whether a thread's event is opened once, or once for each CPU.
-  enum class Spread : std::uint8_t { kAnyCpu, kEachCpu };
+  enum class Spread : std::uint8_t { kOnce, kEachCpu };
 
   Target(Kernel& kernel, TargetOptions options, SignalCatcher& signals);
 
