@@ -1,0 +1,192 @@
+// record on the real kernel, from the command line to the report.
+#include "core/base/text.hpp"
+#include "tests/support/host.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+/// Runs `script`, which must succeed and leave perf.data, and reports on that.
+JsonValue record_and_report(const ScratchDir& scratch, const std::string& script,
+                            const std::vector<std::string>& report_flags = {}) {
+  const Outcome outcome = shell(scratch.path(), script);
+  INFO(script << '\n' << outcome.err);
+  REQUIRE(outcome.code == 0);
+  return report_json(scratch / "perf.data", report_flags);
+}
+
+}  // namespace
+
+TEST_CASE("page faults go to the function that takes them", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string command =
+      GENERATE("phases 50000 1", "phases 50000 1 3", "sh -c 'phases 50000 1; true'");
+  const ScratchDir scratch;
+  const JsonValue report = record_and_report(
+      scratch, "pmuprof record --all-user --weight page-faults " + command + " >faults",
+      {"--weight=page-faults"});
+  INFO(command);
+  CHECK(symbol_sum(report, "load_data", "percent") >= 90);
+  CHECK(symbol_sum(report, "load_data", "time_percent") > 15);
+  CHECK(symbol_sum(report, "compute", "time_percent") > 30);
+  const std::string printed = read_whole_file(scratch / "faults");
+  const double faults = parse_double(split(printed, ':').back()).value();
+  CHECK(report["events"][1]["total"].number() == Approx(faults).epsilon(0.03));
+}
+
+TEST_CASE("perf reads our files and gets our totals", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  const std::string flags =
+      GENERATE("", "-g", "-e cpu-clock,page-faults", "-e '{cpu-clock,page-faults}:S'",
+               "-e page-faults -c 100", "-e page-faults --weight minor-faults");
+  const ScratchDir scratch;
+  INFO(flags);
+  REQUIRE(shell(scratch.path(), "pmuprof record " + flags + " phases 5000 0.3 3").code == 0);
+  check_perf_agrees(scratch / "perf.data");
+  CHECK_CONTAINS(shell(scratch.path(), "perf report --stdio").out, "load_data");
+}
+
+TEST_CASE("a fixed period samples every Nth software event, not each", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const JsonValue event = record_and_report(
+      scratch, "pmuprof record -e page-faults:u -c 100 phases 50000 0.3")["events"][0];
+  CHECK(event["total"].integer() == 100 * event["samples"].integer());
+  CHECK(event["total"].number() == Approx(event["counted"].number()).epsilon(0.1));
+}
+
+TEST_CASE("a counter that cannot interrupt goes under a timer", "[record]") {
+  SKIP_UNLESS(host_allows_kernel_profiling() &&
+                  run({"test", "-e", "/sys/bus/event_source/devices/msr/events/tsc"}).code == 0,
+              "msr/tsc/ is not available");
+  const ScratchDir scratch;
+  const JsonValue report = record_and_report(
+      scratch, "pmuprof record -e msr/tsc/ lifecycle threads 150", {"--weight=msr/tsc/"});
+  CHECK(report.warns("no-interrupt"));
+  CHECK(symbol_sum(report, "first_spin", "percent") > 30);
+  CHECK(symbol_sum(report, "second_spin", "percent") > 30);
+}
+
+TEST_CASE("frame pointers give the callers", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome folded = shell(scratch.path(),
+                               "pmuprof record --call-graph fp lifecycle threads 100 && "
+                               "pmuprof report --format folded");
+  CHECK_CONTAINS(folded.out, ";main;first_spin ");
+}
+
+TEST_CASE("attaching finds the threads and maps that are already there", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const std::string start =
+      "lifecycle threads 20000 & pid=$!; trap 'kill $pid' EXIT\n"
+      "until [ $(ls /proc/$pid/task | wc -l) = 2 ]; do sleep 0.01; done\n";
+  SECTION("a process") {
+    const JsonValue report = record_and_report(scratch, start + "pmuprof record -p $pid sleep 0.4");
+    CHECK(symbol_sum(report, "first_spin", "percent") > 15);
+    CHECK(symbol_sum(report, "second_spin", "percent") > 15);
+    CHECK(report["rows"][0]["comm"].text() == "lifecycle");
+  }
+  SECTION("one thread") {
+    const JsonValue report = record_and_report(scratch, start + "pmuprof record -t $pid sleep 0.4");
+    CHECK(symbol_sum(report, "first_spin", "percent") > 80);
+    CHECK(symbol_sum(report, "second_spin", "percent") == 0);
+  }
+}
+
+TEST_CASE("an attached recording ends when the process does", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const JsonValue report =
+      record_and_report(scratch, "lifecycle main-exits 1000 & timeout 60 pmuprof record -p $!");
+  CHECK(report["complete"].boolean());
+  CHECK(symbol_sum(report, "second_spin", "percent") > 80);
+}
+
+TEST_CASE("a thread that execs is not counted twice", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const JsonValue timer =
+      record_and_report(scratch, "pmuprof record lifecycle thread-execs 200")["events"][0];
+  CHECK(timer["total"].number() <= timer["counted"].number());
+  CHECK(timer["total"].number() > 0.9 * timer["counted"].number());
+}
+
+TEST_CASE("every lost record is counted, the last ones too", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  // The command stops the recorder, and exits before it runs again.
+  const JsonValue report = record_and_report(scratch, R"(
+      pmuprof record -m 1 -e page-faults:u -c 1 \
+        sh -c 'kill -STOP $PPID; phases 50000 0.2; touch ended' 2>said &
+      until [ -e ended ]; do sleep 0.05; done; sleep 0.1; kill -CONT $!; wait $!)");
+  CHECK_CONTAINS(read_whole_file(scratch / "said"), "use larger rings");
+  CHECK(report["samples"].number() + report["lost"].number() ==
+        Approx(report["events"][0]["counted"].number()).epsilon(0.03));
+}
+
+TEST_CASE("a stop signal leaves a complete file", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const auto [name, number] =
+      GENERATE(std::pair{"INT", 2}, std::pair{"TERM", 15}, std::pair{"HUP", 1});
+  const ScratchDir scratch;
+  const Outcome outcome =
+      shell(scratch.path(),
+            std::string("env --default-signal pmuprof record sh -c 'lifecycle fork 50; kill -") +
+                name + " $PPID; exec sleep 60'");
+  CHECK(outcome.code == 128 + number);
+  const JsonValue report = report_json(scratch / "perf.data");
+  CHECK(report["complete"].boolean());
+  CHECK(symbol_sum(report, "first_spin", "samples") > 50);
+}
+
+TEST_CASE("a killed recorder leaves a file that reads", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  shell(scratch.path(), "pmuprof record sh -c 'lifecycle threads 100; sleep 1; kill -KILL $PPID'");
+  const JsonValue report = report_json(scratch / "perf.data");
+  CHECK(!report["complete"].boolean());
+  CHECK(symbol_sum(report, "second_spin", "samples") > 200);
+  if (has_program("perf")) check_perf_agrees(scratch / "perf.data");
+}
+
+TEST_CASE("a file size limit fails the recording and spares the command", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome =
+      shell(scratch.path(), "ulimit -f 64; pmuprof record sh -c 'lifecycle threads 400; echo end'");
+  CHECK(outcome.code == 125);
+  CHECK_CONTAINS(outcome.err, "perf.data");
+  CHECK(outcome.out == "end\n");
+  CHECK(report_json(scratch / "perf.data")["samples"].integer() > 100);
+}
+
+TEST_CASE("the output is private and its name is filled in", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), R"(
+      SLURM_PROCID=7 pmuprof record -q -o '%h.%p.%r.%%' true & wait $!
+      stat -c %a "$(uname -n).$!.7.%")");
+  CHECK(outcome.out == "600\n");
+  CHECK(outcome.err.empty());
+}
+
+TEST_CASE("record rejects wrong options with a cure", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const auto [flags, cure] = GENERATE(
+      std::pair{"", "Give a command"}, std::pair{"-F 0 true", "at least 1"},
+      std::pair{"-F 99 -c 100000 true", "Give one"}, std::pair{"-c 5 true", "at least 10000"},
+      std::pair{"-m lots true", "pages or a size"}, std::pair{"-C 60000 true", "not online"},
+      std::pair{"--wieght x true", "Did you mean --weight?"}, std::pair{"-p python", "pgrep"},
+      std::pair{"-o %z true", "%h for the host"});
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), std::string("pmuprof record ") + flags);
+  CHECK(outcome.code == 2);
+  CHECK_CONTAINS(outcome.err, cure);
+  CHECK(shell(scratch.path(), "ls -A").out.empty());
+}
+
+}  // namespace pmuprof::test

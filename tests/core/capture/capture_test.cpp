@@ -1,0 +1,143 @@
+// The parts of capture that work on plain memory.
+#include <array>
+#include <future>
+#include <numeric>
+
+#include "core/capture/pipeline.hpp"
+#include "core/capture/ring.hpp"
+#include "core/perfdata/side_records.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+constexpr EventId kFastTimer{100};
+constexpr EventId kSlowTimer{101};
+
+/// Two timers and one counter in a group, which the file shows as two events.
+RecordPlan timer_led_plan() {
+  perf_event_attr attr{};
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ;
+  attr.sample_id_all = 1;
+  attr.read_format = PERF_FORMAT_GROUP;
+  RecordPlan plan{.tracker = {.attr = attr}};
+  plan.groups.push_back(
+      {{.events = std::vector(3, Event{.attr = attr}), .sample_read = true, .timers = 2}});
+  attr.read_format |= PERF_FORMAT_ID;
+  plan.info.events = {{.attr = attr, .ids = {file_event_id(0)}},
+                      {.attr = attr, .ids = {file_event_id(1)}}};
+  plan.info.plan.emplace();
+  return plan;
+}
+
+Batch batch_with_routes() {
+  return {.opened = {{kFastTimer, kFastTimer, 0, 0}, {kSlowTimer, kFastTimer, 0, 1}}};
+}
+
+void add_tick(const RecordPlan& plan, Batch& batch, EventId timer, int tid, Nanos time,
+              std::uint64_t count) {
+  const std::array values{ReadValue{time}, ReadValue{time}, ReadValue{count}};
+  std::vector<std::uint64_t> storage;
+  encode_sample(plan.tracker.attr,
+                {.id = timer,
+                 .pid = Pid{1},
+                 .tid = Tid{tid},
+                 .time = time,
+                 .read = ReadBlock::build(PERF_FORMAT_GROUP, 0, 0, values, storage)},
+                batch.records);
+}
+
+/// Holds the writing thread at its first write until `resume` is set.
+class StalledSink final : public Sink {
+ public:
+  void begin(const RecordingInfo& /*info*/) override {}
+  void publish() override {}
+  void write(Bytes /*records*/) override {
+    if (!std::exchange(armed, false)) return;
+    stalled.set_value();
+    resume.get_future().wait();
+  }
+  void finish(std::span<const Feature> /*features*/) override {}
+  [[nodiscard]] std::uint64_t size() const override { return 0; }
+
+  bool armed = false;
+  std::promise<void> stalled;
+  std::promise<void> resume;
+};
+
+}  // namespace
+
+TEST_CASE("a ring hands over bytes that wrap around its end", "[capture]") {
+  constexpr std::size_t kPage = 4096;
+  std::vector<std::uint64_t> memory(2 * kPage / 8);
+  std::iota(memory.begin() + (kPage / 8), memory.end(), 0);
+  auto* control = reinterpret_cast<perf_event_mmap_page*>(memory.data());
+  control->data_tail = (3 * kPage) - 8;
+  control->data_head = (3 * kPage) + 16;
+
+  Ring ring(std::as_writable_bytes(std::span(memory)), kPage);
+  ByteBuffer out;
+  ring.drain(out);
+  REQUIRE(out.size() == 24);
+  CHECK(load<std::array<std::uint64_t, 3>>(out.data()) == std::array<std::uint64_t, 3>{511, 0, 1});
+  CHECK(control->data_tail == control->data_head);
+  CHECK(!ring.was_full());
+  control->data_head += kPage - 8;
+  ring.drain(out);
+  CHECK(ring.was_full());
+}
+
+TEST_CASE("threads' counts become one running total in time order", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  Batch batch = batch_with_routes();
+  add_tick(plan, batch, kFastTimer, 1, 10, 100);
+  add_tick(plan, batch, kSlowTimer, 1, 30, 150);
+  add_tick(plan, batch, kFastTimer, 2, 20, 7);
+  encode_record(plan.tracker.attr, TaskRecord{.is_exit = true, .tid = Tid{2}}, {.time = 40},
+                batch.records);
+  add_tick(plan, batch, kFastTimer, 2, 50, 9);  // A new thread with the old id.
+
+  Transcriber transcriber(plan);
+  ByteBuffer out;
+  transcriber.add(batch, out);
+  transcriber.finish(out);
+  std::vector<std::uint64_t> totals;
+  for_each_record(out, [&](Record record) {
+    Sample sample;
+    if (!record.is_sample()) return;
+    REQUIRE(parse_sample(plan.info.events[0].attr, record, sample));
+    REQUIRE(sample.read.size() == 2);
+    CHECK(sample.id == file_event_id(0));
+    totals.push_back(sample.read[1].value);
+  });
+  CHECK(totals == std::vector<std::uint64_t>{100, 107, 157, 166});
+}
+
+TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
+          "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  auto owned_sink = std::make_unique<StalledSink>();
+  StalledSink& sink = *owned_sink;
+  Writer writer(std::move(owned_sink), plan.info);
+  writer.flush();
+  sink.armed = true;
+  Pipeline pipeline(plan, writer, 4096);
+
+  constexpr std::uint64_t kBatches = 50;
+  constexpr std::uint64_t kTicks = 20;
+  for (std::uint64_t i = 0; i < kBatches; ++i) {
+    Batch batch = i == 0 ? batch_with_routes() : Batch{};
+    batch.started_at = kSecond;
+    for (std::uint64_t tick = 0; tick < kTicks; ++tick) {
+      add_tick(plan, batch, kFastTimer, 1, 1 + (i * kTicks) + tick, 0);
+    }
+    pipeline.submit(std::move(batch));
+    if (i == 0) sink.stalled.get_future().wait();
+  }
+  sink.resume.set_value();
+  const Tally tally = pipeline.finish(0);
+  CHECK(tally.lost > kBatches * kTicks / 2);
+  CHECK(tally.samples + tally.lost == kBatches * kTicks);
+}
+
+}  // namespace pmuprof::test

@@ -1,0 +1,68 @@
+// record on the emulated PMU, with the real Arm driver of both kernels.
+#include "tests/lab/lab.hpp"
+#include "tests/support/host.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+constexpr std::string_view kRecordScript = R"sh(
+profile() {
+  name=$1; shift
+  "$@" 2>"$name.said"; echo "$name exited $?"
+  pmuprof report --format json $flags >"$name.json"; rm -f perf.data
+}
+flags=--weight=instructions
+profile weighted pmuprof record --weight instructions lifecycle threads 20
+profile unprivileged as-user pmuprof record --weight instructions sh -c 'lifecycle fork 20; true'
+flags=
+profile direct pmuprof record -e cycles lifecycle main-exits 20
+profile default pmuprof record lifecycle threads 10
+profile everything pmuprof record -a lifecycle threads 10
+profile one-cpu pmuprof record -C 0 -e cycles lifecycle threads 10
+
+mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job
+profile cgroup pmuprof record -G job sh -c \
+  'phases 1000 0.01; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 10'
+
+lifecycle threads 1000 & sleep 0.01
+profile attached pmuprof record -p $! sleep 0.04
+kill $!
+
+mount -t tracefs none /sys/kernel/tracing
+pmuprof record -e sched:sched_process_exec -o trace.data sh -c 'lifecycle fork 1; true'
+perf script -i trace.data >trace.txt 2>&1
+
+as-user pmuprof record -a true 2>all-cpus.said
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+as-user pmuprof record true 2>paranoid.said; echo "paranoid exited $?"
+)sh";
+
+}  // namespace
+
+TEST_CASE("record follows threads and children on a real PMU driver", "[lab]") {
+  SKIP_WITHOUT_LAB();
+  const std::string kernel = GENERATE("6.1", "6.12");
+  const LabRun lab = run_in_lab(kernel, kRecordScript);
+  INFO("Linux " << kernel << '\n' << lab.output);
+  const auto report = [&](const std::string& name) { return parse_json(lab.read(name + ".json")); };
+
+  for (const std::string name :
+       {"weighted", "unprivileged", "default", "everything", "one-cpu", "cgroup", "attached"}) {
+    INFO(name << '\n' << lab.read(name + ".said"));
+    CHECK_CONTAINS(lab.output, name + " exited 0");
+    CHECK(symbol_sum(report(name), "first_spin", "percent") > 20);
+    CHECK(symbol_sum(report(name), "second_spin", "percent") > 20);
+    CHECK(!report(name).warns("multiplexed"));
+  }
+  CHECK(report("weighted")["weight"].text() == "instructions");
+  CHECK(report("default")["events"].where("name", "cycles").size() == 1);
+  CHECK(report("direct")["rows"][0]["symbol"].text() == "second_spin");
+  CHECK(report("cgroup")["rows"].where("comm", "phases").empty());
+  CHECK_CONTAINS(lab.read("trace.txt"), "filename=/job/lifecycle");
+
+  CHECK_CONTAINS(lab.read("all-cpus.said"), "perf_event_paranoid=0");
+  CHECK_CONTAINS(lab.output, "paranoid exited 125");
+  CHECK_CONTAINS(lab.read("paranoid.said"), "sysctl kernel.perf_event_paranoid=");
+}
+
+}  // namespace pmuprof::test

@@ -1,0 +1,74 @@
+#include "tests/support/host.hpp"
+
+#include <unistd.h>
+
+#include "core/base/text.hpp"
+#include "core/session/open_group.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+bool host_opens(const perf_event_attr& attr) {
+  return make_linux_kernel()->open_event(attr, {.tid = kThisThread}, nullptr).handle != nullptr;
+}
+
+}  // namespace
+
+bool host_allows_profiling() { return host_opens(dummy_attr()); }
+
+bool host_allows_kernel_profiling() {
+  perf_event_attr attr = dummy_attr();
+  attr.exclude_kernel = 0;
+  return host_opens(attr);
+}
+
+bool can_test_unprivileged() {
+  return trim(read_whole_file("/proc/sys/kernel/perf_event_paranoid")) == "2" &&
+         (geteuid() == 0 ? has_program("setpriv") : !host_allows_kernel_profiling());
+}
+
+Outcome shell_unprivileged(const std::string& directory, const std::string& script) {
+  if (geteuid() != 0) return shell(directory, script);
+  write_whole_file(directory + "/unprivileged.sh", script);
+  return shell(directory, "mkdir -p bin && cp '" + build_path("pmuprof") + "' '" + workload("") +
+                              "'* bin && chmod -R a+rX . && PATH=$PWD/bin:/usr/bin:/bin "
+                              "setpriv --reuid=65534 --regid=65534 --clear-groups "
+                              "bash unprivileged.sh");
+}
+
+double symbol_sum(const JsonValue& report, std::string_view symbol, std::string_view field) {
+  double sum = 0;
+  for (const JsonValue& row : report["rows"].where("symbol", symbol)) sum += row[field].number();
+  return sum;
+}
+
+void check_perf_agrees(const std::string& path) {
+  const Outcome script = run({"perf", "script", "-i", path, "-F", "event,period"});
+  INFO(script.err);
+  REQUIRE(script.code == 0);
+  std::map<std::string, EventTotals> theirs;
+  for (const std::string_view line : split(script.out, '\n')) {
+    const auto words = split(line, ' ');
+    EventTotals& totals = theirs[std::string(words.at(1).substr(0, words.at(1).size() - 1))];
+    ++totals.samples;
+    totals.total += parse_unsigned(words.at(0)).value();
+  }
+  std::map<std::string, EventTotals> ours;
+  for (const JsonValue& event : report_json(path)["events"].items()) {
+    if (event["samples"].integer() == 0) continue;
+    ours[event["name"].text()].samples += event["samples"].integer();
+    ours[event["name"].text()].total += event["total"].integer();
+  }
+  CHECK(!ours.empty());
+  CHECK(ours.size() == theirs.size());
+  for (const auto& [name, totals] : ours) {
+    INFO(name);
+    CHECK(totals.samples == theirs[name].samples);
+    CHECK(totals.total == theirs[name].total);
+  }
+  CHECK(run({"perf", "report", "--stdio", "-i", path}).code == 0);
+}
+
+}  // namespace pmuprof::test
