@@ -21,7 +21,7 @@ static inline uint64_t next_random(uint64_t state) {
   return state ^ (state << 17);
 }
 
-// Hops about a fresh table. The first visit to a page faults, and most visits miss the caches.
+// Hops about a large table. The first visit to a page faults, and most visits miss the caches.
 __attribute__((noinline)) uint64_t miss_caches(uint64_t* table, uint64_t state) {
   for (const double end = cpu_seconds() + kTurnSeconds; cpu_seconds() < end;) {
     for (int step = 0; step < kStepsPerClockReading; step++) {
@@ -44,16 +44,13 @@ __attribute__((noinline)) uint64_t miss_branches(uint64_t state) {
 
 int main(void) {
   const size_t size = kTableWords * sizeof(uint64_t);
-  uint64_t state = 1;
-  for (int turn = 0; turn < kTurns; turn++) {
-    uint64_t* table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (table == MAP_FAILED) {
-      perror("example: mmap");
-      return 1;
-    }
-    madvise(table, size, MADV_NOHUGEPAGE);
-    state = miss_branches(miss_caches(table, state));
-    munmap(table, size);
+  uint64_t* table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (table == MAP_FAILED) {
+    perror("example: mmap");
+    return 1;
   }
+  madvise(table, size, MADV_NOHUGEPAGE);
+  uint64_t state = 1;
+  for (int turn = 0; turn < kTurns; turn++) state = miss_branches(miss_caches(table, state));
   return 0;
 }
