@@ -1,0 +1,57 @@
+#include "tests/fake/ring.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "tests/fake/machine.hpp"
+
+namespace pmuprof::test {
+
+FakeRing::FakeRing(std::size_t data_pages, const perf_event_attr& attr)
+    : memory_((data_pages + 1) * kFakePageSize),
+      size_(data_pages * kFakePageSize),
+      watermark_(attr.watermark != 0 && attr.wakeup_watermark != 0
+                     ? std::min<std::uint64_t>(attr.wakeup_watermark, size_)
+                     : size_ / 2) {
+  control().data_offset = kFakePageSize;
+  control().data_size = size_;
+}
+
+bool FakeRing::write(Bytes loss_notice, Bytes record) {
+  const std::uint64_t tail = std::atomic_ref(control().data_tail).load(std::memory_order_acquire);
+  // The kernel never fills the last byte.
+  if (head_ - tail + loss_notice.size() + record.size() >= size_) {
+    ++unreported_loss_;
+    return false;
+  }
+  if (!loss_notice.empty()) copy_in(loss_notice);
+  unreported_loss_ = 0;
+  copy_in(record);
+  std::atomic_ref(control().data_head).store(head_, std::memory_order_release);
+  if (head_ - last_mark_ > watermark_) {
+    last_mark_ += watermark_;
+    wants_reader_ = true;
+  }
+  return true;
+}
+
+void FakeRing::count_sample(std::uint32_t wakeup_events) {
+  if (wakeup_events == 0 || ++samples_since_wakeup_ < wakeup_events) return;
+  samples_since_wakeup_ = 0;
+  wants_reader_ = true;
+}
+
+perf_event_mmap_page& FakeRing::control() {
+  return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
+}
+
+void FakeRing::copy_in(Bytes bytes) {
+  std::byte* const data = memory_.data() + kFakePageSize;
+  const std::size_t at = head_ % size_;
+  const std::size_t before_end = std::min<std::size_t>(bytes.size(), size_ - at);
+  std::memcpy(data + at, bytes.data(), before_end);
+  std::memcpy(data, bytes.data() + before_end, bytes.size() - before_end);
+  head_ += bytes.size();
+}
+
+}  // namespace pmuprof::test
