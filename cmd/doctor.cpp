@@ -1,7 +1,33 @@
+#include <ostream>
+
 #include "cmd/subcommand.hpp"
+#include "cmd/terminal.hpp"
+#include "core/session/capabilities.hpp"
+#include "report/render/machine.hpp"
 
 namespace pmuprof {
+namespace {
 
-std::unique_ptr<Subcommand> make_doctor() { throw Error("this build has no doctor"); }
+class DoctorCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    flags.choice("--format", as_json_, {{"text", false}, {"json", true}},
+                 "How to print the findings");
+  }
+
+  int run(const Context& context) override {
+    const Capabilities found = probe_capabilities(*context.kernel);
+    *context.console.out << (as_json_ ? capabilities_json(found)
+                                      : capabilities_text(found, output_style(context.console)));
+    return 0;
+  }
+
+ private:
+  bool as_json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_doctor() { return std::make_unique<DoctorCommand>(); }
 
 }  // namespace pmuprof

@@ -1,7 +1,38 @@
+#include <ostream>
+
 #include "cmd/subcommand.hpp"
+#include "cmd/terminal.hpp"
+#include "core/session/event_listing.hpp"
+#include "report/render/machine.hpp"
 
 namespace pmuprof {
+namespace {
 
-std::unique_ptr<Subcommand> make_list() { throw Error("this build has no list"); }
+class ListCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    flags.choice("--format", as_json_, {{"text", false}, {"json", true}}, "How to print the list");
+    flags.operands("FILTER", filters_);
+  }
+
+  int run(const Context& context) override {
+    const EventListing listing = list_events(*context.kernel, filters_);
+    if (as_json_) {
+      *context.console.out << listing_json(listing);
+    } else {
+      page(context.console, listing_text(listing, output_style(context.console)));
+      context.console.say(listing.warnings);
+    }
+    return 0;
+  }
+
+ private:
+  std::vector<std::string> filters_;
+  bool as_json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_list() { return std::make_unique<ListCommand>(); }
 
 }  // namespace pmuprof

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/event.hpp"
 #include "core/event/syntax.hpp"
 
 namespace pmuprof {
@@ -177,6 +178,12 @@ std::optional<GenericEvent> find_generic_event(std::string_view name) {
   const auto config = parse_cache_event(name);
   if (!config) return std::nullopt;
   return GenericEvent{.name = std::string(name), .type = PERF_TYPE_HW_CACHE, .config = *config};
+}
+
+bool is_scheduler_event(const perf_event_attr& attr) {
+  return is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+         is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+         is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 }  // namespace pmuprof

@@ -29,6 +29,10 @@ class EventLookup {
   /// Gives several only for a tracepoint pattern. Throws EventTypo or Error.
   std::vector<FoundEvent> find(const TypedEvent& typed);
 
+  const VendorEvents& vendor();
+  /// The copies of the vendor's event `name`, without a look at any other source of names.
+  std::vector<Event> vendor_events(std::string_view name);
+
  private:
   using Terms = std::span<const TypedTerm>;
 
@@ -40,7 +44,6 @@ class EventLookup {
   [[nodiscard]] std::vector<Event> aliased_events(std::string_view name, Terms given) const;
   [[nodiscard]] Event generic_on(const Pmu& core, const GenericEvent& generic) const;
   [[nodiscard]] std::vector<FoundEvent> tracepoints(std::string_view name) const;
-  std::vector<Event> vendor_events(std::string_view name);
   [[nodiscard]] std::optional<Pmu> pmu_of_vendor_type(std::uint32_t type) const;
   /// An event of `pmu` with no config yet, whose name says which PMU if `name_pmu`.
   [[nodiscard]] Event blank_event(const Pmu& pmu, std::string_view name, bool name_pmu) const;
@@ -49,8 +52,6 @@ class EventLookup {
   [[noreturn]] void reject_name(std::string_view name, bool has_terms);
   [[noreturn]] void reject_tracepoint(std::string_view name) const;
   [[noreturn]] void reject_pmu_event(const Pmu& pmu, std::string_view name) const;
-
-  const VendorEvents& vendor();
 
   const EventCatalog* catalog_;
   std::optional<VendorEvents> vendor_;  ///< Slow to start, so made on first use.
