@@ -33,12 +33,14 @@ struct Symbolizer::State {
 
   std::unique_ptr<SymbolSource> open(const Module& module) {
     switch (module.kind) {
-      case ModuleKind::kUserFile:
+      case ModuleKind::kFile:
+      case ModuleKind::kVdso:
         return open_user_file(module, options.symfs, kernel.compare_release(), caveats);
       case ModuleKind::kKernel:
       case ModuleKind::kKernelModule:
         return kernel.open(module, caveats);
       case ModuleKind::kAnonymous:
+      case ModuleKind::kUnknown:
         break;
     }
     return nullptr;
@@ -64,7 +66,8 @@ struct Symbolizer::State {
   }
 
   [[nodiscard]] bool is_user_file(ModuleId id) const {
-    return modules.at(raw(id)).module.kind == ModuleKind::kUserFile;
+    const ModuleKind kind = modules.at(raw(id)).module.kind;
+    return kind == ModuleKind::kFile || kind == ModuleKind::kVdso;
   }
 
   SymbolizerOptions options;

@@ -7,39 +7,17 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/build_id.hpp"
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
+#include "core/process/module.hpp"
 
 namespace pmuprof {
 
 class SystemFiles;
 
-/// Both count up from 0, so they can index a vector.
-enum class ModuleId : std::uint32_t {};
+/// Counts up from 0, so it can index a vector.
 enum class FunctionId : std::uint32_t {};
-
-enum class ModuleKind : std::uint8_t {
-  kUserFile,  ///< A program, a library or "[vdso]".
-  kKernel,
-  kKernelModule,
-  kAnonymous,  ///< Code with no file behind it.
-};
-
-/// A body of code, as the recording describes it.
-struct Module {
-  std::string path;  ///< For a kernel module, its file or "[name]".
-  BuildId build_id;  ///< Empty when the recording has none.
-  ModuleKind kind = ModuleKind::kUserFile;
-  /// The kernel: the symbol that ends its map's name ("_text" of "[kernel.kallsyms]_text").
-  std::string reference_symbol;
-  /// The kernel: where that symbol was, which is its map's offset field. A kernel module: where
-  /// its map began.
-  Address reference_address{};
-
-  bool operator==(const Module&) const = default;
-};
 
 struct Function {
   ModuleId module{};
@@ -59,7 +37,7 @@ class Symbolizer : Pinned {
   Symbolizer(const SystemFiles& system, SymbolizerOptions options);
   ~Symbolizer();
 
-  /// Equal modules get the same id. Reads nothing.
+  /// Equal modules get the same id, which is not the one in their ModuleTable. Reads nothing.
   ModuleId add_module(const Module& module);
   [[nodiscard]] const Module& module(ModuleId id) const;
 

@@ -38,6 +38,7 @@ struct Module {
   [[nodiscard]] bool is_kernel() const {
     return kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule;
   }
+  bool operator==(const Module&) const = default;
 };
 
 /// A place in a module. In files and the vDSO it is an offset; elsewhere, the address itself.

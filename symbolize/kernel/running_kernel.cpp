@@ -105,14 +105,13 @@ std::unique_ptr<SymbolSource> RunningKernel::open(const Module& module, CaveatLo
     kallsyms_ = std::make_unique<Kallsyms>(system_->read_file("/proc/kallsyms").value_or(""));
   }
   if (kallsyms_->hidden()) return refuse(kHiddenKernel);
-  if (module.reference_address == Address{} || (!is_module && module.reference_symbol.empty())) {
+  if (module.anchor == Address{} || (!is_module && module.anchor_symbol.empty())) {
     return refuse(kUnplacedKernel);
   }
   const std::optional<Address> now = is_module ? kernel_module_address(*system_, name)
-                                               : kallsyms_->address_of(module.reference_symbol);
+                                               : kallsyms_->address_of(module.anchor_symbol);
   if (!now) return refuse(kUnloadedKernel);
-  return std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name),
-                                          *now - module.reference_address);
+  return std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name), *now - module.anchor);
 }
 
 }  // namespace pmuprof

@@ -80,7 +80,9 @@ struct SymbolBench {
   }
 
   [[nodiscard]] Module module(const std::string& file = "p") const {
-    return {.path = dir / file, .build_id = ElfFile::open(dir / file)->build_id()};
+    return {.kind = ModuleKind::kFile,
+            .path = dir / file,
+            .build_id = ElfFile::open(dir / file)->build_id()};
   }
 
   std::string name(FileOffset offset, const std::string& file = "p") {
@@ -167,7 +169,8 @@ TEST_CASE("symfs holds the file, and its debug file by build id", "[symbolize]")
   bench.sh("mkdir -p 'a b (x)' " + folder + "; strip -o 'a b (x)/é' p;" +
            "objcopy --only-keep-debug p " + folder + "/" + id.hex().substr(2) + ".debug");
   Symbolizer symbolizer(bench.system, {.symfs = bench.dir.path(), .kernel_release = "3.0"});
-  CHECK(name_at(symbolizer, {"/a b (x)/é", id}, bench.offset_of("hidden")) == "hidden");
+  CHECK(name_at(symbolizer, {ModuleKind::kFile, "/a b (x)/é", id}, bench.offset_of("hidden")) ==
+        "hidden");
   CHECK(warning_codes(symbolizer).empty());
 }
 
@@ -185,20 +188,22 @@ TEST_CASE("a file that is not the recorded one gives no names", "[symbolize]") {
   }
   SECTION("missing, or no program") {
     for (const char* file : {"gone", "p.c", "pipe", "."}) {
-      CHECK(name_at(symbolizer, {bench.dir / file, recorded.build_id}, spin) == "?");
+      CHECK(name_at(symbolizer, {ModuleKind::kFile, bench.dir / file, recorded.build_id}, spin) ==
+            "?");
     }
     REQUIRE(warning_codes(symbolizer) == "missing-file");
     CHECK_CONTAINS(symbolizer.warnings()[0].message, "/p.c and 2 more: ");
   }
   SECTION("replaced while it ran") {
-    CHECK(name_at(symbolizer, {recorded.path + " (deleted)"}, spin) == "?");
-    CHECK(name_at(symbolizer, {recorded.path + " (deleted)", recorded.build_id}, spin) == "spin");
+    CHECK(name_at(symbolizer, {ModuleKind::kFile, recorded.path + " (deleted)"}, spin) == "?");
+    CHECK(name_at(symbolizer, {ModuleKind::kFile, recorded.path + " (deleted)", recorded.build_id},
+                  spin) == "spin");
   }
   SECTION("with no build id to check") {
-    CHECK(name_at(symbolizer, {recorded.path}, spin) == "spin");
+    CHECK(name_at(symbolizer, {ModuleKind::kFile, recorded.path}, spin) == "spin");
     CHECK(warning_codes(symbolizer) == "unchecked-file");
     Symbolizer elsewhere(bench.system, {.kernel_release = "3.0"});
-    CHECK(name_at(elsewhere, {recorded.path}, spin) == "?");
+    CHECK(name_at(elsewhere, {ModuleKind::kFile, recorded.path}, spin) == "?");
     CHECK(warning_codes(elsewhere) == "foreign-file");
   }
 }
@@ -217,7 +222,7 @@ TEST_CASE("a damaged ELF file is survived", "[symbolize]") {
     }
     write_whole_file(bench.dir / "damaged", damaged);
     Symbolizer symbolizer(bench.system, {});
-    const Module module{bench.dir / "damaged"};
+    const Module module{ModuleKind::kFile, bench.dir / "damaged"};
     for (std::uint64_t at = 0; at < whole.size(); at += 16) {
       name_at(symbolizer, module, FileOffset{at});
     }
@@ -268,10 +273,10 @@ TEST_CASE("the vDSO is named only for this kernel", "[symbolize]") {
 
   const SymbolSystem system;
   Symbolizer same(system, {.kernel_release = "6.1.0"});
-  CHECK_CONTAINS(name_at(same, {"[vdso]"}, offset), "clock_gettime");
-  CHECK(name_at(same, {"[vdso]", BuildId(bytes_of(7))}, offset) == "?");
+  CHECK_CONTAINS(name_at(same, {ModuleKind::kVdso, "[vdso]"}, offset), "clock_gettime");
+  CHECK(name_at(same, {ModuleKind::kVdso, "[vdso]", BuildId(bytes_of(7))}, offset) == "?");
   Symbolizer other(system, {.kernel_release = "3.0"});
-  CHECK(name_at(other, {"[vdso]"}, offset) == "?");
+  CHECK(name_at(other, {ModuleKind::kVdso, "[vdso]"}, offset) == "?");
   CHECK(warning_codes(other) == "other-vdso");
 }
 
@@ -287,7 +292,10 @@ TEST_CASE("kernel code is named wherever this boot has put it", "[symbolize]") {
   system.files["/proc/modules"] = "snd_pcm 16384 0 - Live 0xffffffffc0100000\n";
   system.files["/sys/kernel/notes"] = std::string("\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\7\0\0\0", 20);
   const Address text{0xffffffff81000000};
-  Module kernel{"[kernel.kallsyms]", {}, ModuleKind::kKernel, "_text", text};
+  Module kernel{.kind = ModuleKind::kKernel,
+                .path = "[kernel.kallsyms]",
+                .anchor = text,
+                .anchor_symbol = "_text"};
   Symbolizer symbolizer(system, {.kernel_release = "6.1.0"});
 
   SECTION("the kernel") {
@@ -299,11 +307,14 @@ TEST_CASE("kernel code is named wherever this boot has put it", "[symbolize]") {
   }
   SECTION("a module") {
     const Address base{0xffffffffc0500000};
-    const Module sound{"/lib/modules/6.1.0/snd-pcm.ko.xz", {}, ModuleKind::kKernelModule, "", base};
+    const Module sound{.kind = ModuleKind::kKernelModule,
+                       .path = "/lib/modules/6.1.0/snd-pcm.ko.xz",
+                       .anchor = base};
     CHECK(name_at(symbolizer, sound, base + 0x3f) == "pcm_open");
     CHECK(name_at(symbolizer, sound, base + 0x40) == "pcm_close");
     CHECK(name_at(symbolizer, sound, base + 0x2000) == "?");
-    CHECK(name_at(symbolizer, {"[xfs]", {}, ModuleKind::kKernelModule, "", base}, base) == "?");
+    CHECK(name_at(symbolizer, {.kind = ModuleKind::kKernelModule, .path = "[xfs]", .anchor = base},
+                  base) == "?");
     CHECK(warning_codes(symbolizer) == "kernel-code-not-loaded");
   }
   SECTION("the build id counts for more than the release") {
@@ -322,7 +333,7 @@ TEST_CASE("kernel code is named wherever this boot has put it", "[symbolize]") {
     CHECK_CONTAINS(symbolizer.warnings().at(0).message, "sysctl kernel.kptr_restrict=0");
   }
   SECTION("hidden when it was recorded") {
-    kernel.reference_address = {};
+    kernel.anchor = {};
     CHECK(name_at(symbolizer, kernel, Address{0xffffffff91000000}) == "?");
     CHECK(warning_codes(symbolizer) == "kernel-position-unknown");
   }
