@@ -20,6 +20,22 @@ bool columns_fit(std::span<const std::size_t> widths, std::size_t limit) {
   return next_column_start(widths) <= limit + kColumnGap;
 }
 
+std::size_t cell_width(const Table::Cell& cell) {
+  return display_width(cell.lead) + display_width(cell.text);
+}
+
+/// The lead is only cut once the text is down to half of the room.
+Table::Cell shortened_cell(Table::Cell cell, std::size_t width) {
+  const std::size_t kept = std::min(display_width(cell.text), (width + 1) / 2);
+  cell.lead = elide_middle(cell.lead, width - kept);
+  cell.text = elide_middle(cell.text, width - display_width(cell.lead));
+  return cell;
+}
+
+std::string paint_cell(const Table::Cell& cell, const TextStyle& style) {
+  return style.paint(Tone::kFaint, cell.lead) + style.paint(cell.tone, cell.text);
+}
+
 }  // namespace
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
@@ -33,16 +49,15 @@ void Table::add_row(std::vector<Cell> cells) {
   cells.resize(columns_.size());
   for (std::size_t i = 0; i < cells.size(); ++i) {
     cells[i].text = harmless(cells[i].text);
-    natural_widths_[i] = std::max(natural_widths_[i], display_width(cells[i].text));
+    natural_widths_[i] = std::max(natural_widths_[i], cell_width(cells[i]));
   }
   lines_.push_back({.cells = std::move(cells)});
 }
 
-void Table::add_detail(std::size_t column, std::string lead, Cell cell) {
+void Table::add_detail(std::size_t column, Cell cell) {
   if (lines_.empty()) add_row({});
   cell.text = harmless(cell.text);
-  lines_.back().details.push_back(
-      {std::min(column, columns_.size()), std::move(lead), std::move(cell)});
+  lines_.back().details.push_back({std::min(column, columns_.size()), std::move(cell)});
 }
 
 void Table::drop_columns(Widths& widths, std::size_t limit) const {
@@ -91,11 +106,11 @@ std::string Table::render_cells(const std::vector<Cell>& cells, const Widths& wi
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (widths[i] == 0) continue;
-    const std::string text = elide_middle(cells[i].text, widths[i]);
-    const std::size_t padding = widths[i] - display_width(text);
+    const Cell cell = shortened_cell(cells[i], widths[i]);
+    const std::size_t padding = widths[i] - cell_width(cell);
     const bool right = columns_[i].align == Align::kRight;
     line.append(right ? padding : 0, ' ');
-    line += style.paint(cells[i].tone, text);
+    line += paint_cell(cell, style);
     line.append((right ? 0 : padding) + kColumnGap, ' ');
   }
   line.erase(line.find_last_not_of(' ') + 1);
@@ -104,13 +119,9 @@ std::string Table::render_cells(const std::vector<Cell>& cells, const Widths& wi
 
 std::string Table::render_detail(const Detail& detail, const Widths& widths,
                                  const TextStyle& style) {
-  constexpr std::size_t kLeastRoom = 12;
   const std::size_t start = next_column_start(std::span(widths).first(detail.column));
-  const std::size_t used = start + display_width(detail.lead);
-  const std::size_t room = std::max(style.width, used + kLeastRoom) - used;
-  const std::string& text = detail.cell.text;
-  return std::string(start, ' ') + style.paint(Tone::kFaint, detail.lead) +
-         style.paint(detail.cell.tone, style.width > 0 ? elide_middle(text, room) : text) + '\n';
+  const std::size_t room = style.width > start ? style.width - start : cell_width(detail.cell);
+  return std::string(start, ' ') + paint_cell(shortened_cell(detail.cell, room), style) + '\n';
 }
 
 std::string Table::render(const TextStyle& style) const {

@@ -26,15 +26,15 @@ class Table {
   struct Cell {
     std::string text;
     Tone tone = Tone::kPlain;
+    std::string lead;  ///< Drawn faint before the text, such as the lines of a tree.
   };
 
   explicit Table(std::vector<Column> columns);
 
   /// Missing cells are blank.
   void add_row(std::vector<Cell> cells);
-  /// A line under the last row that starts at `column` and runs over those after it. `lead` is
-  /// drawn faint before the text, and is never elided.
-  void add_detail(std::size_t column, std::string lead, Cell cell);
+  /// A line under the last row that starts at `column` and runs over those after it.
+  void add_detail(std::size_t column, Cell cell);
 
   /// The titles of the columns that `render` leaves out for want of room.
   [[nodiscard]] std::vector<std::string> left_out(const TextStyle& style) const;
@@ -43,7 +43,6 @@ class Table {
  private:
   struct Detail {
     std::size_t column = 0;
-    std::string lead;
     Cell cell;
   };
 

@@ -1,0 +1,42 @@
+#include "report/profile/filter.hpp"
+
+#include <algorithm>
+
+namespace pmuprof {
+namespace {
+
+template <typename Value>
+bool list_admits(const std::vector<Value>& list, const Value& value) {
+  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
+}
+
+/// A dso may be given by its path.
+std::vector<std::string> short_dso_names(std::vector<std::string> names) {
+  for (std::string& name : names) name.erase(0, name.rfind('/') + 1);
+  return names;
+}
+
+}  // namespace
+
+Selection::Selection(const Profile& profile, const Filter& filter) {
+  for (const ProfileThread& thread : profile.threads) {
+    threads_.push_back(thread.timing == ProfileThread::Timing::kInRange &&
+                       list_admits(filter.comms, profile[thread.comm]) &&
+                       list_admits(filter.pids, thread.pid) &&
+                       list_admits(filter.tids, thread.tid));
+    partial_ = partial_ || !threads_.back();
+  }
+  const std::vector<std::string> dsos = short_dso_names(filter.dsos);
+  for (const Frame& frame : profile.frames) {
+    frames_.push_back(
+        list_admits(dsos, profile[frame.dso]) &&
+        (list_admits(filter.symbols, frame.symbol) || list_admits(filter.symbols, frame.label)));
+    partial_ = partial_ || !frames_.back();
+  }
+  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
+    const Cell& cell = profile.cells[i];
+    if (has(cell.thread) && has(profile.leaf_of(cell.stack))) cells_.push_back(CellId{i});
+  }
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,39 @@
+// Which samples a view shows. Percentages stay shares of the whole recording.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/profile/profile.hpp"
+
+namespace pmuprof {
+
+/// An empty list lets everything through.
+struct Filter {
+  std::vector<std::string> comms;
+  std::vector<std::string> dsos;
+  std::vector<std::string> symbols;
+  std::vector<Pid> pids;
+  std::vector<Tid> tids;
+};
+
+/// A filter's verdict on each thread and frame of one profile.
+class Selection {
+ public:
+  Selection(const Profile& profile, const Filter& filter);
+
+  [[nodiscard]] bool has(ThreadId thread) const { return threads_[raw(thread)]; }
+  [[nodiscard]] bool has(FrameId frame) const { return frames_[raw(frame)]; }
+  /// The cells whose thread and innermost frame both pass.
+  [[nodiscard]] const std::vector<CellId>& cells() const { return cells_; }
+  /// Whether it leaves anything out.
+  [[nodiscard]] bool is_partial() const { return partial_; }
+
+ private:
+  std::vector<bool> threads_;
+  std::vector<bool> frames_;
+  std::vector<CellId> cells_;
+  bool partial_ = false;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,109 @@
+#include "report/profile/frame_names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "report/profile/interner.hpp"
+#include "symbolize/symbolizer.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// As perf names them, so that `--dsos` takes the same words.
+std::string short_module_name(const Module& module) {
+  if (module.kind == ModuleKind::kUnknown) return {};
+  if (module.kind == ModuleKind::kAnonymous) {
+    return module.path.starts_with('[') ? module.path : "[anon]";
+  }
+  std::string name = module.path.substr(module.path.rfind('/') + 1);
+  const std::size_t suffix = name.rfind(".ko");
+  if (module.kind != ModuleKind::kKernelModule || suffix == std::string::npos) return name;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return "[" + name.substr(0, suffix) + "]";
+}
+
+std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> start) {
+  if (dso.empty()) return "[unknown]";
+  if (start) return fmt::format("{}+{:#x}", dso, *start);
+  return dso.starts_with('[') ? dso : "[" + dso + "]";
+}
+
+class FrameNamer : Pinned {
+ public:
+  FrameNamer(Profile& profile, Symbolizer& symbolizer)
+      : profile_(&profile), symbolizer_(&symbolizer), modules_(profile.modules.size()) {}
+
+  FrameId frame_at(Location location) {
+    const Module& module = profile_->modules[raw(location.module)];
+    std::optional<KnownModule>& known = modules_[raw(location.module)];
+    if (!known) known = {symbolizer_->add_module(module), dso_called(short_module_name(module))};
+    const std::optional<FunctionId> function =
+        module.is_kernel() ? symbolizer_->function_at(known->id, Address{raw(location.offset)})
+                           : symbolizer_->function_at(known->id, location.offset);
+    const auto [frame, is_new] = frames_.intern({raw(known->dso), function ? raw(*function) : ~0U});
+    if (is_new) add_frame(known->dso, module.is_kernel(), function);
+    return frame;
+  }
+
+  /// Functions of one name in one binary are labelled with their parameters.
+  void tell_overloads_apart() {
+    std::map<std::pair<DsoId, std::string_view>, std::vector<std::size_t>> namesakes;
+    for (std::size_t i = 0; i < profile_->frames.size(); ++i) {
+      const Frame& frame = profile_->frames[i];
+      if (!frame.symbol.empty()) namesakes[{frame.dso, frame.symbol}].push_back(i);
+    }
+    for (const auto& [name, frames] : namesakes) {
+      if (frames.size() < 2) continue;
+      for (const std::size_t i : frames) {
+        profile_->frames[i].label = symbolizer_->signature(FunctionId{frames_.keys()[i][1]});
+      }
+    }
+  }
+
+ private:
+  struct KnownModule {
+    ModuleId id{};  ///< The symbolizer's.
+    DsoId dso{};
+  };
+
+  DsoId dso_called(const std::string& name) {
+    const auto [entry, is_new] = dsos_.try_emplace(name, static_cast<DsoId>(dsos_.size()));
+    if (is_new) profile_->dsos.push_back(name);
+    return entry->second;
+  }
+
+  void add_frame(DsoId dso, bool in_kernel, std::optional<FunctionId> function) {
+    Frame frame{.dso = dso, .in_kernel = in_kernel};
+    if (function) {
+      frame.symbol = symbolizer_->name(*function);
+      frame.start = symbolizer_->function(*function).start;
+    }
+    frame.label =
+        frame.symbol.empty() ? unnamed_label((*profile_)[dso], frame.start) : frame.symbol;
+    profile_->frames.push_back(std::move(frame));
+  }
+
+  Profile* profile_;
+  Symbolizer* symbolizer_;
+  std::vector<std::optional<KnownModule>> modules_;
+  std::unordered_map<std::string, DsoId> dsos_;
+  Interner<std::array<std::uint32_t, 2>, FrameId> frames_;  ///< By dso and function.
+};
+
+}  // namespace
+
+Warnings name_frames(Profile& profile, const SystemFiles& system, const std::string& symfs) {
+  Symbolizer symbolizer(system, {.symfs = symfs, .kernel_release = profile.info.host.os_release});
+  FrameNamer namer(profile, symbolizer);
+  for (Site& site : profile.sites) site.frame = namer.frame_at(site.location);
+  namer.tell_overloads_apart();
+  return symbolizer.warnings();
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,191 @@
+#include "report/profile/loader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/base/pinned.hpp"
+#include "core/base/text.hpp"
+#include "core/perfdata/amounts.hpp"
+#include "core/perfdata/reader.hpp"
+#include "core/perfdata/side_records.hpp"
+#include "core/process/process_table.hpp"
+#include "report/profile/attribution.hpp"
+#include "report/profile/frame_names.hpp"
+#include "report/profile/interner.hpp"
+#include "report/profile/stack_table.hpp"
+#include "report/profile/time_range.hpp"
+
+namespace pmuprof {
+namespace {
+
+TimeRange span_of_samples(const std::string& path) {
+  if (path == "-") {
+    throw UsageError("--time with percentages reads its input twice, so it needs a file",
+                     "Give the times in seconds, or save the recording first.");
+  }
+  Reader reader(path);
+  TimeRange span{.first = TimeRange{}.last, .last = 0};
+  while (const Item* item = reader.next()) {
+    if (!item->record.is_sample()) continue;
+    span = {std::min(span.first, item->time), std::max(span.last, item->time)};
+  }
+  return span.first <= span.last ? span : TimeRange{};
+}
+
+std::vector<TimeRange> ranges_asked_for(const LoadOptions& options) {
+  const bool relative = is_relative_time(options.time);
+  return parse_time_ranges(options.time, relative ? span_of_samples(options.path) : TimeRange{});
+}
+
+Profile empty_profile(const std::string& path, const RecordingInfo& info) {
+  return {.path = path, .info = info, .events = describe_events(info)};
+}
+
+void append_warnings(Warnings& all, const Warnings& more) {
+  for (const Warning& warning : more) {
+    if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
+  }
+}
+
+class ProfileLoader : Pinned {
+ public:
+  explicit ProfileLoader(const LoadOptions& options)
+      : options_(options),
+        ranges_(ranges_asked_for(options)),
+        reader_(options.path),
+        profile_(empty_profile(options.path, reader_.info())),
+        amounts_(reader_.info().events),
+        stacks_(processes_, options.fold_kernel),
+        attribution_(profile_) {
+    processes_.add_build_ids(reader_.info().build_ids);
+  }
+
+  Profile load(const SystemFiles& system) && {
+    while (const Item* item = reader_.next()) {
+      if (item->record.is_sample()) {
+        add_sample(*item);
+      } else {
+        apply_side_record(item->record);
+      }
+    }
+    take_summary();
+    take_tables();
+    append_warnings(profile_.warnings, name_frames(profile_, system, options_.symfs));
+    attribution_.finish();
+    return std::move(profile_);
+  }
+
+ private:
+  void apply_side_record(Record record) {
+    processes_.apply(record);
+    if (record.type() == PERF_RECORD_EXIT) {
+      if (const auto exit = parse_task(record)) amounts_.end_thread(exit->tid);
+    } else if (record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_UNTHROTTLE) {
+      attribution_.note_gap();
+    }
+  }
+
+  void add_sample(const Item& item) {
+    const Sample& sample = item.sample;
+    const SampleAmounts& amounts = amounts_.take(item.event, sample);
+    for (const auto& [event, value] : amounts.amounts) {
+      ++profile_.events[event].samples;
+      profile_.events[event].total += value;
+    }
+    if (profile_.first_time == 0) profile_.first_time = item.time;
+    profile_.last_time = std::max(profile_.last_time, item.time);
+    profile_.has_stacks = profile_.has_stacks || !sample.callchain.empty();
+    const Cell cell{thread_of(item), stacks_.intern(sample, user_frame_of(item))};
+    attribution_.add(cells_.intern(cell).id, item.event, sample, amounts);
+  }
+
+  ThreadId thread_of(const Item& item) {
+    const Sample& sample = item.sample;
+    const bool in_range =
+        ranges_.empty() || std::any_of(ranges_.begin(), ranges_.end(),
+                                       [&](TimeRange range) { return range.holds(item.time); });
+    using Timing = ProfileThread::Timing;
+    const ProfileThread thread{.comm = processes_.comm(sample.pid, sample.tid),
+                               .pid = sample.pid,
+                               .tid = sample.tid,
+                               .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
+                               .timing = in_range ? Timing::kInRange : Timing::kOutOfRange};
+    return threads_.intern(thread).id;
+  }
+
+  std::optional<Address> user_frame_of(const Item& item) const {
+    const Sample& sample = item.sample;
+    if (!sample.in_kernel() || (!options_.fold_kernel && sample.callchain.empty())) return {};
+    return user_instruction_pointer(profile_.info.host.architecture,
+                                    profile_.info.events[item.event].attr, sample);
+  }
+
+  void take_summary() {
+    const RecordingInfo& info = profile_.info = reader_.info();
+    const ReadSummary summary = reader_.summary();
+    profile_.samples = summary.samples;
+    profile_.lost = summary.lost;
+    profile_.complete = summary.complete;
+    // A stream may name its events late.
+    const std::vector<ProfileEvent> named = describe_events(info);
+    for (std::size_t i = 0; i < profile_.events.size(); ++i) {
+      ProfileEvent& event = profile_.events[i];
+      event.name = named[i].name;
+      event.core_type = named[i].core_type;
+      if (info.totals && i < info.totals->counts.size()) event.count = info.totals->counts[i];
+    }
+    if (info.plan) append_warnings(profile_.warnings, info.plan->warnings);
+    if (info.totals) append_warnings(profile_.warnings, info.totals->warnings);
+    add_new_kinds(reader_.warnings());
+    if (summary.throttles > 0) {
+      add_new_kinds({{"throttled",
+                      fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
+                                  "record with a lower -F",
+                                  count_of(summary.throttles, "time"))}});
+    }
+  }
+
+  /// Leaves out what the recorder has already said in its own words.
+  void add_new_kinds(const Warnings& warnings) {
+    const Warnings said = profile_.warnings;
+    for (const Warning& warning : warnings) {
+      const auto same_kind = [&](const Warning& other) { return other.code == warning.code; };
+      if (std::none_of(said.begin(), said.end(), same_kind)) profile_.warnings.push_back(warning);
+    }
+  }
+
+  void take_tables() {
+    processes_.add_build_ids(profile_.info.build_ids);
+    for (std::uint32_t i = 0; i < processes_.module_count(); ++i) {
+      profile_.modules.push_back(processes_.module(ModuleId{i}));
+    }
+    profile_.threads = std::move(threads_).take_keys();
+    for (const ProfileThread& thread : profile_.threads) {
+      if (raw(thread.comm) >= profile_.comms.size()) profile_.comms.resize(raw(thread.comm) + 1);
+      profile_.comms[raw(thread.comm)] = processes_.name(thread.comm);
+    }
+    profile_.cells = std::move(cells_).take_keys();
+    std::move(stacks_).move_into(profile_);
+  }
+
+  LoadOptions options_;
+  std::vector<TimeRange> ranges_;
+  Reader reader_;
+  Profile profile_;
+  AmountTracker amounts_;
+  ProcessTable processes_;
+  StackTable stacks_;
+  Interner<ProfileThread, ThreadId> threads_;
+  Interner<Cell, CellId> cells_;
+  Attribution attribution_;
+};
+
+}  // namespace
+
+Profile load_profile(const LoadOptions& options, const SystemFiles& system) {
+  return ProfileLoader(options).load(system);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,159 @@
+// A recording boiled down to what every view needs. Its size follows the distinct stacks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+#include "core/perfdata/recording_info.hpp"
+#include "core/process/module.hpp"
+#include "core/process/process_table.hpp"
+#include "report/profile/profile_event.hpp"
+
+namespace pmuprof {
+
+// Each indexes the Profile's vector of that name.
+enum class ThreadId : std::uint32_t {};
+enum class DsoId : std::uint32_t {};
+enum class FrameId : std::uint32_t {};
+enum class SiteId : std::uint32_t {};
+enum class StackId : std::uint32_t {};
+enum class CellId : std::uint32_t {};
+
+/// The caller of a stack's outermost frame.
+inline constexpr StackId kNoStack{~0U};
+
+/// A thread under one name. It is split further by what the view sorts or filters samples on.
+struct ProfileThread {
+  CommId comm{};
+  Pid pid = kNoPid;
+  Tid tid = kNoTid;
+  Cpu cpu = kAnyCpu;  ///< Only if the profile was loaded by CPU.
+  enum class Timing : std::uint32_t { kInRange, kOutOfRange };
+  Timing timing = Timing::kInRange;
+
+  bool operator==(const ProfileThread&) const = default;
+};
+
+/// A function, or all of a module's code that lies in no known function.
+struct Frame {
+  DsoId dso{};
+  bool in_kernel = false;
+  std::string symbol;                  ///< Empty when unknown.
+  std::optional<std::uint64_t> start;  ///< As Function::start.
+  /// What people are shown: the symbol, with parameters if overloads were sampled, or else
+  /// "libc.so.6+0x2a1f0", or else "[libc.so.6]".
+  std::string label;
+};
+
+/// An instruction that was sampled, or a call that was on a stack.
+struct Site {
+  Location location;
+  FrameId frame{};
+};
+
+/// Stacks share their outer parts. A caller's id is always below its callees'.
+struct StackNode {
+  StackId caller = kNoStack;
+  SiteId site{};
+
+  bool operator==(const StackNode&) const = default;
+};
+
+struct Cell {
+  ThreadId thread{};
+  StackId stack{};
+
+  bool operator==(const Cell&) const = default;
+};
+
+/// What was charged to something, for one event.
+struct Tally {
+  std::uint64_t samples = 0;
+  double weight = 0;
+  double squares = 0;  ///< The sum of each sample's squared weight, from which errors come.
+
+  void add_sample(double amount) {
+    ++samples;
+    weight += amount;
+    squares += amount * amount;
+  }
+
+  Tally& operator+=(const Tally& other) {
+    samples += other.samples;
+    weight += other.weight;
+    squares += other.squares;
+    return *this;
+  }
+};
+
+/// Rows of tallies, each with one for every event of the file.
+class TallyTable {
+ public:
+  TallyTable() = default;
+  explicit TallyTable(std::size_t events) : events_(events) {}
+
+  /// Makes the row if need be.
+  std::span<Tally> row(std::size_t index) {
+    if (tallies_.size() < (index + 1) * events_) tallies_.resize((index + 1) * events_);
+    return std::span(tallies_).subspan(index * events_, events_);
+  }
+
+  std::span<const Tally> operator[](std::size_t index) const {
+    return std::span(tallies_).subspan(index * events_, events_);
+  }
+
+ private:
+  std::size_t events_ = 0;
+  std::vector<Tally> tallies_;
+};
+
+inline void add_tallies(std::span<Tally> sums, std::span<const Tally> more) {
+  for (std::size_t event = 0; event < sums.size(); ++event) sums[event] += more[event];
+}
+
+struct Profile {
+  std::string path;
+  RecordingInfo info;
+  std::vector<ProfileEvent> events;  ///< Parallel to `info.events`.
+
+  std::uint64_t samples = 0;  ///< SAMPLE records.
+  std::uint64_t lost = 0;
+  bool complete = true;
+  bool has_stacks = false;
+  Nanos first_time = 0;  ///< Of the samples.
+  Nanos last_time = 0;
+  Warnings warnings;
+
+  std::vector<std::string> comms;  ///< By CommId.
+  std::vector<ProfileThread> threads;
+  std::vector<std::string> dsos;  ///< Short names; empty for code outside any map.
+  std::vector<Module> modules;    ///< By ModuleId.
+  std::vector<Frame> frames;
+  std::vector<Site> sites;
+  std::vector<StackNode> stacks;
+  std::vector<Cell> cells;
+  TallyTable tallies;  ///< A row for each cell, not scaled for multiplexing.
+
+  const std::string& operator[](CommId id) const { return comms[raw(id)]; }
+  const ProfileThread& operator[](ThreadId id) const { return threads[raw(id)]; }
+  const std::string& operator[](DsoId id) const { return dsos[raw(id)]; }
+  const Frame& operator[](FrameId id) const { return frames[raw(id)]; }
+  const Site& operator[](SiteId id) const { return sites[raw(id)]; }
+  const StackNode& operator[](StackId id) const { return stacks[raw(id)]; }
+  const Cell& operator[](CellId id) const { return cells[raw(id)]; }
+
+  [[nodiscard]] FrameId leaf_of(StackId stack) const { return (*this)[(*this)[stack].site].frame; }
+
+  /// Fills `chain` with a stack's frames, the innermost first.
+  void frames_of(StackId stack, std::vector<FrameId>& chain) const {
+    chain.clear();
+    for (; stack != kNoStack; stack = (*this)[stack].caller) chain.push_back(leaf_of(stack));
+  }
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,136 @@
+#include "report/profile/rows.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/profile/interner.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::array<std::string_view, 6> kSortKeyNames = {"comm", "pid", "tid",
+                                                           "cpu",  "dso", "symbol"};
+
+/// Adds cells to rows. A row's key is a class of threads and a class of frames, where a class holds
+/// those that the sort keys do not tell apart.
+class RowSummer {
+ public:
+  RowSummer(const Profile& profile, const std::vector<SortKey>& keys) : profile_(&profile) {
+    const auto sorts_by = [&](SortKey key) {
+      return std::find(keys.begin(), keys.end(), key) != keys.end();
+    };
+    Interner<ProfileThread, std::uint32_t> classes;
+    for (const ProfileThread& thread : profile.threads) {
+      const ProfileThread key{.comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
+                              .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
+                              .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
+                              .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu};
+      thread_classes_.push_back(classes.intern(key).id);
+    }
+    for (std::uint32_t i = 0; i < profile.frames.size(); ++i) {
+      const std::uint32_t dso = sorts_by(SortKey::kDso) ? raw(profile.frames[i].dso) : 0;
+      frame_classes_.push_back(sorts_by(SortKey::kSymbol) ? i : dso);
+    }
+  }
+
+  void add_self(CellId id) {
+    const Cell& cell = (*profile_)[id];
+    Row& row = rows_[row_for(cell.thread, profile_->leaf_of(cell.stack))];
+    add_tallies(row.tallies, profile_->tallies[raw(id)]);
+    row.cells.push_back(id);
+  }
+
+  /// Once to each row, however often recursion has put it on the stack.
+  void add_children(CellId id, double weight, const Selection& selection) {
+    const Cell& cell = (*profile_)[id];
+    for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
+      const FrameId frame = profile_->leaf_of(stack);
+      if (!selection.has(frame)) continue;
+      const std::uint32_t row = row_for(cell.thread, frame);
+      if (std::exchange(last_cell_[row], id) != id) rows_[row].children += weight;
+    }
+  }
+
+  std::vector<Row> take_rows() && { return std::move(rows_); }
+
+ private:
+  std::uint32_t row_for(ThreadId thread, FrameId frame) {
+    const auto [row, is_new] =
+        keys_.intern({thread_classes_[raw(thread)], frame_classes_[raw(frame)]});
+    if (is_new) {
+      rows_.push_back({.thread = thread,
+                       .frame = frame,
+                       .tallies = std::vector<Tally>(profile_->events.size())});
+      last_cell_.push_back(CellId{~0U});
+    }
+    return row;
+  }
+
+  const Profile* profile_;
+  std::vector<std::uint32_t> thread_classes_;
+  std::vector<std::uint32_t> frame_classes_;
+  Interner<std::array<std::uint32_t, 2>, std::uint32_t> keys_;
+  std::vector<Row> rows_;
+  std::vector<CellId> last_cell_;
+};
+
+void add_unattributed_row(const Profile& profile, const Measure& weight, std::vector<Row>& rows) {
+  Row row{.unattributed = true, .children = weight.unattributed};
+  bool needed = false;
+  for (const ProfileEvent& event : profile.events) {
+    row.tallies.push_back({.weight = event.unattributed});
+    needed = needed || event.unattributed > 0;
+  }
+  if (needed) rows.push_back(std::move(row));
+}
+
+/// Rows with none of the weight still come in order of their other samples.
+bool is_heavier_row(const Row& a, const Row& b) {
+  if (a.self.weight != b.self.weight) return a.self.weight > b.self.weight;
+  if (a.children != b.children) return a.children > b.children;
+  return std::lexicographical_compare(
+      b.tallies.begin(), b.tallies.end(), a.tallies.begin(), a.tallies.end(),
+      [](const Tally& x, const Tally& y) { return x.weight < y.weight; });
+}
+
+}  // namespace
+
+std::string_view sort_key_name(SortKey key) { return kSortKeyNames.at(raw(key)); }
+
+std::vector<SortKey> parse_sort_keys(std::string_view text) {
+  const std::vector<std::string> names(kSortKeyNames.begin(), kSortKeyNames.end());
+  const std::string cure = "Choose from " + join(names, ", ") + ".";
+  std::vector<SortKey> keys;
+  for (const std::string_view word : split(text, ',')) {
+    const auto found = std::find(names.begin(), names.end(), word == "sym" ? "symbol" : word);
+    if (found == names.end()) throw UsageError(fmt::format("cannot sort by '{}'", word), cure);
+    const auto key = static_cast<SortKey>(found - names.begin());
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
+  }
+  if (keys.empty()) throw UsageError("--sort needs a key", cure);
+  return keys;
+}
+
+std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, const Measure& weight,
+                          const RowOptions& options) {
+  RowSummer summer(profile, options.keys);
+  for (const CellId cell : selection.cells()) summer.add_self(cell);
+  for (std::uint32_t i = 0; options.children && i < profile.cells.size(); ++i) {
+    const double amount = weight.of(profile.tallies[i]).weight;
+    if (amount > 0 && selection.has(profile.cells[i].thread)) {
+      summer.add_children(CellId{i}, amount, selection);
+    }
+  }
+  std::vector<Row> rows = std::move(summer).take_rows();
+  if (!selection.is_partial() && profile.samples > 0) add_unattributed_row(profile, weight, rows);
+  for (Row& row : rows) row.self = weight.of(row.tallies);
+  std::stable_sort(rows.begin(), rows.end(), is_heavier_row);
+  return rows;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/render/report_formats.hpp"
+#include "report/render/row_keys.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// A spreadsheet runs a field that starts like a formula, unless an apostrophe comes first.
+std::string csv_field(std::string_view name) {
+  std::string text = harmless(name);
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string csv_decimal(std::optional<double> value) {
+  return value ? fmt::format("{:.4f}", *value) : "";
+}
+
+std::string csv_weight(const Measure& measure, const Row& row) {
+  return measure.never_ran ? "" : fmt::format("{:.0f}", measure.of(row.tallies).weight);
+}
+
+std::vector<std::string> csv_titles(const View& view) {
+  std::vector<std::string> titles;
+  for (const SortKey key : view.keys) titles.emplace_back(sort_key_name(key));
+  titles.insert(titles.end(), {"samples", "weight", "percent", "error", "time_percent"});
+  if (view.has_children) titles.emplace_back("children_percent");
+  for (const Measure& measure : view.measures) titles.push_back(csv_field(measure.name));
+  for (const Ratio& ratio : view.ratios) titles.push_back(ratio.name);
+  return titles;
+}
+
+std::string csv_key(const Profile& profile, const Row& row, SortKey key) {
+  if (row.unattributed) return is_numeric(key) ? "" : std::string(kUnattributedLabel);
+  if (key == SortKey::kSymbol) return csv_field(profile[row.frame].label);
+  return csv_field(key_text(profile, row, key).value_or(""));
+}
+
+std::vector<std::string> csv_fields(const View& view, const Row& row) {
+  const Measure& weight = view.weight;
+  const auto share = [&](double value) { return weight.never_ran ? "" : csv_decimal(value); };
+  std::vector<std::string> fields;
+  for (const SortKey key : view.keys) fields.push_back(csv_key(*view.profile, row, key));
+  fields.insert(fields.end(), {std::to_string(row.self.samples), csv_weight(weight, row),
+                               share(weight.percent(row.self.weight)),
+                               share(row.unattributed ? 0 : weight.error(row.self)),
+                               csv_decimal(view.time_percent(row))});
+  if (view.has_children) fields.push_back(share(weight.percent(row.children)));
+  for (const Measure& measure : view.measures) fields.push_back(csv_weight(measure, row));
+  for (const Ratio& ratio : view.ratios) fields.push_back(csv_decimal(ratio.of(row.tallies)));
+  return fields;
+}
+
+}  // namespace
+
+std::string render_csv(const View& view, const RenderOptions& options) {
+  std::string text = join(csv_titles(view), ",") + '\n';
+  for (const Row& row : view.rows) {
+    if (!reaches_limit(view, row, options.percent_limit.value_or(0))) continue;
+    text += join(csv_fields(view, row), ",") + '\n';
+  }
+  return text;
+}
+
+}  // namespace pmuprof

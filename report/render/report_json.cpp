@@ -1,0 +1,105 @@
+#include <cmath>
+
+#include "report/profile/coverage.hpp"
+#include "report/render/json.hpp"
+#include "report/render/report_formats.hpp"
+#include "report/render/row_keys.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// Counts stay integers unless scaling has made fractions of them.
+Json weight_json(double weight) {
+  constexpr double kLargestExact = 0x1p53;
+  if (weight >= 0 && weight <= kLargestExact && weight == std::floor(weight)) {
+    return static_cast<std::uint64_t>(weight);
+  }
+  return weight;
+}
+
+Json event_json(const ProfileEvent& event) {
+  Json json =
+      Json::object({{"name", event.name}, {"samples", event.samples}, {"total", event.total}});
+  if (event.count) json.set("counted", event.never_ran() ? Json() : Json(event.count->value));
+  if (event.ratio()) json.set("ratio", event.ratio());
+  return json;
+}
+
+Json coverage_json(const View& view) {
+  const std::optional<Coverage> coverage = coverage_of(view);
+  if (!coverage) return {};
+  const auto nanos = [](std::optional<double> time) {
+    return time ? weight_json(std::round(*time)) : Json();
+  };
+  return Json::object({{"sampled_ns", nanos(coverage->sampled)},
+                       {"cpu_time_ns", nanos(coverage->actual)},
+                       {"user_only", coverage->user_only},
+                       {"unseen_kernel_ns", nanos(coverage->unseen_kernel)}});
+}
+
+Json row_keys_json(const View& view, const Row& row) {
+  const Profile& profile = *view.profile;
+  Json json = Json::object();
+  for (const SortKey key : view.keys) {
+    json.set(sort_key_name(key), is_numeric(key) ? Json(key_number(profile, row, key))
+                                                 : Json(key_text(profile, row, key)));
+    if (key != SortKey::kSymbol || row.unattributed) continue;
+    const Frame& frame = profile[row.frame];
+    if (frame.label != frame.symbol) json.set("label", frame.label);
+  }
+  if (row.unattributed) json.set("unattributed", true);
+  return json;
+}
+
+Json row_json(const View& view, const Row& row) {
+  const Measure& weight = view.weight;
+  const auto if_it_ran = [&](const Json& value) { return weight.never_ran ? Json() : value; };
+  Json json = row_keys_json(view, row);
+  json.set("samples", row.self.samples)
+      .set("weight", if_it_ran(weight_json(row.self.weight)))
+      .set("percent", if_it_ran(weight.percent(row.self.weight)))
+      .set("error", if_it_ran(row.unattributed ? 0.0 : weight.error(row.self)))
+      .set("time_percent", view.time_percent(row));
+  if (view.has_children) json.set("children_percent", if_it_ran(weight.percent(row.children)));
+  Json weights = Json::array();
+  for (std::size_t i = 0; i < row.tallies.size(); ++i) {
+    const ProfileEvent& event = view.profile->events[i];
+    weights.push(event.never_ran() ? Json() : weight_json(row.tallies[i].weight * event.scaling()));
+  }
+  json.set("weights", std::move(weights));
+  if (!view.ratios.empty()) {
+    Json ratios = Json::object();
+    for (const Ratio& ratio : view.ratios) ratios.set(ratio.name, ratio.of(row.tallies));
+    json.set("ratios", std::move(ratios));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string render_json(const View& view, const RenderOptions& options) {
+  const Profile& profile = *view.profile;
+  Json events = Json::array();
+  for (const ProfileEvent& event : profile.events) events.push(event_json(event));
+  Json rows = Json::array();
+  for (const Row& row : view.rows) {
+    if (reaches_limit(view, row, options.percent_limit.value_or(0))) rows.push(row_json(view, row));
+  }
+  return Json::object()
+      .set("schema", 1)
+      .set("samples", profile.samples)
+      .set("lost", profile.lost)
+      .set("complete", profile.complete)
+      .set("first_sample_ns", profile.first_time)
+      .set("last_sample_ns", profile.last_time)
+      .set("coverage", coverage_json(view))
+      .set("events", std::move(events))
+      .set("weight", view.weight.terms.empty() ? Json() : Json(view.weight.name))
+      .set("attribution", attribution_name(view.weight.attribution))
+      .set("weight_total", view.weight.never_ran ? Json() : weight_json(view.weight.total()))
+      .set("rows", std::move(rows))
+      .set("warnings", warnings_json(view.warnings))
+      .dump();
+}
+
+}  // namespace pmuprof

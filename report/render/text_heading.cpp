@@ -1,0 +1,107 @@
+#include "report/render/text_heading.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/profile/coverage.hpp"
+#include "report/render/figures.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// A label, and beside it text that wraps.
+std::string heading_line(std::string_view label, std::string_view text, const TextStyle& style,
+                         Tone tone = Tone::kFaint) {
+  constexpr std::size_t kLabelWidth = 9;
+  if (text.empty()) return {};
+  const std::string lines =
+      wrap(std::string(kLabelWidth, ' ') + harmless(text), style.width, kLabelWidth);
+  return style.paint(tone, label) + lines.substr(label.size());
+}
+
+/// The profiled command or, failing that, the recorder's.
+std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
+  constexpr std::size_t kMostColumns = 200;
+  const bool has_command = info.plan && !info.plan->command.empty();
+  const std::string text = shell_words(has_command ? info.plan->command : info.host.command_line);
+  return elide_middle(harmless(text), style.width > 0 ? style.width : kMostColumns);
+}
+
+std::string samples_summary(const Profile& profile) {
+  std::vector<Tid> tids;
+  for (const ProfileThread& thread : profile.threads) tids.push_back(thread.tid);
+  std::sort(tids.begin(), tids.end());
+  tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
+  std::string text = with_commas(profile.samples);
+  if (!tids.empty()) text += " from " + count_of(tids.size(), "thread");
+  if (profile.last_time > profile.first_time) {
+    text += " over " + human_duration(static_cast<double>(profile.last_time - profile.first_time));
+  }
+  text +=
+      profile.lost > 0 ? fmt::format(", {} lost", count_of(profile.lost, "record")) : ", none lost";
+  return profile.complete ? text : text + "; the file is partial";
+}
+
+std::string coverage_summary(const View& view) {
+  const std::optional<Coverage> coverage = coverage_of(view);
+  if (!coverage) return {};
+  std::string text = human_duration(coverage->sampled) + " sampled";
+  if (const double actual = coverage->actual.value_or(0); actual > 0) {
+    text += fmt::format(" of {} on the CPU ({:.0f}%)", human_duration(actual),
+                        100 * coverage->sampled / actual);
+  }
+  if (coverage->unseen_kernel.value_or(0) > 0) {
+    return text + "; " + human_duration(*coverage->unseen_kernel) + " unseen in the kernel";
+  }
+  return coverage->user_only ? text + ", in user code only" : text;
+}
+
+std::string totals_summary(const View& view) {
+  std::vector<std::string> parts;
+  for (const Measure& measure : view.measures) {
+    if (measure.is_time) continue;
+    const std::string amount = amount_text(*view.profile, measure, measure.total());
+    parts.push_back(measure.never_ran ? measure.name + " " + amount : amount + " " + measure.name);
+  }
+  for (const Ratio& ratio : view.ratios) {
+    if (ratio.denominator.total() <= 0) continue;
+    parts.push_back(ratio_text(ratio.factor * ratio.numerator.total() / ratio.denominator.total()) +
+                    " " + ratio.name);
+  }
+  return join(parts, ", ");
+}
+
+std::string weight_summary(const View& view) {
+  if (view.rows.empty()) return {};
+  const bool direct = view.weight.attribution == AttributionKind::kDirect;
+  return fmt::format("{}, {}; ± is a 95% interval, in points", measure_title(view, view.weight),
+                     direct ? "sampled directly" : "by its change between samples");
+}
+
+std::string filter_summary(const View& view) {
+  if (!view.selection.is_partial() || view.rows.empty()) return {};
+  double shown = 0;
+  for (const Row& row : view.rows) shown += row.self.weight;
+  return fmt::format("keeps {} of the weight; shares are still of the whole",
+                     percent_text(view.weight.percent(shown)));
+}
+
+}  // namespace
+
+std::string render_heading(const View& view, const TextStyle& style) {
+  const Profile& profile = *view.profile;
+  std::string text = heading_line("Command", command_summary(profile.info, style), style) +
+                     heading_line("Samples", samples_summary(profile), style) +
+                     heading_line("Time", coverage_summary(view), style) +
+                     heading_line("Events", totals_summary(view), style) +
+                     heading_line("Weight", weight_summary(view), style) +
+                     heading_line("Filter", filter_summary(view), style);
+  for (const Warning& warning : view.warnings) {
+    text += heading_line("Note", warning.message, style, Tone::kWarm);
+  }
+  return text;
+}
+
+}  // namespace pmuprof
