@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/event/event.hpp"
 #include "core/event/pmu.hpp"
 #include "core/sys/system_files.hpp"

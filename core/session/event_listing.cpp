@@ -124,6 +124,17 @@ class Lister {
     }
   }
 
+  /// For a name that may not resolve: an alias that leaves a term to the user, or a tracepoint
+  /// whose id only root may read.
+  void try_named(const ListedEvent& entry, EventSection& section) {
+    try {
+      try_out(entry, copies_of(entry.name), section);
+    } catch (const Error& error) {
+      ++section.refused;
+      if (!section.obstacle) section.obstacle = error;
+    }
+  }
+
   EventSection generic(EventSection section, perf_type_id type) {
     for (const GenericEvent& event : generic_events()) {
       if (event.type != type) continue;
@@ -142,13 +153,8 @@ class Lister {
       for (const std::string& alias : pmus.alias_names(pmu)) {
         const std::string name = fmt::format("{}/{}/", pmu, alias);
         if (!filter_.selects(section.kind, name)) continue;
-        try {
-          const std::string terms = pmus.attribute(pmu, "events/" + alias).value_or("");
-          try_out({.name = name, .description = terms}, copies_of(name), section);
-        } catch (const EventTypo& incomplete) {
-          ++section.refused;  // Such as an alias that leaves a term to the user.
-          if (!section.obstacle) section.obstacle = Error(incomplete.what(), incomplete.cure());
-        }
+        const std::string terms = pmus.attribute(pmu, "events/" + alias).value_or("");
+        try_named({.name = name, .description = terms}, section);
       }
     }
     return section;
@@ -189,7 +195,7 @@ class Lister {
     if (filter_.empty()) section.not_shown = names.size();
     if (filter_.empty() || names.empty()) return section;
 
-    try_out({}, copies_of(names.front()), section);
+    try_named({.name = names.front()}, section);
     if (section.events.empty()) {
       section.refused = names.size();
       return section;
@@ -239,7 +245,7 @@ EventListing list_events(Kernel& kernel, std::span<const std::string> filters) {
   };
   if (std::ranges::any_of(listing.sections, is_limited)) {
     listing.warnings.push_back({"user-only",
-                                "these count in user code only; to count in the kernel too: "
+                                "events count in user code only; to count in the kernel too: "
                                 "sudo sysctl kernel.perf_event_paranoid=1"});
   }
   return listing;
