@@ -7,8 +7,10 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "core/base/bytes.hpp"
+#include "core/base/ids.hpp"
 
 namespace pmuprof {
 
@@ -55,6 +57,18 @@ inline perf_event_attr load_stored_attr(Bytes stored) {
   perf_event_attr attr{};
   if (!stored.empty()) std::memcpy(&attr, stored.data(), std::min(stored.size(), sizeof attr));
   return attr;
+}
+
+inline std::vector<EventId> load_stored_ids(Bytes stored) {
+  std::vector<EventId> ids(stored.size() / sizeof(EventId));
+  if (!ids.empty()) std::memcpy(ids.data(), stored.data(), ids.size() * sizeof(EventId));
+  return ids;
+}
+
+/// Whether `bytes` start with a header whose size could not even hold the header.
+inline bool starts_with_impossible_record(Bytes bytes) {
+  return bytes.size() >= sizeof(perf_event_header) &&
+         load<perf_event_header>(bytes.data()).size < sizeof(perf_event_header);
 }
 
 }  // namespace pmuprof

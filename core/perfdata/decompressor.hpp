@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/perfdata/record.hpp"
+
+struct ZSTD_DCtx_s;
+
+namespace pmuprof {
+
+/// Unpacks the one zstd stream that runs through a file's compressed records. The records inside it
+/// may straddle them.
+class Decompressor {
+ public:
+  Decompressor();
+
+  /// Takes a COMPRESSED or COMPRESSED2 record, which must stay valid until `next` runs dry.
+  void feed(Record compressed);
+  /// Valid until the next call. Nothing when it needs feeding, or is damaged.
+  std::optional<Record> next();
+
+  [[nodiscard]] bool is_damaged() const { return damaged_; }
+  [[nodiscard]] bool is_inside_record() const { return !unpacked_.empty(); }
+
+ private:
+  void unpack_more();
+
+  std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
+  Bytes packed_;
+  ByteBuffer buffer_;
+  Bytes unpacked_;
+  bool may_have_more_ = false;
+  bool damaged_ = false;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/perfdata/input.hpp"
+#include "core/perfdata/recording_info.hpp"
+
+namespace pmuprof {
+
+struct FileHead {
+  std::string why_partial;  ///< Empty if the header describes a whole file.
+  bool has_damaged_features = false;
+};
+
+/// Reads the header, with the attrs and features that it points to, and leaves `input` holding just
+/// the records. Throws Error, saying what it is instead, if it is no recording.
+FileHead read_file_head(Input& input, RecordingInfo& info);
+
+}  // namespace pmuprof

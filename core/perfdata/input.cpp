@@ -1,0 +1,73 @@
+#include "core/perfdata/input.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/base/error.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kSmallestPipeBuffer = std::size_t{256} * 1024;
+/// A multiple of every page size.
+constexpr std::size_t kReleaseStep = std::size_t{4} << 20;
+
+UniqueFd open_input(const std::string& path) {
+  UniqueFd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fd) return fd;
+  const int error = errno;
+  std::string cure;
+  if (error == ENOENT) cure = "make a recording with `pmuprof record`, or name one with -i";
+  if (error == EACCES)
+    cure = "a recording is private: read it as the user who made it, or chown it";
+  throw Error("cannot open " + path + ": " + errno_text(error), cure);
+}
+
+}  // namespace
+
+Input::Input(const std::string& path)
+    : name_(path == "-" ? "standard input" : path), fd_(open_input(path)) {
+  if (isatty(fd_.get()) != 0)
+    throw Error(name_ + " is a terminal, not a recording", "name a recording with -i");
+  struct stat status{};
+  if (fstat(fd_.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd_.get(), 0);
+  if (start == MAP_FAILED) return;  // It is then read like a pipe.
+  mapping_ = {static_cast<std::byte*>(start), size};
+  ahead_ = mapping_;
+  at_end_ = true;
+  next_release_ = 2 * kReleaseStep;
+}
+
+Input::~Input() {
+  if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
+}
+
+// The buffer grows with what arrives and not with `size`, which may be a damaged field.
+void Input::fill(std::uint64_t size) {
+  std::size_t held = ahead_.size();
+  if (held != 0) std::memmove(buffer_.data(), ahead_.data(), held);
+  while (held < size && !at_end_) {
+    if (held == buffer_.size()) buffer_.resize(std::max(kSmallestPipeBuffer, 2 * held));
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd_.get(), &buffer_[held], buffer_.size() - held));
+    if (got < 0) throw_errno("cannot read " + name_);
+    at_end_ = got == 0;
+    held += static_cast<std::size_t>(got);
+  }
+  ahead_ = Bytes(buffer_).first(held);
+}
+
+// A record that still waits for its turn is safe: its page comes back when it is touched.
+void Input::release_pages() {
+  const std::size_t step_start = position_ / kReleaseStep * kReleaseStep;
+  madvise(mapping_.data(), step_start - kReleaseStep, MADV_DONTNEED);
+  next_release_ = step_start + kReleaseStep;
+}
+
+}  // namespace pmuprof

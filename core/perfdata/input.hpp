@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/bytes.hpp"
+#include "core/base/pinned.hpp"
+#include "core/base/unique_fd.hpp"
+
+namespace pmuprof {
+
+/// The bytes of a file, which is mapped, or of a pipe, which is buffered. Either way, what has been
+/// passed over stops taking memory.
+class Input : Pinned {
+ public:
+  /// "-" is standard input. Throws Error.
+  explicit Input(const std::string& path);
+  ~Input();
+
+  /// At least the next `size` bytes, unless the input ends first. Valid until the next peek.
+  Bytes peek(std::uint64_t size) {
+    if (size > ahead_.size() && !at_end_) fill(size);
+    return ahead_;
+  }
+
+  /// Passes over bytes that `peek` has shown.
+  void advance(std::size_t size) {
+    ahead_ = ahead_.subspan(size);
+    position_ += size;
+    if (position_ >= next_release_) release_pages();
+  }
+
+  /// Makes the input end after `size` more bytes. All of it must have been peeked at.
+  void limit(std::size_t size) { ahead_ = ahead_.first(size); }
+
+  /// Whether what `peek` shows now stays valid for good.
+  [[nodiscard]] bool is_stable() const { return at_end_; }
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  void fill(std::uint64_t size);
+  void release_pages();
+
+  std::string name_;
+  UniqueFd fd_;
+  std::span<std::byte> mapping_;
+  ByteBuffer buffer_;
+  Bytes ahead_;
+  bool at_end_ = false;
+  std::uint64_t position_ = 0;
+  std::uint64_t next_release_ = UINT64_MAX;
+};
+
+}  // namespace pmuprof
