@@ -46,10 +46,11 @@ Script::Script(World& world, const Program& program, const Thread& thread, const
     Step step{
         .turn = &turn,
         .user = tallied_activity(world, {tid, turn.function, false, turn.rates}, program.rates)};
-    step.user.user_stack.push_back(code_of(image.functions, turn.function));
-    for (auto caller = turn.callers.rbegin(); caller != turn.callers.rend(); ++caller) {
-      step.user.user_stack.push_back(code_of(image.functions, *caller));
-    }
+    std::vector<CodeRange>& stack = step.user.user_stack;
+    for (const std::string& caller : turn.callers)
+      stack.push_back(code_of(image.functions, caller));
+    stack.push_back(code_of(image.functions, turn.function));
+    std::reverse(stack.begin(), stack.end());
     if (turn.kernel_share > 0) {
       step.kernel = tallied_activity(world, {tid, turn.kernel_function, true, turn.kernel_rates},
                                      program.rates);
