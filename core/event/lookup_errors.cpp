@@ -83,8 +83,7 @@ void EventLookup::reject_tracepoint(std::string_view name) const {
                 "Run pmuprof with sudo.");
   }
   throw EventTypo(name, fmt::format("no tracepoint matches '{}'", name),
-                  suggestion_for(name, tracefs.matching("*", "*"),
-                                 "`pmuprof list tracepoint` shows them all."));
+                  suggestion_for(name, tracefs.all(), "`pmuprof list tracepoint` shows them all."));
 }
 
 void EventLookup::reject_pmu_event(const Pmu& pmu, std::string_view name) const {

@@ -78,6 +78,12 @@ std::vector<std::string> Tracepoints::matching(std::string_view system,
   return names;
 }
 
+std::vector<std::string> Tracepoints::all() const {
+  std::vector<std::string> names = matching("*", "*");
+  std::erase_if(names, [](const std::string& name) { return name.starts_with("ftrace:"); });
+  return names;
+}
+
 std::optional<std::uint64_t> Tracepoints::id(std::string_view name) const {
   std::string folder(name);
   std::ranges::replace(folder, ':', '/');

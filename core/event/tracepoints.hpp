@@ -21,6 +21,8 @@ class Tracepoints {
   /// Both parts may hold shell wildcards.
   [[nodiscard]] std::vector<std::string> matching(std::string_view system,
                                                   std::string_view event) const;
+  /// Leaves out the ftrace folder, which describes the tracer's own records.
+  [[nodiscard]] std::vector<std::string> all() const;
   /// For attr.config.
   [[nodiscard]] std::optional<std::uint64_t> id(std::string_view name) const;
 

@@ -1,6 +1,5 @@
 #include "core/session/capabilities.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -121,11 +120,9 @@ Finding probe_inherited_reads(Kernel& kernel, const EventCatalog& catalog) {
 Finding probe_tracepoints(Kernel& kernel, const EventCatalog& catalog) {
   const Tracepoints tracefs(kernel);
   if (const auto obstacle = tracefs.obstacle()) return finding_of(*obstacle);
-  const std::vector<std::string> all = tracefs.matching("*", "*");
-  const auto ordinary = std::ranges::find_if(
-      all, [](const std::string& name) { return !name.starts_with("ftrace:"); });
-  if (ordinary == all.end()) return Finding::missing("tracefs lists none");
-  Finding finding = probe_access(kernel, catalog.parse(*ordinary).front().events.front(),
+  const std::vector<std::string> all = tracefs.all();
+  if (all.empty()) return Finding::missing("tracefs lists none");
+  Finding finding = probe_access(kernel, catalog.parse(all.front()).front().events.front(),
                                  {.tid = kThisThread}, count_of(all.size(), "tracepoint"));
   if (finding.status == Finding::Status::kAvailable) finding.amount = all.size();
   return finding;

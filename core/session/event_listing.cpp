@@ -187,11 +187,9 @@ class Lister {
     EventSection section{.kind = "tracepoint", .title = "Tracepoints"};
     const Tracepoints tracefs(*kernel_);
     if (filter_.selects_kind(section.kind)) section.obstacle = tracefs.obstacle();
-    std::vector<std::string> names = tracefs.matching("*", "*");
-    // The ftrace folder describes the tracer's own records.
-    std::erase_if(names, [&](const std::string& name) {
-      return name.starts_with("ftrace:") || !filter_.selects(section.kind, name);
-    });
+    std::vector<std::string> names = tracefs.all();
+    std::erase_if(names,
+                  [&](const std::string& name) { return !filter_.selects(section.kind, name); });
     if (filter_.empty()) section.not_shown = names.size();
     if (filter_.empty() || names.empty()) return section;
 
