@@ -1,7 +1,160 @@
+#include <algorithm>
+#include <limits>
+#include <ostream>
+
+#include <fmt/core.h>
+
 #include "cmd/subcommand.hpp"
+#include "cmd/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/sys/kernel.hpp"
+#include "report/profile/loader.hpp"
+#include "report/profile/view.hpp"
+#include "report/render/report_formats.hpp"
 
 namespace pmuprof {
+namespace {
 
-std::unique_ptr<Subcommand> make_report() { throw Error("this build has no report"); }
+enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded };
+
+/// Splits at commas, but not at those inside the brackets of a C++ name.
+Flags::Setter name_list_setter(std::vector<std::string>& names) {
+  return [&names](const std::string& value) {
+    std::string name;
+    int depth = 0;
+    for (const char letter : value) {
+      if ((letter == '<' && !name.ends_with("operator") && !name.ends_with("operator<")) ||
+          letter == '(') {
+        ++depth;
+      }
+      if ((letter == '>' || letter == ')') && depth > 0) --depth;
+      name += letter == ',' && depth == 0 ? '\0' : letter;
+    }
+    for (const std::string_view part : split(name, '\0')) names.emplace_back(part);
+  };
+}
+
+template <typename Id>
+Flags::Setter id_list_setter(std::string_view flag, std::vector<Id>& ids) {
+  return [flag, &ids](const std::string& value) {
+    for (const std::string_view word : split(value, ',')) {
+      const auto number = parse_unsigned(word, 10);
+      if (!number || *number > std::numeric_limits<std::int32_t>::max()) {
+        throw UsageError(fmt::format("{} takes numbers, not '{}'", flag, word));
+      }
+      ids.push_back(Id{static_cast<std::int32_t>(*number)});
+    }
+  };
+}
+
+double parse_percent_limit(std::string_view text) {
+  const auto limit = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
+  if (!limit || *limit < 0 || *limit > 100) {
+    throw UsageError(fmt::format("--percent-limit takes a number from 0 to 100, not '{}'", text));
+  }
+  return *limit;
+}
+
+class ReportCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("-i,--input", "FILE", load_.path, "The recording, or - (default: perf.data)");
+    flags.text("--weight", "EVENT", view_.weight, "Rank by this event (default: time)");
+    flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol",
+                 [this](const std::string& keys) { view_.rows.keys = parse_sort_keys(keys); });
+    flags.toggle("--fold-kernel", load_.fold_kernel,
+                 "Charge kernel work to the user function that caused it");
+    flags.text("--symfs", "DIR", load_.symfs, "Look for binaries under this directory");
+    declare_filters(flags);
+    declare_output(flags);
+  }
+
+  int run(const Context& context) override {
+    const Console& console = context.console;
+    const bool to_file = !output_.empty() && output_ != "-";
+    load_.by_cpu = std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
+    view_.fold_kernel = load_.fold_kernel;
+    render_.call_graph = call_graph_.value_or(view_.rows.children ? CallGraph::kFromCallers
+                                                                  : CallGraph::kFromCallees);
+    if (!to_file) render_.style = output_style(console);
+
+    const Profile profile = load_profile(load_, *context.kernel);
+    const View view = make_view(profile, view_);
+    const std::string text = render(view);
+    if (to_file) {
+      write_output_file(output_, text);
+    } else if (format_ == ReportFormat::kText && !no_pager_) {
+      page(console, text);
+    } else {
+      *console.out << text;
+    }
+    if (!render_.quiet && (format_ == ReportFormat::kCsv || format_ == ReportFormat::kFolded)) {
+      for (const Warning& warning : view.warnings) console.say(harmless(warning.message));
+    }
+    return 0;
+  }
+
+ private:
+  void declare_filters(Flags& flags) {
+    Filter& filter = view_.filter;
+    flags.option("-c,--comms", "NAMES", "Only these commands", name_list_setter(filter.comms));
+    flags.option("-d,--dsos", "NAMES", "Only these binaries", name_list_setter(filter.dsos));
+    flags.option("-S,--symbols", "NAMES", "Only these functions", name_list_setter(filter.symbols));
+    flags.option("--pid", "PIDS", "Only these processes", id_list_setter("--pid", filter.pids));
+    flags.option("--tid", "TIDS", "Only these threads", id_list_setter("--tid", filter.tids));
+    flags.text("--time", "RANGE", load_.time, "Only START,STOP in seconds, or a part like 10%-30%");
+  }
+
+  void declare_output(Flags& flags) {
+    flags.choice("--format", format_,
+                 {{"text", ReportFormat::kText},
+                  {"json", ReportFormat::kJson},
+                  {"csv", ReportFormat::kCsv},
+                  {"folded", ReportFormat::kFolded}},
+                 "What to print (default: text)");
+    flags.choice<std::optional<CallGraph>>(
+        "-g,--call-graph", call_graph_,
+        {{"caller", CallGraph::kFromCallers},
+         {"callee", CallGraph::kFromCallees},
+         {"none", CallGraph::kNone}},
+        "One tree from the outermost callers, the callers under each row, or no graph");
+    flags.action("--children", "Also sum each function with its callees (the default)",
+                 [this] { view_.rows.children = true; });
+    flags.action("--no-children", "Only each function's own weight, with its callers",
+                 [this] { view_.rows.children = false; });
+    flags.option(
+        "--percent-limit", "PERCENT", "Hide rows and branches with a smaller share",
+        [this](const std::string& text) { render_.percent_limit = parse_percent_limit(text); });
+    flags.text("-o,--output", "FILE", output_, "Write the report to this file");
+    flags.toggle("--stdio", no_pager_, "Do not use a pager");
+    flags.toggle("-q,--quiet", render_.quiet, "Print no heading and no notes");
+  }
+
+  [[nodiscard]] std::string render(const View& view) const {
+    switch (format_) {
+      case ReportFormat::kJson:
+        return render_json(view, render_);
+      case ReportFormat::kCsv:
+        return render_csv(view, render_);
+      case ReportFormat::kFolded:
+        return render_folded(view);
+      case ReportFormat::kText:
+        break;
+    }
+    return render_text(view, render_);
+  }
+
+  LoadOptions load_;
+  ViewOptions view_;
+  RenderOptions render_;
+  ReportFormat format_ = ReportFormat::kText;
+  std::optional<CallGraph> call_graph_;
+  std::string output_;
+  bool no_pager_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_report() { return std::make_unique<ReportCommand>(); }
 
 }  // namespace pmuprof

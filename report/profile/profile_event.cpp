@@ -93,6 +93,7 @@ double ProfileEvent::scaling() const {
 
 std::vector<ProfileEvent> describe_events(const RecordingInfo& info) {
   std::vector<ProfileEvent> events;
+  events.reserve(info.events.size());
   for (std::size_t i = 0; i < info.events.size(); ++i) {
     events.push_back({.name = info.events[i].name,
                       .role = role_in_file(info, i),

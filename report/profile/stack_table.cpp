@@ -97,8 +97,8 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
 
 StackId StackTable::build_stack(Pid pid) {
   StackId stack = kNoStack;
-  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-    stack = stacks_.intern({stack, site_of(pid, *frame)}).id;
+  for (std::size_t i = frames_.size(); i-- > 0;) {
+    stack = stacks_.intern({stack, site_of(pid, frames_[i])}).id;
   }
   return stack;
 }

@@ -28,6 +28,7 @@ std::string csv_weight(const Measure& measure, const Row& row) {
 
 std::vector<std::string> csv_titles(const View& view) {
   std::vector<std::string> titles;
+  titles.reserve(view.keys.size());
   for (const SortKey key : view.keys) titles.emplace_back(sort_key_name(key));
   titles.insert(titles.end(), {"samples", "weight", "percent", "error", "time_percent"});
   if (view.has_children) titles.emplace_back("children_percent");
@@ -46,6 +47,7 @@ std::vector<std::string> csv_fields(const View& view, const Row& row) {
   const Measure& weight = view.weight;
   const auto share = [&](double value) { return weight.never_ran ? "" : csv_decimal(value); };
   std::vector<std::string> fields;
+  fields.reserve(view.keys.size());
   for (const SortKey key : view.keys) fields.push_back(csv_key(*view.profile, row, key));
   fields.insert(fields.end(), {std::to_string(row.self.samples), csv_weight(weight, row),
                                share(weight.percent(row.self.weight)),

@@ -47,8 +47,8 @@ void fold_tree(const CallTree& tree, std::string stack, std::span<const std::str
     stack.resize(visit.parent_length);
     if (visit.node != 0) stack.append(1, ';').append(names[raw(node.frame)]);
     if (node.self > 0) lines.add(stack, node.self);
-    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-      pending.push_back({*child, stack.size()});
+    for (std::size_t i = node.children.size(); i-- > 0;) {
+      pending.push_back({node.children[i], stack.size()});
     }
   }
 }
@@ -58,6 +58,7 @@ void fold_tree(const CallTree& tree, std::string stack, std::span<const std::str
 std::string render_folded(const View& view) {
   const Profile& profile = *view.profile;
   std::vector<std::string> names;
+  names.reserve(profile.frames.size());
   for (const Frame& frame : profile.frames) names.push_back(folded_name(frame.label));
   FoldedLines lines;
   const auto parts = cells_by_comm(profile, view.selection.cells());

@@ -119,7 +119,7 @@ std::string render_row_table(const View& view, const RenderOptions& options, boo
   if (const auto titles = table.left_out(options.style); !titles.empty()) {
     notes += "No room for: " + join(titles, ", ") + ".";
   }
-  const std::string text = table.render(options.style);
+  std::string text = table.render(options.style);
   if (notes.empty() || options.quiet) return text;
   return text + options.style.paint(Tone::kFaint, trim(wrap(notes, options.style.width, 0))) + '\n';
 }

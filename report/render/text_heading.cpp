@@ -31,6 +31,7 @@ std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
 
 std::string samples_summary(const Profile& profile) {
   std::vector<Tid> tids;
+  tids.reserve(profile.threads.size());
   for (const ProfileThread& thread : profile.threads) tids.push_back(thread.tid);
   std::sort(tids.begin(), tids.end());
   tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
