@@ -88,9 +88,7 @@ class ReportCommand final : public Subcommand {
     } else {
       *console.out << text;
     }
-    if (!render_.quiet && (format_ == ReportFormat::kCsv || format_ == ReportFormat::kFolded)) {
-      for (const Warning& warning : view.warnings) console.say(harmless(warning.message));
-    }
+    if (!render_.quiet) say_warnings(console, view.warnings, !to_file && console.out_is_terminal);
     return 0;
   }
 
@@ -128,6 +126,14 @@ class ReportCommand final : public Subcommand {
     flags.text("-o,--output", "FILE", output_, "Write the report to this file");
     flags.toggle("--stdio", no_pager_, "Do not use a pager");
     flags.toggle("-q,--quiet", render_.quiet, "Print no heading and no notes");
+  }
+
+  /// Text and JSON carry their own, but a partial file must not pass unnoticed down a pipe.
+  void say_warnings(const Console& console, const Warnings& warnings, bool on_screen) const {
+    const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson;
+    for (const auto& [code, message] : warnings) {
+      if (!carried || (!on_screen && code == "partial-file")) console.say(harmless(message));
+    }
   }
 
   [[nodiscard]] std::string render(const View& view) const {

@@ -8,6 +8,23 @@
 namespace pmuprof {
 namespace {
 
+/// "a b c b c b d" becomes "a b c b d": every call that is left was made, and no function is lost.
+void drop_repeated_cycles(std::vector<FrameId>& path) {
+  constexpr std::ptrdiff_t kLongestCycle = 6;
+  auto end = path.begin();
+  for (const FrameId frame : path) {
+    *end++ = frame;
+    const std::ptrdiff_t longest = std::min(kLongestCycle, (end - path.begin()) / 2);
+    for (std::ptrdiff_t length = 1; length <= longest; ++length) {
+      if (*(end - 1 - length) != frame || !std::equal(end - length, end, end - (2 * length)))
+        continue;
+      end -= length;
+      break;
+    }
+  }
+  path.erase(end, path.end());
+}
+
 /// Parents come before their children, so one pass backwards carries every sum to the root.
 void sum_towards_root(CallTree& tree, const Measure& weight) {
   for (auto i = static_cast<std::uint32_t>(tree.nodes.size()); i-- > 0;) {
@@ -32,7 +49,7 @@ CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, con
   for (const CellId cell : cells) {
     profile.frames_of(profile[cell].stack, path);
     if (!shape.from_leaves) std::reverse(path.begin(), path.end());
-    if (shape.fold_recursion) path.erase(std::unique(path.begin(), path.end()), path.end());
+    if (shape.fold_recursion) drop_repeated_cycles(path);
     std::uint32_t node = 0;
     for (const FrameId frame : path) {
       const auto [edge, is_new] = edges.intern({node, raw(frame)});

@@ -25,7 +25,7 @@ struct CallTree {
 
 struct TreeShape {
   bool from_leaves = false;     ///< Children are callers, not callees.
-  bool fold_recursion = false;  ///< A function that calls itself is one node.
+  bool fold_recursion = false;  ///< A short cycle of calls appears once, however often it repeats.
 };
 
 CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, const Measure& weight,

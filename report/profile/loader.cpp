@@ -82,7 +82,8 @@ class ProfileLoader : Pinned {
     processes_.apply(record);
     if (record.type() == PERF_RECORD_EXIT) {
       if (const auto exit = parse_task(record)) amounts_.end_thread(exit->tid);
-    } else if (record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_UNTHROTTLE) {
+    } else if (record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_LOST_SAMPLES ||
+               record.type() == PERF_RECORD_UNTHROTTLE) {
       attribution_.note_gap();
     }
   }

@@ -51,9 +51,11 @@ std::string ratio_text(std::optional<double> ratio) {
   return fmt::format("{:.{}f}", *ratio, decimals);
 }
 
-std::string percent_text(double percent) {
-  return percent > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
+std::string points_text(double points) {
+  return points > 0 && points < 0.05 ? "<0.1" : fmt::format("{:.1f}", points);
 }
+
+std::string percent_text(double percent) { return points_text(percent) + '%'; }
 
 Table::Cell share_cell(const Measure& measure, double weight) {
   constexpr double kHotPercent = 20;

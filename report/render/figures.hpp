@@ -13,6 +13,8 @@ std::string measure_title(const View& view, const Measure& measure);
 /// "1.20 s", "33,054", "1.25 G", or "never ran".
 std::string amount_text(const Profile& profile, const Measure& measure, double amount);
 std::string ratio_text(std::optional<double> ratio);
+/// "12.3", or "<0.1" for what would round to nothing.
+std::string points_text(double points);
 std::string percent_text(double percent);
 /// Coloured by size.
 Table::Cell share_cell(const Measure& measure, double weight);

@@ -47,7 +47,7 @@ std::vector<Table::Column> row_columns(const View& view) {
 Table::Cell key_cell(const View& view, const Row& row, SortKey key) {
   const bool last = key == view.keys.back();
   if (row.unattributed) return {std::string(last ? kUnattributedLabel : ""), Tone::kFaint};
-  if (key == SortKey::kSymbol) return {frame_text((*view.profile)[row.frame])};
+  if (key == SortKey::kSymbol) return frame_cell((*view.profile)[row.frame]);
   return {key_text(*view.profile, row, key).value_or(std::string(kUnknownLabel)),
           last ? Tone::kPlain : Tone::kFaint};
 }
@@ -57,7 +57,7 @@ std::vector<Table::Cell> row_cells(const View& view, const Row& row) {
   const bool sampled = row.self.samples > 0;
   std::vector<Table::Cell> cells = {
       share_cell(weight, row.self.weight),
-      {sampled ? fmt::format("{:.1f}", weight.error(row.self)) : "", Tone::kFaint}};
+      {sampled ? points_text(weight.error(row.self)) : "", Tone::kFaint}};
   if (view.has_children) cells.push_back(share_cell(weight, row.children));
   cells.push_back({sampled ? with_commas(row.self.samples) : "", Tone::kFaint});
   add_side_cells(view, row.tallies, cells);
@@ -79,9 +79,8 @@ void add_callers(const View& view, const Row& row, double percent_limit, Table& 
     const bool same_share =
         line.is_only_child &&
         share == percent_text(view.weight.percent(tree.nodes[node.parent].total));
-    table.add_detail(kCallersColumn,
-                     {.text = frame_text(profile[node.frame]),
-                      .lead = fmt::format("{:>6} {}", same_share ? "" : share, line.lead)});
+    const std::string lead = fmt::format("{:>6} {}", same_share ? "" : share, line.lead);
+    table.add_detail(kCallersColumn, frame_cell(profile[node.frame], lead));
   }
 }
 

@@ -26,6 +26,7 @@ std::size_t cell_width(const Table::Cell& cell) {
 
 /// The lead is only cut once the text is down to half of the room.
 Table::Cell shortened_cell(Table::Cell cell, std::size_t width) {
+  if (cell_width(cell) > width && !cell.brief.empty()) cell.text = harmless(cell.brief);
   const std::size_t kept = std::min(display_width(cell.text), (width + 1) / 2);
   cell.lead = elide_middle(cell.lead, width - kept);
   cell.text = elide_middle(cell.text, width - display_width(cell.lead));

@@ -26,7 +26,8 @@ class Table {
   struct Cell {
     std::string text;
     Tone tone = Tone::kPlain;
-    std::string lead;  ///< Drawn faint before the text, such as the lines of a tree.
+    std::string lead;   ///< Drawn faint before the text, such as the lines of a tree.
+    std::string brief;  ///< If given, it stands in for a text that does not fit.
   };
 
   explicit Table(std::vector<Column> columns);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "report/render/figures.hpp"
-#include "report/render/table.hpp"
 
 namespace pmuprof {
 namespace {
@@ -37,10 +36,28 @@ void add_tree_row(const View& view, const CallTree& tree, std::uint32_t node, Ta
   table.add_row(std::move(cells));
 }
 
+/// Unbalanced brackets, as of `operator<`, leave the name as it is.
+std::string without_template_arguments(const std::string& name) {
+  std::string brief;
+  int depth = 0;
+  for (const char letter : name) {
+    // A bracket at the start opens a Rust type, which is what tells its methods apart.
+    if (letter == '<' && !brief.empty()) {
+      if (depth++ == 0) brief += "<…>";
+    } else if (depth == 0) {
+      brief += letter;
+    } else if (letter == '>') {
+      --depth;
+    }
+  }
+  return depth == 0 ? brief : name;
+}
+
 }  // namespace
 
-std::string frame_text(const Frame& frame) {
-  return frame.in_kernel && !frame.symbol.empty() ? frame.label + " [k]" : frame.label;
+Table::Cell frame_cell(const Frame& frame, std::string lead) {
+  const std::string text = frame.label + (frame.in_kernel && !frame.symbol.empty() ? " [k]" : "");
+  return {.text = text, .lead = std::move(lead), .brief = without_template_arguments(text)};
 }
 
 std::vector<TreeLine> lay_out_tree(const CallTree& tree, std::uint32_t root, double least_weight) {
@@ -87,7 +104,7 @@ std::string render_call_tree(const View& view, double percent_limit, const TextS
     add_tree_row(view, tree, 0, {profile.comms[comm], Tone::kStrong}, table);
     for (const TreeLine& line : lay_out_tree(tree, 0, least_weight)) {
       const Frame& frame = profile[tree.nodes[line.node].frame];
-      add_tree_row(view, tree, line.node, {.text = frame_text(frame), .lead = line.lead}, table);
+      add_tree_row(view, tree, line.node, frame_cell(frame, line.lead), table);
     }
   }
   return table.render(style);

@@ -7,7 +7,7 @@
 
 #include "report/profile/call_tree.hpp"
 #include "report/profile/view.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/render/table.hpp"
 
 namespace pmuprof {
 
@@ -24,7 +24,7 @@ std::vector<TreeLine> lay_out_tree(const CallTree& tree, std::uint32_t root, dou
 /// A table of each command's calls from the outermost inwards, with inclusive shares.
 std::string render_call_tree(const View& view, double percent_limit, const TextStyle& style);
 
-/// A function's name, marked if it is the kernel's.
-std::string frame_text(const Frame& frame);
+/// A function's name, marked if it is the kernel's. Short of room, it drops template arguments.
+Table::Cell frame_cell(const Frame& frame, std::string lead = {});
 
 }  // namespace pmuprof
