@@ -3,6 +3,8 @@
 #include <chrono>
 #include <ctime>
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/sys/proc_field.hpp"
@@ -43,7 +45,8 @@ std::vector<PmuMapping> list_pmu_types(const SystemFiles& files) {
   const std::string directory = "/sys/bus/event_source/devices";
   std::vector<PmuMapping> pmus;
   for (const std::string& name : files.list_directory(directory)) {
-    if (const auto type = parse_unsigned(read_trimmed(files, directory + "/" + name + "/type"))) {
+    const std::string path = fmt::format("{}/{}/type", directory, name);
+    if (const auto type = parse_unsigned(read_trimmed(files, path))) {
       pmus.push_back({.type = static_cast<std::uint32_t>(*type), .name = name});
     }
   }

@@ -243,6 +243,48 @@ TEST_CASE("perf reads our names, deltas and maps, finished or not", "[perfdata]"
                  "os release : " + info.host.os_release);
 }
 
+/// A tracefs that holds the one tracepoint demo:ping, whose id is 7.
+class OneTracepoint final : public SystemFiles {
+ public:
+  [[nodiscard]] std::optional<std::string> read_file(const std::string& path) const override {
+    if (path.ends_with("/header_page") || path.ends_with("/header_event")) {
+      return "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+             "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n";
+    }
+    if (path.ends_with("/demo/ping/id")) return "7\n";
+    if (!path.ends_with("/demo/ping/format")) return std::nullopt;
+    return "name: ping\nID: 7\nformat:\n"
+           "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+           "\tfield:int count;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+           "print fmt: \"count=%d\", REC->count\n";
+  }
+  [[nodiscard]] std::vector<std::string> list_directory(
+      const std::string& /*path*/) const override {
+    return {};
+  }
+};
+
+TEST_CASE("perf decodes a tracepoint by the format that we store", "[perfdata]") {
+  SKIP_UNLESS(test::has_program("perf"), "perf is not installed");
+  const test::ScratchDir dir;
+  perf_event_attr attr{};
+  attr.type = PERF_TYPE_TRACEPOINT;
+  attr.config = 7;
+  attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_RAW;
+  RecordingInfo info{.events = {{.attr = attr, .ids = {EventId{1}}, .name = "demo:ping"}}};
+  info.tracing_data = collect_tracing_data(OneTracepoint(), info.events);
+  const std::array<std::int32_t, 2> fields{7, 42};
+  ByteBuffer record;
+  encode_sample(attr, {.raw = bytes_of(fields)}, record);
+  Writer writer(dir / "perf.data", info);
+  writer.write(record);
+  writer.finish({});
+  CHECK_CONTAINS(test::shell(dir.path(), "perf script -F trace 2>&1").out, "count=42");
+
+  info.events[0].attr.config = 8;
+  CHECK_THROWS_AS(collect_tracing_data(OneTracepoint(), info.events), Error);
+}
+
 TEST_CASE("every public recording gives its known totals", "[perfdata]") {
   const std::optional<std::string> listing = test::corpus_file("expected.json");
   SKIP_UNLESS(listing, test::kNoCorpus);
