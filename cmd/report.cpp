@@ -18,7 +18,7 @@ namespace {
 enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded };
 
 /// Splits at commas, but not at those inside the brackets of a C++ name.
-Flags::Setter name_list_setter(std::vector<std::string>& names) {
+Flags::Setter name_filter_setter(std::vector<std::string>& names) {
   return [&names](const std::string& value) {
     std::string name;
     int depth = 0;
@@ -35,7 +35,7 @@ Flags::Setter name_list_setter(std::vector<std::string>& names) {
 }
 
 template <typename Id>
-Flags::Setter id_list_setter(std::string_view flag, std::vector<Id>& ids) {
+Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
   return [flag, &ids](const std::string& value) {
     for (const std::string_view word : split(value, ',')) {
       const auto number = parse_unsigned(word, 10);
@@ -74,8 +74,8 @@ class ReportCommand final : public Subcommand {
     const bool to_file = !output_.empty() && output_ != "-";
     load_.by_cpu = std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
     view_.fold_kernel = load_.fold_kernel;
-    render_.call_graph = call_graph_.value_or(view_.rows.children ? CallGraph::kFromCallers
-                                                                  : CallGraph::kFromCallees);
+    render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
+                                                                  : GraphLayout::kFromCallees);
     if (!to_file) render_.style = output_style(console);
 
     const Profile profile = load_profile(load_, *context.kernel);
@@ -95,11 +95,12 @@ class ReportCommand final : public Subcommand {
  private:
   void declare_filters(Flags& flags) {
     Filter& filter = view_.filter;
-    flags.option("-c,--comms", "NAMES", "Only these commands", name_list_setter(filter.comms));
-    flags.option("-d,--dsos", "NAMES", "Only these binaries", name_list_setter(filter.dsos));
-    flags.option("-S,--symbols", "NAMES", "Only these functions", name_list_setter(filter.symbols));
-    flags.option("--pid", "PIDS", "Only these processes", id_list_setter("--pid", filter.pids));
-    flags.option("--tid", "TIDS", "Only these threads", id_list_setter("--tid", filter.tids));
+    flags.option("-c,--comms", "NAMES", "Only these commands", name_filter_setter(filter.comms));
+    flags.option("-d,--dsos", "NAMES", "Only these binaries", name_filter_setter(filter.dsos));
+    flags.option("-S,--symbols", "NAMES", "Only these functions",
+                 name_filter_setter(filter.symbols));
+    flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
+    flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
     flags.text("--time", "RANGE", load_.time, "Only START,STOP in seconds, or a part like 10%-30%");
   }
 
@@ -110,11 +111,11 @@ class ReportCommand final : public Subcommand {
                   {"csv", ReportFormat::kCsv},
                   {"folded", ReportFormat::kFolded}},
                  "What to print (default: text)");
-    flags.choice<std::optional<CallGraph>>(
+    flags.choice<std::optional<GraphLayout>>(
         "-g,--call-graph", call_graph_,
-        {{"caller", CallGraph::kFromCallers},
-         {"callee", CallGraph::kFromCallees},
-         {"none", CallGraph::kNone}},
+        {{"caller", GraphLayout::kFromCallers},
+         {"callee", GraphLayout::kFromCallees},
+         {"none", GraphLayout::kNone}},
         "One tree from the outermost callers, the callers under each row, or no graph");
     flags.action("--children", "Also sum each function with its callees (the default)",
                  [this] { view_.rows.children = true; });
@@ -154,7 +155,7 @@ class ReportCommand final : public Subcommand {
   ViewOptions view_;
   RenderOptions render_;
   ReportFormat format_ = ReportFormat::kText;
-  std::optional<CallGraph> call_graph_;
+  std::optional<GraphLayout> call_graph_;
   std::string output_;
   bool no_pager_ = false;
 };

@@ -41,7 +41,7 @@ bool Attribution::follows_gap(const SampleAmounts& amounts) {
 
 void Attribution::add(CellId cell, std::size_t event, const Sample& sample,
                       const SampleAmounts& amounts) {
-  const std::span<Tally> tallies = profile_->tallies.row(raw(cell));
+  const std::span<EventTally> tallies = profile_->tallies.row(raw(cell));
   const bool is_tick = profile_->events[event].role == EventRole::kTimer;
   if (is_tick) {
     const double interval = intervals_[event];
@@ -56,7 +56,7 @@ void Attribution::add(CellId cell, std::size_t event, const Sample& sample,
 }
 
 void Attribution::finish() {
-  std::vector<Tally> sums(profile_->events.size());
+  std::vector<EventTally> sums(profile_->events.size());
   for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
     add_tallies(sums, profile_->tallies[cell]);
   }

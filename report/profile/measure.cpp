@@ -171,10 +171,10 @@ Measure default_measure(const Profile& profile) {
 
 }  // namespace
 
-Tally Measure::of(std::span<const Tally> tallies) const {
-  Tally sum;
+EventTally Measure::of(std::span<const EventTally> tallies) const {
+  EventTally sum;
   for (const auto& [event, factor] : terms) {
-    const Tally& tally = tallies[event];
+    const EventTally& tally = tallies[event];
     sum += {tally.samples, tally.weight * factor, tally.squares * factor * factor};
   }
   return sum;
@@ -184,7 +184,7 @@ double Measure::percent(double weight) const { return total() > 0 ? 100 * weight
 
 /// The variance is that of a ratio of two sums over the same samples. Wilson's correction keeps the
 /// interval honest for shares near 0 or 1, where that variance vanishes.
-double Measure::error(const Tally& part) const {
+double Measure::error(const EventTally& part) const {
   constexpr double kZ = 1.96;
   if (attributed.weight <= 0) return 0;
   const double share = part.weight / attributed.weight;

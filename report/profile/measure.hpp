@@ -26,15 +26,15 @@ struct Measure {
   bool never_ran = false;
   AttributionKind attribution = AttributionKind::kDirect;
   std::optional<double> ratio;  ///< Running over enabled.
-  Tally attributed;             ///< Over all cells.
+  EventTally attributed;        ///< Over all cells.
   double unattributed = 0;
 
   /// Its value for something that has these tallies, one for each event.
-  [[nodiscard]] Tally of(std::span<const Tally> tallies) const;
+  [[nodiscard]] EventTally of(std::span<const EventTally> tallies) const;
   [[nodiscard]] double total() const { return attributed.weight + unattributed; }
   [[nodiscard]] double percent(double weight) const;
   /// The 95% half-width of the percentage of `part`, in points.
-  [[nodiscard]] double error(const Tally& part) const;
+  [[nodiscard]] double error(const EventTally& part) const;
 };
 
 /// Time first, if the file has a timer, and then each other event that is no dummy.

@@ -72,7 +72,7 @@ struct Cell {
 };
 
 /// What was charged to something, for one event.
-struct Tally {
+struct EventTally {
   std::uint64_t samples = 0;
   double weight = 0;
   double squares = 0;  ///< The sum of each sample's squared weight, from which errors come.
@@ -83,7 +83,7 @@ struct Tally {
     squares += amount * amount;
   }
 
-  Tally& operator+=(const Tally& other) {
+  EventTally& operator+=(const EventTally& other) {
     samples += other.samples;
     weight += other.weight;
     squares += other.squares;
@@ -98,21 +98,21 @@ class TallyTable {
   explicit TallyTable(std::size_t events) : events_(events) {}
 
   /// Makes the row if need be.
-  std::span<Tally> row(std::size_t index) {
+  std::span<EventTally> row(std::size_t index) {
     if (tallies_.size() < (index + 1) * events_) tallies_.resize((index + 1) * events_);
     return std::span(tallies_).subspan(index * events_, events_);
   }
 
-  std::span<const Tally> operator[](std::size_t index) const {
+  std::span<const EventTally> operator[](std::size_t index) const {
     return std::span(tallies_).subspan(index * events_, events_);
   }
 
  private:
   std::size_t events_ = 0;
-  std::vector<Tally> tallies_;
+  std::vector<EventTally> tallies_;
 };
 
-inline void add_tallies(std::span<Tally> sums, std::span<const Tally> more) {
+inline void add_tallies(std::span<EventTally> sums, std::span<const EventTally> more) {
   for (std::size_t event = 0; event < sums.size(); ++event) sums[event] += more[event];
 }
 

@@ -66,9 +66,9 @@ std::optional<Ratio> ratio_for(const Profile& profile, const Measure& numerator,
 
 }  // namespace
 
-std::optional<double> Ratio::of(std::span<const Tally> tallies) const {
+std::optional<double> Ratio::of(std::span<const EventTally> tallies) const {
   constexpr std::uint64_t kLeastSamples = 10;
-  const Tally below = denominator.of(tallies);
+  const EventTally below = denominator.of(tallies);
   if (below.samples < kLeastSamples || below.weight <= 0) return std::nullopt;
   return factor * numerator.of(tallies).weight / below.weight;
 }

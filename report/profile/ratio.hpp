@@ -17,7 +17,7 @@ struct Ratio {
   double factor = 1;
 
   /// Nothing if too few samples stand behind it.
-  [[nodiscard]] std::optional<double> of(std::span<const Tally> tallies) const;
+  [[nodiscard]] std::optional<double> of(std::span<const EventTally> tallies) const;
 };
 
 /// The ratios whose inputs are among `measures`, counted at the same privilege levels.

@@ -65,7 +65,7 @@ class RowSummer {
     if (is_new) {
       rows_.push_back({.thread = thread,
                        .frame = frame,
-                       .tallies = std::vector<Tally>(profile_->events.size())});
+                       .tallies = std::vector<EventTally>(profile_->events.size())});
       last_cell_.push_back(CellId{~0U});
     }
     return row;
@@ -95,7 +95,7 @@ bool is_heavier_row(const Row& a, const Row& b) {
   if (a.children != b.children) return a.children > b.children;
   return std::lexicographical_compare(
       b.tallies.begin(), b.tallies.end(), a.tallies.begin(), a.tallies.end(),
-      [](const Tally& x, const Tally& y) { return x.weight < y.weight; });
+      [](const EventTally& x, const EventTally& y) { return x.weight < y.weight; });
 }
 
 }  // namespace

@@ -22,11 +22,11 @@ struct Row {
   /// One of the threads and one of the frames that have this row's keys.
   ThreadId thread{};
   FrameId frame{};
-  bool unattributed = false;   ///< It has no keys, and stands for what no sample covers.
-  std::vector<Tally> tallies;  ///< For each event, of the samples taken in it.
-  Tally self;                  ///< The same in the measure that was weighed by.
-  double children = 0;         ///< The weight of the samples that have it anywhere on their stack.
-  std::vector<CellId> cells;   ///< Those behind `tallies`.
+  bool unattributed = false;        ///< It has no keys, and stands for what no sample covers.
+  std::vector<EventTally> tallies;  ///< For each event, of the samples taken in it.
+  EventTally self;                  ///< The same in the measure that was weighed by.
+  double children = 0;        ///< The weight of the samples that have it anywhere on their stack.
+  std::vector<CellId> cells;  ///< Those behind `tallies`.
 };
 
 struct RowOptions {

@@ -80,7 +80,7 @@ void add_side_columns(const View& view, std::vector<Table::Column>& columns) {
   }
 }
 
-void add_side_cells(const View& view, std::span<const Tally> tallies,
+void add_side_cells(const View& view, std::span<const EventTally> tallies,
                     std::vector<Table::Cell>& cells) {
   for (const Measure& measure : view.measures) {
     if (!has_side_column(view, measure)) continue;
@@ -91,7 +91,7 @@ void add_side_cells(const View& view, std::span<const Tally> tallies,
   }
 }
 
-double largest_share(const View& view, std::span<const Tally> tallies) {
+double largest_share(const View& view, std::span<const EventTally> tallies) {
   double largest = 0;
   for (const Measure& measure : view.measures) {
     largest = std::max(largest, measure.percent(measure.of(tallies).weight));

@@ -24,9 +24,9 @@ bool is_weight_of(const View& view, const Measure& measure);
 /// A column for each measure but the weight, and for each ratio. They give way on a narrow
 /// terminal.
 void add_side_columns(const View& view, std::vector<Table::Column>& columns);
-void add_side_cells(const View& view, std::span<const Tally> tallies,
+void add_side_cells(const View& view, std::span<const EventTally> tallies,
                     std::vector<Table::Cell>& cells);
 /// The largest share that these tallies have in any measure.
-double largest_share(const View& view, std::span<const Tally> tallies);
+double largest_share(const View& view, std::span<const EventTally> tallies);
 
 }  // namespace pmuprof

@@ -10,7 +10,7 @@
 
 namespace pmuprof {
 
-enum class CallGraph : std::uint8_t {
+enum class GraphLayout : std::uint8_t {
   kNone,
   kFromCallers,  ///< One tree, from each command's outermost functions inwards.
   kFromCallees,  ///< Under each row, its callers.
@@ -19,7 +19,7 @@ enum class CallGraph : std::uint8_t {
 struct RenderOptions {
   /// Rows and branches with a smaller share are left out. Only text has a default above 0.
   std::optional<double> percent_limit;
-  CallGraph call_graph = CallGraph::kFromCallers;
+  GraphLayout call_graph = GraphLayout::kFromCallers;
   bool quiet = false;  ///< Text: only the tables.
   TextStyle style;
 };

@@ -22,7 +22,7 @@ Table::Column key_column(const View& view, SortKey key) {
     column.align = Table::Align::kRight;
     return column;
   }
-  column.least_width = key == SortKey::kSymbol ? 24 : 10;
+  column.least_width = key == SortKey::kSymbol ? 32 : 10;
   // A name that every row shares is the first thing to give up its room.
   const bool shared = std::all_of(view.rows.begin(), view.rows.end(), [&](const Row& row) {
     return row.unattributed || (*view.profile)[row.thread].comm == view.profile->threads[0].comm;
@@ -105,7 +105,7 @@ std::string render_row_table(const View& view, const RenderOptions& options, boo
       continue;
     }
     table.add_row(row_cells(view, row));
-    if (graph && options.call_graph == CallGraph::kFromCallees) {
+    if (graph && options.call_graph == GraphLayout::kFromCallees) {
       add_callers(view, row, options.percent_limit.value_or(kDefaultGraphLimit), table);
     }
   }
@@ -126,11 +126,11 @@ std::string render_row_table(const View& view, const RenderOptions& options, boo
 }  // namespace
 
 std::string render_text(const View& view, const RenderOptions& options) {
-  const bool graph = view.profile->has_stacks && options.call_graph != CallGraph::kNone;
+  const bool graph = view.profile->has_stacks && options.call_graph != GraphLayout::kNone;
   std::vector<std::string> parts;
   if (!options.quiet) parts.push_back(render_heading(view, options.style));
   if (!view.rows.empty()) parts.push_back(render_row_table(view, options, graph));
-  if (graph && options.call_graph == CallGraph::kFromCallers) {
+  if (graph && options.call_graph == GraphLayout::kFromCallers) {
     parts.push_back(
         render_call_tree(view, options.percent_limit.value_or(kDefaultGraphLimit), options.style));
   }

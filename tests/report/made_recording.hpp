@@ -36,8 +36,8 @@ class MadeRecording {
 
   /// Several names make a group that its first reads. Clocks tick once a millisecond.
   /// `more_fields` are PERF_SAMPLE_* bits.
-  explicit MadeRecording(std::initializer_list<std::vector<std::string>> groups,
-                         std::uint64_t more_fields = 0);
+  MadeRecording(std::initializer_list<std::vector<std::string>> groups,
+                std::uint64_t more_fields = 0);
 
   /// Each sample comes a millisecond after the last, from 1.001 s on.
   void add(const Tick& tick, int times = 1);

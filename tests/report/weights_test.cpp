@@ -196,7 +196,7 @@ TEST_CASE("the stated error holds the truth about 95 times in 100", "[report]") 
   int held = 0;
   for (int run = 0; run < kRuns; ++run) {
     Measure measure;
-    Tally row;
+    EventTally row;
     for (int sample = 0; sample < 500; ++sample) {
       const double weight = amount(random);
       measure.attributed.add_sample(weight);
