@@ -30,13 +30,17 @@ struct Module {
   BuildId build_id;
   std::uint64_t inode = 0;  ///< Known only where the build id is not.
   Pid pid = kNoPid;         ///< The first process that mapped it.
-  /// Where the kernel's `anchor_symbol` ("_text") was, or where a kernel module started. 0 if the
-  /// recorder was not allowed to know.
+  /// Where the kernel's `anchor_symbol` ("_text") was, or where a kernel module or the vDSO
+  /// first started. 0 if the recorder was not allowed to know.
   Address anchor{};
   std::string anchor_symbol;
 
   [[nodiscard]] bool is_kernel() const {
     return kind == ModuleKind::kKernel || kind == ModuleKind::kKernelModule;
+  }
+  /// A 32-bit process has a vDSO of its own under the same name, and only its address tells.
+  [[nodiscard]] bool is_32_bit_vdso() const {
+    return kind == ModuleKind::kVdso && raw(anchor) != 0 && raw(anchor) >> 32 == 0;
   }
   bool operator==(const Module&) const = default;
 };

@@ -26,6 +26,7 @@ ModuleKind kind_of_map(const MmapRecord& map) {
 
 /// What tells two modules at one path apart.
 std::string module_identity(const Module& module) {
+  if (module.is_32_bit_vdso()) return "32-bit " + module.build_id.hex();
   switch (module.kind) {
     case ModuleKind::kAnonymous:
       return "pid " + std::to_string(raw(module.pid));
@@ -57,7 +58,7 @@ ModuleId ModuleTable::intern(const MmapRecord& map) {
                 .build_id = map.build_id,
                 .inode = map.inode.inode,
                 .pid = map.pid};
-  if (kind == ModuleKind::kKernelModule) module.anchor = map.start;
+  if (kind == ModuleKind::kKernelModule || kind == ModuleKind::kVdso) module.anchor = map.start;
   const auto [entry, is_new] = ids_.try_emplace(module.path + '\0' + module_identity(module));
   if (is_new) entry->second = add(std::move(module));
   return entry->second;

@@ -25,6 +25,7 @@ constexpr Caveat kUncheckedFile{"unchecked-file", "no build id was recorded for"
                                 "the names are wrong if it has changed since"};
 constexpr Caveat kOtherVdso{"other-vdso", "no names for",
                             "not known to be that of the kernel that is running now"};
+constexpr Caveat kNarrowVdso{"32-bit-vdso", "no names for", "it is that of a 32-bit process"};
 
 std::unique_ptr<ElfFile> own_vdso() {
   const auto* const image = reinterpret_cast<const std::byte*>(getauxval(AT_SYSINFO_EHDR));
@@ -37,6 +38,10 @@ std::unique_ptr<ElfFile> own_vdso() {
 
 std::unique_ptr<SymbolSource> open_vdso(const Module& module, const std::string& symfs,
                                         Likeness kernel, CaveatLog& caveats) {
+  if (module.is_32_bit_vdso()) {
+    caveats.add(kNarrowVdso, module.path);
+    return nullptr;
+  }
   std::unique_ptr<ElfFile> file = own_vdso();
   if (!file ||
       either(compare_build_ids(module.build_id, file->build_id()), kernel) != Likeness::kSame) {

@@ -275,6 +275,8 @@ TEST_CASE("the vDSO is named only for this kernel", "[symbolize]") {
   Symbolizer same(system, {.kernel_release = "6.1.0"});
   CHECK_CONTAINS(name_at(same, {ModuleKind::kVdso, "[vdso]"}, offset), "clock_gettime");
   CHECK(name_at(same, {ModuleKind::kVdso, "[vdso]", BuildId(bytes_of(7))}, offset) == "?");
+  const Module narrow{.kind = ModuleKind::kVdso, .path = "[vdso]", .anchor = Address{0xf7fc1000}};
+  CHECK(name_at(same, narrow, offset) == "?");
   Symbolizer other(system, {.kernel_release = "3.0"});
   CHECK(name_at(other, {ModuleKind::kVdso, "[vdso]"}, offset) == "?");
   CHECK(warning_codes(other) == "other-vdso");

@@ -62,6 +62,14 @@ TEST_CASE("a new map replaces what it overlaps", "[process-table]") {
   CHECK(place_of(table, 1, 200) == "[unknown]+200");
 }
 
+TEST_CASE("a 32-bit process has a vDSO of its own", "[process-table]") {
+  ProcessTable table;
+  map_file(table, 1, 0x7fff00000000, 0x7fff00002000, "[vdso]");
+  map_file(table, 2, 0xf7fc1000, 0xf7fc3000, "[vdso]");
+  CHECK(!table.module(table.resolve(Pid{1}, Address{0x7fff00000010}).module).is_32_bit_vdso());
+  CHECK(table.module(table.resolve(Pid{2}, Address{0xf7fc1010}).module).is_32_bit_vdso());
+}
+
 TEST_CASE("fork copies maps and names, and exec clears maps", "[process-table]") {
   ProcessTable table;
   table.apply(CommRecord{.pid = Pid{1}, .tid = Tid{1}, .name = "sh"});
