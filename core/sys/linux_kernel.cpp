@@ -72,7 +72,15 @@ class LinuxKernel final : public Kernel {
 
   OpenResult open_event(const perf_event_attr& attr, const EventScope& scope,
                         EventHandle* leader) override {
-    return open_linux_event(attr, scope, leader);
+    // Events leave the last descriptors free: with /proc unreadable, a process looks as if it had
+    // exited.
+    constexpr rlim_t kSpareDescriptors = 2;
+    OpenResult result = open_linux_event(attr, scope, leader);
+    const bool takes_a_spare =
+        result.handle &&
+        static_cast<rlim_t>(result.handle->fd()) + kSpareDescriptors >= state_.open_files.rlim_max;
+    if (takes_a_spare) return {.error = EMFILE};
+    return result;
   }
 
   std::unique_ptr<ChildProcess> spawn(const Command& command) override {

@@ -120,7 +120,7 @@ TEST_CASE("low limits are worked around or named", "[running]") {
   CHECK(shell(scratch.path(), "ulimit -Sn 8; pmuprof record true").code == 0);
   const Outcome files = shell(scratch.path(), "ulimit -n 10; pmuprof record true");
   CHECK(files.code == 125);
-  CHECK_CONTAINS(files.err, "ulimit -n");
+  CHECK_CONTAINS(files.err, "`ulimit -n` allows 10");
 }
 
 }  // namespace pmuprof::test
