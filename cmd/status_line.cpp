@@ -3,6 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <ostream>
 
@@ -20,6 +23,36 @@ bool terminal_has_cursor() {
   return term != nullptr && std::string_view(term) != "dumb";
 }
 
+/// Ctrl-Z and Ctrl-\ hand the terminal back to the shell without running any destructor.
+constexpr std::array kLeavingSignals{SIGTSTP, SIGQUIT};
+
+void give_line_back_and_obey(int signal) {
+  // The terminal takes a row beyond its last for the last.
+  constexpr std::string_view kGiveBack = "\0337\033[r\033[9999;1H\033[K\0338";
+  const int saved_errno = errno;
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kGiveBack.data(), kGiveBack.size());
+  kill(getpid(), signal);  // The default action is back by now.
+  errno = saved_errno;
+}
+
+bool is_handled_by(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == handler;
+}
+
+void swap_leaving_handlers(void (*from)(int), void (*to)(int)) {
+  struct sigaction action{};
+  action.sa_handler = to;
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : kLeavingSignals) {
+    if (is_handled_by(signal, from)) sigaction(signal, &action, nullptr);
+  }
+}
+
+/// The handler runs once, so its absence shows that it has.
+bool was_suspended() { return is_handled_by(SIGTSTP, SIG_DFL); }
+
 }  // namespace
 
 // With standard output elsewhere, a pager may be drawing on the terminal.
@@ -35,7 +68,8 @@ void StatusLine::show(Nanos elapsed, std::string_view text) {
     return;
   }
   std::string update;
-  if (size.ws_row != rows_) {
+  if (size.ws_row != rows_ || was_suspended()) {
+    swap_leaving_handlers(SIG_DFL, give_line_back_and_obey);
     // Down and up again scrolls the cursor off the last row; then the rows above it are the region.
     rows_ = size.ws_row;
     update = fmt::format("\033D\033[A{}\033[1;{}r{}", kSaveCursor, rows_ - 1, kRestoreCursor);
@@ -47,8 +81,11 @@ void StatusLine::show(Nanos elapsed, std::string_view text) {
 
 void StatusLine::clear() {
   if (rows_ == 0) return;
-  *out_ << fmt::format("{}\033[r\033[{};1H\033[K{}", kSaveCursor, rows_, kRestoreCursor)
-        << std::flush;
+  if (!was_suspended()) {
+    *out_ << fmt::format("{}\033[r\033[{};1H\033[K{}", kSaveCursor, rows_, kRestoreCursor)
+          << std::flush;
+  }
+  swap_leaving_handlers(give_line_back_and_obey, SIG_DFL);
   rows_ = 0;
 }
 
