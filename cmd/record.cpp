@@ -101,6 +101,10 @@ class RecordCommand final : public Subcommand {
     if (options_.frequency && options_.period) {
       throw UsageError("-F and -c both set how often to sample", "Give one of them.");
     }
+    if (options_.output == "-") {
+      throw UsageError("record cannot write to standard output",
+                       "Give -o a file; ./- is one named '-'.");
+    }
     if (!ring_size_.empty()) {
       options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());
     }
