@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <initializer_list>
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/base/warnings.hpp"
+#include "core/event/catalog.hpp"
+#include "core/session/permissions.hpp"
 #include "core/session/refusal.hpp"
 
 namespace pmuprof {
@@ -14,13 +16,11 @@ namespace {
 
 /// What the default limit on locked memory grants each CPU, and so no fallback worth a notice.
 constexpr std::size_t kUsualRingBytes = std::size_t{512} << 10;
-constexpr std::size_t kThreadRingBytes = std::size_t{128} << 10;
-constexpr std::size_t kForkRingBytes = std::size_t{32} << 10;
 
-Event waking_after(Event event, std::size_t bytes) {
-  event.attr.watermark = 1;
-  event.attr.wakeup_watermark = static_cast<std::uint32_t>(std::min<std::size_t>(bytes, 1U << 24));
-  return event;
+std::optional<std::size_t> pages_lockable_for_rings(Kernel& kernel) {
+  const auto bytes = ring_memory_limit(kernel, EventCatalog(kernel).online_cpus().size());
+  if (!bytes) return std::nullopt;
+  return *bytes / kernel.page_size();
 }
 
 }  // namespace
@@ -31,39 +31,32 @@ Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
 }
 
 void Capture::open_all() {
-  sources_.clear();
-  fork_watchers_.clear();
-  opening_warnings_.clear();
+  cpu_sources_.clear();
+  thread_sources_.clear();
+  follower_.reset();
   batch_ = {};
   cpu_clock_.emplace(*kernel_, *target_, Target::Spread::kEachCpu);
-  const std::size_t bytes = open_cpu_sources_that_fit() * kernel_->page_size();
-  const std::size_t wanted = plan_->ring_pages * kernel_->page_size();
-  if (bytes < wanted && (plan_->ring_pages_given || !plan_->follows_threads()) &&
-      (plan_->ring_pages_given || bytes < kUsualRingBytes)) {
-    opening_warnings_.push_back(
-        {"rings-shrunk", fmt::format("ring buffers are {} KiB, not {}: the limit on locked memory "
-                                     "(ulimit -l) allows no more",
-                                     bytes >> 10, wanted >> 10)});
-  }
-  if (!plan_->follows_threads()) return;
-  open_fork_watchers();
-  open_software_twins();
-  for (const EventScope& scope : target_->scopes(Target::Spread::kOnce, {})) {
-    if (auto source = open_thread(scope, target_->kind() == Target::Kind::kCommand)) {
-      adopt(std::move(*source));
-    }
-  }
+  const auto lockable =
+      plan_->follows_threads() ? pages_lockable_for_rings(*kernel_) : std::nullopt;
+  open_cpu_sources_that_fit(lockable);
+  if (plan_->follows_threads()) start_following(lockable);
 }
 
-std::size_t Capture::open_cpu_sources_that_fit() {
-  std::size_t pages = plan_->ring_pages;
-  // Followed threads need most of the locked memory for their own rings.
-  if (plan_->follows_threads() && !plan_->ring_pages_given)
-    pages = std::max<std::size_t>(pages / 8, 1);
-  for (; pages > 0; pages /= 2) {
-    if (open_cpu_sources(pages)) return pages;
+std::size_t Capture::wanted_cpu_pages() const {
+  const bool samples_go_elsewhere = plan_->follows_threads() && !plan_->ring_pages_given;
+  return samples_go_elsewhere ? std::max<std::size_t>(plan_->ring_pages / 8, 1) : plan_->ring_pages;
+}
+
+void Capture::open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages) {
+  std::size_t pages = wanted_cpu_pages();
+  if (lockable_pages) {
+    // Followed threads need most of the locked memory for their own rings.
+    const std::size_t share = std::bit_floor(*lockable_pages / 4 / target_->cpus().size());
+    pages = std::clamp<std::size_t>(share, 1, pages);
   }
-  throw explain_ring_refusal(*kernel_);
+  while (pages > 0 && !open_cpu_sources(pages)) pages /= 2;
+  if (pages == 0) throw explain_ring_refusal(*kernel_);
+  cpu_ring_pages_ = pages;
 }
 
 bool Capture::open_cpu_sources(std::size_t pages) {
@@ -86,83 +79,39 @@ bool Capture::open_cpu_sources(std::size_t pages) {
     if (!source.map(*kernel_, pages)) return false;
     sources.push_back(std::move(source));
   }
-  for (Source& source : sources) adopt(std::move(source));
+  adopt(std::move(sources), cpu_sources_);
   return true;
 }
 
-void Capture::open_fork_watchers() {
-  Event watcher = waking_after(dummy_event(), 1);
-  watcher.attr.task = 1;
-  target_->prepare_leader(watcher.attr);
-  for (const Cpu cpu : target_->cpus()) {
-    Source source;
-    for (const EventScope& scope : target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1))) {
-      source.add(*kernel_, std::span(&watcher, 1), scope, Source::kTracker);
-    }
-    if (source.empty()) continue;
-    const std::size_t pages = std::max<std::size_t>(kForkRingBytes / kernel_->page_size(), 1);
-    if (!source.map(*kernel_, pages) && !source.map(*kernel_, 1))
-      throw explain_ring_refusal(*kernel_);
-    fork_watchers_.push_back(std::move(source));
+void Capture::start_following(std::optional<std::size_t> lockable_pages) {
+  if (lockable_pages) {
+    *lockable_pages -= std::min(*lockable_pages, cpu_sources_.size() * (cpu_ring_pages_ + 1));
   }
+  follower_.emplace(*kernel_, *plan_, *target_, lockable_pages);
+  adopt(follower_->open_present_threads(), thread_sources_);
 }
 
-void Capture::open_software_twins() {
-  twins_.clear();
-  twins_.resize(plan_->info.events.size());
-  for (const PlannedGroup& group : plan_->groups) {
-    const bool always_runs = std::ranges::none_of(group.events, uses_core_counter);
-    if (!group.follows_threads || !always_runs || !group.cpus.empty()) continue;
-    for (std::size_t member = group.timers; member < group.events.size(); ++member) {
-      if (group.events[member].attr.type != PERF_TYPE_SOFTWARE) continue;
-      Event twin = as_counter(group.events[member]);
-      target_->prepare_leader(twin.attr);
-      twins_[group.file_event(member)] =
-          open_in_scopes(*kernel_, std::span(&twin, 1), target_->scopes(Target::Spread::kOnce, {}));
-    }
+void Capture::adopt(std::vector<Source> opened, std::vector<Source>& sources) {
+  for (Source& source : opened) {
+    batch_.opened.insert(batch_.opened.end(), source.routes().begin(), source.routes().end());
+    sources.push_back(std::move(source));
   }
-}
-
-std::optional<Source> Capture::open_thread(const EventScope& scope, bool at_exec) {
-  Source source;
-  for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
-    if (!plan_->groups[index].follows_threads) continue;
-    std::vector<Event> events = plan_->groups[index].events;
-    events.front().attr.enable_on_exec = at_exec;
-    source.add(*kernel_, events, scope, index);
-  }
-  if (source.empty()) return std::nullopt;
-  // The more threads there are, the less of the CPUs each can have, and the less ring it needs.
-  const std::size_t crowd = std::bit_floor(1 + (sources_.size() / (16 * target_->cpus().size())));
-  const std::size_t usual =
-      std::max<std::size_t>(kThreadRingBytes / kernel_->page_size() / crowd, 2);
-  for (std::size_t pages = plan_->ring_pages_given ? plan_->ring_pages : usual; pages > 0;
-       pages /= 2) {
-    if (source.map(*kernel_, pages)) return source;
-  }
-  throw explain_ring_refusal(*kernel_);
-}
-
-void Capture::adopt(Source source) {
-  batch_.opened.insert(batch_.opened.end(), source.routes().begin(), source.routes().end());
-  sources_.push_back(std::move(source));
 }
 
 void Capture::enable() {
   if (target_->kind() == Target::Kind::kCommand) return;
-  for (const Source& source : fork_watchers_) source.enable();
-  for (const Source& source : sources_) source.enable();
-  for (const auto& twins : twins_) {
-    for (const OpenGroup& twin : twins) twin.leader().enable();
-  }
+  for (const Source& source : cpu_sources_) source.enable();
+  for (const Source& source : thread_sources_) source.enable();
+  if (follower_) follower_->enable();
   cpu_clock_->enable();
 }
 
 void Capture::wait(Nanos timeout) {
   waiting_.clear();
   std::vector<Source*> waited;
-  for (std::vector<Source>* sources : {&sources_, &fork_watchers_}) {
-    for (Source& source : *sources) {
+  const std::span<Source> watchers = follower_ ? follower_->watchers() : std::span<Source>();
+  for (const auto sources : {std::span(cpu_sources_), std::span(thread_sources_), watchers}) {
+    for (Source& source : sources) {
       if (source.ended()) continue;
       waited.push_back(&source);
       waiting_.push_back({.source = &source.waitable()});
@@ -172,43 +121,26 @@ void Capture::wait(Nanos timeout) {
   for (std::size_t i = 0; i < waited.size(); ++i) {
     if (waiting_[i].hung_up) waited[i]->hang_up();
   }
-  follow_new_threads();
-}
-
-void Capture::follow_new_threads() {
-  ByteBuffer records;
-  for (Source& watcher : fork_watchers_) watcher.drain(records);
-  for_each_record(records, [this](Record record) {
-    if (const auto task = parse_task(record); task && !task->is_exit) follow(task->tid);
-    if (const auto lost = parse_lost(record)) {
-      unfollowed_ += (lost->count + 1) / 2;  // About half of the records are exits.
-      unfollowed_cause_ = "they started faster than they could be followed";
-    }
-  });
-}
-
-void Capture::follow(Tid tid) {
-  const std::vector<Cpu>& chosen = target_->options().cpus;
-  try {
-    for (const Cpu cpu : chosen.empty() ? std::vector{kAnyCpu} : chosen) {
-      if (auto source = open_thread({.tid = tid, .cpu = cpu}, false)) {
-        source->enable();
-        adopt(std::move(*source));
-      }
-    }
-  } catch (const Error& error) {
-    ++unfollowed_;
-    unfollowed_cause_ = fmt::format("{}. {}", error.what(), error.cure());
-  }
 }
 
 Batch Capture::drain() {
+  Batch batch = empty_rings();
+  // Threads that have exited have now made room for those that have started.
+  if (follower_) adopt(follower_->open_new_threads(), thread_sources_);
+  return batch;
+}
+
+Batch Capture::empty_rings() {
   batch_.started_at = kernel_->now();
-  for (Source& source : sources_) source.drain(batch_.records);
-  std::erase_if(sources_, [this](const Source& source) {
-    if (source.ended()) retire(source);
-    return source.ended();
-  });
+  for (std::vector<Source>* sources : {&cpu_sources_, &thread_sources_}) {
+    for (Source& source : *sources) {
+      source.drain(batch_.records);
+      if (!source.ended()) continue;
+      retire(source);
+      if (sources == &thread_sources_) follower_->forget(source);
+    }
+    std::erase_if(*sources, [](const Source& source) { return source.ended(); });
+  }
   return std::exchange(batch_, {});
 }
 
@@ -224,15 +156,14 @@ void Capture::retire(const Source& source) {
 
 Batch Capture::close() {
   cpu_clock_->disable();
-  for (const Source& source : sources_) source.disable();
-  for (Source& source : sources_) {
-    while (!source.ended()) source.hang_up();
+  for (std::vector<Source>* sources : {&cpu_sources_, &thread_sources_}) {
+    for (Source& source : *sources) {
+      source.disable();
+      while (!source.ended()) source.hang_up();
+    }
   }
-  for (const auto& twins : twins_) {
-    for (const OpenGroup& twin : twins) twin.leader().disable();
-  }
-  fork_watchers_.clear();
-  return drain();
+  if (follower_) follower_->disable();
+  return empty_rings();
 }
 
 FinalCount Capture::final_count(std::size_t group_index, std::size_t member) const {
@@ -241,12 +172,8 @@ FinalCount Capture::final_count(std::size_t group_index, std::size_t member) con
   FinalCount count{.value = member < reading.values.size() ? reading.values[member] : 0,
                    .enabled = reading.running,
                    .running = reading.running};
-  if (!twins_.empty() && !twins_[group.file_event(member)].empty()) {
-    count.value = 0;
-    for (const OpenGroup& twin : twins_[group.file_event(member)]) {
-      if (const auto whole = twin.read()) count.value += whole->values.front();
-    }
-  }
+  if (follower_)
+    count.value = follower_->whole_count(group.file_event(member)).value_or(count.value);
   if (std::ranges::none_of(group.events, uses_core_counter)) return count;
 
   auto cpu_time = static_cast<double>(cpu_clock_->read(group.cpus));
@@ -259,8 +186,24 @@ FinalCount Capture::final_count(std::size_t group_index, std::size_t member) con
   return count;
 }
 
+bool Capture::memory_is_short() const {
+  return cpu_ring_pages_ < wanted_cpu_pages() || (follower_ && follower_->shrank_rings());
+}
+
+void Capture::note_shrunk_rings(Warnings& warnings) const {
+  const std::size_t bytes = cpu_ring_pages_ * kernel_->page_size();
+  const bool is_usual = !plan_->ring_pages_given && (follower_ || bytes >= kUsualRingBytes);
+  if (is_usual || !memory_is_short()) return;
+  const std::size_t wanted_kib = (plan_->ring_pages * kernel_->page_size()) >> 10;
+  const std::string sizes = follower_ ? fmt::format("smaller than {} KiB", wanted_kib)
+                                      : fmt::format("{} KiB, not {}", bytes >> 10, wanted_kib);
+  warnings.push_back({"rings-shrunk", fmt::format("ring buffers are {}: no more memory can be "
+                                                  "locked (ulimit -l)",
+                                                  sizes)});
+}
+
 RecordingTotals Capture::totals() const {
-  RecordingTotals totals{.cpu_time = cpu_clock_->read(), .warnings = opening_warnings_};
+  RecordingTotals totals{.cpu_time = cpu_clock_->read()};
   for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
     const PlannedGroup& group = plan_->groups[index];
     for (std::size_t member = 0; member < group.events.size(); ++member) {
@@ -268,11 +211,8 @@ RecordingTotals Capture::totals() const {
       totals.counts.emplace_back(final_count(index, member));
     }
   }
-  if (unfollowed_ > 0) {
-    totals.warnings.push_back(
-        {"threads-not-followed", fmt::format("about {} could not be sampled: {}",
-                                             count_of(unfollowed_, "thread"), unfollowed_cause_)});
-  }
+  note_shrunk_rings(totals.warnings);
+  if (follower_) add_warnings(totals.warnings, follower_->warnings());
   return totals;
 }
 

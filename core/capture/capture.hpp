@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/capture/source.hpp"
+#include "core/capture/thread_follower.hpp"
 #include "core/session/cpu_clock.hpp"
 #include "core/session/record_plan.hpp"
 
@@ -11,9 +11,8 @@ namespace pmuprof {
 
 /// A recording's open events and rings. It belongs to the thread that drains them.
 ///
-/// Most groups are opened for each CPU and inherited by new threads. One that the kernel will not
-/// let threads inherit is opened for each thread when its FORK record arrives, with a ring of its
-/// own, and closed when the thread exits.
+/// Groups are opened for each CPU and inherited by new threads. Those that the kernel will not let
+/// threads inherit come from a ThreadFollower.
 class Capture : Pinned {
  public:
   Capture(Kernel& kernel, const RecordPlan& plan, Target& target);
@@ -22,50 +21,45 @@ class Capture : Pinned {
   void enable();
   /// Sleeps until there is something to drain, the target ends or the time is up.
   void wait(Nanos timeout);
-  /// Empties every ring.
+  /// Empties every ring, and follows the threads that have started.
   Batch drain();
   /// Stops and closes every event. Returns the last batch.
   Batch close();
 
-  /// The fallbacks taken when opening.
-  [[nodiscard]] const Warnings& opening_warnings() const { return opening_warnings_; }
-  /// After close(): the final counts and the CPU time, and what could not be followed.
+  /// After close(): the final counts and the CPU time, and the fallbacks taken.
   [[nodiscard]] RecordingTotals totals() const;
   /// After close(): how many records the kernel says it lost.
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
   [[nodiscard]] bool ended_full() const { return ended_full_; }
+  /// Whether the limit on locked memory has kept any ring below its size.
+  [[nodiscard]] bool memory_is_short() const;
 
  private:
   void open_all();
-  [[nodiscard]] std::size_t open_cpu_sources_that_fit();
+  [[nodiscard]] std::size_t wanted_cpu_pages() const;
+  void open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages);
   [[nodiscard]] bool open_cpu_sources(std::size_t pages);
-  void open_fork_watchers();
-  void open_software_twins();
-  [[nodiscard]] std::optional<Source> open_thread(const EventScope& scope, bool at_exec);
-  void follow_new_threads();
-  void follow(Tid tid);
-  void adopt(Source source);
+  void start_following(std::optional<std::size_t> lockable_pages);
+  void adopt(std::vector<Source> opened, std::vector<Source>& sources);
+  void note_shrunk_rings(Warnings& warnings) const;
+  [[nodiscard]] Batch empty_rings();
   void retire(const Source& source);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
 
   Kernel* kernel_;
   const RecordPlan* plan_;
   Target* target_;
-  std::vector<Source> sources_;
-  std::vector<Source> fork_watchers_;
+  std::vector<Source> cpu_sources_;
+  std::size_t cpu_ring_pages_ = 0;
+  std::optional<ThreadFollower> follower_;
+  std::vector<Source> thread_sources_;
   std::optional<CpuClock> cpu_clock_;
-  /// By file event: inherited counters beside followed ones, which miss each thread's first
-  /// moments.
-  std::vector<std::vector<OpenGroup>> twins_;
   std::vector<WaitEntry> waiting_;
   Batch batch_;
 
   std::vector<GroupReading> readings_;  ///< By planned group, of the copies closed so far.
   std::uint64_t lost_ = 0;
   bool ended_full_ = false;
-  std::uint64_t unfollowed_ = 0;
-  std::string unfollowed_cause_;
-  Warnings opening_warnings_;
 };
 
 }  // namespace pmuprof

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "core/capture/capture.hpp"
 #include "core/capture/pipeline.hpp"
 #include "core/process/synthesis.hpp"
@@ -14,10 +15,6 @@ namespace {
 
 /// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
 constexpr Nanos kDrainInterval = 100 * kMillisecond;
-
-void add_all(Warnings& warnings, const Warnings& more) {
-  warnings.insert(warnings.end(), more.begin(), more.end());
-}
 
 /// Writes the kernel's maps, if any sample can be in the kernel.
 void describe_kernel(const Kernel& kernel, const RecordPlan& plan, Writer& writer) {
@@ -46,17 +43,21 @@ Warnings describe_processes(const Kernel& kernel, const RecordPlan& plan, const 
                        count_of(unreadable, "running process"))}};
 }
 
+std::string way_to_larger_rings(const RecordPlan& plan, const Capture& capture) {
+  if (capture.memory_is_short()) return "allow larger rings (ulimit -l)";
+  return fmt::format("use larger rings (-m {})", std::max<std::size_t>(plan.ring_pages * 4, 256));
+}
+
 /// A report finds these in the records, so the file need not store them.
-Warnings loss_warnings(const Tally& tally, const RecordPlan& plan) {
+Warnings loss_warnings(const Tally& tally, const RecordPlan& plan, const Capture& capture) {
   Warnings warnings;
   if (tally.lost > 0) {
     const double share =
         100 * static_cast<double>(tally.lost) / static_cast<double>(tally.lost + tally.samples);
     warnings.push_back(
-        {"records-lost", fmt::format("{} lost ({:.1f}%); use larger rings (-m {}) or sample less "
-                                     "often (-F)",
-                                     count_of(tally.lost, "record"), share,
-                                     std::max<std::size_t>(plan.ring_pages * 4, 256))});
+        {"records-lost",
+         fmt::format("{} lost ({:.1f}%); {} or sample less often (-F)",
+                     count_of(tally.lost, "record"), share, way_to_larger_rings(plan, capture))});
   }
   if (tally.throttles > 0) {
     warnings.push_back(
@@ -106,9 +107,9 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   Target target(kernel, options.target, *signals);
   const RecordPlan plan = plan_recording(kernel, options, target);
   Writer writer(options.output, plan.info);
-  Capture capture(kernel, plan, target);
   describe_kernel(kernel, plan, writer);
   for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);
+  Capture capture(kernel, plan, target);
 
   // Events start first: a map made between the description and the start would be in neither.
   capture.enable();
@@ -139,15 +140,15 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
                         "a ring was nearly full at the end, so its last records may "
                         "be lost; use larger rings (-m)"});
   }
-  add_all(totals.warnings, warnings);
-  add_all(totals.warnings, end.warnings);
+  add_warnings(totals.warnings, warnings);
+  add_warnings(totals.warnings, end.warnings);
   writer.finish(totals);
 
   RecordResult result{.written = {end.elapsed, tally, writer.bytes_written()},
                       .exit_code = end.exit_code(),
                       .warnings = totals.warnings};
-  add_all(result.warnings, loss_warnings(tally, plan));
-  add_all(result.warnings, multiplexing_warnings(plan, totals));
+  add_warnings(result.warnings, loss_warnings(tally, plan, capture));
+  add_warnings(result.warnings, multiplexing_warnings(plan, totals));
   for (const RecordedEvent& event : plan.info.events) result.event_names.push_back(event.name);
   return result;
 }

@@ -1,6 +1,14 @@
 #include "core/capture/source.hpp"
 
+#include <algorithm>
+
 namespace pmuprof {
+
+Event waking_after(Event event, std::size_t bytes) {
+  event.attr.watermark = 1;
+  event.attr.wakeup_watermark = static_cast<std::uint32_t>(std::min<std::size_t>(bytes, 1U << 24));
+  return event;
+}
 
 void Source::add(Kernel& kernel, std::span<const Event> events, const EventScope& scope,
                  std::size_t planned) {
@@ -20,6 +28,7 @@ bool Source::map(const Kernel& kernel, std::size_t pages) {
   const std::span<std::byte> memory = owner.map_ring(pages);
   if (memory.empty()) return false;
   ring_.emplace(memory, kernel.page_size());
+  locked_pages_ = pages + 1;
   for (EventHandle* writer : std::span(writers_).subspan(1)) writer->redirect_to(owner);
   return true;
 }

@@ -10,6 +10,9 @@
 
 namespace pmuprof {
 
+/// `event`, made to end a wait once its ring holds that many bytes.
+Event waking_after(Event event, std::size_t bytes);
+
 /// One ring and the open groups that write to it: all those of a CPU, or of a followed thread.
 class Source {
  public:
@@ -30,6 +33,9 @@ class Source {
   /// Maps the ring and sends every group's records to it. False if the memory is refused.
   [[nodiscard]] bool map(const Kernel& kernel, std::size_t pages);
 
+  /// With the control page.
+  [[nodiscard]] std::size_t locked_pages() const { return locked_pages_; }
+
   void enable() const;
   void disable() const;
 
@@ -49,6 +55,7 @@ class Source {
   std::vector<EventHandle*> writers_;
   std::vector<Route> routes_;
   std::optional<Ring> ring_;
+  std::size_t locked_pages_ = 0;
   std::size_t waited_ = 0;
 };
 

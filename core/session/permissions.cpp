@@ -10,6 +10,7 @@
 namespace pmuprof {
 namespace {
 
+constexpr std::uint64_t kCapIpcLock = 1ULL << 14U;
 constexpr std::uint64_t kCapSysAdmin = 1ULL << 21U;
 constexpr std::uint64_t kCapPerfmon = 1ULL << 38U;
 
@@ -18,11 +19,15 @@ bool in_user_namespace(const SystemFiles& files) {
   return map && map->find("4294967295") == std::string::npos;
 }
 
+std::uint64_t effective_capabilities(std::string_view status) {
+  return parse_unsigned(labelled_value(status, "CapEff"), 16).value_or(0);
+}
+
 }  // namespace
 
 Permissions Permissions::read(const SystemFiles& files) {
   const std::string status = files.read_file("/proc/self/status").value_or("");
-  const std::uint64_t held = parse_unsigned(labelled_value(status, "CapEff"), 16).value_or(0);
+  const std::uint64_t held = effective_capabilities(status);
   const bool namespaced = in_user_namespace(files);
   // Container runtimes mount /proc/sys read-only.
   const std::string mounts = files.read_file("/proc/mounts").value_or("");
@@ -53,6 +58,18 @@ std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string
     if (!columns.empty()) return parse_unsigned(columns.front());
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> ring_memory_limit(const SystemFiles& files, std::size_t online_cpus) {
+  const std::uint64_t held =
+      effective_capabilities(files.read_file("/proc/self/status").value_or(""));
+  const bool exempt = ((held & kCapIpcLock) != 0 && !in_user_namespace(files)) ||
+                      kernel_setting(files, "perf_event_paranoid") == -1;
+  const auto own_limit = process_limit(files, "Max locked memory");
+  if (exempt || !own_limit) return std::nullopt;
+  const auto kib_per_cpu =
+      static_cast<std::uint64_t>(kernel_setting(files, "perf_event_mlock_kb").value_or(0));
+  return *own_limit + (kib_per_cpu * 1024 * online_cpus);
 }
 
 std::string_view labelled_value(std::string_view text, std::string_view key) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/generic.hpp"
 #include "core/session/open_group.hpp"
 #include "core/session/refusal.hpp"
 
@@ -17,13 +18,6 @@ EventScope trial_scope(std::span<const Event> events) {
     if (event.system_wide_only) return {.cpu = event.cpus.empty() ? Cpu{0} : event.cpus.front()};
   }
   return {.tid = kThisThread};
-}
-
-/// The scheduler raises these, so in user code they would read a misleading 0.
-bool happens_only_in_kernel(const perf_event_attr& attr) {
-  return is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-         is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-         is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 constexpr std::string_view kAllowKernel = "sudo sysctl kernel.perf_event_paranoid=1";
@@ -79,7 +73,7 @@ Event EventTrial::restrict_privilege(Event event) {
 
 EventTrial::Admission EventTrial::admit(Event event) {
   Event restricted = restrict_privilege(event);
-  if (happens_only_in_kernel(restricted.attr) && restricted.attr.exclude_kernel) {
+  if (is_scheduler_event(restricted.attr) && restricted.attr.exclude_kernel) {
     const std::string cure = kernel_allowed_ ? "Leave out :u and --all-user."
                                              : fmt::format("To count it: {}", kAllowKernel);
     const Error refusal(event.name + " happens only in the kernel, which is not being watched",

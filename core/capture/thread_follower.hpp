@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/capture/source.hpp"
+#include "core/session/record_plan.hpp"
+
+namespace pmuprof {
+
+/// Stands in for inheritance where the kernel refuses it. Each thread gets its own copy of such
+/// groups, with a ring of its own, when its FORK record arrives.
+class ThreadFollower {
+ public:
+  /// Starts to listen for new threads. The session's rings may lock `free_pages` more, if known.
+  ThreadFollower(Kernel& kernel, const RecordPlan& plan, const Target& target,
+                 std::optional<std::size_t> free_pages);
+
+  /// The sources of the threads that the target has now, not yet enabled.
+  [[nodiscard]] std::vector<Source> open_present_threads();
+  /// The sources of the threads that have started since the last call, already running.
+  [[nodiscard]] std::vector<Source> open_new_threads();
+  /// Call it before closing a source that came from here.
+  void forget(const Source& source);
+
+  /// These wake a wait when a thread starts.
+  [[nodiscard]] std::span<Source> watchers() { return watchers_; }
+  void enable() const;
+  void disable() const;
+
+  /// An event's count with every thread's first moments, which the followed copies miss.
+  [[nodiscard]] std::optional<std::uint64_t> whole_count(std::size_t file_event) const;
+  /// Whether the limit on locked memory has made some thread's ring smaller.
+  [[nodiscard]] bool shrank_rings() const { return shrank_rings_; }
+  [[nodiscard]] Warnings warnings() const;
+
+ private:
+  void open_watchers();
+  void open_software_twins();
+  [[nodiscard]] std::optional<Source> open_thread(const EventScope& scope, bool at_exec);
+  void map_thread_ring(Source& source);
+  [[nodiscard]] std::size_t wanted_pages() const;
+  [[nodiscard]] std::size_t affordable_pages() const;
+  void follow(Tid tid, std::vector<Source>& sources);
+
+  Kernel* kernel_;
+  const RecordPlan* plan_;
+  const Target* target_;
+  std::vector<Source> watchers_;
+  /// By file event: an inherited counter of the same thing, where one costs no hardware.
+  std::vector<std::vector<OpenGroup>> twins_;
+
+  std::optional<std::size_t> page_budget_;
+  std::size_t locked_pages_ = 0;
+  std::size_t open_sources_ = 0;
+  bool shrank_rings_ = false;
+  std::uint64_t unfollowed_ = 0;
+  std::string unfollowed_cause_;
+};
+
+}  // namespace pmuprof
