@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Whether stat's intervals hold the truth with 18 events on the emulated PMU's 6 counters."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+SEEDS = range(1, 11)
+BURSTS = 20
+EVENTS = ",".join(["instructions:u"] * 18)
+
+LEAST_COVERAGE = 0.9
+MOST_WIDTH_PER_ERROR = 4
+MOST_EXACT_ERROR = 0.001
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A count and its interval, as multiples of the truth."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+    def holds_truth(self) -> bool:
+        return self.low is not None and self.high is not None and self.low <= 1 <= self.high
+
+
+def guest_script() -> str:
+    def stat(name: str, seed: int, flags: str) -> str:
+        return f"pmuprof stat --format json -o {name}-{seed}.json {flags} bursts {BURSTS} {seed}\n"
+
+    script = "set -e\n" + stat("exact", SEEDS[0], f"-q --exact -e {EVENTS}")
+    for seed in SEEDS:
+        script += stat("truth", seed, "-e instructions:u") + stat("shared", seed, f"-e {EVENTS}")
+    return script
+
+
+def run_guest(folder: Path) -> None:
+    subprocess.run(["scripts/build", "--arm64"], stdout=sys.stderr, check=True)
+    script = folder / "script"
+    script.write_text(guest_script())
+    lab = ["env", "PMU_LAB_SECONDS=3600", "scripts/pmu-lab", "--out", str(folder), str(script)]
+    subprocess.run([*lab, "build-arm64/pmuprof", "build-arm64/workloads/bursts"], check=True)
+
+
+def read_estimates(folder: Path, name: str, seed: int) -> list[Estimate]:
+    truth = json.loads((folder / f"truth-{seed}.json").read_text())["events"][0]["value"]
+    events = json.loads((folder / f"{name}-{seed}.json").read_text())["events"]
+    keys = ("value", "low", "high")
+    return [
+        Estimate(*(None if event[key] is None else event[key] / truth for key in keys))
+        for event in events
+    ]
+
+
+def judge(folder: Path) -> bool:
+    shared = [each for seed in SEEDS for each in read_estimates(folder, "shared", seed)]
+    held = sum(each.holds_truth() for each in shared)
+    errors = [abs(each.value - 1) for each in shared if each.value is not None]
+    error = statistics.mean(errors)
+    half_width = statistics.median(
+        (each.high - each.low) / 2
+        for each in shared
+        if each.low is not None and each.high is not None
+    )
+    exact_error = max(
+        abs((each.value or 0) - 1) for each in read_estimates(folder, "exact", SEEDS[0])
+    )
+    print(f"intervals that hold the truth: {held} of {len(shared)} ({held / len(shared):.1%})")
+    print(f"error of the scaled counts: mean {error:.1%}, worst {max(errors):.1%}")
+    print(f"median half-width: {half_width:.1%}, {half_width / error:.2f} times the mean error")
+    print(f"worst error with --exact: {exact_error:.5%}")
+    return (
+        held >= LEAST_COVERAGE * len(shared)
+        and half_width <= MOST_WIDTH_PER_ERROR * error
+        and exact_error <= MOST_EXACT_ERROR
+    )
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        run_guest(Path(folder))
+        return 0 if judge(Path(folder)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
