@@ -26,10 +26,6 @@ std::string_view without_alias(std::string_view name) {
   return name;
 }
 
-bool names_core_type(std::string_view pmu) {
-  return pmu.starts_with("cpu_") || pmu.starts_with("armv") || pmu.starts_with("apple_");
-}
-
 EventRole role_in_file(const RecordingInfo& info, std::size_t index) {
   const RecordedEvent& event = info.events[index];
   if (is_software(event.attr, PERF_COUNT_SW_DUMMY)) return EventRole::kSideBand;
@@ -49,6 +45,10 @@ std::string core_type_of_group(const RecordingInfo& info, std::size_t leader) {
 }
 
 }  // namespace
+
+bool names_core_type(std::string_view pmu) {
+  return pmu.starts_with("cpu_") || pmu.starts_with("armv") || pmu.starts_with("apple_");
+}
 
 std::string_view attribution_name(AttributionKind kind) {
   static constexpr std::array<std::string_view, 4> kNames = {"direct", "delta", "window", "mixed"};

@@ -32,6 +32,9 @@ struct EventNameParts {
 
 EventNameParts split_event_name(std::string_view name);
 
+/// Whether this PMU may be that of just one type of core in a hybrid CPU.
+bool names_core_type(std::string_view pmu);
+
 struct ProfileEvent {
   std::string name;
   EventRole role = EventRole::kSampled;

@@ -1,34 +1,12 @@
 #include "report/profile/ratio.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
+
+#include "report/counts/ratio_recipes.hpp"
 
 namespace pmuprof {
 namespace {
-
-struct RatioRecipe {
-  std::string_view name;
-  std::string_view numerator;
-  std::string_view denominator;
-  double factor;
-};
-
-/// The first recipe that works for a numerator is the one used. MPKI is misses per 1,000
-/// instructions.
-constexpr std::array<RatioRecipe, 11> kRatioRecipes = {{
-    {"IPC", "instructions", "cycles", 1},
-    {"cache miss%", "cache-misses", "cache-references", 100},
-    {"cache MPKI", "cache-misses", "instructions", 1000},
-    {"branch miss%", "branch-misses", "branches", 100},
-    {"branch MPKI", "branch-misses", "instructions", 1000},
-    {"L1d miss%", "L1-dcache-load-misses", "L1-dcache-loads", 100},
-    {"L1d MPKI", "L1-dcache-load-misses", "instructions", 1000},
-    {"LLC miss%", "LLC-load-misses", "LLC-loads", 100},
-    {"LLC MPKI", "LLC-load-misses", "instructions", 1000},
-    {"dTLB miss%", "dTLB-load-misses", "dTLB-loads", 100},
-    {"dTLB MPKI", "dTLB-load-misses", "instructions", 1000},
-}};
 
 const RecordedEvent& first_event_of(const Profile& profile, const Measure& measure) {
   return profile.info.events[measure.terms.front().event];
@@ -57,7 +35,7 @@ std::optional<Ratio> ratio_for(const Profile& profile, const Measure& numerator,
     for (const Measure& denominator : measures) {
       if (measures_event(profile, denominator, recipe.denominator) &&
           cover_the_same_code(profile, numerator, denominator)) {
-        return Ratio{std::string(recipe.name), numerator, denominator, recipe.factor};
+        return Ratio{std::string(recipe.title), numerator, denominator, recipe.factor};
       }
     }
   }

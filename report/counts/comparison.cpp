@@ -1,0 +1,123 @@
+// Yuen's test on trimmed means, paired: trimming sheds the runs that something else disturbed, and
+// pairing cancels a load that comes and goes. Bonferroni's rule shares the risk among the rows.
+#include "report/counts/comparison.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "report/counts/statistics.hpp"
+
+namespace pmuprof {
+namespace {
+
+struct TrimmedRuns {
+  double mean = 0;
+  std::size_t kept = 0;
+  /// For each run, in order, its part in the error of `mean`: their squares sum to its variance.
+  std::vector<double> errors;
+};
+
+TrimmedRuns trim_runs(std::span<const double> values) {
+  constexpr std::size_t kTrimmedPercent = 15;
+  const std::size_t cut = values.size() * kTrimmedPercent / 100;
+  std::vector<double> sorted(values.begin(), values.end());
+  std::ranges::sort(sorted);
+  const std::span<const double> kept = std::span(sorted).subspan(cut, values.size() - 2 * cut);
+  TrimmedRuns runs{.mean = mean_of(kept), .kept = kept.size()};
+  if (runs.kept < 2) return runs;
+  for (const double value : values)
+    runs.errors.push_back(std::clamp(value, kept.front(), kept.back()));
+  const double centre = mean_of(runs.errors);
+  const double divisor = std::sqrt(static_cast<double>(runs.kept * (runs.kept - 1)));
+  for (double& error : runs.errors) error = (error - centre) / divisor;
+  return runs;
+}
+
+/// Runs only pair up if none is missing; otherwise they are taken as independent.
+double covariance_of_means(const TrimmedRuns& a, const TrimmedRuns& b) {
+  if (a.errors.size() != b.errors.size()) return 0;
+  double sum = 0;
+  for (std::size_t i = 0; i < a.errors.size(); ++i) sum += a.errors[i] * b.errors[i];
+  return sum;
+}
+
+Bounds difference_bounds(const TrimmedRuns& a, const TrimmedRuns& b, double t) {
+  const double variance =
+      covariance_of_means(a, a) + covariance_of_means(b, b) - 2 * covariance_of_means(a, b);
+  const double margin = t * std::sqrt(std::max(0.0, variance));
+  return {b.mean - a.mean - margin, b.mean - a.mean + margin};
+}
+
+/// Fieller's interval: the ratios r for which B - rA may be 0. It allows for the error in A.
+std::optional<Bounds> percent_bounds(const TrimmedRuns& a, const TrimmedRuns& b, double t) {
+  const auto term = [&](const TrimmedRuns& x, const TrimmedRuns& y) {
+    return x.mean * y.mean - t * t * covariance_of_means(x, y);
+  };
+  if (term(a, a) <= 0) return std::nullopt;
+  const double centre = term(a, b) / term(a, a);
+  const double margin = std::sqrt(std::max(0.0, centre * centre - term(b, b) / term(a, a)));
+  return Bounds{100 * (std::max(0.0, centre - margin) - 1), 100 * (centre + margin - 1)};
+}
+
+struct ComparedRuns {
+  std::string name;
+  std::string unit;
+  double one_count = 1;
+  std::span<const double> a;
+  std::span<const double> b;
+};
+
+Change change_in(const ComparedRuns& runs, double risk) {
+  const TrimmedRuns a = trim_runs(runs.a);
+  const TrimmedRuns b = trim_runs(runs.b);
+  Change change{.name = runs.name, .unit = runs.unit};
+  if (a.kept > 0) change.a = a.mean;
+  if (b.kept > 0) change.b = b.mean;
+  const std::size_t kept = std::min(a.kept, b.kept);
+  if (kept < 2) return change;
+
+  const double t = student_t_quantile(1 - risk / 2, static_cast<double>(kept - 1));
+  const Bounds difference = difference_bounds(a, b, t);
+  change.difference = difference;
+  change.percent = percent_bounds(a, b, t);
+  const double negligible = std::max(kNegligibleChange * a.mean, runs.one_count);
+  change.verdict = Verdict::kNoDifference;
+  if (difference.low > negligible) change.verdict = Verdict::kHigher;
+  if (difference.high < -negligible) change.verdict = Verdict::kLower;
+  return change;
+}
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  static constexpr std::array<std::string_view, 4> kNames = {"no difference", "higher", "lower",
+                                                             "unknown"};
+  return kNames.at(raw(verdict));
+}
+
+std::optional<double> Change::percent_change() const {
+  if (!a || !b || *a == 0) return std::nullopt;
+  return 100 * (*b - *a) / *a;
+}
+
+std::vector<Change> compare_runs(const StatResult& a, const StatResult& b) {
+  const std::vector<double> elapsed_a(a.run_elapsed.begin(), a.run_elapsed.end());
+  const std::vector<double> elapsed_b(b.run_elapsed.begin(), b.run_elapsed.end());
+  std::vector<ComparedRuns> rows = {{"elapsed", "ns", 1, elapsed_a, elapsed_b}};
+  double tests = 1;
+  for (std::size_t i = 0; i < std::min(a.events.size(), b.events.size()); ++i) {
+    const StatEvent& event = a.events[i];
+    rows.push_back({event.name, event.unit, event.scale, event.run_values, b.events[i].run_values});
+    if (!event.run_values.empty()) ++tests;
+  }
+  std::vector<Change> changes;
+  changes.reserve(rows.size());
+  for (const ComparedRuns& row : rows) {
+    changes.push_back(change_in(row, (1 - kComparisonConfidence) / tests));
+  }
+  return changes;
+}
+
+}  // namespace pmuprof
