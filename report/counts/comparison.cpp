@@ -1,10 +1,11 @@
-// Yuen's test on trimmed means, paired: trimming sheds the runs that something else disturbed, and
-// pairing cancels a load that comes and goes. Bonferroni's rule shares the risk among the rows.
+// A t test on the trimmed mean of paired differences: pairing cancels a load that comes and goes,
+// and trimming sheds the runs that were disturbed. Bonferroni's rule shares the risk among the rows.
 #include "report/counts/comparison.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "report/counts/statistics.hpp"
@@ -15,20 +16,23 @@ namespace {
 struct TrimmedRuns {
   double mean = 0;
   std::size_t kept = 0;
-  /// For each run, in order, its part in the error of `mean`: their squares sum to its variance.
+  /// For each run, by rank, its part in the error of `mean`: their squares sum to its variance.
   std::vector<double> errors;
 };
 
-TrimmedRuns trim_runs(std::span<const double> values) {
+/// Leaves out the runs whose `ranks` are highest and lowest. For the error, each of those counts as
+/// the nearest run that was kept.
+TrimmedRuns trim_runs(std::span<const double> values, std::span<const double> ranks) {
   constexpr std::size_t kTrimmedPercent = 15;
   const std::size_t cut = values.size() * kTrimmedPercent / 100;
-  std::vector<double> sorted(values.begin(), values.end());
-  std::ranges::sort(sorted);
-  const std::span<const double> kept = std::span(sorted).subspan(cut, values.size() - 2 * cut);
-  TrimmedRuns runs{.mean = mean_of(kept), .kept = kept.size()};
+  std::vector<std::size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t run) { return ranks[run]; });
+  TrimmedRuns runs{.kept = values.size() - 2 * cut};
+  for (std::size_t i = 0; i < order.size(); ++i)
+    runs.errors.push_back(values[order[std::clamp(i, cut, cut + runs.kept - 1)]]);
+  runs.mean = mean_of(std::span(runs.errors).subspan(cut, runs.kept));
   if (runs.kept < 2) return runs;
-  for (const double value : values)
-    runs.errors.push_back(std::clamp(value, kept.front(), kept.back()));
   const double centre = mean_of(runs.errors);
   const double divisor = std::sqrt(static_cast<double>(runs.kept * (runs.kept - 1)));
   for (double& error : runs.errors) error = (error - centre) / divisor;
@@ -70,8 +74,12 @@ struct ComparedRuns {
 };
 
 Change change_in(const ComparedRuns& runs, double risk) {
-  const TrimmedRuns a = trim_runs(runs.a);
-  const TrimmedRuns b = trim_runs(runs.b);
+  const bool paired = runs.a.size() == runs.b.size();
+  std::vector<double> differences;
+  for (std::size_t i = 0; paired && i < runs.a.size(); ++i)
+    differences.push_back(runs.b[i] - runs.a[i]);
+  const TrimmedRuns a = trim_runs(runs.a, paired ? differences : runs.a);
+  const TrimmedRuns b = trim_runs(runs.b, paired ? differences : runs.b);
   Change change{.name = runs.name, .unit = runs.unit};
   if (a.kept > 0) change.a = a.mean;
   if (b.kept > 0) change.b = b.mean;

@@ -30,7 +30,7 @@ struct Bounds {
 struct Change {
   std::string name;
   std::string unit;
-  /// Means without the highest and lowest 15% of the runs. Nothing if no run counted it.
+  /// Means, without the 15% of pairs at either extreme of B less A. Nothing if no run counted it.
   std::optional<double> a;
   std::optional<double> b;
   std::optional<Bounds> difference;  ///< Of B less A. It takes two runs of each.
