@@ -28,6 +28,7 @@ constexpr std::array kCommands = {
     CommandEntry{"record", "Sample a command, or what is already running, into a file",
                  make_record},
     CommandEntry{"report", "Show where a recording's time and events went", make_report},
+    CommandEntry{"stat", "Count events, and say how far each count can be trusted", make_stat},
     CommandEntry{"list", "List the events that open on this machine", make_list},
     CommandEntry{"doctor", "Say what this machine can do, and how to get the rest", make_doctor},
 };

@@ -21,12 +21,12 @@ void CpuClock::disable() {
   for (const OpenGroup& clock : clocks_) clock.leader().disable();
 }
 
-Nanos CpuClock::read(std::span<const Cpu> cpus) const {
+Nanos CpuClock::read(std::span<const Cpu> cpus, Tid tid) const {
   Nanos time = 0;
   for (const OpenGroup& clock : clocks_) {
     const bool wanted =
         cpus.empty() || std::find(cpus.begin(), cpus.end(), clock.scope().cpu) != cpus.end();
-    if (!wanted) continue;
+    if (!wanted || (tid != kNoTid && clock.scope().tid != tid)) continue;
     if (const auto reading = clock.read()) time += reading->running;
   }
   return time;

@@ -21,8 +21,8 @@ class CpuClock {
   void enable();
   void disable();
 
-  /// The time on `cpus`, or on all if that is empty.
-  [[nodiscard]] Nanos read(std::span<const Cpu> cpus = {}) const;
+  /// The time on `cpus`, or on all if that is empty; of one thread and its offspring, or of all.
+  [[nodiscard]] Nanos read(std::span<const Cpu> cpus = {}, Tid tid = kNoTid) const;
 
  private:
   std::vector<OpenGroup> clocks_;

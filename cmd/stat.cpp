@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include "cmd/stat_output.hpp"
+#include "cmd/subcommand.hpp"
+#include "cmd/target_flags.hpp"
+#include "core/base/text.hpp"
+#include "report/counts/measurement.hpp"
+#include "report/counts/stat_file.hpp"
+#include "report/render/stat_formats.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::uint64_t kComparedRuns = 10;
+constexpr std::uint64_t kLongestIntervalMs = std::uint64_t{1} << 32;
+
+/// Plain words are run as they are, so that a shell's start is no part of the counts.
+Command command_from_text(const std::string& text) {
+  Command command{.output = Command::Output::kDiscard};
+  for (const std::string_view word : split(text, ' ')) command.words.emplace_back(word);
+  if (command.words.empty()) throw UsageError("--compare was given an empty command");
+  const bool needs_shell = text.find_first_of("|&;<>()$`\\\"'*?[#~!{\t\n") != std::string::npos ||
+                           command.words.front().find('=') != std::string::npos;
+  if (needs_shell) command.words = {"sh", "-c", text};
+  return command;
+}
+
+std::string describe_step(const MeasureProgress& progress) {
+  const std::string pass = fmt::format("pass {} of {}", progress.pass, progress.passes);
+  if (progress.run == 0) return "warm-up, " + pass;
+  return progress.runs == 1 ? pass
+                            : fmt::format("run {} of {}, {}", progress.run, progress.runs, pass);
+}
+
+void refuse_if(bool wrong, const std::string& cause, const std::string& cure) {
+  if (wrong) throw UsageError(cause, cure);
+}
+
+class StatCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    flags.repeated("-e,--event", "EVENTS", options_.events, "Count these, not the default set");
+    flags.action("-d,--detailed", "Add cache events; repeat it for more",
+                 [this] { ++options_.detail; });
+    flags.toggle("--exact", options_.exact,
+                 "Never multiplex: run the command once for each set of events that fits");
+    flags.count("-r,--repeat", "N", runs_, "Run N times, and give means with their intervals");
+    flags.toggle("--compare", compare_, "Compare two commands, each given as one quoted word");
+    flags.count("-I,--interval-print", "MS", interval_ms_,
+                "Print the counts of every MS milliseconds");
+    flags.toggle("-A,--no-aggr", parts_.per_cpu, "Show each CPU");
+    flags.toggle("--per-thread", parts_.per_thread, "Show each thread");
+    declare_privilege_flags(flags, options_.privilege);
+    declare_target_flags(flags, options_.target);
+    flags.text("-i,--input", "FILE", input_, "Show a file from 'perf stat record'");
+    flags.text("-o,--output", "FILE", output_, "Write here, not to standard error");
+    flags.toggle("--append", append_, "Add to the file of -o");
+    flags.choice("--format", render_.format,
+                 {{"text", StatFormat::kText}, {"json", StatFormat::kJson}}, "How to print");
+    flags.option("-x,--field-separator", "SEP", "Print perf's CSV layout",
+                 [this](const std::string& separator) {
+                   render_.format = StatFormat::kPerfCsv;
+                   render_.separator = separator == "\\t" ? "\t" : separator;
+                 });
+    flags.action("-j,--json-output", "Print perf's JSON lines",
+                 [this] { render_.format = StatFormat::kPerfJson; });
+    flags.toggle("-q,--quiet", quiet_, "Leave out progress, and warnings beside -x and -j");
+  }
+
+  int run(const Context& context) override {
+    complete_options();
+    StatOutput output(context.console, output_, append_);
+    render_.style = output.style();
+    if (!input_.empty()) {
+      const StatResult result = read_stat_file(input_, parts_);
+      output.write(render_stat_intervals(result, render_));
+      show(result, context.console, output);
+      return 0;
+    }
+    const MeasureListener listener = make_listener(context.console, output);
+    if (compare_) return compare(context, listener, output);
+    const Measured measured =
+        measure_counts(*context.kernel, options_, runs_.value_or(1), listener);
+    show(measured.result, context.console, output);
+    return measured.exit_code;
+  }
+
+  [[nodiscard]] bool runs_a_command() const override { return input_.empty(); }
+
+ private:
+  [[nodiscard]] bool in_perf_layout() const {
+    return render_.format == StatFormat::kPerfCsv || render_.format == StatFormat::kPerfJson;
+  }
+
+  /// Standard error takes messages unless a program will parse the counts from it.
+  [[nodiscard]] bool may_speak(const Console& console, const StatOutput& output) const {
+    if (quiet_) return false;
+    return render_.format == StatFormat::kText || !output.is_standard_error() ||
+           console.err_is_terminal;
+  }
+
+  void complete_options() {
+    const TargetOptions& target = options_.target;
+    const bool has_command = !target.command.words.empty();
+    const bool repeats = options_.exact || compare_ || runs_.value_or(1) > 1;
+    const bool has_target =
+        has_command || watches_running_threads(target) || watches_whole_cpus(target);
+    refuse_if(append_ && output_.empty(), "--append has no file to add to", "Name one with -o.");
+    refuse_if(parts_.per_cpu && parts_.per_thread, "-A and --per-thread both divide the counts",
+              "Give one of them.");
+    if (!input_.empty()) {
+      refuse_if(has_target || repeats || interval_ms_ || !options_.events.empty(),
+                "-i shows a file, and counts nothing",
+                "Leave out the rest. perf's -i is --no-inherit here.");
+      return;
+    }
+    refuse_if(repeats && !has_command, "--exact, -r and --compare need a command to run again",
+              "Give one after the options.");
+    refuse_if(repeats && interval_ms_, "-I follows a single run",
+              "Leave out -r, --exact and --compare.");
+    refuse_if(interval_ms_ > kLongestIntervalMs, "-I is too long", "It takes milliseconds.");
+    refuse_if(parts_.per_thread && !watches_running_threads(target),
+              "--per-thread needs threads that are already running", "Name them with -p or -t.");
+    if (compare_) check_comparison();
+    if (interval_ms_) options_.interval = *interval_ms_ * kMillisecond;
+    if (parts_.per_cpu) options_.breakdown = Breakdown::kPerCpu;
+    if (parts_.per_thread) options_.breakdown = Breakdown::kPerThread;
+  }
+
+  void check_comparison() const {
+    refuse_if(options_.target.command.words.size() != 2, "--compare takes two commands",
+              "Put the options first, and quote each: pmuprof stat --compare 'old arg' 'new arg'");
+    refuse_if(runs_ == 1U, "one run of each shows no spread to judge a change by",
+              "Use -r 2 or more.");
+    refuse_if(in_perf_layout() || parts_.per_cpu || parts_.per_thread,
+              "a comparison is of totals, in text or JSON",
+              "Leave out -x, -j, -A and --per-thread.");
+  }
+
+  MeasureListener make_listener(const Console& console, StatOutput& output) const {
+    MeasureListener listener;
+    if (options_.exact && may_speak(console, output)) {
+      listener.progress = [&console](const MeasureProgress& step) {
+        console.say(describe_step(step));
+      };
+    }
+    if (render_.format != StatFormat::kJson) {
+      listener.interval = [this, &output](const StatResult& result,
+                                          std::span<const IntervalCounts> parts) {
+        output.write(render_stat_interval(result, parts, render_));
+      };
+    }
+    return listener;
+  }
+
+  int compare(const Context& context, const MeasureListener& listener, StatOutput& output) const {
+    const std::vector<std::string>& texts = options_.target.command.words;
+    MeasuredPair pair =
+        measure_pair(*context.kernel, options_, command_from_text(texts[0]),
+                     command_from_text(texts[1]), runs_.value_or(kComparedRuns), listener);
+    if (pair.comparable) {
+      pair.a.subject = texts[0];
+      pair.b.subject = texts[1];
+      output.write(render_stat_comparison(pair.a, pair.b, render_));
+    } else {
+      show(pair.a, context.console, output);
+    }
+    return pair.exit_code;
+  }
+
+  void show(const StatResult& result, const Console& console, StatOutput& output) const {
+    output.write(render_stat(result, render_));
+    const bool speaks = may_speak(console, output);
+    for (const Warning& warning : result.warnings) {
+      // A crash is worth a line on the terminal even when the file tells of it too.
+      const bool is_crash = warning.code == "command-killed" && !output.is_standard_error();
+      if (speaks && (in_perf_layout() || is_crash)) console.say(warning.message);
+    }
+  }
+
+  CountOptions options_;
+  StatRenderOptions render_;
+  StatFileOptions parts_;
+  std::optional<std::uint64_t> runs_;
+  std::optional<std::uint64_t> interval_ms_;
+  std::string input_;
+  std::string output_;
+  bool compare_ = false;
+  bool append_ = false;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_stat() { return std::make_unique<StatCommand>(); }
+
+}  // namespace pmuprof

@@ -1,0 +1,44 @@
+#include "cmd/stat_output.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <ostream>
+
+#include "cmd/terminal.hpp"
+
+namespace pmuprof {
+
+StatOutput::StatOutput(const Console& console, std::string path, bool append)
+    : console_(console), path_(std::move(path)), to_out_(path_ == "-"), must_truncate_(!append) {
+  if (path_.empty() || to_out_) return;
+  constexpr mode_t kAnyoneWithinUmask = 0666;
+  file_ =
+      UniqueFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kAnyoneWithinUmask));
+  if (!file_) throw_errno("cannot write " + path_, "Choose another place with -o.");
+}
+
+void StatOutput::write(std::string_view text) {
+  if (!file_) {
+    *(to_out_ ? console_.out : console_.err) << text << std::flush;
+    return;
+  }
+  // A pipe or a device has no length, and says so with EINVAL.
+  if (std::exchange(must_truncate_, false) && ftruncate(file_.get(), 0) != 0 && errno != EINVAL) {
+    throw_errno("cannot write " + path_);
+  }
+  while (!text.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(::write(file_.get(), text.data(), text.size()));
+    if (size < 0) throw_errno("cannot write " + path_);
+    text.remove_prefix(static_cast<std::size_t>(size));
+  }
+}
+
+TextStyle StatOutput::style() const {
+  if (file_) return {};
+  Console console = console_;
+  if (!to_out_) console.out_is_terminal = console.err_is_terminal;
+  return output_style(console);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,145 @@
+#include "core/count/counting.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/count/counters.hpp"
+#include "core/event/pmu.hpp"
+#include "core/session/procfs.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr Nanos kNever = ~Nanos{0};
+/// Groups that fit can still be multiplexed by another user of the PMU. Rare reads cover that.
+constexpr Nanos kRareReads = 100 * kMillisecond;
+/// With many CPUs or threads a read is slow. It gets at most one part in this many of the time.
+constexpr Nanos kReadingShare = 20;
+
+const CountGroup* first_on_hardware(const CountPass& pass) {
+  const auto group = std::ranges::find_if(pass.groups, [](const CountGroup& candidate) {
+    return uses_core_counter(candidate.anchor()) || candidate.anchor().system_wide_only;
+  });
+  return group == pass.groups.end() ? nullptr : &*group;
+}
+
+Nanos rotation_of(const SystemFiles& files, const CountGroup& group) {
+  constexpr std::uint64_t kUsualMilliseconds = 4;
+  const auto text = PmuDirectory(files).attribute(group.anchor().pmu, "perf_event_mux_interval_ms");
+  return std::max<Nanos>(1, parse_unsigned(text.value_or("")).value_or(kUsualMilliseconds)) *
+         kMillisecond;
+}
+
+/// Reads the counters when a slice or an interval is over.
+class CountFollower {
+ public:
+  CountFollower(Kernel& kernel, Target& target, Counters& counters, std::size_t rows)
+      : kernel_(&kernel),
+        target_(&target),
+        counters_(&counters),
+        rows_(rows),
+        whole_{.slices = SliceLog(rows)},
+        interval_{.slices = SliceLog(rows)} {}
+
+  void slice_every(Nanos length) { next_slice_ = slice_length_ = length; }
+
+  void report_every(Nanos length, const IntervalListener& listener) {
+    next_interval_ = interval_length_ = length;
+    listener_ = &listener;
+  }
+
+  /// A thread's name cannot be read once it has exited.
+  void name_threads() {
+    for (const Tid tid : target_->threads()) whole_.thread_names[tid] = thread_name(*kernel_, tid);
+    interval_.thread_names = whole_.thread_names;
+  }
+
+  CountedSpan follow() {
+    std::vector<WaitEntry> none;
+    while (target_->running()) {
+      const Nanos due = std::min(next_slice_, next_interval_);
+      target_->wait(none, due - std::min(due, elapsed()));
+      if (!target_->running() || elapsed() < due) continue;
+      end_slice();
+      if (elapsed() >= next_interval_) end_interval();
+    }
+    counters_->disable();
+    end_slice();
+    if (listener_ != nullptr) end_interval();
+    whole_.tallies = counters_->between({}, latest_);
+    return std::move(whole_);
+  }
+
+ private:
+  [[nodiscard]] Nanos elapsed() const { return kernel_->now() - target_->started_at(); }
+
+  void end_slice() {
+    whole_.end = elapsed();
+    const Counters::Snapshot before = std::exchange(latest_, counters_->read());
+    if (slice_length_ == kNever) return;
+    const Readings slice = counters_->between(before, latest_).totals;
+    whole_.slices.add(slice);
+    if (listener_ != nullptr) interval_.slices.add(slice);
+
+    // The quickest read is the true cost; a slow one was only preempted.
+    read_cost_ = std::min(read_cost_, elapsed() - whole_.end);
+    const Nanos longest = std::max(slice_length_, kSecond);
+    const Nanos length =
+        std::min(slice_length_ * std::min(whole_.slices.stretch(), kSecond), longest);
+    next_slice_ = whole_.end + std::max(length, read_cost_ * kReadingShare);
+  }
+
+  void end_interval() {
+    interval_.end = whole_.end;
+    interval_.tallies = counters_->between(interval_start_, latest_);
+    (*listener_)(interval_);
+    interval_start_ = latest_;
+    interval_.start = interval_.end;
+    interval_.slices = SliceLog(rows_);
+    next_interval_ = ((elapsed() / interval_length_) + 1) * interval_length_;
+  }
+
+  Kernel* kernel_;
+  Target* target_;
+  Counters* counters_;
+  std::size_t rows_;
+  CountedSpan whole_;
+  Counters::Snapshot latest_;
+
+  Nanos slice_length_ = kNever;
+  Nanos next_slice_ = kNever;
+  Nanos read_cost_ = kNever;
+
+  const IntervalListener* listener_ = nullptr;
+  CountedSpan interval_;
+  Counters::Snapshot interval_start_;
+  Nanos interval_length_ = kNever;
+  Nanos next_interval_ = kNever;
+};
+
+}  // namespace
+
+CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions& options,
+                      const CountPlan& plan, const CountPass& pass,
+                      const IntervalListener& on_interval) {
+  Target target(kernel, options.target, signals);
+  std::optional<Counters> counters;
+  target.attach(
+      [&] { counters.emplace(kernel, target, pass, plan.rows.size(), options.breakdown); });
+
+  CountFollower follower(kernel, target, *counters, plan.rows.size());
+  Nanos rotation = 0;
+  if (const CountGroup* const group = first_on_hardware(pass)) {
+    rotation = rotation_of(kernel, *group);
+    follower.slice_every(pass.crowded ? rotation : kRareReads);
+  }
+  if (options.interval) follower.report_every(*options.interval, on_interval);
+  if (options.breakdown == Breakdown::kPerThread) follower.name_threads();
+
+  counters->enable();
+  target.start();
+  CountedSpan whole = follower.follow();
+  return {.whole = std::move(whole), .end = target.finish(), .rotation = rotation};
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,121 @@
+#include "core/count/passes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/count/wanted_events.hpp"
+
+namespace pmuprof {
+namespace {
+
+bool counts_the_same(const Event& a, const Event& b) {
+  const auto identity = [](const perf_event_attr& attr) {
+    return std::tuple(attr.type, attr.config, bool{attr.exclude_user != 0},
+                      bool{attr.exclude_kernel != 0});
+  };
+  return identity(a.attr) == identity(b.attr);
+}
+
+/// The row in `groups` that counts what `witness` does, and so saves a counter.
+std::optional<std::size_t> stand_in(std::span<const CountGroup> groups, const Event& witness) {
+  for (const CountGroup& group : groups) {
+    for (std::size_t i = 0; i < group.events.size(); ++i) {
+      if (counts_the_same(group.events[i], witness)) return group.rows[i];
+    }
+  }
+  return std::nullopt;
+}
+
+/// `witnesses` has a group for each type of core.
+CountPass witnessed(std::vector<CountGroup> groups, std::span<const CountGroup> witnesses) {
+  CountPass pass{.groups = std::move(groups)};
+  for (const CountGroup& witness : witnesses) {
+    const auto row = stand_in(pass.groups, witness.leader());
+    if (!row) pass.groups.push_back(witness);
+    pass.witnesses.push_back(row.value_or(witness.rows.front()));
+  }
+  return pass;
+}
+
+std::vector<CountGroup> admit_witnesses(const EventCatalog& catalog, EventTrial& trial,
+                                        std::string_view name, std::size_t first_row) {
+  std::vector<CountGroup> witnesses;
+  for (const EventGroup& group : catalog.parse(name)) {
+    EventTrial::Admission admission = trial.admit(group.events.front());
+    if (admission.refusal) return {};
+    witnesses.push_back({{std::move(admission.event)}, {first_row + witnesses.size()}});
+  }
+  return witnesses;
+}
+
+std::vector<CountGroup> choose_witnesses(const EventCatalog& catalog, EventTrial& trial,
+                                         std::span<const CountGroup> groups, CountPlan& plan) {
+  plan.witness_name = "instructions:u";
+  auto witnesses = admit_witnesses(catalog, trial, plan.witness_name, plan.rows.size());
+  const auto leaves_room = [&](const CountGroup& group) {
+    return fit_together(trial, witnessed({group}, witnesses).groups);
+  };
+  if (witnesses.empty() || !std::ranges::all_of(groups, leaves_room)) {
+    plan.witness_name = "page-faults:u";
+    witnesses = admit_witnesses(catalog, trial, plan.witness_name, plan.rows.size());
+  }
+  for (const CountGroup& witness : witnesses) plan.rows.push_back({.event = witness.leader()});
+  return witnesses;
+}
+
+/// The groups that add up to the same rows, which have to be in one pass.
+std::vector<std::vector<CountGroup>> inseparable_sets(std::span<const CountGroup> groups) {
+  std::vector<std::vector<CountGroup>> sets;
+  for (const CountGroup& group : groups) {
+    const auto shares_a_row = [&](const CountGroup& other) {
+      return std::ranges::find_first_of(other.rows, group.rows) != other.rows.end();
+    };
+    const auto set = std::ranges::find_if(
+        sets, [&](const auto& members) { return std::ranges::any_of(members, shares_a_row); });
+    (set == sets.end() ? sets.emplace_back() : *set).push_back(group);
+  }
+  return sets;
+}
+
+/// Tries groups of one PMU as a single group.
+bool share_their_pmu(const EventTrial& trial, std::span<const CountGroup* const> groups) {
+  if (groups.size() == 1) return true;
+  std::vector<Event> events;
+  for (const CountGroup* const group : groups) {
+    if (group->leader().attr.exclusive) return false;
+    const bool must_lead = std::ranges::any_of(group->events, is_topdown_share);
+    std::ranges::copy_if(group->events,
+                         std::inserter(events, must_lead ? events.begin() : events.end()),
+                         needs_counter);
+  }
+  events.front().attr.pinned = 0;
+  return trial.fit(events) == EventTrial::Fit::kRuns;
+}
+
+}  // namespace
+
+bool fit_together(const EventTrial& trial, std::span<const CountGroup> groups) {
+  std::map<std::string, std::vector<const CountGroup*>> by_pmu;
+  for (const CountGroup& group : groups) {
+    if (needs_counter(group.anchor())) by_pmu[group.anchor().pmu].push_back(&group);
+  }
+  return std::ranges::all_of(
+      by_pmu, [&](const auto& entry) { return share_their_pmu(trial, entry.second); });
+}
+
+void divide_into_passes(const EventCatalog& catalog, EventTrial& trial,
+                        std::span<const CountGroup> groups, CountPlan& plan) {
+  const std::vector<CountGroup> witnesses = choose_witnesses(catalog, trial, groups, plan);
+  std::vector<std::vector<CountGroup>> passes;
+  for (const std::vector<CountGroup>& set : inseparable_sets(groups)) {
+    const auto home = std::ranges::find_if(passes, [&](std::vector<CountGroup> members) {
+      members.insert(members.end(), set.begin(), set.end());
+      return fit_together(trial, witnessed(std::move(members), witnesses).groups);
+    });
+    auto& members = home == passes.end() ? passes.emplace_back() : *home;
+    members.insert(members.end(), set.begin(), set.end());
+  }
+  for (auto& members : passes) plan.passes.push_back(witnessed(std::move(members), witnesses));
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,195 @@
+#include "report/counts/measurement.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/counts/pass_result.hpp"
+#include "report/counts/repeats.hpp"
+#include "report/counts/statistics.hpp"
+
+namespace pmuprof {
+namespace {
+
+void add_new_warnings(Warnings& warnings, const Warnings& more) {
+  for (const Warning& warning : more) {
+    if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
+  }
+}
+
+void warn_of_missing_time(StatResult& result) {
+  const auto how_many = [&](CountStatus status) {
+    return static_cast<std::uint64_t>(
+        std::ranges::count_if(result.events, [&](const StatEvent& event) {
+          return event.total.status == status && event.total.enabled > 0;
+        }));
+  };
+  if (const std::uint64_t scaled = how_many(CountStatus::kScaled)) {
+    result.warnings.push_back(
+        {"multiplexed", fmt::format("{} shared the counters, and so gave estimates; --exact runs "
+                                    "the command once for each set that fits",
+                                    count_of(scaled, "event"))});
+  }
+  if (const std::uint64_t missed = how_many(CountStatus::kNotCounted)) {
+    result.warnings.push_back(
+        {"never-ran", fmt::format("{} got no counter, which is not a count of zero",
+                                  count_of(missed, "event"))});
+  }
+}
+
+void judge_agreement(const CountPlan& plan, std::vector<double> work, StatResult& result) {
+  constexpr double kMostSpread = 0.01;
+  constexpr double kMostJitter = 10;  // Page faults differ by a few with the layout of memory.
+  if (work.size() < 2) return;
+  const auto [least, most] = std::ranges::minmax(work);
+  const double spread = most == 0 ? 0 : (most - least) / mean_of(work);
+  result.agreement = {.passes = work.size(),
+                      .counter = plan.witness_name,
+                      .values = std::move(work),
+                      .spread = spread};
+  if (spread <= kMostSpread || most - least <= kMostJitter) return;
+  result.warnings.push_back(
+      {"passes-differ",
+       fmt::format("the command does not repeat itself: {} differed by {:.1f}% between passes, so "
+                   "events of different passes describe different work",
+                   plan.witness_name, 100 * spread)});
+}
+
+/// One run: the command once for each pass.
+struct RunOutcome {
+  StatResult result;
+  int exit_code = 0;
+  bool cut_short = false;  ///< It failed or was told to stop, so no more should follow.
+};
+
+class RunMaker {
+ public:
+  RunMaker(Kernel& kernel, const CountOptions& options, const MeasureListener& listener)
+      : kernel_(&kernel),
+        listener_(&listener),
+        signals_(kernel.catch_signals()),
+        plan_(plan_counting(kernel, options)) {}
+
+  RunOutcome run(const CountOptions& options, std::size_t number, std::size_t runs) {
+    RunOutcome outcome{.result = blank_result(options, plan_)};
+    StatResult& result = outcome.result;
+    std::vector<TargetEnd> ends;
+    std::vector<double> work;
+    for (std::size_t pass = 0; pass < plan_.passes.size() && !outcome.cut_short; ++pass) {
+      listener_->progress({number, runs, pass + 1, plan_.passes.size()});
+      const CountedRun counted =
+          count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
+                     [&](const CountedSpan& interval) { take_interval(interval, result); });
+      add_pass_counts(plan_, pass, counted, result);
+      add_new_warnings(result.warnings, counted.end.warnings);
+      work.push_back(work_done(plan_.passes[pass], counted));
+      ends.push_back(counted.end);
+      outcome.exit_code = counted.end.exit_code();
+      outcome.cut_short = outcome.exit_code != 0 || counted.end.stop_signal != 0;
+    }
+    set_times(options.target, ends, result);
+    judge_agreement(plan_, std::move(work), result);
+    warn_of_missing_time(result);
+    return outcome;
+  }
+
+ private:
+  void take_interval(const CountedSpan& interval, StatResult& result) const {
+    const std::vector<IntervalCounts> parts = interval_counts(plan_, interval);
+    if (listener_->interval) {
+      listener_->interval(result, parts);
+      result.intervals.clear();
+    }
+    result.intervals.insert(result.intervals.end(), parts.begin(), parts.end());
+  }
+
+  static double work_done(const CountPass& pass, const CountedRun& counted) {
+    std::uint64_t work = 0;
+    for (const std::size_t row : pass.witnesses) work += counted.whole.tallies.totals[row].count;
+    return static_cast<double>(work);
+  }
+
+  /// The means of the passes.
+  static void set_times(const TargetOptions& target, std::span<const TargetEnd> ends,
+                        StatResult& result) {
+    ExitStatus sums;
+    for (const TargetEnd& end : ends) {
+      result.elapsed += end.elapsed;
+      sums.user_time += end.status ? end.status->user_time : 0;
+      sums.system_time += end.status ? end.status->system_time : 0;
+    }
+    result.elapsed /= ends.size();
+    result.run_elapsed = {result.elapsed};
+    if (watches_running_threads(target) || watches_whole_cpus(target) || !ends.back().status)
+      return;
+    result.user_time = sums.user_time / ends.size();
+    result.system_time = sums.system_time / ends.size();
+  }
+
+  Kernel* kernel_;
+  const MeasureListener* listener_;
+  std::unique_ptr<SignalCatcher> signals_;
+  CountPlan plan_;
+};
+
+/// Says why `result` has fewer runs than were asked for.
+void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& result) {
+  for (const Warning& warning : last.result.warnings) {
+    if (warning.code.starts_with("command-")) add_new_warnings(result.warnings, {warning});
+  }
+  const std::string fate =
+      last.exit_code == 0 ? "was stopped" : fmt::format("exited with {}", last.exit_code);
+  result.warnings.push_back(
+      {"runs-stopped", fmt::format("{} {}, so the figures are of {} and not of {}",
+                                   last.result.subject, fate, count_of(result.runs, "run"), runs)});
+}
+
+}  // namespace
+
+Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t runs,
+                        const MeasureListener& listener) {
+  RunMaker maker(kernel, options, listener);
+  std::vector<StatResult> results;
+  while (results.size() < runs) {
+    RunOutcome outcome = maker.run(options, results.size() + 1, runs);
+    if (outcome.cut_short) {
+      StatResult result = results.empty() ? outcome.result : combine_runs(results);
+      if (runs > 1) note_early_stop(outcome, runs, result);
+      return {std::move(result), outcome.exit_code};
+    }
+    results.push_back(std::move(outcome.result));
+  }
+  return {.result = combine_runs(results)};
+}
+
+MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
+                          const Command& b, std::size_t runs, const MeasureListener& listener) {
+  RunMaker maker(kernel, options, listener);
+  std::array sides{options, options};
+  sides[0].target.command = a;
+  sides[1].target.command = b;
+  std::array<std::vector<StatResult>, 2> results;
+  for (std::size_t turn = 0; turn < 2 * (runs + 1); ++turn) {
+    // A B B A B A A B: neither a drift nor a steady rhythm of the machine favours one side.
+    const auto side = static_cast<std::size_t>(std::popcount(turn) % 2);
+    RunOutcome outcome = maker.run(sides[side], turn / 2, runs);
+    if (outcome.cut_short) {
+      const std::size_t complete = std::min(results[0].size(), results[1].size());
+      MeasuredPair pair{
+          .a = outcome.result, .exit_code = outcome.exit_code, .comparable = complete >= 2};
+      if (pair.comparable) {
+        pair.a = combine_runs(std::span(results[0]).first(complete));
+        pair.b = combine_runs(std::span(results[1]).first(complete));
+      }
+      note_early_stop(outcome, runs, pair.a);
+      return pair;
+    }
+    if (turn >= 2) results[side].push_back(std::move(outcome.result));
+  }
+  return {.a = combine_runs(results[0]), .b = combine_runs(results[1])};
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,50 @@
+// What `stat` does: runs, passes and comparisons.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "core/count/count_options.hpp"
+#include "report/counts/stat_result.hpp"
+
+namespace pmuprof {
+
+/// Where a measurement has got to. Both count from 1; run 0 is the warm-up of a comparison.
+struct MeasureProgress {
+  std::size_t run = 1;
+  std::size_t runs = 1;
+  std::size_t pass = 1;
+  std::size_t passes = 1;
+};
+
+struct MeasureListener {
+  /// Before each start of the command.
+  std::function<void(const MeasureProgress&)> progress = [](const MeasureProgress&) {};
+  /// Takes each interval as it ends, and then the result keeps only the last. It may be empty.
+  std::function<void(const StatResult&, std::span<const IntervalCounts>)> interval;
+};
+
+struct Measured {
+  StatResult result;
+  int exit_code = 0;
+};
+
+/// Counts `runs` times, or until a run fails or is stopped. Such a run is left out of the means if
+/// there are others.
+Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t runs,
+                        const MeasureListener& listener);
+
+struct MeasuredPair {
+  StatResult a;
+  StatResult b;
+  int exit_code = 0;
+  /// False if a command failed or was stopped before each had two runs. `a` is then that run.
+  bool comparable = true;
+};
+
+/// Runs both commands once to warm up, and then each `runs` times, in turns.
+MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
+                          const Command& b, std::size_t runs, const MeasureListener& listener);
+
+}  // namespace pmuprof

@@ -1,0 +1,184 @@
+#include "report/counts/pass_result.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/counts/scaling.hpp"
+
+namespace pmuprof {
+namespace {
+
+template <typename Id>
+std::string id_list(const std::vector<Id>& ids) {
+  std::vector<std::string> words;
+  words.reserve(ids.size());
+  for (const Id id : ids) words.push_back(std::to_string(raw(id)));
+  return join(words, ",");
+}
+
+std::string subject_of(const TargetOptions& target) {
+  if (!target.pids.empty()) return "process " + id_list(target.pids);
+  if (!target.tids.empty()) return "thread " + id_list(target.tids);
+  if (!target.cgroups.empty()) return "cgroup " + join(target.cgroups, ",");
+  if (!target.cpus.empty()) return "CPU " + id_list(target.cpus);
+  return target.all_cpus ? "system wide" : shell_words(target.command.words);
+}
+
+/// Gives the same number to the events of one group. A row that several types of core add to was
+/// together with none of them, and keeps a number of its own.
+void number_groups(const CountPlan& plan, bool exact, std::vector<StatEvent>& events) {
+  std::vector<bool> seen(events.size());
+  std::size_t number = events.size();
+  for (std::size_t pass = 0; pass < plan.passes.size(); ++pass) {
+    for (const CountGroup& group : plan.passes[pass].groups) {
+      ++number;
+      for (const std::size_t row : group.rows) {
+        if (row >= events.size()) continue;
+        events[row].group = seen[row] && !group.anchor().system_wide_only ? row : number;
+        if (exact) events[row].pass = pass + 1;
+        seen[row] = true;
+      }
+    }
+  }
+}
+
+Count count_of_row(const CountRow& row, const Reading& reading, std::span<const Reading> slices) {
+  if (row.refusal) return {.status = CountStatus::kNotSupported};
+  return scale_reading(reading, row.event.scale, slices);
+}
+
+/// The counts that were asked for. Only totals have `slices`.
+std::vector<Count> counts_of_rows(const CountPlan& plan, const Readings& readings,
+                                  const SliceLog* slices) {
+  std::vector<Count> counts;
+  counts.reserve(plan.rows_asked_for);
+  for (std::size_t row = 0; row < plan.rows_asked_for; ++row) {
+    counts.push_back(
+        count_of_row(plan.rows[row], readings[row],
+                     slices != nullptr ? slices->of(row) : std::span<const Reading>()));
+  }
+  return counts;
+}
+
+std::string name_in(const CountedSpan& span, Tid tid) {
+  const auto name = span.thread_names.find(tid);
+  return name == span.thread_names.end() ? std::string() : name->second;
+}
+
+Error why_not_counted(const CountPass& pass, const CountGroup& group, const Reading& reading,
+                      Nanos rotation) {
+  if (reading.evicted) {
+    return Error("it is pinned and found no free counter, so the kernel switched it off",
+                 "Pin fewer events, or leave out :D.");
+  }
+  if (reading.enabled == 0) {
+    if (group.anchor().cpus.empty()) {
+      return Error("the target never ran while it was watched", "Watch it while it is busy.");
+    }
+    return Error(fmt::format("the target never ran on the CPUs of {}", group.anchor().pmu),
+                 "To run it there, use taskset.");
+  }
+  if (pass.crowded && reading.enabled < 2 * rotation * pass.groups.size()) {
+    return Error(fmt::format("the run ended before its turn on the counters, which rotate every {}",
+                             human_duration(static_cast<double>(rotation))),
+                 "Use --exact, count fewer events, or run for longer.");
+  }
+  if (group.leader().attr.exclusive) {
+    return Error("it is exclusive, and the PMU was never empty",
+                 "Leave out :e, or stop what else counts: sudo sysctl kernel.nmi_watchdog=0");
+  }
+  const bool beside_pinned = std::ranges::any_of(
+      pass.groups, [](const CountGroup& other) { return other.leader().attr.pinned != 0; });
+  if (beside_pinned) {
+    return Error("pinned events held the counters that it needs",
+                 "Use --exact, or pin fewer events.");
+  }
+  return Error("the NMI watchdog or another user of the PMU held the counters that it needs",
+               "Stop other profilers, or: sudo sysctl kernel.nmi_watchdog=0");
+}
+
+/// The counts of the CPU or thread in `parts` that equals `wanted`, which is added if it is new.
+template <typename Part, typename Key>
+std::vector<Count>& counts_at(std::vector<Part>& parts, Key Part::* key, Part wanted) {
+  const auto part = std::ranges::lower_bound(parts, wanted.*key, {}, key);
+  if (part != parts.end() && (*part).*key == wanted.*key) return part->counts;
+  return parts.insert(part, std::move(wanted))->counts;
+}
+
+void add_breakdown(const CountPlan& plan, const CountPass& pass, const CountedSpan& span,
+                   StatResult& result) {
+  for (const auto& [place, readings] : span.tallies.places) {
+    const std::vector<Count> counts = counts_of_rows(plan, readings, nullptr);
+    std::vector<Count>& known = place.tid == kNoTid
+                                    ? counts_at(result.cpus, &CpuCounts::cpu, {place.cpu, counts})
+                                    : counts_at(result.threads, &ThreadCounts::tid,
+                                                {place.tid, name_in(span, place.tid), counts});
+    for (const CountGroup& group : pass.groups) {
+      for (const std::size_t row : group.rows) {
+        if (row < counts.size()) known[row] = counts[row];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
+  const TargetOptions& target = options.target;
+  StatResult result{.command = target.command.words,
+                    .subject = subject_of(target),
+                    .whole_cpus = watches_whole_cpus(target),
+                    .warnings = plan.warnings};
+  for (const CountRow& row : std::span(plan.rows).first(plan.rows_asked_for)) {
+    result.events.push_back(
+        {.name = row.event.name,
+         .attr = row.event.attr,
+         .pmu = row.event.pmu,
+         .unit = row.event.unit,
+         .scale = row.event.scale,
+         .cgroup = join(target.cgroups, "+"),
+         .group = result.events.size(),
+         .total = count_of_row(row, {}, {}),
+         .reason = row.refusal ? row.refusal->what() : "an earlier pass failed or was stopped",
+         .cure = row.refusal ? row.refusal->cure() : "Use a command that succeeds each time."});
+  }
+  number_groups(plan, options.exact, result.events);
+  return result;
+}
+
+std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval) {
+  std::vector<IntervalCounts> parts;
+  for (const auto& [place, readings] : interval.tallies.places) {
+    parts.push_back({interval.start, interval.end, place.cpu, place.tid,
+                     name_in(interval, place.tid), counts_of_rows(plan, readings, nullptr)});
+  }
+  if (parts.empty()) {
+    parts.push_back({.start = interval.start,
+                     .end = interval.end,
+                     .counts = counts_of_rows(plan, interval.tallies.totals, &interval.slices)});
+  }
+  return parts;
+}
+
+void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& run,
+                     StatResult& result) {
+  const CountPass& planned = plan.passes[pass];
+  for (const CountGroup& group : planned.groups) {
+    for (const std::size_t row : group.rows) {
+      if (row >= result.events.size() || plan.rows[row].refusal) continue;
+      const Reading& reading = run.whole.tallies.totals[row];
+      StatEvent& event = result.events[row];
+      event.total = count_of_row(plan.rows[row], reading, run.whole.slices.of(row));
+      const Error why =
+          event.total.value ? Error("") : why_not_counted(planned, group, reading, run.rotation);
+      event.reason = why.what();
+      event.cure = why.cure();
+      if (event.total.value) event.run_values = {*event.total.value};
+    }
+  }
+  add_breakdown(plan, planned, run.whole, result);
+}
+
+}  // namespace pmuprof
