@@ -1,0 +1,99 @@
+// stat on the host's kernel, with the events that every machine has.
+#include "tests/support/host.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+JsonValue host_counts(const std::string& arguments) {
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), "pmuprof stat --format json " + arguments);
+  INFO(outcome.err);
+  REQUIRE(outcome.code == 0);
+  return parse_json(outcome.err);
+}
+
+}  // namespace
+
+TEST_CASE("stat counts the faults and breakpoint hits of all threads and children", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string program = std::string("known_counts ") + GENERATE("threads", "fork");
+  const auto faults = [&](const std::string& pages) {
+    return host_counts("-e page-faults:u " + program + pages)["events"][0]["value"].number();
+  };
+  // What the program's start takes varies by a few with the layout of its memory.
+  CHECK(faults(" 2000 0") - faults(" 0 0") == Approx(4 * 2000).margin(20));
+
+  const JsonValue hits = host_counts("-e mem:0x10000000/8:w:u " + program + " 0 250")["events"][0];
+  SKIP_UNLESS(hits["status"].text() != "not-supported", "this machine has no breakpoints");
+  CHECK(hits["value"].number() == 4 * 250);
+}
+
+TEST_CASE("stat exits as the command did", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const Outcome crashed = pmuprof({"stat", "sh", "-c", "ulimit -c 0; kill -SEGV $$"});
+  CHECK(crashed.code == 139);
+  CHECK_CONTAINS(crashed.err, "SIGSEGV");
+  CHECK(pmuprof({"stat", "sh", "-c", "exit 7"}).code == 7);
+  CHECK(pmuprof({"stat", "/dev/null"}).code == 126);
+  CHECK(pmuprof({"stat", "-o", "/dev/full", "true"}).code == 125);
+  CHECK_CONTAINS(pmuprof({"stat", "sh", "-c", "sleep 0.5 >/dev/null 2>&1 &"}).err, "still running");
+}
+
+TEST_CASE("stat keeps an earlier output when it cannot start, and can append", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const std::string file = scratch / "counts";
+  write_whole_file(file, "earlier\n");
+  CHECK(pmuprof({"stat", "-o", file, "no-such-program"}).code == 127);
+  CHECK(pmuprof({"stat", "-o", file, "-e", "page-fualts", "true"}).code == 2);
+  CHECK(pmuprof({"stat", "-o", file, "--append", "-x,", "-e", "page-faults", "true"}).code == 0);
+  CHECK(read_whole_file(file).starts_with("earlier\n"));
+  CHECK_CONTAINS(read_whole_file(file), ",page-faults");
+  CHECK(pmuprof({"stat", "-o", file, "true"}).code == 0);
+  CHECK(!contains(read_whole_file(file), "earlier"));
+}
+
+TEST_CASE("a command under stat has its own input, descriptors, limits and signal mask", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const std::string probe =
+      "sh -c 'cat; ls /proc/self/fd; ulimit -a; grep SigBlk /proc/self/status'";
+  CHECK(shell(scratch.path(), "echo input | pmuprof stat -r 1 -o counts " + probe).out ==
+        shell(scratch.path(), "echo input | " + probe).out);
+}
+
+TEST_CASE("an unprivileged user never sees 0 context switches", "[stat]") {
+  SKIP_UNLESS(can_test_unprivileged(), "there is no unprivileged user at paranoid 2");
+  const ScratchDir scratch;
+  const JsonValue counts =
+      parse_json(shell_unprivileged(scratch.path(), "pmuprof stat --format json sleep 0.01").err);
+  CHECK(counts["events"].find("name", "context-switches")["value"].is_null());
+  CHECK(counts["events"].find("name", "page-faults:u")["value"].number() > 0);
+  CHECK(counts.warns("user-only"));
+}
+
+TEST_CASE("--compare warms up and then lets the commands take turns", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome =
+      shell(scratch.path(), "pmuprof stat -r 3 --compare 'printf a >>order' 'printf b >>order'");
+  CHECK(outcome.code == 0);
+  CHECK(read_whole_file(scratch / "order") == "abbabaab");
+  CHECK(pmuprof({"stat", "--compare", "true", "false"}).code == 1);
+}
+
+TEST_CASE("stat refuses options that contradict each other", "[stat]") {
+  const Outcome outcome =
+      pmuprof(GENERATE(values<std::vector<std::string>>({{"stat"},
+                                                         {"stat", "--exact", "-a"},
+                                                         {"stat", "-r", "2", "-I", "100", "true"},
+                                                         {"stat", "--compare", "true"},
+                                                         {"stat", "--append", "true"},
+                                                         {"stat", "-i", "perf.data", "true"}})));
+  INFO(outcome.err);
+  CHECK(outcome.code == 2);
+}
+
+}  // namespace pmuprof::test
