@@ -68,6 +68,10 @@ class StatCommand final : public Subcommand {
   }
 
   int run(const Context& context) override {
+    if (const auto help = take_flags_after_commands()) {
+      *context.console.out << *help;
+      return 0;
+    }
     complete_options();
     StatOutput output(context.console, output_, append_);
     render_.style = output.style();
@@ -97,6 +101,17 @@ class StatCommand final : public Subcommand {
     if (quiet_) return false;
     return render_.format == StatFormat::kText || !output.is_standard_error() ||
            console.err_is_terminal;
+  }
+
+  /// The two commands of a comparison are one word each, so flags may follow them.
+  std::optional<std::string> take_flags_after_commands() {
+    std::vector<std::string>& words = options_.target.command.words;
+    if (!compare_ || words.size() <= 2) return std::nullopt;
+    const std::vector<std::string> rest(words.begin() + 2, words.end());
+    words.resize(2);
+    Flags flags;
+    declare(flags);
+    return flags.parse("pmuprof stat", "", rest);
   }
 
   void complete_options() {
@@ -129,7 +144,7 @@ class StatCommand final : public Subcommand {
 
   void check_comparison() const {
     refuse_if(options_.target.command.words.size() != 2, "--compare takes two commands",
-              "Put the options first, and quote each: pmuprof stat --compare 'old arg' 'new arg'");
+              "Quote each: pmuprof stat --compare 'old arg' 'new arg'");
     refuse_if(runs_ == 1U, "one run of each shows no spread to judge a change by",
               "Use -r 2 or more.");
     refuse_if(in_perf_layout() || parts_.per_cpu || parts_.per_thread,
