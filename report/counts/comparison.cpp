@@ -1,5 +1,5 @@
 // A t test on the trimmed mean of paired differences: pairing cancels a load that comes and goes,
-// and trimming sheds the runs that were disturbed. Bonferroni's rule shares the risk among the rows.
+// and trimming sheds the runs that were disturbed. Bonferroni's rule shares the risk among rows.
 #include "report/counts/comparison.hpp"
 
 #include <algorithm>

@@ -45,7 +45,7 @@ std::string names_sharing_excuse(const std::vector<StatEvent>& events, const Sta
 }
 
 std::string labelled_note(std::string_view label, std::string_view text, const TextStyle& style) {
-  const std::string lines = wrap(std::string(label) + harmless(text), style.width, 2);
+  std::string lines = wrap(std::string(label) + harmless(text), style.width, 2);
   if (!lines.starts_with(label)) return lines;
   return style.paint(Tone::kWarm, label) + lines.substr(label.size());
 }

@@ -137,7 +137,6 @@ std::string perf_json_line(const PerfLine& line) {
 
 std::string stat_perf_lines(const StatResult& result, std::span<const StatPart> parts,
                             std::optional<Nanos> end, const StatRenderOptions& options) {
-  const std::string separator = options.separator == "\\t" ? "\t" : options.separator;
   std::string text;
   for (std::size_t event = 0; event < result.events.size(); ++event) {
     std::vector<PerfLine> lines;
@@ -149,7 +148,7 @@ std::string stat_perf_lines(const StatResult& result, std::span<const StatPart> 
     for (PerfLine& line : lines) {
       line.interval = end;
       text += options.format == StatFormat::kPerfJson ? perf_json_line(line)
-                                                      : perf_csv_line(line, separator);
+                                                      : perf_csv_line(line, options.separator);
     }
   }
   return text;
