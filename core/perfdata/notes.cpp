@@ -15,8 +15,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostInfo, hostname, os_release, 
                                                 cpus_available, cpus_online, memory_kib,
                                                 command_line, pmus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClockReference, clock_id, clock_time, wall_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TraceNotes, source, exact, function)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordingPlan, command, timer_periods, counter_span,
-                                                warnings)
+                                                warnings, trace)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FinalCount, value, enabled, running)
 
 namespace {

@@ -49,6 +49,13 @@ struct HostInfo {
 /// What one counter of a timer-led group followed, and so what a delta spans.
 enum class CounterSpan : std::uint8_t { kThreadOnCpu, kThread, kCpu };
 
+/// How a branch trace was taken.
+struct TraceNotes {
+  std::string source;  ///< One of `trace_source`; empty if the recording is no trace.
+  bool exact = false;  ///< The source gives every taken branch, in order. A gap still undoes that.
+  std::string function;  ///< Only this and what it calls were traced; empty for the whole program.
+};
+
 /// pmuprof's own notes, written before the first sample.
 struct RecordingPlan {
   std::vector<std::string> command;  ///< Empty when attached to something that was running.
@@ -57,6 +64,7 @@ struct RecordingPlan {
   std::vector<std::vector<Nanos>> timer_periods;
   CounterSpan counter_span = CounterSpan::kThreadOnCpu;
   Warnings warnings;  ///< The fallbacks that were taken.
+  TraceNotes trace;
 };
 
 /// An event's final reading, summed over threads and CPUs.
