@@ -2,6 +2,7 @@
 """Whether stat's intervals hold the truth with 18 events on the emulated PMU's 6 counters."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 SEEDS = range(1, 11)
 BURSTS = 20
 EVENTS = ",".join(["instructions:u"] * 18)
+GUEST_PROGRAMS = ["build-arm64/pmuprof", "build-arm64/workloads/bursts"]
 
 LEAST_COVERAGE = 0.9
 MOST_WIDTH_PER_ERROR = 4
@@ -30,22 +32,29 @@ class Estimate:
         return self.low is not None and self.high is not None and self.low <= 1 <= self.high
 
 
-def guest_script() -> str:
+def guest_commands() -> list[str]:
     def stat(name: str, seed: int, flags: str) -> str:
-        return f"pmuprof stat --format json -o {name}-{seed}.json {flags} bursts {BURSTS} {seed}\n"
+        return f"pmuprof stat --format json -o {name}-{seed}.json {flags} bursts {BURSTS} {seed}"
 
-    script = "set -e\n" + stat("exact", SEEDS[0], f"-q --exact -e {EVENTS}")
-    for seed in SEEDS:
-        script += stat("truth", seed, "-e instructions:u") + stat("shared", seed, f"-e {EVENTS}")
-    return script
+    return [
+        *(stat("shared", seed, f"-e {EVENTS}") for seed in SEEDS),
+        *(stat("truth", seed, "-e instructions:u") for seed in SEEDS),
+        stat("exact", SEEDS[0], f"-q --exact -e {EVENTS}"),
+    ]
 
 
-def run_guest(folder: Path) -> None:
-    subprocess.run(["scripts/build", "--arm64"], stdout=sys.stderr, check=True)
-    script = folder / "script"
-    script.write_text(guest_script())
-    lab = ["env", "PMU_LAB_SECONDS=3600", "scripts/pmu-lab", "--out", str(folder), str(script)]
-    subprocess.run([*lab, "build-arm64/pmuprof", "build-arm64/workloads/bursts"], check=True)
+def run_guests(folder: Path) -> None:
+    """Shares the commands among one emulated machine for each core; each keeps its own time."""
+    commands = guest_commands()
+    machines = min(len(os.sched_getaffinity(0)), len(SEEDS))
+    guests = []
+    for machine in range(machines):
+        script = folder / f"script-{machine}"
+        script.write_text("\n".join(["set -e", *commands[machine::machines], ""]))
+        words = ["scripts/pmu-lab", "--out", str(folder), str(script), *GUEST_PROGRAMS]
+        guests.append(subprocess.Popen(words, env={**os.environ, "PMU_LAB_SECONDS": "3600"}))
+    if any([guest.wait() for guest in guests]):
+        sys.exit("multiplexing: an emulated machine failed")
 
 
 def read_estimates(folder: Path, name: str, seed: int) -> list[Estimate]:
@@ -83,8 +92,9 @@ def judge(folder: Path) -> bool:
 
 
 def main() -> int:
+    subprocess.run(["scripts/build", "--arm64"], stdout=sys.stderr, check=True)
     with tempfile.TemporaryDirectory() as folder:
-        run_guest(Path(folder))
+        run_guests(Path(folder))
         return 0 if judge(Path(folder)) else 1
 
 
