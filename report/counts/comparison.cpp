@@ -128,4 +128,13 @@ std::vector<Change> compare_runs(const StatResult& a, const StatResult& b) {
   return changes;
 }
 
+bool is_precise_enough(const std::vector<Change>& changes) {
+  constexpr double kWidestRange = 0.1;
+  return std::ranges::all_of(changes, [](const Change& change) {
+    if (change.unit != "ns" || !change.a || !change.b) return true;
+    return change.difference && change.difference->high - change.difference->low <=
+                                    kWidestRange * std::max(*change.a, *change.b);
+  });
+}
+
 }  // namespace pmuprof

@@ -43,4 +43,8 @@ struct Change {
 /// The elapsed time, then each event. Both count the same events, and their runs pair up in order.
 std::vector<Change> compare_runs(const StatResult& a, const StatResult& b);
 
+/// Whether every time is known well enough that a change of 10% in it would not be missed. It looks
+/// at widths and not at verdicts, so that running until it holds does not hunt for a difference.
+bool is_precise_enough(const std::vector<Change>& changes);
+
 }  // namespace pmuprof

@@ -67,6 +67,7 @@ std::string changes_table(const std::vector<Change>& changes, const TextStyle& s
                {.title = "interval", .align = kRight},
                {.title = "verdict"}});
   for (const Change& change : changes) {
+    if (!change.a && !change.b) continue;  // The notes say why.
     const Table::Cell verdict = verdict_cell(change);
     table.add_row({{change.name},
                    {compared_amount(change, change.a)},
@@ -86,13 +87,10 @@ std::string comparison_conclusion(const std::vector<Change>& changes) {
   }
   const Change& elapsed = changes.front();
   if (elapsed.verdict == Verdict::kUnknown) return "It takes two runs of each to compare; use -r.";
-  std::string text = differing.empty() ? "There is no difference between A and B."
+  std::string text = differing.empty() ? "The runs show no difference between A and B."
                                        : "B differs from A in " + join(differing, ", ") + ".";
-  constexpr double kWideMargin = 10;
-  const bool is_wide =
-      !elapsed.percent || (elapsed.percent->high - elapsed.percent->low) / 2 > kWideMargin;
-  if (elapsed.verdict == Verdict::kNoDifference && is_wide)
-    text += " The runs vary enough to hide 10% of the elapsed time; more of them (-r) would tell.";
+  if (elapsed.verdict == Verdict::kNoDifference && !is_precise_enough(changes))
+    text += " The runs vary enough to hide 10% of the time; more of them (-r) would tell.";
   return text;
 }
 

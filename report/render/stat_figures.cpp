@@ -26,8 +26,17 @@ std::string estimate_text(const StatEvent& event, const Count& count, double val
   return "~" + rounded_to_margin(value / divisor, margin / divisor);
 }
 
+/// A refusal starts "cannot count cycles: ", which would set it apart from those of other events.
+std::string_view bare_reason(const StatEvent& event) {
+  const std::string_view reason = event.reason;
+  const std::size_t end = reason.find(": ");
+  const bool names_event = reason.starts_with("cannot count ") && end != std::string_view::npos &&
+                           reason.substr(0, end).ends_with(event.name);
+  return names_event ? reason.substr(end + 2) : reason;
+}
+
 bool share_an_excuse(const StatEvent& a, const StatEvent& b) {
-  return a.total.status == b.total.status && a.reason == b.reason && a.cure == b.cure;
+  return a.total.status == b.total.status && bare_reason(a) == bare_reason(b) && a.cure == b.cure;
 }
 
 /// "cycles, instructions:u (12 times)".
@@ -113,14 +122,16 @@ std::string stat_notes(const StatResult& result, const Warnings& warnings, const
     if (event.total.value || event.reason.empty() || std::ranges::any_of(excused, alike)) continue;
     excused.push_back(&event);
     const bool supported = event.total.status != CountStatus::kNotSupported;
-    text += labelled_note(supported ? "Not counted:" : "Not supported:",
-                          fmt::format(" {}: {}{}{}", names_sharing_excuse(result.events, event),
-                                      event.reason, event.cure.empty() ? "" : "; ", event.cure),
-                          style);
+    text += labelled_note(
+        supported ? "Not counted:" : "Not supported:",
+        fmt::format(" {}: {}", names_sharing_excuse(result.events, event), bare_reason(event)),
+        style);
+    for (const std::string_view line : split(event.cure, '\n'))
+      text += wrap("  " + harmless(line), style.width, 2);
   }
   for (const Warning& warning : warnings) {
     const auto repeats = [&](const StatEvent* event) {
-      return warning.message.find(event->reason) != std::string::npos;
+      return warning.message.find(bare_reason(*event)) != std::string::npos;
     };
     if (std::ranges::none_of(excused, repeats))
       text += labelled_note("Note:", " " + warning.message, style);

@@ -156,7 +156,7 @@ TEST_CASE("every format tells exact, scaled and missing counts apart", "[statvie
   CHECK_CONTAINS(text, "9,007,199,254,740,993  page-faults");
   CHECK_CONTAINS(text, "~1,230,000,000  instructions  ±4.0%  ran 25.0%  ~2.00 instructions per");
   CHECK_CONTAINS(text, "not counted  branches\n");
-  CHECK_CONTAINS(text, "Not counted: branches (2 times): it had no turn; use --exact\n");
+  CHECK_CONTAINS(text, "Not counted: branches (2 times): it had no turn\n  use --exact\n");
   CHECK(text.find("no turn") == text.rfind("no turn"));
 
   const std::string narrow = render_stat(result, {.style = {.width = 60}});
@@ -173,6 +173,24 @@ TEST_CASE("every format tells exact, scaled and missing counts apart", "[statvie
   const std::string csv = render_stat(result, {.format = StatFormat::kPerfCsv, .separator = ";"});
   CHECK_CONTAINS(csv, "\n1234567890;;instructions;250000000;25.00;2.00;insn per cycle\n");
   CHECK_CONTAINS(csv, "\n<not counted>;;branches;0;0.00;;\n");
+}
+
+TEST_CASE("events refused for one reason share a note", "[statview]") {
+  StatResult result = result_with({never_counted("cycles", 0), never_counted("branches", 1)});
+  for (StatEvent& event : result.events) {
+    event.reason = "cannot count " + event.name + ": no PMU";
+    event.cure = "Get one.\nOr do without.";
+  }
+  CHECK_CONTAINS(render_stat(result, {}),
+                 "cycles, branches: no PMU\n  Get one.\n  Or do without.\n");
+}
+
+TEST_CASE("a comparison says when it is too rough to show a change", "[statview]") {
+  const StatResult a = result_of_runs({1, 1, 1});
+  StatResult b = a;
+  CHECK_FALSE(contains(render_stat_comparison(a, b, {}), "vary enough"));
+  b.run_elapsed[1] = 2 * kSecond;
+  CHECK_CONTAINS(render_stat_comparison(a, b, {}), "vary enough");
 }
 
 TEST_CASE("a thread's name cannot break a line", "[statview]") {
