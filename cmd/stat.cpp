@@ -100,7 +100,7 @@ class StatCommand final : public Subcommand {
   [[nodiscard]] bool may_speak(const Console& console, const StatOutput& output) const {
     if (quiet_) return false;
     return render_.format == StatFormat::kText || !output.is_standard_error() ||
-           console.err_is_terminal;
+           (in_perf_layout() && console.err_is_terminal);
   }
 
   /// The two commands of a comparison are one word each, so flags may follow them.

@@ -70,7 +70,14 @@ void Counters::disable() {
 }
 
 Counters::Snapshot Counters::read() {
+  // The clocks come first, so that a target that runs on meanwhile does not look multiplexed.
   std::map<std::pair<Tid, std::vector<Cpu>>, Nanos> clock_times;
+  for (const Counter& counter : counters_) {
+    if (!clock_ || !counter.clock_cpus) continue;
+    const Tid tid = counter.open.scope().tid;
+    const auto [time, is_new] = clock_times.try_emplace({tid, *counter.clock_cpus});
+    if (is_new) time->second = clock_->read(*counter.clock_cpus, tid);
+  }
   Snapshot snapshot;
   snapshot.reserve(counters_.size());
   for (Counter& counter : counters_) {
@@ -80,10 +87,8 @@ Counters::Snapshot Counters::read() {
       counter.unreadable = true;
     }
     if (counter.clock_cpus) {
-      const Tid tid = counter.open.scope().tid;
-      const auto [time, is_new] = clock_times.try_emplace({tid, *counter.clock_cpus});
-      if (is_new) time->second = clock_->read(*counter.clock_cpus, tid);
-      counter.last.enabled = time->second;
+      counter.last.enabled = expected_running_time(
+          counter.last.running, clock_times.at({counter.open.scope().tid, *counter.clock_cpus}));
     }
     snapshot.push_back(counter.last);
   }
@@ -102,8 +107,7 @@ Tallies Counters::between(const Snapshot& from, const Snapshot& to) const {
     const GroupReading& after = to[index];
     Reading reading{.enabled = growth(before ? before->enabled : 0, after.enabled),
                     .running = growth(before ? before->running : 0, after.running)};
-    if (counter.clock_cpus)
-      reading.enabled = expected_running_time(reading.running, reading.enabled);
+
     reading.enabled = std::max(reading.enabled, reading.running);
     // A thread's exit clears the error state, and leaves only the missing time to show for it.
     reading.evicted = counter.unreadable ||

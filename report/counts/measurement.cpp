@@ -20,7 +20,7 @@ void add_new_warnings(Warnings& warnings, const Warnings& more) {
   }
 }
 
-void warn_of_missing_time(StatResult& result) {
+void warn_of_missing_time(bool in_passes, StatResult& result) {
   const auto how_many = [&](CountStatus status) {
     return static_cast<std::uint64_t>(
         std::ranges::count_if(result.events, [&](const StatEvent& event) {
@@ -28,10 +28,12 @@ void warn_of_missing_time(StatResult& result) {
         }));
   };
   if (const std::uint64_t scaled = how_many(CountStatus::kScaled)) {
+    const std::string_view cure = in_passes
+                                      ? "stop the PMU's other users"
+                                      : "--exact runs the command once for each set that fits";
     result.warnings.push_back(
-        {"multiplexed", fmt::format("{} shared the counters, and so gave estimates; --exact runs "
-                                    "the command once for each set that fits",
-                                    count_of(scaled, "event"))});
+        {"multiplexed", fmt::format("{} shared the counters, and so gave estimates; {}",
+                                    count_of(scaled, "event"), cure)});
   }
   if (const std::uint64_t missed = how_many(CountStatus::kNotCounted)) {
     result.warnings.push_back(
@@ -92,7 +94,7 @@ class RunMaker {
     }
     set_times(options.target, ends, result);
     judge_agreement(plan_, std::move(work), result);
-    warn_of_missing_time(result);
+    warn_of_missing_time(options.exact, result);
     return outcome;
   }
 
@@ -147,6 +149,17 @@ void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& resul
                                    last.result.subject, fate, count_of(result.runs, "run"), runs)});
 }
 
+/// Adds to the notice that only user code was watched how much that left out.
+StatResult with_unseen_time(StatResult result) {
+  const auto notice = std::ranges::find(result.warnings, "user-only", &Warning::code);
+  if (notice != result.warnings.end() && result.system_time > Nanos{0}) {
+    notice->message =
+        fmt::format("events in {} of kernel time were not seen, as {}",
+                    human_duration(static_cast<double>(*result.system_time)), notice->message);
+  }
+  return result;
+}
+
 }  // namespace
 
 Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t runs,
@@ -158,11 +171,11 @@ Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t
     if (outcome.cut_short) {
       StatResult result = results.empty() ? outcome.result : combine_runs(results);
       if (runs > 1) note_early_stop(outcome, runs, result);
-      return {std::move(result), outcome.exit_code};
+      return {with_unseen_time(std::move(result)), outcome.exit_code};
     }
     results.push_back(std::move(outcome.result));
   }
-  return {.result = combine_runs(results)};
+  return {.result = with_unseen_time(combine_runs(results))};
 }
 
 MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
