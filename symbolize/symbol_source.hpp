@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/pinned.hpp"
+#include "symbolize/code.hpp"
 #include "symbolize/symbol_table.hpp"
 
 namespace pmuprof {
@@ -37,6 +38,9 @@ class SymbolSource : Pinned {
 
   /// `position` is a FileOffset in a user file and a recorded Address in the kernel.
   virtual std::optional<Symbol> find(std::uint64_t position) = 0;
+  [[nodiscard]] virtual std::optional<Code> code_at(FileOffset /*offset*/) const {
+    return std::nullopt;
+  }
   /// What to tell the user when `find` has no name to give.
   [[nodiscard]] virtual std::optional<Caveat> why_unnamed() const { return std::nullopt; }
 };

@@ -46,9 +46,14 @@ struct Symbolizer::State {
     return nullptr;
   }
 
-  std::optional<FunctionId> find(ModuleId id, std::uint64_t position) {
+  ModuleEntry& opened(ModuleId id) {
     ModuleEntry& entry = modules[raw(id)];
     if (!std::exchange(entry.opened, true)) entry.source = open(entry.module);
+    return entry;
+  }
+
+  std::optional<FunctionId> find(ModuleId id, std::uint64_t position) {
+    ModuleEntry& entry = opened(id);
     if (!entry.source) return std::nullopt;
 
     const std::optional<Symbol> symbol = entry.source->find(position);
@@ -102,6 +107,12 @@ std::optional<FunctionId> Symbolizer::function_at(ModuleId module, FileOffset of
 
 std::optional<FunctionId> Symbolizer::function_at(ModuleId module, Address address) {
   return state_->is_user_file(module) ? std::nullopt : state_->find(module, raw(address));
+}
+
+std::optional<Code> Symbolizer::code_at(ModuleId module, FileOffset offset) {
+  if (!state_->is_user_file(module)) return std::nullopt;
+  const SymbolSource* source = state_->opened(module).source.get();
+  return source != nullptr ? source->code_at(offset) : std::nullopt;
 }
 
 Function Symbolizer::function(FunctionId id) const {

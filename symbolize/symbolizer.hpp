@@ -11,6 +11,7 @@
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
 #include "core/process/module.hpp"
+#include "symbolize/code.hpp"
 
 namespace pmuprof {
 
@@ -45,6 +46,9 @@ class Symbolizer : Pinned {
   std::optional<FunctionId> function_at(ModuleId module, FileOffset offset);
   /// The function at a recorded `address` in the kernel or one of its modules.
   std::optional<FunctionId> function_at(ModuleId module, Address address);
+
+  /// The code at `offset` in a user file, if the file here can be trusted as for its names.
+  std::optional<Code> code_at(ModuleId module, FileOffset offset);
 
   [[nodiscard]] Function function(FunctionId id) const;
 

@@ -15,25 +15,6 @@
 namespace pmuprof {
 namespace {
 
-/// As perf names them, so that `--dsos` takes the same words.
-std::string short_module_name(const Module& module) {
-  if (module.kind == ModuleKind::kUnknown) return {};
-  if (module.kind == ModuleKind::kAnonymous) {
-    return module.path.starts_with('[') ? module.path : "[anon]";
-  }
-  std::string name = module.path.substr(module.path.rfind('/') + 1);
-  const std::size_t suffix = name.rfind(".ko");
-  if (module.kind != ModuleKind::kKernelModule || suffix == std::string::npos) return name;
-  std::replace(name.begin(), name.end(), '-', '_');
-  return "[" + name.substr(0, suffix) + "]";
-}
-
-std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> start) {
-  if (dso.empty()) return "[unknown]";
-  if (start) return fmt::format("{}+{:#x}", dso, *start);
-  return dso.starts_with('[') ? dso : "[" + dso + "]";
-}
-
 class FrameNamer : Pinned {
  public:
   FrameNamer(Profile& profile, Symbolizer& symbolizer)
@@ -97,6 +78,24 @@ class FrameNamer : Pinned {
 };
 
 }  // namespace
+
+std::string short_module_name(const Module& module) {
+  if (module.kind == ModuleKind::kUnknown) return {};
+  if (module.kind == ModuleKind::kAnonymous) {
+    return module.path.starts_with('[') ? module.path : "[anon]";
+  }
+  std::string name = module.path.substr(module.path.rfind('/') + 1);
+  const std::size_t suffix = name.rfind(".ko");
+  if (module.kind != ModuleKind::kKernelModule || suffix == std::string::npos) return name;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return "[" + name.substr(0, suffix) + "]";
+}
+
+std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> start) {
+  if (dso.empty()) return "[unknown]";
+  if (start) return fmt::format("{}+{:#x}", dso, *start);
+  return dso.starts_with('[') ? dso : "[" + dso + "]";
+}
 
 Warnings name_frames(Profile& profile, const SystemFiles& system, const std::string& symfs) {
   Symbolizer symbolizer(system, {.symfs = symfs, .kernel_release = profile.info.host.os_release});

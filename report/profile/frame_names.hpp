@@ -12,4 +12,9 @@ class SystemFiles;
 /// are missing or in doubt.
 Warnings name_frames(Profile& profile, const SystemFiles& system, const std::string& symfs);
 
+/// As perf names them, so that `--dsos` takes the same words. Empty for the unknown module.
+std::string short_module_name(const Module& module);
+/// What stands for a function without a name, or without a `start` for any code in `dso`.
+std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> start);
+
 }  // namespace pmuprof

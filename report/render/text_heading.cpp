@@ -11,24 +11,6 @@
 namespace pmuprof {
 namespace {
 
-/// A label, and beside it text that wraps.
-std::string heading_line(std::string_view label, std::string_view text, const TextStyle& style,
-                         Tone tone = Tone::kFaint) {
-  constexpr std::size_t kLabelWidth = 9;
-  if (text.empty()) return {};
-  const std::string lines =
-      wrap(std::string(kLabelWidth, ' ') + harmless(text), style.width, kLabelWidth);
-  return style.paint(tone, label) + lines.substr(label.size());
-}
-
-/// The profiled command or, failing that, the recorder's.
-std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
-  constexpr std::size_t kMostColumns = 200;
-  const bool has_command = info.plan && !info.plan->command.empty();
-  const std::string text = shell_words(has_command ? info.plan->command : info.host.command_line);
-  return elide_middle(harmless(text), style.width > 0 ? style.width : kMostColumns);
-}
-
 std::string samples_summary(const Profile& profile) {
   std::vector<Tid> tids;
   tids.reserve(profile.threads.size());
@@ -90,6 +72,22 @@ std::string filter_summary(const View& view) {
 }
 
 }  // namespace
+
+std::string heading_line(std::string_view label, std::string_view text, const TextStyle& style,
+                         Tone tone) {
+  constexpr std::size_t kLabelWidth = 9;
+  if (text.empty()) return {};
+  const std::string lines =
+      wrap(std::string(kLabelWidth, ' ') + harmless(text), style.width, kLabelWidth);
+  return style.paint(tone, label) + lines.substr(label.size());
+}
+
+std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
+  constexpr std::size_t kMostColumns = 200;
+  const bool has_command = info.plan && !info.plan->command.empty();
+  const std::string text = shell_words(has_command ? info.plan->command : info.host.command_line);
+  return elide_middle(harmless(text), style.width > 0 ? style.width : kMostColumns);
+}
 
 std::string render_heading(const View& view, const TextStyle& style) {
   const Profile& profile = *view.profile;

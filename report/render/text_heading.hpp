@@ -11,4 +11,10 @@ namespace pmuprof {
 /// totals, and the warnings.
 std::string render_heading(const View& view, const TextStyle& style);
 
+/// A label, and beside it text that wraps; nothing if there is no text.
+std::string heading_line(std::string_view label, std::string_view text, const TextStyle& style,
+                         Tone tone = Tone::kFaint);
+/// The profiled command or, failing that, the recorder's.
+std::string command_summary(const RecordingInfo& info, const TextStyle& style);
+
 }  // namespace pmuprof

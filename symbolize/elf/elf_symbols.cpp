@@ -1,5 +1,7 @@
 #include "symbolize/elf/elf_symbols.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -69,6 +71,16 @@ std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
   std::optional<Symbol> symbol = symbols_.find(address);
   if (symbol && symbol->open_ended) symbol = within_its_frame(*symbol);
   return symbol && symbol->covers(address) ? symbol : frames().find(address);
+}
+
+std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  const Bytes image = file_->image();
+  if (!address || raw(offset) >= image.size()) return std::nullopt;
+  Code code{.address = *address, .bytes = image.subspan(raw(offset))};
+  if (file_->machine() == EM_X86_64) code.architecture = Architecture::kX86;
+  if (file_->machine() == EM_AARCH64) code.architecture = Architecture::kArm64;
+  return code;
 }
 
 /// Keeps a symbol without a size from swallowing stripped functions that follow it.

@@ -20,6 +20,7 @@ class ElfSymbols : public SymbolSource {
   void name_jump_targets();
 
   std::optional<Symbol> find(std::uint64_t position) override;
+  [[nodiscard]] std::optional<Code> code_at(FileOffset offset) const override;
   [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
 
  private:

@@ -1,0 +1,99 @@
+#include "report/branches/trace_walk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/warnings.hpp"
+
+namespace pmuprof {
+
+TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system)
+    : reader_(path),
+      symbolizer_(system, {.symfs = symfs, .kernel_release = reader_.info().host.os_release}) {
+  while ((first_item_ = reader_.next()) != nullptr) {
+    const std::uint32_t type = first_item_->record.type();
+    if (type < user_record::kFirst || type == user_record::kAuxtrace) break;
+    decoder_.take(*first_item_);
+  }
+  if (notes().source.empty()) {
+    throw Error(path + " holds no branches that pmuprof can decode",
+                "make a trace with `pmuprof trace CMD`, or see this one with `pmuprof report`");
+  }
+}
+
+bool TraceWalk::advance(TraceVisitor& visitor) {
+  visitor_ = &visitor;
+  const Item* item = first_item_ != nullptr ? std::exchange(first_item_, nullptr) : reader_.next();
+  if (const std::span<const FileBuildId> files = info().build_ids; files.size() > build_ids_seen_) {
+    processes_.add_build_ids(files.subspan(std::exchange(build_ids_seen_, files.size())));
+  }
+  if (item == nullptr) {
+    decoder_.finish();
+    return false;
+  }
+  decoder_.take(*item);
+  if (!item->record.is_sample()) follow_processes(item->record);
+  return true;
+}
+
+void TraceWalk::follow_processes(Record record) {
+  if (const auto task = parse_task(record); task && task->is_exit) visitor_->path_ended(task->tid);
+  if (const auto comm = parse_comm(record); comm && comm->is_exec) visitor_->path_ended(comm->tid);
+  processes_.apply(record);
+}
+
+void TraceWalk::on_branch(const Branch& branch) {
+  NamedBranch named{.from = &code_.site(branch.pid, branch.from),
+                    .type = branch.type,
+                    .prediction = branch.prediction,
+                    .pid = branch.pid,
+                    .tid = branch.tid,
+                    .time = branch.time};
+  // A counter's sample has skidded, so the instruction at its address is not the branch.
+  if (notes().source != std::string_view(trace_source::kBranches)) {
+    named.to = &code_.site(branch.pid, branch.to);
+    if (named.type == BranchType::kUnknown) named.type = type_between(*named.from, *named.to);
+  }
+  ++tally_.branches;
+  if (named.type == BranchType::kUnknown) ++tally_.of_unknown_type;
+  if (branch.prediction == Prediction::kMispredicted) ++tally_.mispredicted;
+  // BTS may say that a branch was predicted, but never that it was not.
+  if (branch.prediction != Prediction::kUnknown && !notes().exact) knows_mispredictions_ = true;
+  visitor_->branch(named);
+}
+
+void TraceWalk::on_mark(const TraceMark& mark) {
+  visitor_->mark(mark, raw(mark.to) == 0 ? nullptr : &code_.site(mark.pid, mark.to));
+}
+
+void TraceWalk::on_gap(const TraceGap& gap) {
+  ++tally_.gaps_by_cause.at(raw(gap.cause));
+  visitor_->gap(gap);
+}
+
+bool TraceWalk::is_exact() const {
+  const Warnings problems = reader_.warnings();
+  const auto spoils_the_path = [](const Warning& problem) {
+    return problem.code == "partial-file" || problem.code == "skipped-records";
+  };
+  return notes().exact && tally_.gaps() == 0 && std::ranges::none_of(problems, spoils_the_path);
+}
+
+Warnings TraceWalk::recorder_warnings() const {
+  Warnings warnings;
+  if (info().plan) add_warnings(warnings, info().plan->warnings);
+  if (info().totals) add_warnings(warnings, info().totals->warnings);
+  return warnings;
+}
+
+Warnings TraceWalk::reading_warnings() const {
+  Warnings warnings = reader_.warnings();
+  const Warnings said = recorder_warnings();
+  std::erase_if(warnings, [&](const Warning& warning) {
+    return std::ranges::find(said, warning.code, &Warning::code) != said.end();
+  });
+  add_warnings(warnings, symbolizer_.warnings());
+  return warnings;
+}
+
+}  // namespace pmuprof
