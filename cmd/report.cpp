@@ -60,6 +60,11 @@ class ReportCommand final : public Subcommand {
   void declare(Flags& flags) override {
     flags.text("-i,--input", "FILE", load_.path, "The recording, or - (default: perf.data)");
     flags.text("--weight", "EVENT", view_.weight, "Rank by this event (default: time)");
+    flags.choice("--attribution", load_.attribution,
+                 {{"auto", AttributionMode::kAuto},
+                  {"delta", AttributionMode::kDelta},
+                  {"window", AttributionMode::kWindow}},
+                 "How a timer's readings are charged to functions (default: auto)");
     flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol",
                  [this](const std::string& keys) { view_.rows.keys = parse_sort_keys(keys); });
     flags.toggle("--fold-kernel", load_.fold_kernel,

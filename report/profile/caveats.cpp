@@ -1,10 +1,12 @@
 #include "report/profile/caveats.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/event.hpp"
 #include "report/profile/coverage.hpp"
 
 namespace pmuprof {
@@ -45,6 +47,61 @@ void note_multiplexing(const View& view, Warnings& notes) {
                                       join(scaled, ", ")});
 }
 
+/// "pmuprof record FLAG EVENTS -- COMMAND", for the command that was profiled.
+std::string command_to_record(const Profile& profile, const std::string& flag,
+                              const std::vector<std::string>& events) {
+  constexpr std::size_t kLongestCommand = 60;
+  const std::string command = shell_words(profile.info.plan.value_or(RecordingPlan{}).command);
+  const bool fits = !command.empty() && command.size() <= kLongestCommand;
+  const std::vector<std::string> words = {"pmuprof", "record", flag, join(events, ",")};
+  return shell_words(words) + " -- " + (fits ? command : "COMMAND");
+}
+
+void note_smearing(const View& view, Warnings& notes) {
+  constexpr double kWorthSaying = 0.25;
+  if (std::ranges::count(view.keys, SortKey::kSymbol) == 0) return;
+  std::vector<std::string> smeared;
+  bool lacks_windows = false;
+  for (const Measure& measure : view.measures) {
+    const bool is_shown = view.weight.is_time || measure.terms == view.weight.terms;
+    const auto smears = [&](Measure::Term term) {
+      const ProfileEvent& event = view.profile->events[term.event];
+      if (event.role != EventRole::kRead || event.attributed <= 0) return false;
+      lacks_windows = lacks_windows || !event.has_windows;
+      return !event.has_windows || event.smear > kWorthSaying;
+    };
+    if (is_shown && std::ranges::any_of(measure.terms, smears)) smeared.push_back(measure.name);
+  }
+  if (smeared.empty()) return;
+  notes.push_back(
+      {"smeared",
+       fmt::format("the weights of {} are smeared {}; to sample directly: {}", join(smeared, ", "),
+                   lacks_windows ? "wherever functions take turns faster than the samples come"
+                                 : "over functions too brief to tell apart",
+                   command_to_record(*view.profile, "-e", smeared))});
+}
+
+/// perf does not store how long its sampled events were on the PMU.
+void note_unknown_multiplexing(const View& view, Warnings& notes) {
+  constexpr std::size_t kFewestCounters = 4;
+  const RecordingInfo& info = view.profile->info;
+  if (info.totals) return;
+  std::size_t counters = 0;
+  std::set<std::size_t> groups;
+  for (std::size_t i = 0; i < info.events.size(); ++i) {
+    const bool other_core_type =
+        view.profile->events[i].core_type != view.profile->events[0].core_type;
+    if (other_core_type || !uses_core_counter({.attr = info.events[i].attr})) continue;
+    ++counters;
+    groups.insert(info.events[i].leader);
+  }
+  if (counters <= kFewestCounters || groups.size() < 2) return;
+  notes.push_back({"multiplexing-unknown",
+                   fmt::format("its {} hardware events may have shared the counters; the file does "
+                               "not say, so their totals are not scaled",
+                               counters)});
+}
+
 void note_coverage(const View& view, Warnings& notes) {
   constexpr double kWorthSaying = 0.1;
   constexpr double kLeastTime = 5 * kMillisecond;
@@ -61,12 +118,11 @@ void note_coverage(const View& view, Warnings& notes) {
                                                             "not sampled"});
   }
   if (rest > std::max(kLeastTime, kWorthSaying * actual)) {
-    const bool maybe_kernel = coverage->user_only && !coverage->unseen_kernel;
     notes.push_back(
         {"unseen-time",
-         amount(rest) + " is in no sample: " +
-             (maybe_kernel ? "the kernel was not sampled"
-                           : "ticks were missed, or threads ended before their first")});
+         fmt::format("{} is in no sample: {}, or threads ended before their first tick",
+                     amount(rest),
+                     coverage->user_only ? "ticks fell in the kernel" : "ticks were missed")});
   }
 }
 
@@ -97,6 +153,8 @@ Warnings caveats_of(const View& view, const ViewOptions& options) {
   Warnings notes;
   note_emptiness(view, notes);
   note_multiplexing(view, notes);
+  note_unknown_multiplexing(view, notes);
+  note_smearing(view, notes);
   note_coverage(view, notes);
   note_missing_fields(view, options, notes);
   return notes;

@@ -11,11 +11,11 @@
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
 #include "core/process/process_table.hpp"
-#include "report/profile/attribution.hpp"
 #include "report/profile/frame_names.hpp"
 #include "report/profile/interner.hpp"
 #include "report/profile/stack_table.hpp"
 #include "report/profile/time_range.hpp"
+#include "report/weights/attribution.hpp"
 
 namespace pmuprof {
 namespace {
@@ -58,7 +58,7 @@ class ProfileLoader : Pinned {
         profile_(empty_profile(options.path, reader_.info())),
         amounts_(reader_.info().events),
         stacks_(processes_, options.fold_kernel),
-        attribution_(profile_) {
+        attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
   }
 
@@ -81,10 +81,12 @@ class ProfileLoader : Pinned {
   void apply_side_record(Record record) {
     processes_.apply(record);
     if (record.type() == PERF_RECORD_EXIT) {
-      if (const auto exit = parse_task(record)) amounts_.end_thread(exit->tid);
+      const Tid tid = parse_task(record).value_or(TaskRecord{}).tid;
+      amounts_.end_thread(tid);
+      attribution_.end_thread(tid);
     } else if (record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_LOST_SAMPLES ||
                record.type() == PERF_RECORD_UNTHROTTLE) {
-      attribution_.note_gap();
+      attribution_.note_loss();
     }
   }
 

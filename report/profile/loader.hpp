@@ -16,6 +16,7 @@ struct LoadOptions {
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   bool fold_kernel = false;
   bool by_cpu = false;
+  AttributionMode attribution = AttributionMode::kAuto;
 };
 
 /// `system` tells of the running kernel, for its symbols.

@@ -175,7 +175,8 @@ EventTally Measure::of(std::span<const EventTally> tallies) const {
   EventTally sum;
   for (const auto& [event, factor] : terms) {
     const EventTally& tally = tallies[event];
-    sum += {tally.samples, tally.weight * factor, tally.squares * factor * factor};
+    sum += {tally.samples, tally.weight * factor, tally.squares * factor * factor,
+            tally.doubt * factor};
   }
   return sum;
 }
@@ -195,7 +196,8 @@ double Measure::error(const EventTally& part) const {
   const double pull = kZ * kZ * attributed.squares / squared_total;
   const double shift = pull * std::abs(0.5 - share);
   const double spread = std::sqrt(kZ * kZ * variance + pull * pull / 4);
-  return percent(attributed.weight) * (shift + spread) / (1 + pull);
+  const double sampling = percent(attributed.weight) * (shift + spread) / (1 + pull);
+  return std::min(100.0, std::hypot(sampling, kZ * percent(part.doubt)));
 }
 
 std::vector<Measure> measures_of(const Profile& profile) {

@@ -76,6 +76,9 @@ struct EventTally {
   std::uint64_t samples = 0;
   double weight = 0;
   double squares = 0;  ///< The sum of each sample's squared weight, from which errors come.
+  /// The standard error from not knowing where in a gap its events fell. It is shared out over a
+  /// function's cells, so it adds up within a function and not across them.
+  double doubt = 0;
 
   void add_sample(double amount) {
     ++samples;
@@ -87,6 +90,7 @@ struct EventTally {
     samples += other.samples;
     weight += other.weight;
     squares += other.squares;
+    doubt += other.doubt;
     return *this;
   }
 };

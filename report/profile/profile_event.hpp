@@ -21,6 +21,9 @@ enum class EventRole : std::uint8_t {
 /// How amounts became weights.
 enum class AttributionKind : std::uint8_t { kDirect, kDelta, kWindow, kMixed };
 
+/// How the user wants a timer-led group's deltas charged.
+enum class AttributionMode : std::uint8_t { kAuto, kDelta, kWindow };
+
 std::string_view attribution_name(AttributionKind kind);
 
 /// "cpu_core/cycles/u" is {"cpu_core", "cycles", "u"}. Aliases such as "faults" are resolved.
@@ -46,6 +49,11 @@ struct ProfileEvent {
   std::optional<FinalCount> count;
   double attributed = 0;    ///< The sum of its weights over all cells.
   double unattributed = 0;  ///< Counted, but covered by no sample.
+  /// For a counter that is read: whether its samples had short windows between them, and the share
+  /// of its weight that may be on the wrong function all the same.
+  bool has_windows = false;
+  double smear = 0;
+  bool exact_for_threads = true;  ///< No delta of it spans two threads.
 
   /// The share of the time for which it was on the PMU.
   [[nodiscard]] std::optional<double> ratio() const;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -89,6 +91,24 @@ void add_unattributed_row(const Profile& profile, const Measure& weight, std::ve
   if (needed) rows.push_back(std::move(row));
 }
 
+/// The doubt about a row that holds many functions. They err apart from each other, and when they
+/// are all the functions of a thread, their errors cancel.
+double doubt_across_functions(const Profile& profile, const Row& row, const Measure& weight,
+                              const std::vector<SortKey>& keys) {
+  const auto is_exact = [&](Measure::Term term) {
+    return profile.events[term.event].exact_for_threads;
+  };
+  if (std::ranges::count(keys, SortKey::kDso) == 0 && std::ranges::all_of(weight.terms, is_exact))
+    return 0;
+  std::unordered_map<FrameId, double> doubts;
+  for (const CellId cell : row.cells) {
+    doubts[profile.leaf_of(profile[cell].stack)] += weight.of(profile.tallies[raw(cell)]).doubt;
+  }
+  double variance = 0;
+  for (const auto& [frame, doubt] : doubts) variance += doubt * doubt;
+  return std::sqrt(variance);
+}
+
 /// Rows with none of the weight still come in order of their other samples.
 bool is_heavier_row(const Row& a, const Row& b) {
   if (a.self.weight != b.self.weight) return a.self.weight > b.self.weight;
@@ -128,7 +148,12 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
   }
   std::vector<Row> rows = std::move(summer).take_rows();
   if (!selection.is_partial() && profile.samples > 0) add_unattributed_row(profile, weight, rows);
-  for (Row& row : rows) row.self = weight.of(row.tallies);
+  const bool by_function = std::ranges::count(options.keys, SortKey::kSymbol) > 0;
+  for (Row& row : rows) {
+    row.self = weight.of(row.tallies);
+    if (by_function || row.self.doubt == 0) continue;
+    row.self.doubt = doubt_across_functions(profile, row, weight, options.keys);
+  }
   std::stable_sort(rows.begin(), rows.end(), is_heavier_row);
   return rows;
 }

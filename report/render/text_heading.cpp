@@ -1,6 +1,7 @@
 #include "report/render/text_heading.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -58,9 +59,11 @@ std::string totals_summary(const View& view) {
 
 std::string weight_summary(const View& view) {
   if (view.rows.empty()) return {};
-  const bool direct = view.weight.attribution == AttributionKind::kDirect;
+  static constexpr std::array<std::string_view, 4> kMethods = {
+      "sampled directly", "by its change between samples", "estimated from short windows",
+      "estimated from short windows and longer deltas"};
   return fmt::format("{}, {}; ± is a 95% interval, in points", measure_title(view, view.weight),
-                     direct ? "sampled directly" : "by its change between samples");
+                     kMethods.at(raw(view.weight.attribution)));
 }
 
 std::string filter_summary(const View& view) {

@@ -20,7 +20,7 @@ profile default pmuprof record lifecycle threads 10
 profile everything pmuprof record -a lifecycle threads 10
 profile one-cpu pmuprof record -C 0 -e cycles lifecycle threads 10
 
-mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job
+mkdir /sys/fs/cgroup/job
 profile cgroup pmuprof record -G job sh -c \
   'phases 1000 0.01; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 10'
 
@@ -28,7 +28,6 @@ lifecycle threads 1000 & sleep 0.01
 profile attached pmuprof record -p $! sleep 0.04
 kill $!
 
-mount -t tracefs none /sys/kernel/tracing
 pmuprof record -e sched:sched_process_exec -o trace.data sh -c 'lifecycle fork 1; true'
 perf script -i trace.data >trace.txt 2>&1
 

@@ -1,0 +1,165 @@
+#include "report/weights/attribution.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace pmuprof {
+namespace {
+
+double mean_timer_interval(const RecordingInfo& info, std::size_t event) {
+  if (!info.plan || event >= info.plan->timer_periods.size()) return 0;
+  double rate = 0;
+  for (const Nanos period : info.plan->timer_periods[event]) {
+    if (period > 0) rate += 1 / static_cast<double>(period);
+  }
+  return rate > 0 ? 1 / rate : 0;
+}
+
+/// A clock's frequency becomes a fixed period when it is opened.
+double timer_period(const perf_event_attr& attr, const Sample& sample) {
+  if ((attr.sample_type & PERF_SAMPLE_PERIOD) == 0 && attr.freq != 0 && attr.sample_freq > 0) {
+    return static_cast<double>(kSecond) / static_cast<double>(attr.sample_freq);
+  }
+  return static_cast<double>(sample.period);
+}
+
+/// Counts that follow the clock are right even when smeared.
+bool follows_the_clock(const ProfileEvent& event) {
+  const std::string base = split_event_name(event.name).base;
+  return base == "cycles" || base == "ref-cycles" || base == "bus-cycles" || base == "tsc" ||
+         base.ends_with("-clock");
+}
+
+AttributionKind kind_of_estimate(const WeightEstimate& estimate) {
+  constexpr double kNearlyAll = 0.95;
+  if (estimate.from_windows == 0) return AttributionKind::kDelta;
+  return estimate.from_windows >= kNearlyAll ? AttributionKind::kWindow : AttributionKind::kMixed;
+}
+
+}  // namespace
+
+Attribution::Attribution(Profile& profile, AttributionMode mode)
+    : profile_(&profile), mode_(mode), halves_(profile.events.size()) {
+  profile.tallies = TallyTable(profile.events.size());
+  for (std::size_t i = 0; i < profile.events.size(); ++i) {
+    intervals_.push_back(mean_timer_interval(profile.info, i));
+    if ((profile.info.events[i].attr.sample_type & PERF_SAMPLE_READ) != 0 &&
+        profile.events[i].role != EventRole::kRead) {
+      logs_.try_emplace(i, profile.info, i);
+    }
+  }
+}
+
+void Attribution::note_loss() {
+  for (auto& [leader, log] : logs_) log.note_loss();
+}
+
+void Attribution::end_thread(Tid tid) {
+  for (auto& [leader, log] : logs_) log.end_thread(tid);
+}
+
+void Attribution::add(CellId cell, std::size_t event, const Sample& sample,
+                      const SampleAmounts& amounts) {
+  const std::span<EventTally> tallies = profile_->tallies.row(raw(cell));
+  const bool is_tick = profile_->events[event].role == EventRole::kTimer;
+  if (is_tick) {
+    const double interval = intervals_[event];
+    tallies[event].add_sample(
+        interval > 0 ? interval : timer_period(profile_->info.events[event].attr, sample));
+  }
+  const auto log = amounts.has_deltas ? logs_.find(event) : logs_.end();
+  const std::optional<CellId> from =
+      log == logs_.end() ? cell : log->second.add(cell, sample, amounts);
+  if (!from) return;
+  for (const Amount& amount : amounts.amounts) {
+    if (is_tick && amount.event == event) continue;
+    const auto value = static_cast<double>(amount.value);
+    tallies[amount.event].add_sample(value);
+    if (log == logs_.end() || !log->second.has_windows()) continue;
+    for (const CellId end : {*from, cell}) {
+      halves_.row(raw(end))[amount.event] += {.weight = value / 2, .squares = value * value / 2};
+    }
+  }
+}
+
+void Attribution::estimate_group(const GapLog& log) {
+  const std::size_t cells = profile_->cells.size();
+  const WeightEstimator estimator(*profile_, log);
+  const bool replaces = log.has_windows() && mode_ != AttributionMode::kDelta;
+  TallyTable& source = log.has_windows() ? halves_ : profile_->tallies;
+  for (std::size_t counter = 0; counter < log.counters().size(); ++counter) {
+    const std::size_t index = log.counters()[counter];
+    std::vector<double> plain(cells);
+    for (std::size_t cell = 0; cell < cells; ++cell) plain[cell] = source.row(cell)[index].weight;
+    const double total = std::accumulate(plain.begin(), plain.end(), 0.0);
+    ProfileEvent& event = profile_->events[index];
+    event.has_windows = log.has_windows();
+    event.exact_for_threads = log.follows_threads();
+    if (total <= 0) continue;
+
+    WeightEstimate estimate = estimator.estimate(counter, plain, mode_ == AttributionMode::kWindow);
+    if (follows_the_clock(event)) std::ranges::fill(estimate.blurs, 0);
+    if (replaces) event.attribution = kind_of_estimate(estimate);
+    std::vector<double> estimated(profile_->frames.size());
+    std::vector<double> shown(profile_->frames.size());
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+      EventTally& tally = profile_->tallies.row(cell)[index];
+      if (replaces) {
+        const double factor = plain[cell] > 0 ? estimate.weights[cell] / plain[cell] : 0;
+        tally.weight = estimate.weights[cell];
+        tally.squares = source[cell][index].squares * std::min(factor * factor, factor);
+      }
+      const std::uint32_t frame = raw(profile_->leaf_of(profile_->cells[cell].stack));
+      estimated[frame] += estimate.weights[cell];
+      shown[frame] += tally.weight;
+    }
+    // A blurred share may be wholly another's, so the interval has to span it. Plain deltas are
+    // also wrong by as much as the estimate differs from them.
+    std::vector<double> doubts;
+    for (std::size_t frame = 0; frame < shown.size(); ++frame) {
+      const double blurred = estimate.blurs[frame] * estimated[frame];
+      const double off = std::abs(shown[frame] - estimated[frame]);
+      doubts.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
+      event.smear += (blurred + (off / 2)) / total;
+    }
+    share_out_doubt(index, doubts, log.leader());
+  }
+}
+
+/// By time, since a function may be in doubt and have no weight.
+void Attribution::share_out_doubt(std::size_t event, const std::vector<double>& doubts,
+                                  std::size_t timer) {
+  const auto frame_of = [&](std::size_t cell) {
+    return raw(profile_->leaf_of(profile_->cells[cell].stack));
+  };
+  std::vector<double> times(doubts.size());
+  for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
+    times[frame_of(cell)] += profile_->tallies[cell][timer].weight;
+  }
+  for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
+    const std::span<EventTally> tallies = profile_->tallies.row(cell);
+    if (tallies[timer].weight <= 0) continue;
+    tallies[event].doubt = doubts[frame_of(cell)] * tallies[timer].weight / times[frame_of(cell)];
+  }
+}
+
+void Attribution::finish() {
+  std::vector<EventTally> sums(profile_->events.size());
+  for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
+    add_tallies(sums, profile_->tallies[cell]);
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    ProfileEvent& event = profile_->events[i];
+    event.attributed = sums[i].weight;
+    if (event.role == EventRole::kRead) event.attribution = AttributionKind::kDelta;
+    if (event.role == EventRole::kTimer || event.role == EventRole::kSideBand) continue;
+    const std::uint64_t counted = std::max(event.total, event.count.value_or(FinalCount{}).value);
+    event.unattributed = std::max(0.0, static_cast<double>(counted) - event.attributed);
+  }
+  for (const auto& [leader, log] : logs_) {
+    if (profile_->events[leader].role == EventRole::kTimer) estimate_group(log);
+  }
+}
+
+}  // namespace pmuprof

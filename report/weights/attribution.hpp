@@ -1,0 +1,41 @@
+// How the amounts in samples become weights on cells.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "report/weights/estimator.hpp"
+
+namespace pmuprof {
+
+/// Charges a sample's period to the sample's own cell. Deltas go there too, until finish() puts the
+/// estimator's weights in their place. A timer's weight is its interval and not its delta, which
+/// would also hold any time that it could not sample.
+class Attribution {
+ public:
+  /// Writes to the profile's tallies and events.
+  Attribution(Profile& profile, AttributionMode mode);
+
+  /// Takes every sample, in time order. `event` is the one that took it.
+  void add(CellId cell, std::size_t event, const Sample& sample, const SampleAmounts& amounts);
+  /// Records were lost or sampling was paused, so the next deltas span unknown code.
+  void note_loss();
+  void end_thread(Tid tid);
+  /// Call it once the profile has its frames and its final counts.
+  void finish();
+
+ private:
+  void estimate_group(const GapLog& log);
+  void share_out_doubt(std::size_t event, const std::vector<double>& doubts, std::size_t timer);
+
+  Profile* profile_;
+  AttributionMode mode_;
+  /// For each event, the mean time between the samples of all the timers that it stands for; 0 if
+  /// only the samples' periods tell.
+  std::vector<double> intervals_;
+  std::map<std::size_t, GapLog> logs_;  ///< By the leader of each group whose samples read it.
+  /// The deltas again, with half of each on the cell at either end of its gap.
+  TallyTable halves_;
+};
+
+}  // namespace pmuprof

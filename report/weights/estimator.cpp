@@ -1,0 +1,205 @@
+#include "report/weights/estimator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "core/base/log.hpp"
+#include "report/weights/blend.hpp"
+
+namespace pmuprof {
+namespace {
+
+using Part = Partition::Part;
+
+/// Two ticks that one interrupt serves are closer than this, and nothing runs between them.
+constexpr double kShortestWindow = 8e3;
+/// A part needs this many samples to have windows worth asking, and this share of all.
+constexpr double kFewestSamples = 30;
+constexpr double kSmallestShare = 2e-4;
+
+double total_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+std::vector<double> sum_by_part(const Partition& partition, const std::vector<double>& by_cell) {
+  std::vector<double> sums(partition.size());
+  for (std::uint32_t cell = 0; cell < by_cell.size(); ++cell) {
+    sums[partition.leaf_of(CellId{cell})] += by_cell[cell];
+  }
+  partition.sum_upwards(sums);
+  return sums;
+}
+
+/// Rounds to whole events and keeps the total, by carrying each remainder to the next cell that has
+/// a weight to speak of.
+void round_to_events(std::vector<double>& weights) {
+  constexpr double kTrace = 1e-3;
+  double carried = 0;
+  double* heaviest = weights.data();
+  for (double& weight : weights) {
+    const double whole = weight < kTrace ? 0 : std::max(0.0, std::round(weight + carried));
+    carried += weight - whole;
+    weight = whole;
+    if (weight > *heaviest) heaviest = &weight;
+  }
+  *heaviest = std::max(0.0, *heaviest + std::round(carried));
+}
+
+}  // namespace
+
+WeightEstimator::WeightEstimator(const Profile& profile, const GapLog& log)
+    : profile_(&profile), log_(&log) {
+  double time = 0;
+  for (std::size_t cell = 0; cell < profile.cells.size(); ++cell) {
+    const EventTally& timer = profile.tallies[cell][log.leader()];
+    ticks_.push_back(static_cast<double>(timer.samples));
+    time += timer.weight;
+  }
+  interval_ = time / std::max(1.0, total_of(ticks_));
+  functions_ = make_level(Partition::by_function(profile));
+  if (profile.has_stacks && log.has_windows()) {
+    call_paths_ = make_level(Partition::by_call_path(profile));
+  }
+}
+
+WeightEstimator::Level WeightEstimator::make_level(Partition partition) const {
+  Level level{.partition = std::move(partition), .evidence_index = {0}, .evidence_parents = {0}};
+  const Partition& parts = level.partition;
+  level.samples = sum_by_part(parts, ticks_);
+  const double enough = std::max(kFewestSamples, kSmallestShare * level.samples[0]);
+  for (Part part = 1; part < parts.size(); ++part) {
+    const std::uint32_t above = level.evidence_index[parts.parent(part)];
+    const bool has_own = level.samples[part] >= enough && log_->has_windows();
+    level.evidence_index.push_back(
+        has_own ? static_cast<std::uint32_t>(level.evidence_parents.size()) : above);
+    if (has_own) level.evidence_parents.push_back(above);
+  }
+  for (const Gap& gap : log_->gaps()) {
+    level.gap_parts.push_back(parts.common_part(parts.leaf_of(gap.from), parts.leaf_of(gap.to)));
+  }
+  return level;
+}
+
+WeightEstimator::Findings WeightEstimator::gather(const Level& level, std::size_t counter,
+                                                  double shortest) const {
+  Findings found{.evidence = std::vector<Evidence>(level.evidence_parents.size()),
+                 .at_stake = std::vector<double>(level.partition.size())};
+  const auto rung = [&](Part part, double length) -> Evidence::Rung& {
+    return found.evidence[level.evidence_index[part]].rungs[rung_of(length)];
+  };
+  for (std::size_t i = 0; i < log_->gaps().size(); ++i) {
+    const Gap& gap = log_->gaps()[i];
+    const double delta = log_->delta(i, counter);
+    const Part from = level.partition.leaf_of(gap.from);
+    const Part to = level.partition.leaf_of(gap.to);
+    // Summed upwards, this leaves the delta on the parts that hold one end and not the other.
+    found.at_stake[from] += delta * log_->thinning();
+    found.at_stake[to] += delta * log_->thinning();
+    found.at_stake[level.gap_parts[i]] -= 2 * delta * log_->thinning();
+    if (gap.expected >= shortest) {
+      rung(from, gap.expected).ticks_due += 1;
+      rung(from, gap.expected).ticks_skipped += gap.skipped_tick ? 1 : 0;
+    }
+    if (gap.skipped_tick || gap.length < shortest) continue;
+    rung(from, gap.length).touching.add(gap.length, delta);
+    rung(to, gap.length).touching.add(gap.length, delta);
+    rung(level.gap_parts[i], gap.length).inside.add(gap.length, delta);
+  }
+  level.partition.sum_upwards(found.at_stake);
+  for (std::size_t i = found.evidence.size(); i-- > 1;) {
+    found.evidence[level.evidence_parents[i]] += found.evidence[i];
+  }
+  return found;
+}
+
+WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findings,
+                                       const RateModel& model, std::vector<double> weights,
+                                       bool windows_only) const {
+  const Partition& partition = level.partition;
+  const std::vector<double> before = sum_by_part(partition, weights);
+  std::vector<double> factors(partition.size(), 1);
+  WeightEstimate result{.errors = factors, .blurs = factors};
+  const std::vector<Part> order = partition.by_parent();
+  std::vector<BlendPart> siblings;
+  for (std::size_t first = 0; first < order.size(); first += siblings.size()) {
+    const Part parent = partition.parent(order[first]);
+    siblings.clear();
+    for (std::size_t i = first; i < order.size() && partition.parent(order[i]) == parent; ++i) {
+      const Part part = order[i];
+      const double samples = level.samples[part];
+      BlendPart& sibling =
+          siblings.emplace_back(BlendPart{.plain = before[part] * factors[parent],
+                                          .at_stake = std::max(0.0, findings.at_stake[part])});
+      result.blurs[part] =
+          before[part] > 0 ? std::min(1.0, sibling.at_stake / (2 * before[part])) : 0;
+      if (level.evidence_index[part] == level.evidence_index[parent]) continue;
+      const auto windows =
+          estimate_from_windows(findings.evidence[level.evidence_index[part]], model,
+                                samples / level.samples[0], sibling.plain / samples);
+      if (!windows) continue;
+      sibling.windows = {windows->per_sample * samples, windows->variance * samples * samples};
+      result.blurs[part] = std::min(windows->blur, 2 * result.blurs[part]);
+    }
+    blend(siblings, windows_only);
+    for (std::size_t i = 0; i < siblings.size(); ++i) {
+      const Part part = order[first + i];
+      factors[part] = before[part] > 0 ? siblings[i].weight / before[part] : 0;
+      result.errors[part] = std::sqrt(siblings[i].variance);
+      if (parent == 0) result.from_windows += siblings[i].pull * siblings[i].weight / before[0];
+    }
+  }
+  for (std::uint32_t cell = 0; cell < weights.size(); ++cell) {
+    weights[cell] *= factors[partition.leaf_of(CellId{cell})];
+  }
+  result.weights = std::move(weights);
+  return result;
+}
+
+void WeightEstimator::keep_thread_totals(const std::vector<double>& plain,
+                                         std::vector<double>& weights) const {
+  std::vector<double> wanted(profile_->threads.size());
+  std::vector<double> reached(profile_->threads.size());
+  for (std::size_t cell = 0; cell < weights.size(); ++cell) {
+    wanted[raw(profile_->cells[cell].thread)] += plain[cell];
+    reached[raw(profile_->cells[cell].thread)] += weights[cell];
+  }
+  for (std::size_t cell = 0; cell < weights.size(); ++cell) {
+    const std::uint32_t thread = raw(profile_->cells[cell].thread);
+    weights[cell] =
+        reached[thread] > 0 ? weights[cell] * wanted[thread] / reached[thread] : plain[cell];
+  }
+}
+
+WeightEstimate WeightEstimator::estimate(std::size_t counter, std::vector<double> plain,
+                                         bool windows_only) const {
+  // Weights are only ever multiplied, so a cell needs a trace of one to be able to gain any.
+  const double trace = 1e-12 * total_of(plain) / std::max(1.0, functions_.samples[0]);
+  std::vector<double> weights = plain;
+  for (std::size_t cell = 0; cell < weights.size(); ++cell) weights[cell] += trace * ticks_[cell];
+
+  const Findings first_look = gather(functions_, counter, kShortestWindow);
+  const RateModel model =
+      fit_rate_model(first_look.evidence[0], std::span(first_look.evidence).subspan(1), interval_);
+  log_debug(fmt::format("{}: a sample costs {:.0f} ns and {:.2f} events; bursts of {:.1f}",
+                        profile_->events[log_->counters()[counter]].name, model.cost.dead_time,
+                        model.cost.count, model.burst));
+  const double shortest = model.cost.dead_time + kShortestWindow;
+  if (call_paths_) {
+    weights = refine(*call_paths_, gather(*call_paths_, counter, shortest), model,
+                     std::move(weights), windows_only)
+                  .weights;
+  }
+  WeightEstimate result = refine(functions_, gather(functions_, counter, shortest), model,
+                                 std::move(weights), windows_only);
+  if (log_->follows_threads()) keep_thread_totals(plain, result.weights);
+  round_to_events(result.weights);
+  // Part 0 is the whole, and each frame's part is one above its id.
+  result.errors.erase(result.errors.begin());
+  result.blurs.erase(result.blurs.begin());
+  return result;
+}
+
+}  // namespace pmuprof

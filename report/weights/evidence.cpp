@@ -1,0 +1,289 @@
+#include "report/weights/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace pmuprof {
+namespace {
+
+constexpr std::array<double, kRungs - 1> kRungEnds = {40e3,  70e3,  110e3,  170e3, 260e3,
+                                                      400e3, 650e3, 1000e3, 1700e3};
+/// The rungs that are short enough to hold one function even when turns are brief.
+constexpr std::size_t kShortRungs = 3;
+constexpr double kFewestWindows = 8;
+constexpr double kLongestDeadTime = 50e3;
+
+double squared(double value) { return value * value; }
+
+using Ladder = std::array<GapSums, kRungs>;
+
+Ladder ladder_of(const Evidence& evidence, GapSums Evidence::Rung::* which, SampleCost cost) {
+  Ladder ladder;
+  for (std::size_t i = 0; i < kRungs; ++i) ladder[i] = (evidence.rungs[i].*which).net_of(cost);
+  return ladder;
+}
+
+GapSums sum_of(std::span<const GapSums> rungs) {
+  GapSums sum;
+  for (const GapSums& rung : rungs) sum += rung;
+  return sum;
+}
+
+GapSums short_windows(const Evidence& evidence, GapSums Evidence::Rung::* which) {
+  return sum_of(std::span<const GapSums>(ladder_of(evidence, which, {})).first(kShortRungs));
+}
+
+/// Few windows can all miss a rare burst, and then their scatter says nothing. So the variance is
+/// also at least what bursts would give if the true rate were `rival`.
+double rate_variance(const GapSums& sums, const RateModel& model, double rival) {
+  constexpr double kDeadTimeSpread = 0.15;  // It differs a little from one function to the next.
+  if (sums.gaps < 2 || sums.length <= 0) return std::numeric_limits<double>::infinity();
+  const double seen = sums.scatter() * sums.gaps / (sums.gaps - 1);
+  const double bursts = model.burst * std::max(rival * sums.length, model.burst);
+  const double distortion = kDeadTimeSpread * model.cost.dead_time * sums.gaps * sums.rate();
+  return (std::max(seen, bursts) + squared(distortion)) / squared(sums.length);
+}
+
+struct Climb {
+  GapSums sums;
+  std::size_t rungs = 0;
+  double last_step = 0;  ///< How far the last rung moved the rate: a measure of the bias left.
+};
+
+/// Longer gaps are more precise, until they are long enough to take in other functions. So add
+/// rungs for as long as each agrees with those below it (Lepski's method).
+Climb climb(const Ladder& ladder, const RateModel& model) {
+  constexpr double kSigmas = 2.5;
+  constexpr double kNegligible = 0.02;
+  Climb result;
+  for (const GapSums& rung : ladder) {
+    const GapSums& below = result.sums;
+    GapSums both = below;
+    both += rung;
+    if (below.gaps >= kFewestWindows && rung.gaps >= 2) {
+      const double noise = std::sqrt(rate_variance(below, model, both.rate()) +
+                                     rate_variance(rung, model, both.rate()));
+      if (std::abs(rung.rate() - below.rate()) > (kSigmas * noise) + (kNegligible * both.rate()))
+        break;
+      result.last_step = std::abs(both.rate() - below.rate());
+    }
+    result.sums = both;
+    ++result.rungs;
+  }
+  return result;
+}
+
+struct Share {
+  double value = 1;
+  double variance = 0;
+};
+
+/// The share of a rung's gaps that start in the part and also end there.
+double staying(const Evidence::Rung& rung) {
+  return rung.touching.gaps > 0 ? 2 * rung.inside.gaps / rung.touching.gaps : 0;
+}
+
+/// Extends the share of gaps that stay in the part, which falls with their length, back to a gap of
+/// no length. Only a shortfall beyond the noise counts.
+double blur_of(const Evidence& evidence) {
+  GapSums line;  // Of staying against length, with one point for each gap.
+  for (std::size_t i = 0; i < kRungs && (i < kShortRungs || line.gaps < 4 * kFewestWindows); ++i) {
+    const Evidence::Rung& rung = evidence.rungs[i];
+    line += {.gaps = rung.touching.gaps / 2,
+             .length = rung.touching.length / 2,
+             .length_squared = rung.touching.length_squared / 2,
+             .delta = rung.inside.gaps,
+             .length_delta = rung.inside.length};
+  }
+  const double mean_length = line.length / line.gaps;
+  const double mean = line.delta / line.gaps;
+  const double spread = line.length_squared - (line.gaps * squared(mean_length));
+  if (!(spread > 0)) return 1;
+  const double slope = std::min(0.0, (line.length_delta - (mean_length * line.delta)) / spread);
+  const double noise =
+      std::sqrt(mean * (1 - mean) * ((1 / line.gaps) + (squared(mean_length) / spread)));
+  return std::max(0.0, 1 - (mean - (slope * mean_length)) - noise);
+}
+
+/// The share of a part's ticks that give samples. A tick that was due soon after a sample in the
+/// part tells of the part; a later one tells of it as far as the thread tends to be still there,
+/// and otherwise of the program at large.
+Share visible_share(const Evidence& evidence, const RateModel& model, double time_share,
+                    double blur) {
+  constexpr double kPriorTicks = 5;
+  double information = kPriorTicks;
+  double excess = 0;
+  for (std::size_t i = 0; i < kRungs; ++i) {
+    const Evidence::Rung& rung = evidence.rungs[i];
+    const double memory = 1 - blur - time_share;
+    double relevance = i <= kShortRungs ? 1 : 0;
+    if (memory > 0.1) relevance = std::clamp((staying(rung) - time_share) / memory, 0.0, 1.0);
+    information += squared(relevance) * rung.ticks_due;
+    excess += relevance * (rung.ticks_skipped - (model.skipped * rung.ticks_due));
+  }
+  constexpr double kLeastVisible = 0.05;
+  const double value = std::clamp(1 - model.skipped - (excess / information), kLeastVisible, 1.0);
+  return {value, value * (1 - value) / information};
+}
+
+/// One function's windows, and the weight of its squared residuals in a fit.
+struct FitTerm {
+  GapSums sums;
+  double weight = 0;
+};
+
+FitTerm fit_term(const GapSums& sums) {
+  const double spread = sums.length_squared - (squared(sums.length) / sums.gaps);
+  const double together = sums.length_delta - (sums.length * sums.delta / sums.gaps);
+  const double residual = sums.delta_squared - (squared(sums.delta) / sums.gaps) -
+                          (spread > 0 ? squared(together) / spread : 0);
+  constexpr double kRoundingNoise = 0.1;
+  return {sums, 1 / ((std::max(0.0, residual) / sums.gaps) + kRoundingNoise)};
+}
+
+/// Least squares with a rate for each function and one cost for all. For a given dead time the
+/// rest is linear, so try each.
+SampleCost fit_cost(std::span<const FitTerm> terms) {
+  constexpr int kSteps = 100;
+  constexpr double kUsualDeadTime = 20e3;  // Decides only between fits that are as good.
+  SampleCost best;
+  double least = std::numeric_limits<double>::max();
+  for (int step = 0; step <= kSteps; ++step) {
+    SampleCost cost{.dead_time = kLongestDeadTime * step / kSteps};
+    double excess = 0;
+    double freedom = 0;
+    for (const auto& [raw_sums, weight] : terms) {
+      const GapSums sums = raw_sums.net_of(cost);
+      excess += weight * (sums.delta - (sums.length_delta * sums.length / sums.length_squared));
+      freedom += weight * (sums.gaps - (squared(sums.length) / sums.length_squared));
+    }
+    if (freedom > 0) cost.count = std::max(0.0, excess / freedom);
+    double misfit = squared(cost.dead_time / kUsualDeadTime);
+    for (const auto& [raw_sums, weight] : terms) {
+      const GapSums sums = raw_sums.net_of(cost);
+      misfit += weight * (sums.delta_squared - (squared(sums.length_delta) / sums.length_squared));
+    }
+    if (misfit < least) {
+      least = misfit;
+      best = cost;
+    }
+  }
+  return best;
+}
+
+double burst_of(std::span<const Evidence> functions, SampleCost cost) {
+  double scatter = 0;
+  double count = 0;
+  for (const Evidence& function : functions) {
+    const GapSums inside = short_windows(function, &Evidence::Rung::inside);
+    const GapSums sums =
+        inside.gaps >= kFewestWindows ? inside : short_windows(function, &Evidence::Rung::touching);
+    scatter += sums.net_of(cost).scatter();
+    count += sums.delta;
+  }
+  return count > 0 ? std::max(1.0, scatter / count) : 1;
+}
+
+}  // namespace
+
+void GapSums::add(double gap_length, double gap_delta) {
+  *this +=
+      {1, gap_length, squared(gap_length), gap_delta, squared(gap_delta), gap_length * gap_delta};
+}
+
+GapSums& GapSums::operator+=(const GapSums& other) {
+  gaps += other.gaps;
+  length += other.length;
+  length_squared += other.length_squared;
+  delta += other.delta;
+  delta_squared += other.delta_squared;
+  length_delta += other.length_delta;
+  return *this;
+}
+
+GapSums GapSums::net_of(SampleCost cost) const {
+  const auto [dead, count] = cost;
+  return {.gaps = gaps,
+          .length = length - (gaps * dead),
+          .length_squared = length_squared - (2 * dead * length) + (gaps * squared(dead)),
+          .delta = delta - (gaps * count),
+          .delta_squared = delta_squared - (2 * count * delta) + (gaps * squared(count)),
+          .length_delta = length_delta - (dead * delta) - (count * length) + (gaps * dead * count)};
+}
+
+double GapSums::scatter() const {
+  return std::max(0.0,
+                  delta_squared - (2 * rate() * length_delta) + (squared(rate()) * length_squared));
+}
+
+std::size_t rung_of(double length) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(kRungEnds, length) - kRungEnds.begin());
+}
+
+Evidence& Evidence::operator+=(const Evidence& other) {
+  for (std::size_t i = 0; i < kRungs; ++i) {
+    rungs[i].inside += other.rungs[i].inside;
+    rungs[i].touching += other.rungs[i].touching;
+    rungs[i].ticks_due += other.rungs[i].ticks_due;
+    rungs[i].ticks_skipped += other.rungs[i].ticks_skipped;
+  }
+  return *this;
+}
+
+/// The first fit rests on short windows alone. It tells which longer ones are clean, and those
+/// sharpen the second.
+RateModel fit_rate_model(const Evidence& whole, std::span<const Evidence> functions,
+                         double interval) {
+  RateModel model{.interval = interval};
+  double ticks_due = 1;
+  for (const Evidence::Rung& rung : whole.rungs) {
+    ticks_due += rung.ticks_due;
+    model.skipped += rung.ticks_skipped;
+  }
+  model.skipped /= ticks_due;
+  for (const bool first : {true, false}) {
+    std::vector<FitTerm> terms;
+    for (const Evidence& function : functions) {
+      const std::size_t clean =
+          first ? 0 : climb(ladder_of(function, &Evidence::Rung::inside, model.cost), model).rungs;
+      // The last rung to be accepted is the likeliest to hide a small bias.
+      const Ladder ladder = ladder_of(function, &Evidence::Rung::inside, {});
+      const GapSums sums = sum_of(std::span(ladder).first(std::max(kShortRungs + 1, clean) - 1));
+      if (sums.gaps >= 2 * kFewestWindows) terms.push_back(fit_term(sums));
+    }
+    model.cost = fit_cost(terms);
+    model.cost.dead_time = std::min(model.cost.dead_time, interval / 2);
+    model.burst = burst_of(functions, model.cost);
+  }
+  return model;
+}
+
+std::optional<WindowEstimate> estimate_from_windows(const Evidence& evidence,
+                                                    const RateModel& model, double time_share,
+                                                    double plain_per_sample) {
+  const Ladder inside = ladder_of(evidence, &Evidence::Rung::inside, model.cost);
+  const Ladder touching = ladder_of(evidence, &Evidence::Rung::touching, model.cost);
+  // A function that is left within microseconds has hardly any gap with both ends in it. The gaps
+  // that touch it still tell the rate of the code around it.
+  constexpr double kFewStay = 0.05;
+  const bool stays = short_windows(evidence, &Evidence::Rung::inside).gaps >=
+                     kFewStay * short_windows(evidence, &Evidence::Rung::touching).gaps;
+  const Climb result = climb(stays ? inside : touching, model);
+  if (result.sums.gaps < kFewestWindows || result.sums.length <= 0) return std::nullopt;
+
+  const double blur = blur_of(evidence);
+  const Share visible = visible_share(evidence, model, time_share, blur);
+  const double running = (model.interval - model.cost.dead_time) / visible.value;
+  const double rate = std::max(0.0, result.sums.rate());
+  const double rival = std::max(rate, plain_per_sample / running);
+  const double per_sample = (rate * running) + (model.cost.count / visible.value);
+  return WindowEstimate{.per_sample = per_sample,
+                        .variance = (squared(running) * (rate_variance(result.sums, model, rival) +
+                                                         squared(result.last_step))) +
+                                    (squared(per_sample / visible.value) * visible.variance),
+                        .blur = blur};
+}
+
+}  // namespace pmuprof
