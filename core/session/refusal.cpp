@@ -128,7 +128,9 @@ class Diagnosis {
     if (error == 0 || error == EACCES) return std::nullopt;
     if (!scope_->cgroup.empty()) {
       return Error(fmt::format("cannot watch the cgroup {}: {}", scope_->cgroup, errno_text(error)),
-                   "It must exist, in a hierarchy that has the perf_event controller.");
+                   "It must exist, in a hierarchy that has the perf_event controller. A new "
+                   "cgroup2 mount gets that once any controller is on: echo +pids | sudo tee "
+                   "/sys/fs/cgroup/cgroup.subtree_control");
     }
     if (scope_->cpu == kAnyCpu) return std::nullopt;
     return Error(fmt::format("CPU {} is offline or does not exist", raw(scope_->cpu)),

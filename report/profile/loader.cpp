@@ -7,6 +7,7 @@
 
 #include "core/base/pinned.hpp"
 #include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "core/perfdata/amounts.hpp"
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
@@ -43,12 +44,6 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
   return {.path = path, .info = info, .events = describe_events(info)};
 }
 
-void append_warnings(Warnings& all, const Warnings& more) {
-  for (const Warning& warning : more) {
-    if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
-  }
-}
-
 class ProfileLoader : Pinned {
  public:
   explicit ProfileLoader(const LoadOptions& options)
@@ -72,7 +67,7 @@ class ProfileLoader : Pinned {
     }
     take_summary();
     take_tables();
-    append_warnings(profile_.warnings, name_frames(profile_, system, options_.symfs));
+    add_warnings(profile_.warnings, name_frames(profile_, system, options_.symfs));
     attribution_.finish();
     return std::move(profile_);
   }
@@ -139,8 +134,8 @@ class ProfileLoader : Pinned {
       event.core_type = named[i].core_type;
       if (info.totals && i < info.totals->counts.size()) event.count = info.totals->counts[i];
     }
-    if (info.plan) append_warnings(profile_.warnings, info.plan->warnings);
-    if (info.totals) append_warnings(profile_.warnings, info.totals->warnings);
+    if (info.plan) add_warnings(profile_.warnings, info.plan->warnings);
+    if (info.totals) add_warnings(profile_.warnings, info.totals->warnings);
     add_new_kinds(reader_.warnings());
     if (summary.throttles > 0) {
       add_new_kinds({{"throttled",

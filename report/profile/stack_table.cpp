@@ -4,25 +4,20 @@
 #include <bit>
 #include <utility>
 
+#include "arch/architecture.hpp"
+
 namespace pmuprof {
 namespace {
 
 /// Short-lived processes bring new maps without end, so the cache starts afresh at this size.
 constexpr std::size_t kMostChainBytes = std::size_t{48} << 20U;
 
-/// The instruction pointer's bit in `sample_regs_user`.
-std::optional<unsigned> instruction_pointer_bit(std::string_view architecture) {
-  if (architecture == "x86_64" || architecture.ends_with("86")) return 8;
-  if (architecture == "aarch64" || architecture == "arm64") return 32;
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Address> user_instruction_pointer(std::string_view architecture,
                                                 const perf_event_attr& attr, const Sample& sample) {
   const std::span<const std::uint64_t> values = sample.user_registers.values;
-  const std::optional<unsigned> bit = instruction_pointer_bit(architecture);
+  const std::optional<unsigned> bit = instruction_pointer_bit(architecture_named(architecture));
   if (!bit || (attr.sample_regs_user >> *bit & 1U) == 0) return std::nullopt;
   const auto index = static_cast<std::size_t>(
       std::popcount(attr.sample_regs_user & ((std::uint64_t{1} << *bit) - 1)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/warnings.hpp"
 #include "report/profile/caveats.hpp"
 
 namespace pmuprof {
@@ -29,8 +30,7 @@ View make_view(const Profile& profile, const ViewOptions& options) {
   }
   view.rows = sum_rows(profile, view.selection, view.weight,
                        {.keys = view.keys, .children = view.has_children});
-  const Warnings caveats = caveats_of(view, options);
-  view.warnings.insert(view.warnings.end(), caveats.begin(), caveats.end());
+  add_warnings(view.warnings, caveats_of(view, options));
   return view;
 }
 

@@ -33,19 +33,20 @@ std::vector<double> sum_by_part(const Partition& partition, const std::vector<do
   return sums;
 }
 
-/// Rounds to whole events and keeps the total, by carrying each remainder to the next cell that has
-/// a weight to speak of.
-void round_to_events(std::vector<double>& weights) {
+/// Rounds to whole events and keeps each thread's total, by carrying each remainder to the thread's
+/// next cell that has a weight to speak of.
+void round_to_events(const Profile& profile, std::vector<double>& weights) {
   constexpr double kTrace = 1e-3;
-  double carried = 0;
-  double* heaviest = weights.data();
-  for (double& weight : weights) {
-    const double whole = weight < kTrace ? 0 : std::max(0.0, std::round(weight + carried));
-    carried += weight - whole;
-    weight = whole;
-    if (weight > *heaviest) heaviest = &weight;
+  std::vector<double> remainders(profile.threads.size());
+  for (std::size_t cell = 0; cell < weights.size(); ++cell) {
+    double& carried = remainders[raw(profile.cells[cell].thread)];
+    const double whole =
+        weights[cell] < kTrace ? 0 : std::max(0.0, std::round(weights[cell] + carried));
+    carried += weights[cell] - whole;
+    weights[cell] = whole;
   }
-  *heaviest = std::max(0.0, *heaviest + std::round(carried));
+  double& heaviest = *std::ranges::max_element(weights);
+  heaviest = std::max(0.0, heaviest + std::round(total_of(remainders)));
 }
 
 }  // namespace
@@ -195,7 +196,7 @@ WeightEstimate WeightEstimator::estimate(std::size_t counter, std::vector<double
   WeightEstimate result = refine(functions_, gather(functions_, counter, shortest), model,
                                  std::move(weights), windows_only);
   if (log_->follows_threads()) keep_thread_totals(plain, result.weights);
-  round_to_events(result.weights);
+  round_to_events(*profile_, result.weights);
   // Part 0 is the whole, and each frame's part is one above its id.
   result.errors.erase(result.errors.begin());
   result.blurs.erase(result.blurs.begin());

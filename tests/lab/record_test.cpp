@@ -14,13 +14,18 @@ profile() {
 flags=--weight=instructions
 profile weighted pmuprof record --weight instructions lifecycle threads 20
 profile unprivileged as-user pmuprof record --weight instructions sh -c 'lifecycle fork 20; true'
+profile unshared pmuprof record --weight instructions:u two_threads 40
+twelve=$(yes instructions:u | head -n 12 | tr '\n' ,)
+flags=--weight=instructions:u#1
+profile twelve pmuprof record --weight "${twelve%,}" two_threads 40
+pmuprof record -e '{cpu-clock,'"${twelve%,}"'}:S' true 2>oversized.said; echo "oversized exited $?"
 flags=
 profile direct pmuprof record -e cycles lifecycle main-exits 20
 profile default pmuprof record lifecycle threads 10
 profile everything pmuprof record -a lifecycle threads 10
 profile one-cpu pmuprof record -C 0 -e cycles lifecycle threads 10
 
-mkdir /sys/fs/cgroup/job
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/job
 profile cgroup pmuprof record -G job sh -c \
   'phases 1000 0.01; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 10'
 
@@ -35,6 +40,21 @@ as-user pmuprof record -a true 2>all-cpus.said
 echo 3 >/proc/sys/kernel/perf_event_paranoid
 as-user pmuprof record true 2>paranoid.said; echo "paranoid exited $?"
 )sh";
+
+void check_twelve_weights(const JsonValue& report, double truth) {
+  CHECK(symbol_sum(report, "main_work", "percent") > 35);
+  CHECK(symbol_sum(report, "other_work", "percent") > 35);
+  CHECK(report.warns("multiplexed"));
+  const std::vector<JsonValue> weights = report["events"].where("name", "instructions:u");
+  CHECK(weights.size() == 12);
+  for (const JsonValue& event : weights) {
+    CHECK(event["ratio"].number() == Approx(0.5).margin(0.15));
+    CHECK(event["counted"].number() / event["ratio"].number() == Approx(truth).epsilon(0.15));
+  }
+  CHECK(report["weight_total"].number() == Approx(truth).epsilon(0.15));
+  const JsonValue coverage = report["coverage"];
+  CHECK(coverage["sampled_ns"].number() == Approx(coverage["cpu_time_ns"].number()).epsilon(0.1));
+}
 
 }  // namespace
 
@@ -57,6 +77,9 @@ TEST_CASE("record follows threads and children on a real PMU driver", "[lab]") {
   CHECK(report("default")["events"].where("name", "cycles").size() == 1);
   CHECK(report("direct")["rows"][0]["symbol"].text() == "second_spin");
   CHECK(report("cgroup")["rows"].where("comm", "phases").empty());
+  check_twelve_weights(report("twelve"), report("unshared")["weight_total"].number());
+  CHECK_CONTAINS(lab.output, "oversized exited 125");
+  CHECK_CONTAINS(lab.read("oversized.said"), "only its first 7 of 13 events fit");
   CHECK_CONTAINS(lab.read("trace.txt"), "filename=/job/lifecycle");
 
   CHECK_CONTAINS(lab.read("all-cpus.said"), "perf_event_paranoid=0");

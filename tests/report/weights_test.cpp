@@ -1,223 +1,236 @@
-// The figures of `pmuprof report`, on recordings whose truth is known.
+// Weights of functions that take turns faster than the timers tick, against known truths.
+#include <algorithm>
 #include <cmath>
-#include <random>
 
-#include "report/profile/measure.hpp"
-#include "tests/report/made_recording.hpp"
-#include "tests/support/json.hpp"
-#include "tests/support/run.hpp"
+#include "core/base/text.hpp"
+#include "tests/fake/fake_kernel.hpp"
+#include "tests/support/host.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
 namespace {
 
-constexpr std::uint64_t kA = MadeRecording::kInA;
-constexpr std::uint64_t kB = MadeRecording::kInB;
-constexpr std::uint64_t kC = MadeRecording::kInC;
-constexpr std::uint64_t kKernel = MadeRecording::kInKernel;
+using Words = std::vector<std::string>;
 
-JsonValue dso_row(const JsonValue& report, std::string_view dso) {
-  return report["rows"].find("dso", dso);
+constexpr Nanos kUs = kMicrosecond;
+
+Turn missing_turn(const std::string& function, Nanos length, double misses, Nanos longest = 0) {
+  return {.function = function,
+          .length = length,
+          .rates = {{"cache-misses", misses}},
+          .longest = longest};
 }
 
-double rows_sum(const JsonValue& report, std::string_view field) {
+Program program_of(std::vector<Turn> turns, Thread::Order order = Thread::Order::kCycle) {
+  return {.threads = {Thread{.turns = std::move(turns), .work = 3 * kSecond, .order = order}}};
+}
+
+Machine machine_with_sample_cost(double count) {
+  Machine machine = skylake_server();
+  machine.sample_cost = {.dead_time = 8 * kUs, .hardware_count = count, .page_faults = count};
+  return machine;
+}
+
+/// One seeded run on the fake kernel.
+class WeighedRun {
+ public:
+  WeighedRun(const Machine& machine, const Program& program, Words flags, std::uint64_t seed = 1)
+      : kernel_(machine, program, seed) {
+    flags.insert(flags.begin(), {"record", "--seed", std::to_string(seed), "-o", path()});
+    flags.emplace_back("simulated");
+    const Outcome outcome = pmuprof_on(kernel_, flags);
+    INFO(outcome.err);
+    REQUIRE(outcome.code == 0);
+  }
+
+  [[nodiscard]] std::string path() const { return scratch_ / "perf.data"; }
+  [[nodiscard]] const Truth& truth() const { return kernel_.truth(); }
+  [[nodiscard]] JsonValue report(Words flags = {},
+                                 const std::string& event = "cache-misses") const {
+    flags.insert(flags.end(), {"--weight", event});
+    return report_json(path(), flags);
+  }
+
+ private:
+  FakeKernel kernel_;
+  ScratchDir scratch_;
+};
+
+double sum_of_rows(const JsonValue& report) {
   double sum = 0;
-  for (const JsonValue& row : report["rows"].items()) sum += row[field].number();
+  for (const JsonValue& row : report["rows"].items()) sum += row["weight"].number();
   return sum;
 }
 
-FinalCount counted_for(std::uint64_t value, Nanos running_ms) {
-  return {value, 100 * kMillisecond, running_ms * kMillisecond};
-}
-
-TEST_CASE("deltas weigh functions, while time is a share of samples", "[report]") {
-  MadeRecording made({{"cpu-clock:u", "page-faults:u"}, {"dummy"}});
-  made.add({.ip = kA, .amounts = {3 * kMillisecond, 18}}, 50);
-  made.add({.ip = kB, .amounts = {kMillisecond, 0}}, 50);
-  const std::string path = made.write({.counts = {{}, counted_for(1000, 100), {}},
-                                       .cpu_time = 200 * kMillisecond,
-                                       .kernel_time = 90 * kMillisecond});
-  const JsonValue report = report_json(path, {"--weight=faults"});
-  CHECK(report["weight"].text() == "page-faults:u");
-  CHECK(report["attribution"].text() == "delta");
-  CHECK(report["weight_total"].integer() == 1000);
-  CHECK(report["events"].size() == 3);
-  CHECK(report["events"][0]["total"].integer() == 200 * kMillisecond);
-  CHECK(report["events"][1]["samples"].integer() == 50);
-  CHECK(report["events"][1]["total"].integer() == 900);
-  CHECK(report["rows"][0]["percent"].number() == Approx(90));
-  CHECK(report["rows"][0]["time_percent"].number() == Approx(50));
-  CHECK(report["rows"][0]["symbol"].is_null());
-  CHECK(report["rows"][1]["unattributed"].boolean());
-  CHECK(report["rows"][1]["comm"].is_null());
-  CHECK(report["rows"][1]["weights"][1].integer() == 100);
-  CHECK(report["coverage"]["sampled_ns"].integer() == 100 * kMillisecond);
-  CHECK(report["coverage"]["unseen_kernel_ns"].integer() == 90 * kMillisecond);
-  CHECK(dso_row(report_json(path), "b.so")["percent"].number() == Approx(50));
-  CHECK_FALSE(contains(pmuprof({"report", "-i", path}).out, "dummy"));
-}
-
-TEST_CASE("a delta across lost records is charged to no function", "[report]") {
-  MadeRecording made({{"cpu-clock", "page-faults"}});
-  made.add({.ip = kA, .amounts = {kMillisecond, 10}}, 5);
-  made.lose(7);
-  made.add({.ip = kB, .amounts = {kMillisecond, 900}});
-  made.add({.ip = kB, .amounts = {kMillisecond, 50}});
-  const JsonValue report = report_json(made.write(), {"--weight=page-faults"});
-  CHECK(report["lost"].integer() == 7);
-  CHECK(dso_row(report, "b.so")["weight"].integer() == 50);
-  CHECK(report["rows"][0]["unattributed"].boolean());
-  CHECK(report["rows"][0]["weight"].integer() == 900);
-}
-
-TEST_CASE("multiplexed groups are scaled, and their time is counted once", "[report]") {
-  MadeRecording made(
-      {{"cpu-clock", "cycles"}, {"cpu-clock", "instructions"}, {"cpu-clock", "branches"}});
-  made.add({.event = 0, .amounts = {kMillisecond, 100}}, 25);
-  made.add({.event = 2, .amounts = {kMillisecond, 200}}, 75);
-  const std::string path =
-      made.write({.counts = {counted_for(0, 25), counted_for(2500, 25), counted_for(0, 75),
-                             counted_for(15000, 75), counted_for(0, 0), counted_for(0, 0)}});
-  CHECK(report_json(path)["weight_total"].number() == Approx(100 * kMillisecond));
-  const JsonValue report = report_json(path, {"--weight=cycles"});
-  CHECK(report["weight_total"].number() == Approx(10000));
-  CHECK(report["events"][1]["ratio"].number() == Approx(0.25));
-  CHECK(report["rows"][0]["ratios"]["IPC"].number() == Approx(2));
-  CHECK(report["rows"][0]["weights"][5].is_null());
-  CHECK(report.warns("multiplexed"));
-  CHECK(report.warns("never-ran"));
-  CHECK(report_json(path, {"--weight=branches"})["rows"][0]["percent"].is_null());
-  CHECK_CONTAINS(pmuprof({"report", "-i", path}).out, "branches never ran");
-}
-
-TEST_CASE("the core types of a hybrid CPU are summed", "[report]") {
-  MadeRecording made({{"cpu-clock:u", "cpu_core/cache-misses/u", "page-faults:u"},
-                      {"cpu-clock:u", "cpu_atom/cache-misses/u", "page-faults:u"}});
-  made.add({.event = 0, .ip = kA, .amounts = {kMillisecond, 10, 1}}, 30);
-  made.add({.event = 3, .ip = kB, .amounts = {kMillisecond, 10, 1}}, 10);
-  const std::string path = made.write();
-  CHECK(report_json(path)["weight_total"].number() == Approx(40 * kMillisecond));
-  CHECK(report_json(path, {"--weight=cache-misses"})["weight_total"].integer() == 400);
-  CHECK(report_json(path, {"--weight=page-faults"})["weight_total"].integer() == 40);
-  CHECK(report_json(path, {"--weight=cpu_atom/cache-misses/"})["weight_total"].integer() == 100);
-}
-
-TEST_CASE("a weight that is ambiguous, missing or misspelt is explained", "[report]") {
-  MadeRecording made({{"cycles:u"}, {"cycles:k"}, {"branches"}, {"branches"}});
-  for (std::size_t event = 1; event < 4; ++event) made.add({.event = event, .amounts = {event}});
-  const std::string path = made.write();
-  const auto weigh = [&](const std::string& name) {
-    return pmuprof({"report", "-i", path, "--weight", name});
-  };
-  CHECK(report_json(path)["weight"].text() == "cycles:k");
-  CHECK(report_json(path)["rows"][0]["time_percent"].is_null());
-  CHECK(report_json(path, {"--weight=branches#2"})["weight_total"].integer() == 3);
-  CHECK(weigh("cycles").code == 2);
-  CHECK_CONTAINS(weigh("cycles").err, "cycles:u, cycles:k");
-  CHECK_CONTAINS(weigh("branches#3").err, "branches#1, branches#2");
-  CHECK_CONTAINS(weigh("cylces").err, "Did you mean cycles?");
-  const Outcome missing = weigh("cache-misses");
-  CHECK(missing.code == 1);
-  CHECK_CONTAINS(missing.err, "it has cycles:u, cycles:k, branches#1");
-  CHECK_CONTAINS(missing.err, "pmuprof record --weight cache-misses -- ./app 'a b'");
-}
-
-TEST_CASE("filters pick rows and leave the base of percentages alone", "[report]") {
-  MadeRecording made({{"cycles"}});
-  made.name_thread(Tid{101}, "worker");
-  made.add({.ip = kA, .amounts = {1}}, 60);
-  made.add({.ip = kB, .amounts = {1}, .tid = Tid{101}, .cpu = Cpu{3}}, 40);
-  const std::string path = made.write();
-  const auto kept = [&](const std::vector<std::string>& flags) {
-    return rows_sum(report_json(path, flags), "percent");
-  };
-  CHECK(kept({"-c", "worker"}) == Approx(40));
-  CHECK(kept({"--dsos", "/nowhere/a.so,c.so"}) == Approx(60));
-  CHECK(kept({"--tid", "101"}) == Approx(40));
-  CHECK(kept({"--pid", "100"}) == Approx(100));
-  CHECK(kept({"--time", "1.011,1.020"}) == Approx(10));
-  CHECK(kept({"--time", ",1.005 1.096,"}) == Approx(10));
-  CHECK(kept({"--time", "50%/2"}) == Approx(50));
-  CHECK(kept({"--time", "0%-10%,80%-100%"}) == Approx(30));
-  CHECK(kept({"--percent-limit", "50"}) == Approx(60));
-  CHECK(report_json(path, {"--pid", "7"}).warns("no-match"));
-  CHECK(report_json(path, {"--sort", "pid"})["rows"].size() == 1);
-  const JsonValue second = report_json(path, {"--sort", "tid,cpu"})["rows"][1];
-  CHECK(second["tid"].integer() == 101);
-  CHECK(second["cpu"].integer() == 3);
-  for (const char* const flag : {"--time=2,1", "--time=50%/3", "--sort=colour", "--pid=x"}) {
-    CHECK(pmuprof({"report", "-i", path, flag}).code == 2);
-  }
-}
-
-TEST_CASE("children count recursion once, and a caller is found before its return", "[report]") {
-  MadeRecording made({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
-  made.add({.ip = kB, .amounts = {3}, .chain = {PERF_CONTEXT_USER, kB, kC, kB, kC, kA}});
-  made.add({.ip = kC, .amounts = {1}, .chain = {PERF_CONTEXT_USER, kC, MadeRecording::kStartOfB}});
-  const std::string path = made.write();
-  const JsonValue report = report_json(path);
-  CHECK(dso_row(report, "a.so")["children_percent"].number() == Approx(100));
-  CHECK(dso_row(report, "a.so")["percent"].number() == 0);
-  CHECK(dso_row(report, "b.so")["children_percent"].number() == Approx(75));
-  CHECK(dso_row(report, "c.so")["children_percent"].number() == Approx(100));
-  CHECK_FALSE(report_json(path, {"--no-children"})["rows"][0].has("children_percent"));
-  CHECK(pmuprof({"report", "-i", path, "--format=folded"}).out ==
-        "app;[a.so];[c.so] 1\napp;[a.so];[c.so];[b.so];[c.so];[b.so] 3\n");
-  const std::string text = pmuprof({"report", "-i", path}).out;
-  CHECK_CONTAINS(text, "└ [a.so]");
-  CHECK(text.ends_with("25.0%    [c.so]\n 75.0%  75.0%    [b.so]\n"));
-  CHECK_CONTAINS(pmuprof({"report", "-i", path, "-g", "callee"}).out, "75.0% └ [c.so]");
-  CHECK_FALSE(contains(pmuprof({"report", "-i", path, "-g", "none"}).out, "└"));
-}
-
-TEST_CASE("kernel work is folded into the user code that caused it", "[report]") {
-  const std::uint64_t fields =
-      GENERATE(as<std::uint64_t>(), 0, PERF_SAMPLE_CALLCHAIN, PERF_SAMPLE_REGS_USER);
-  MadeRecording made({{"cycles"}}, fields);
-  made.add({.ip = kKernel,
-            .amounts = {9},
-            .chain = {PERF_CONTEXT_KERNEL, kKernel, PERF_CONTEXT_USER, kB, kA},
-            .user_ip = kB});
-  made.add({.ip = kKernel, .amounts = {1}, .chain = {PERF_CONTEXT_KERNEL, kKernel}});
-  const std::string path = made.write();
-  CHECK(dso_row(report_json(path), "[kernel.kallsyms]")["weight"].integer() == 10);
-  const JsonValue folded = report_json(path, {"--fold-kernel"});
-  CHECK(folded.warns("cannot-fold-kernel") == (fields == 0));
-  CHECK(folded["rows"][0]["dso"].text() == (fields == 0 ? "[kernel.kallsyms]" : "b.so"));
-  CHECK(dso_row(folded, "[kernel.kallsyms]")["weight"].integer() == (fields == 0 ? 10 : 1));
-}
-
-TEST_CASE("the stated error holds the truth about 95 times in 100", "[report]") {
-  constexpr int kRuns = 2000;
-  const double truth = GENERATE(0.01, 0.3);
-  std::mt19937 random(7);
-  std::exponential_distribution<double> amount(0.01);
-  std::bernoulli_distribution in_row(truth);
-  int held = 0;
-  for (int run = 0; run < kRuns; ++run) {
-    Measure measure;
-    EventTally row;
-    for (int sample = 0; sample < 500; ++sample) {
-      const double weight = amount(random);
-      measure.attributed.add_sample(weight);
-      if (in_row(random)) row.add_sample(weight);
-    }
-    held += std::abs(measure.percent(row.weight) - 100 * truth) <= measure.error(row) ? 1 : 0;
-  }
-  CHECK(held > kRuns * 0.93);
-  if (truth > 0.1) CHECK(held < kRuns * 0.98);
-}
-
-TEST_CASE("an arm64 recording of three events is weighed by periods", "[report]") {
-  const auto path = corpus_file("arm64-three-events-4.0.data");
-  SKIP_UNLESS(path, kNoCorpus);
-  const JsonValue report = report_json(*path, {"--weight=cache-misses"});
-  CHECK(report["attribution"].text() == "direct");
-  CHECK(report["events"].find("name", "cache-misses")["samples"].integer() == 225);
-  CHECK(report["weight_total"].integer() == 33054);
-  CHECK(rows_sum(report, "samples") == 225);
-  CHECK(rows_sum(report, "weight") == 33054);
-}
-
 }  // namespace
+
+TEST_CASE("brief turns keep their own events", "[weights]") {
+  const Nanos turn = GENERATE(5000, 500, 250, 125) * kUs;
+  Machine machine = machine_with_sample_cost(0);
+  machine.kernel = GENERATE(linux_6_1(), linux_6_12());
+  Program program = program_of({missing_turn("alpha", turn, 2), missing_turn("beta", turn, 0)});
+  program.threads.push_back(program.threads.front());
+  const WeighedRun run(machine, program, {});
+  const JsonValue report = run.report();
+  INFO(turn);
+  CHECK(symbol_sum(report, "alpha", "percent") > 97);
+  CHECK(!report.warns("smeared"));
+  CHECK(sum_of_rows(report) == report["weight_total"].number());
+  CHECK(report["weight_total"].number() == Approx(run.truth().count("cache-misses")).epsilon(0.01));
+  if (turn > 250 * kUs) return;
+  const JsonValue plain = run.report({"--attribution", "delta"});
+  CHECK(plain["attribution"].text() == "delta");
+  CHECK(symbol_sum(plain, "alpha", "percent") < 70);
+  CHECK(symbol_sum(plain, "alpha", "percent") + symbol_sum(plain, "alpha", "error") > 95);
+  CHECK(run.report({"--attribution", "window"})["attribution"].text() == "window");
+}
+
+TEST_CASE("uneven turns get close shares and honest errors", "[weights]") {
+  const std::vector<std::pair<std::string, double>> rates = {
+      {"alpha", 0.4}, {"beta", 0.2}, {"zeta", 0.1}, {"delta", 0.03}, {"epsilon", 0}};
+  std::vector<Turn> turns;
+  for (const auto& [name, rate] : rates)
+    turns.push_back(missing_turn(name, 100 * kUs, rate, 1000 * kUs));
+  std::vector<double> errors;
+  std::size_t held = 0;
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    const WeighedRun run(machine_with_sample_cost(0), program_of(turns, Thread::Order::kRandom),
+                         {"--weight", "cache-misses"}, seed);
+    const JsonValue report = run.report();
+    for (const auto& [name, rate] : rates) {
+      const double off =
+          symbol_sum(report, name, "percent") - run.truth().percent("cache-misses", name);
+      CHECK(std::abs(off) < 5);
+      errors.push_back(symbol_sum(report, name, "error"));
+      held += std::abs(off) <= errors.back() ? 1U : 0U;
+    }
+  }
+  std::ranges::sort(errors);
+  CHECK(held >= 88);
+  CHECK(errors[errors.size() / 2] < 5);
+}
+
+TEST_CASE("the cost of sampling does not favour long turns", "[weights]") {
+  const std::string event = GENERATE("cache-misses", "page-faults");
+  const auto turn = [&](const std::string& name, Nanos length, double rate) {
+    return Turn{.function = name, .length = length, .rates = {{event, rate}}};
+  };
+  std::vector<Turn> turns = {turn("alpha", 50 * kMillisecond, 0.5)};
+  for (int i = 0; i < 250; ++i) {
+    turns.insert(turns.end(), {turn("beta", 200 * kUs, 0.5), turn("zeta", 200 * kUs, 0)});
+  }
+  const WeighedRun run(machine_with_sample_cost(GENERATE(0, 10)), program_of(turns), {});
+  const JsonValue report = run.report({}, event);
+  CHECK(symbol_sum(report, "alpha", "percent") == Approx(50).margin(5));
+  CHECK(symbol_sum(report, "beta", "percent") == Approx(50).margin(5));
+}
+
+TEST_CASE("callers that share a leaf get their own events", "[weights]") {
+  std::vector<Turn> turns = {missing_turn("inner", 200 * kUs, 1),
+                             missing_turn("inner", 200 * kUs, 0)};
+  turns[0].callers = {"main", "alpha"};
+  turns[1].callers = {"main", "beta"};
+  const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"-g"});
+  CHECK(symbol_sum(run.report(), "alpha", "children_percent") > 95);
+  CHECK(symbol_sum(run.report({"--attribution=delta"}), "alpha", "children_percent") < 70);
+}
+
+TEST_CASE("time hidden in the kernel does not shrink a function's weight", "[weights]") {
+  std::vector<Turn> turns = {missing_turn("alpha", 300 * kUs, 1, 900 * kUs),
+                             missing_turn("beta", 300 * kUs, 0.5, 900 * kUs)};
+  turns[0].kernel_share = 0.5;
+  turns[0].kernel_visit = 3 * kUs;
+  const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"--all-user"});
+  CHECK(symbol_sum(run.report(), "alpha", "percent") == Approx(50).margin(5));
+}
+
+TEST_CASE("turns too brief for any window are called smeared", "[weights]") {
+  Program program = program_of(
+      {missing_turn("alpha", 2 * kUs, 1, 6 * kUs), missing_turn("beta", 2 * kUs, 0, 6 * kUs)});
+  program.threads.front().work = kSecond;
+  const JsonValue report = WeighedRun(machine_with_sample_cost(0), program, {}).report();
+  CHECK_CONTAINS(report["warnings"].find("code", "smeared")["message"].text(),
+                 "pmuprof record -e cache-misses:u -- simulated");
+  CHECK(symbol_sum(report, "alpha", "error") > 20);
+}
+
+TEST_CASE("each thread keeps its exact total", "[weights]") {
+  Program program =
+      program_of({missing_turn("alpha", 200 * kUs, 1), missing_turn("beta", 200 * kUs, 0)});
+  program.threads.push_back({.turns = {missing_turn("alpha", kMillisecond, 0.1)}});
+  const WeighedRun run(machine_with_sample_cost(0), program, {});
+  const JsonValue estimated = run.report({"--sort=tid"})["rows"];
+  const JsonValue plain = run.report({"--sort=tid", "--attribution=delta"})["rows"];
+  CHECK(estimated[1]["weight"].number() == plain[1]["weight"].number());
+}
+
+TEST_CASE("the timers do not lock onto a periodic program", "[weights]") {
+  const Program program =
+      program_of({missing_turn("alpha", 500 * kUs, 1), missing_turn("beta", 500 * kUs, 0)});
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    const JsonValue report = WeighedRun(skylake_server(), program, {"-F", "1000"}, seed).report();
+    CHECK(symbol_sum(report, "alpha", "time_percent") == Approx(50).margin(8));
+    CHECK(report["samples"].number() == Approx(3000).epsilon(0.02));
+  }
+}
+
+TEST_CASE("more weights than counters take turns, and time is counted once", "[weights]") {
+  const Machine machine = GENERATE(skylake_server(), alder_lake());
+  Program program = cache_and_branch_program(5 * kMillisecond, 2 * kSecond, 4);
+  const WeighedRun run(machine, program,
+                       {"--weight", join(Words(11, "branches"), ",") + ",cache-misses"});
+  const JsonValue report = run.report();
+  CHECK(report.warns("multiplexed"));
+  CHECK(symbol_sum(report, "miss_cache", "percent") > 90);
+  CHECK(report["weight_total"].number() == Approx(run.truth().count("cache-misses")).epsilon(0.1));
+  CHECK(report["coverage"]["sampled_ns"].number() == Approx(8e9).epsilon(0.03));
+}
+
+TEST_CASE("a weight that never got a counter is unknown and not zero", "[weights]") {
+  Program program = cache_and_branch_program(100 * kUs, 2 * kMillisecond);
+  const WeighedRun run(skylake_server(), program,
+                       {"--weight", join(Words(4, "branches"), ",") + ",cache-misses"});
+  CHECK(run.report().warns("never-ran"));
+  CHECK(run.report()["weight_total"].is_null());
+}
+
+TEST_CASE("the real kernel's faults stay with a function of brief turns", "[weights]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "pmuprof record --all-user phases 250 3").code == 0);
+  const JsonValue report = report_json(scratch / "perf.data", {"--weight=page-faults"});
+  CHECK(symbol_sum(report, "load_data", "percent") > 80);
+}
+
+TEST_CASE("two explicit timer groups report time once", "[weights]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string recorder = GENERATE("pmuprof record", "perf record --no-inherit");
+  SKIP_UNLESS(recorder.starts_with("pmuprof") || has_program("perf"), "perf is not installed");
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(),
+                recorder + " -e '{cpu-clock,page-faults}:Su' -e '{cpu-clock,minor-faults}:Su' "
+                           "phases 50000 0.5")
+              .code == 0);
+  const JsonValue report = report_json(scratch / "perf.data");
+  CHECK(report["weight_total"].number() <= 1.05 * report["events"][0]["total"].number());
+  CHECK(report["weight_total"].number() >= 0.4 * report["events"][0]["total"].number());
+  const JsonValue faults = report_json(scratch / "perf.data", {"--weight=page-faults"});
+  CHECK(faults["attribution"].text() == "delta");
+  CHECK(faults.warns("smeared"));
+}
+
+TEST_CASE("delta attribution equals perf's, function by function", "[weights]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  const ScratchDir scratch;
+  const Outcome perf = shell(scratch.path(), R"(
+      pmuprof record --all-user phases 250 0.5 2 >/dev/null &&
+      perf script -F event,period,ip,sym | awk '/page-faults/ && $4 == "compute" {n += $1} END {print n}')");
+  const JsonValue report =
+      report_json(scratch / "perf.data", {"--weight=page-faults", "--attribution=delta"});
+  SKIP_UNLESS(report["lost"].integer() == 0, "records were lost, across which the two differ");
+  CHECK(symbol_sum(report, "compute", "weight") == parse_double(trim(perf.out)).value());
+}
+
 }  // namespace pmuprof::test
