@@ -44,17 +44,6 @@ void number_groups(const CountPlan& plan, bool exact, std::vector<StatEvent>& ev
   }
 }
 
-/// A refusal on one line and without the event's name, so that events can share it.
-Error as_reason(const Error& refusal, const std::string& name) {
-  std::string cause = refusal.what();
-  const std::string preamble = fmt::format("cannot count {}: ", name);
-  if (cause.starts_with(preamble)) cause.erase(0, preamble.size());
-  if (cause.starts_with(name + ' ')) cause.replace(0, name.size(), "it");
-  std::string cure = refusal.cure();
-  std::ranges::replace(cure, '\n', ' ');
-  return Error(cause, cure);
-}
-
 Count count_of_row(const CountRow& row, const Reading& reading, std::span<const Reading> slices) {
   if (row.refusal) return {.status = CountStatus::kNotSupported};
   return scale_reading(reading, row.event.scale, slices);
@@ -143,9 +132,8 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
                     .whole_cpus = watches_whole_cpus(target),
                     .warnings = plan.warnings};
   for (const CountRow& row : std::span(plan.rows).first(plan.rows_asked_for)) {
-    const Error why = row.refusal ? as_reason(*row.refusal, row.event.name)
-                                  : Error("an earlier pass failed or was stopped",
-                                          "Use a command that succeeds each time.");
+    const Error why = row.refusal.value_or(
+        Error("an earlier pass failed or was stopped", "Use a command that succeeds each time."));
     result.events.push_back({.name = row.event.name,
                              .attr = row.event.attr,
                              .pmu = row.event.pmu,

@@ -89,7 +89,10 @@ RateSpread rate_spread(std::span<const Reading> slices, const Reading& whole) {
     spread = {.variance = by_turn.variance, .freedom = std::max(by_turn.freedom, independent - 1)};
   }
   // A rate that looked steady may have had a burst or a lull unseen: allow for one slice of that.
-  spread.variance += squared(1 / (by_slice.freedom + 1));
+  const double slice_share = 1 / (by_slice.freedom + 1);
+  spread.variance += squared(slice_share);
+  // A turn or two may have shown only one phase of the program, so allow for more.
+  if (turns.size() <= 2) spread.variance = std::max(spread.variance, squared(4 * slice_share));
   return spread;
 }
 

@@ -9,8 +9,10 @@ constexpr std::string_view kStatScript = R"sh(
 count() { name=$1; shift; pmuprof stat --format json -o "$name.json" "$@" 2>"$name.said"; }
 i=instructions:u; six=$i,$i,$i,$i,$i,$i; many=$six,$six,$six
 
-count truth -e $i bursts 10 1
-count shared -e $many bursts 10 1
+for seed in 1 2 3; do
+  count truth-$seed -e $i bursts 10 $seed
+  count shared-$seed -e $many bursts 10 $seed
+done
 count short-truth -e $i bursts 0 1
 count short -e $many bursts 0 1
 count short-exact --exact -e $many bursts 0 1
@@ -19,7 +21,7 @@ count weak -e "{$six,$i,$i}:W" lifecycle threads 10
 count pinned -e "{$six}:D,${i}D" bursts 0 1
 count exclusive -e ${i}e bursts 0 1
 count everything -a -A lifecycle threads 5
-mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job
+mkdir /sys/fs/cgroup/job
 count cgroup -G job -e cpu-clock,$i sh -c \
   'lifecycle threads 10; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 5'
 )sh";
@@ -35,15 +37,20 @@ TEST_CASE("stat is honest about multiplexing on a real PMU driver", "[lab][stat-
     return parse_json(lab.read(name + ".json"))["events"];
   };
 
-  const double truth = events("truth")[0]["value"].number();
   std::size_t held = 0;
-  for (const JsonValue& event : events("shared").where("status", "scaled")) {
-    held += event["low"].number() <= truth && truth <= event["high"].number();
+  for (const std::string seed : {"1", "2", "3"}) {
+    const double truth = events("truth-" + seed)[0]["value"].number();
+    for (const JsonValue& event : events("shared-" + seed).where("status", "scaled")) {
+      held += event["low"].number() <= truth && truth <= event["high"].number();
+    }
   }
-  CHECK(held >= 15);
+  // The events of one run miss the same bursts, so a few seeds can show only a gross fault.
+  CHECK(held >= 3 * 18 * 3 / 4);
 
   const double short_truth = events("short-truth")[0]["value"].number();
-  CHECK(events("short").where("status", "not-counted").size() == 12);
+  // Rotations keep to a clock of their own, so one may fall within even the shortest run.
+  const bool rotated = events("short")[0]["status"].text() == "scaled";
+  CHECK(events("short").where("status", "not-counted").size() == (rotated ? 11 : 12));
   CHECK(events("short")[17]["value"].is_null());
   REQUIRE(events("short-exact").where("status", "exact").size() == 18);
   for (const JsonValue& event : events("short-exact").items()) {
