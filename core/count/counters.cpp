@@ -8,6 +8,7 @@ namespace {
 /// An uncore PMU names one CPU for each socket, whatever the target is.
 std::vector<EventScope> socket_scopes(const Event& event) {
   std::vector<EventScope> scopes;
+  scopes.reserve(event.cpus.size());
   for (const Cpu cpu : event.cpus) scopes.push_back({.cpu = cpu});
   if (scopes.empty()) scopes.push_back({.cpu = Cpu{0}});
   return scopes;
