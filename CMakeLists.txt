@@ -27,7 +27,7 @@ function(pmuprof_layer name)
   target_link_libraries(pmuprof_${name} PUBLIC pmuprof_options ${ARGN})
 endfunction()
 
-pmuprof_layer(arch)
+pmuprof_layer(arch PRIVATE ${ZYDIS_LIBRARY})
 pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})

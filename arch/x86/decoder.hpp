@@ -1,0 +1,13 @@
+#pragma once
+
+#include "arch/operation.hpp"
+
+namespace pmuprof {
+
+std::optional<Instruction> decode_x86_instruction(std::span<const std::byte> code,
+                                                  std::uint64_t address);
+
+std::unique_ptr<Operation> decode_x86_operation(std::span<const std::byte> code,
+                                                std::uint64_t address);
+
+}  // namespace pmuprof
