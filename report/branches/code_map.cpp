@@ -35,6 +35,11 @@ BranchType branch_type_of_flow(Flow flow) {
 
 }  // namespace
 
+std::string CodeSite::full_label() const {
+  return label != routine->label || is_entry() ? label
+                                               : fmt::format("{} {:#x}", label, raw(address));
+}
+
 BranchType type_between(const CodeSite& from, const CodeSite& to) {
   // An interrupt strikes at any instruction, which it leaves undone.
   if (from.in_kernel() != to.in_kernel() && from.type != BranchType::kSystemCall)
@@ -68,6 +73,7 @@ void CodeMap::describe(CodeSite& site, Location location) {
       site.length = instruction->length;
     }
   }
+  site.position = position;
   if (function) site.offset = position - symbolizer_->function(*function).start;
 
   const Routine& routine = *site.routine;

@@ -34,6 +34,7 @@ struct CodeSite {
   std::uint32_t index = 0;  ///< Dense, from 0.
   Address address{};
   const Routine* routine = nullptr;
+  std::uint64_t position = 0;           ///< In its binary, wherever that was loaded.
   std::optional<std::uint64_t> offset;  ///< From the start of its function.
   std::string label;                    ///< "walk+0x1a". Harmless, and never empty.
   /// Of the instruction here, if the binary is at hand and it is a branch.
@@ -42,9 +43,11 @@ struct CodeSite {
 
   [[nodiscard]] bool is_entry() const { return offset == 0; }
   [[nodiscard]] bool in_kernel() const { return is_kernel_half(address); }
+  /// With the address, where the label alone would stand for many.
+  [[nodiscard]] std::string full_label() const;
   /// The name of its function or, outside any, its own.
-  [[nodiscard]] const std::string& function_label() const {
-    return routine->is_function ? routine->label : label;
+  [[nodiscard]] std::string function_label() const {
+    return routine->is_function ? routine->label : full_label();
   }
 };
 

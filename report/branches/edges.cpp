@@ -37,4 +37,19 @@ std::vector<Edge> count_edges(TraceWalk& walk) {
   return edges;
 }
 
+std::vector<Edge> merge_across_processes(const std::vector<Edge>& edges) {
+  Interner<std::array<std::uint64_t, 4>, std::uint32_t> numbers;
+  std::vector<Edge> merged;
+  for (const Edge& edge : edges) {
+    const CodeSite& to = edge.to != nullptr ? *edge.to : *edge.from;
+    const auto [number, is_new] = numbers.intern(
+        {edge.from->routine->index, edge.from->position, to.routine->index, to.position});
+    if (is_new) merged.push_back({.from = edge.from, .to = edge.to, .type = edge.type});
+    merged[number].count += edge.count;
+    merged[number].mispredicted += edge.mispredicted;
+  }
+  std::ranges::stable_sort(merged, std::greater(), &Edge::count);
+  return merged;
+}
+
 }  // namespace pmuprof

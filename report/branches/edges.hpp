@@ -19,4 +19,7 @@ struct Edge {
 /// Reads the rest of the trace. The hottest edge comes first; equals stay in order of appearance.
 std::vector<Edge> count_edges(TraceWalk& walk);
 
+/// Joins the edges that differ only in where their binaries were loaded. The hottest comes first.
+std::vector<Edge> merge_across_processes(const std::vector<Edge>& edges);
+
 }  // namespace pmuprof

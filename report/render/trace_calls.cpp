@@ -61,11 +61,10 @@ std::string call_line_fields(const CallLine& line) {
 Warnings write_calls_text(TraceWalk& walk, TraceOutput& out) {
   require_targets(walk);
   const TextStyle& style = out.style();
-  out.write(trace_heading(walk, style),
-            heading_line("Key",
-                         "taken branches with callees, then the function; ↳ is a tail call, and "
-                         "↻ repeats the lines under it",
-                         style));
+  out.write(
+      trace_heading(walk, style),
+      heading_line("Key", "the number is the branches taken in a call and below; ↳ is a tail call",
+                   style));
   ThreadHeadings headings;
   CallFolder folder([&](const ThreadProgress& thread, std::size_t depth, const CallLine& line) {
     headings.before_line(walk, thread.pid, thread.tid, out);

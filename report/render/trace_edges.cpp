@@ -13,12 +13,6 @@
 namespace pmuprof {
 namespace {
 
-/// Where nothing but the address tells two sites apart, it is shown.
-std::string edge_end_text(const CodeSite& site) {
-  if (site.label != site.routine->label || site.is_entry()) return site.label;
-  return fmt::format("{} {:#x}", site.label, raw(site.address));
-}
-
 Table::Cell mispredicted_cell(const Edge& edge) {
   if (edge.mispredicted == 0) return {.text = "0", .tone = Tone::kFaint};
   const double percent =
@@ -46,8 +40,8 @@ std::string edge_table(const TraceWalk& walk, std::span<const Edge> edges, const
     std::vector<Table::Cell> cells{{percent_text(100 * share)}, {with_commas(edge.count)}};
     if (walk.knows_mispredictions()) cells.push_back(mispredicted_cell(edge));
     if (has_kinds) cells.push_back({std::string(branch_type_name(edge.type)), Tone::kFaint});
-    cells.push_back({edge_end_text(*edge.from)});
-    if (has_targets) cells.push_back({edge_end_text(*edge.to)});
+    cells.push_back({edge.from->full_label()});
+    if (has_targets) cells.push_back({edge.to->full_label()});
     table.add_row(std::move(cells));
   }
   return '\n' + table.render(style);
@@ -56,7 +50,7 @@ std::string edge_table(const TraceWalk& walk, std::span<const Edge> edges, const
 }  // namespace
 
 Warnings write_edges_text(TraceWalk& walk, TraceOutput& out) {
-  const std::vector<Edge> edges = count_edges(walk);
+  const std::vector<Edge> edges = merge_across_processes(count_edges(walk));
   Warnings warnings = all_trace_warnings(walk);
   out.write(trace_heading(walk, out.style()), trace_verdict(walk, warnings, out.style()),
             edge_table(walk, edges, out.style()));
@@ -82,7 +76,7 @@ Warnings write_edges_json(TraceWalk& walk, TraceOutput& out) {
 
 std::string edges_summary(TraceWalk& walk, const TextStyle& style) {
   constexpr std::size_t kHottest = 5;
-  const std::vector<Edge> edges = count_edges(walk);
+  const std::vector<Edge> edges = merge_across_processes(count_edges(walk));
   return trace_verdict(walk, walk.reading_warnings(), style) +
          edge_table(walk, std::span(edges).first(std::min(edges.size(), kHottest)), style);
 }

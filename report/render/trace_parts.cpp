@@ -110,11 +110,10 @@ std::string trace_heading(const TraceWalk& walk, const TextStyle& style) {
 
 std::string trace_verdict(const TraceWalk& walk, const Warnings& warnings, const TextStyle& style) {
   const TraceTally& tally = walk.tally();
-  std::string size = with_commas(tally.branches) + (tally.branches == 1 ? " branch" : " branches");
+  std::string size = fmt::format("{} {} from {}", with_commas(tally.branches),
+                                 tally.branches == 1 ? "branch" : "branches", walk.notes().source);
   if (walk.knows_mispredictions()) size += ", " + with_commas(tally.mispredicted) + " mispredicted";
-  std::string text = heading_line(
-      "Trace", fmt::format("{} from {}; {}", size, walk.notes().source, exactness_text(walk)),
-      style);
+  std::string text = heading_line("Trace", size + "; " + exactness_text(walk), style);
   for (const Warning& warning : warnings) {
     text += heading_line("Note", warning.message, style, Tone::kWarm);
   }
