@@ -151,6 +151,7 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
 
 std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval) {
   std::vector<IntervalCounts> parts;
+  parts.reserve(interval.tallies.places.size());
   for (const auto& [place, readings] : interval.tallies.places) {
     parts.push_back({interval.start, interval.end, place.cpu, place.tid,
                      name_in(interval, place.tid), counts_of_rows(plan, readings, nullptr)});

@@ -21,7 +21,8 @@ count weak -e "{$six,$i,$i}:W" lifecycle threads 10
 count pinned -e "{$six}:D,${i}D" bursts 0 1
 count exclusive -e ${i}e bursts 0 1
 count everything -a -A lifecycle threads 5
-mkdir /sys/fs/cgroup/job
+# The kernel gives cgroups their implicit perf_event controller only once some other is enabled.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/job
 count cgroup -G job -e cpu-clock,$i sh -c \
   'lifecycle threads 10; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 5'
 )sh";
