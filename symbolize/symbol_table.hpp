@@ -17,6 +17,7 @@ struct Symbol {
   SymbolBinding binding = SymbolBinding::kLocal;
   /// Nothing stated its size, so `size` is only the most that it can be.
   bool open_ended = false;
+  bool is_resolver = false;  ///< An IFUNC: this code only chooses the function.
 
   [[nodiscard]] std::uint64_t end() const { return start + size; }
   [[nodiscard]] bool covers(std::uint64_t address) const { return address - start < size; }

@@ -20,7 +20,18 @@ std::string_view take_until(std::string_view& line, char separator) {
   return field;
 }
 
-/// "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234    /usr/bin/xz"
+template <typename Id>
+std::vector<Id> list_numbered(const SystemFiles& files, const std::string& directory) {
+  std::vector<Id> ids;
+  for (const std::string& name : files.list_directory(directory)) {
+    if (const auto number = parse_unsigned(name, 10))
+      ids.push_back(Id{static_cast<std::int32_t>(*number)});
+  }
+  return ids;
+}
+
+}  // namespace
+
 std::optional<MmapRecord> parse_maps_line(std::string_view line) {
   const auto start = parse_unsigned(take_until(line, '-'), 16);
   const auto end = parse_unsigned(take_until(line, ' '), 16);
@@ -46,18 +57,6 @@ std::optional<MmapRecord> parse_maps_line(std::string_view line) {
       .flags = static_cast<std::uint32_t>(access[3] == 's' ? MAP_SHARED : MAP_PRIVATE),
       .is_data = access[2] != 'x'};
 }
-
-template <typename Id>
-std::vector<Id> list_numbered(const SystemFiles& files, const std::string& directory) {
-  std::vector<Id> ids;
-  for (const std::string& name : files.list_directory(directory)) {
-    if (const auto number = parse_unsigned(name, 10))
-      ids.push_back(Id{static_cast<std::int32_t>(*number)});
-  }
-  return ids;
-}
-
-}  // namespace
 
 Synthesized Synthesizer::add_process(Pid pid, ByteBuffer& out) {
   std::vector<Tid> threads = list_numbered<Tid>(*files_, fmt::format("/proc/{}/task", raw(pid)));

@@ -15,6 +15,10 @@
 
 namespace pmuprof {
 
+/// A line of /proc/PID/maps, into which the path points:
+/// "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234    /usr/bin/xz"
+std::optional<MmapRecord> parse_maps_line(std::string_view line);
+
 struct SynthesisOptions {
   EventId id{};            ///< For the trailers. 0 stands for a file's first event.
   bool data_maps = false;  ///< Also the maps that are not executable.

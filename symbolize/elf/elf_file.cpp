@@ -124,6 +124,14 @@ std::optional<ElfAddress> ElfFile::address_of(FileOffset offset) const {
   return std::nullopt;
 }
 
+std::optional<FileOffset> ElfFile::offset_of(ElfAddress address) const {
+  for (const Segment& segment : segments_) {
+    const std::uint64_t distance = address - segment.address;
+    if (distance < segment.size) return segment.offset + distance;
+  }
+  return std::nullopt;
+}
+
 const ElfSection* ElfFile::section(std::string_view name) const {
   const auto found = std::ranges::find(sections_, name, &ElfSection::name);
   return found != sections_.end() ? &*found : nullptr;
@@ -159,7 +167,8 @@ void ElfFile::read_functions(const ElfSection& table, std::vector<Symbol>& symbo
     if (!may_name_code(entry, name)) continue;
     const bool open_ended = entry.st_size == 0;
     const std::uint64_t size = open_ended ? home.address + home.size - start : entry.st_size;
-    symbols.push_back({start, size, name, binding_of(entry), open_ended});
+    const bool is_resolver = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC;
+    symbols.push_back({start, size, name, binding_of(entry), open_ended, is_resolver});
   }
 }
 

@@ -58,6 +58,7 @@ class ElfFile : Pinned {
   [[nodiscard]] std::optional<DebugLink> debug_link() const;
   /// Where the program headers load this byte of the file.
   [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
+  [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
 
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
