@@ -74,11 +74,29 @@ OpenVerdict core_source(const PmuModel& pmu, const perf_event_attr& attr, bool g
   const bool samples = attr.sample_period != 0;
   if (attr.precise_ip > pmu.max_precise || (samples && !pmu.can_interrupt) ||
       (attr.exclude_idle != 0 && !pmu.can_exclude_idle) ||
-      (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) {
+      ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0 && pmu.branch_stack_depth == 0)) {
     return {.error = EOPNOTSUPP};
   }
   if (attr.precise_ip != 0 && !samples) return {.error = EINVAL};
-  return {.source = {.kind = CountSource::Kind::kHardware, .name = name, .pmu = &pmu}};
+  CountSource source{.kind = CountSource::Kind::kHardware, .name = name, .pmu = &pmu};
+  const bool every_branch = name == "branches" && attr.freq == 0 && attr.sample_period == 1;
+  if (every_branch && pmu.every_branch != PmuModel::EveryBranch::kInterrupts) {
+    if (pmu.every_branch == PmuModel::EveryBranch::kRefused || attr.exclude_kernel == 0 ||
+        attr.precise_ip != 0) {
+      return {.error = EOPNOTSUPP};
+    }
+    source.trace = CountSource::Trace::kSamples;
+  }
+  return {.source = source};
+}
+
+OpenVerdict bts_source(const Machine& machine, const PmuModel& pmu) {
+  // Kernel addresses leak into its data, whatever the event excludes.
+  if (!machine.privileged && machine.paranoid >= 2) return {.error = EACCES};
+  return {.source = {.kind = CountSource::Kind::kFreeRunning,
+                     .name = "branches",
+                     .pmu = &pmu,
+                     .trace = CountSource::Trace::kAuxArea}};
 }
 
 const PmuModel* pmu_for_attr(const Machine& machine, const perf_event_attr& attr, bool generic,
@@ -105,6 +123,8 @@ OpenVerdict find_count_source(const Machine& machine, const perf_event_attr& att
       return core_source(*pmu, attr, generic);
     case PmuModel::Kind::kFreeRunning:
       return free_running_source(*pmu, attr);
+    case PmuModel::Kind::kBts:
+      return bts_source(machine, *pmu);
   }
   return {.error = ENOENT};
 }

@@ -20,6 +20,8 @@ CounterCopy fresh_counter(OpenEvent& event, GroupCopy& group, EventId stream_id)
       (attr.sample_type & PERF_SAMPLE_PERIOD) != 0) {
     period = 1;
   }
+  constexpr std::uint64_t kBtsBatch = 2560;
+  if (event.traces()) period = kBtsBatch;
   return {.event = &event,
           .group = &group,
           .stream_id = stream_id,

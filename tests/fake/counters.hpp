@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/perfdata/read_block.hpp"
+#include "core/perfdata/sample.hpp"
 #include "core/sys/kernel.hpp"
 #include "tests/fake/ring.hpp"
 #include "tests/fake/world.hpp"
@@ -20,10 +21,13 @@ namespace pmuprof::test {
 /// What an attr asks to count.
 struct CountSource {
   enum class Kind : std::uint8_t { kClock, kSoftware, kHardware, kFreeRunning };
+  /// Where BTS delivers the branches that it counts.
+  enum class Trace : std::uint8_t { kNone, kSamples, kAuxArea };
 
   Kind kind = Kind::kSoftware;
   std::string name;  ///< As in Rates.
   const PmuModel* pmu = nullptr;
+  Trace trace = Trace::kNone;
 };
 
 struct GroupCopy;
@@ -50,6 +54,7 @@ struct OpenEvent {
   std::uint64_t lost = 0;
 
   [[nodiscard]] bool samples() const { return attr.sample_period != 0; }
+  [[nodiscard]] bool traces() const { return source.trace != CountSource::Trace::kNone; }
   [[nodiscard]] bool on_hardware() const { return source.kind == CountSource::Kind::kHardware; }
 };
 
@@ -77,6 +82,8 @@ struct CounterCopy {
   bool throttled = false;
   /// It or, on newer kernels, another member of its group is throttled.
   bool stopped = false;
+  /// What BTS has stored since it was last emptied.
+  std::vector<BranchEntry> traced;
 
   [[nodiscard]] std::uint64_t reading() const;
 };

@@ -49,7 +49,7 @@ FakeEvent::~FakeEvent() {
   detach_event(event_);
   state_->simulation.reschedule();
   --state_->open_descriptors;
-  if (ring_) state_->locked_bytes -= ring_->memory().size();
+  if (ring_) state_->locked_bytes -= ring_->memory().size() + ring_->aux_size();
 }
 
 std::size_t FakeEvent::read(std::span<std::uint64_t> words) {
@@ -67,6 +67,7 @@ void FakeEvent::enable() {
 }
 
 void FakeEvent::disable() {
+  if (event_.traces()) state_->simulation.deliver_traces();
   set_enabled(event_, false);
   state_->simulation.reschedule();
 }
@@ -83,9 +84,17 @@ std::span<std::byte> FakeEvent::map_ring(std::size_t data_pages) {
   return ring_->memory();
 }
 
-std::span<std::byte> FakeEvent::map_aux(std::size_t /*pages*/) {
-  // What the kernel says for a PMU without an AUX area, and no modelled PMU has one.
-  fail_with(EOPNOTSUPP, "cannot map a ring buffer");
+std::span<std::byte> FakeEvent::map_aux(std::size_t pages) {
+  if (event_.source.trace != CountSource::Trace::kAuxArea) {
+    fail_with(EOPNOTSUPP, "cannot map a ring buffer");
+  }
+  if (!ring_ || ring_->aux_size() != 0 || !std::has_single_bit(pages)) {
+    fail_with(EINVAL, "cannot map a ring buffer");
+  }
+  const std::uint64_t total = state_->locked_bytes + (pages * kFakePageSize);
+  if (!may_lock(state_->simulation.world().machine, total)) return {};
+  state_->locked_bytes = total;
+  return ring_->add_aux_area(pages);
 }
 
 void FakeEvent::redirect_to(EventHandle& owner) {

@@ -63,7 +63,8 @@ PmuModel intel_core_pmu(const std::string& generation, unsigned general_counters
                               {0x300, "ref-cycles"}},
                .general_counters = general_counters,
                .fixed_counters = {"instructions", "cycles", "ref-cycles"},
-               .max_precise = 3};
+               .max_precise = 3,
+               .every_branch = PmuModel::EveryBranch::kRefused};
   pmu.format.insert(
       {{"pc", "config:19"}, {"offcore_rsp", "config1:0-63"}, {"ldlat", "config1:0-15"}});
   return pmu;
@@ -192,6 +193,17 @@ Machine arm_neoverse() {
               "Features\t: fp asimd atomics\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
               "CPU variant\t: 0x3\nCPU part\t: 0xd0c\nCPU revision\t: 1\n",
           .pmus = {core}};
+}
+
+Machine with_branch_tracing(Machine machine) {
+  for (PmuModel& pmu : machine.pmus) {
+    if (pmu.kind != PmuModel::Kind::kCore) continue;
+    pmu.every_branch = PmuModel::EveryBranch::kUsesBts;
+    pmu.branch_stack_depth = 32;
+    pmu.caps["branches"] = "32";
+  }
+  machine.pmus.push_back({.name = "intel_bts", .type = 11, .kind = PmuModel::Kind::kBts});
+  return machine;
 }
 
 Machine vm_without_pmu() {

@@ -18,7 +18,10 @@ struct PmuModel {
   enum class Kind : std::uint8_t {
     kCore,         ///< A CPU's own few counters, which groups compete for.
     kFreeRunning,  ///< Like msr: always there, with no interrupt and no exclude bits.
+    kBts,          ///< intel_bts, which writes branches to an AUX area.
   };
+  /// What becomes of a branch event with a period of 1.
+  enum class EveryBranch : std::uint8_t { kInterrupts, kRefused, kUsesBts };
 
   std::string name;
   std::uint32_t type = 0;
@@ -37,6 +40,8 @@ struct PmuModel {
   std::vector<std::string> fixed_counters;
   bool can_interrupt = true;
   unsigned max_precise = 0;
+  EveryBranch every_branch = EveryBranch::kInterrupts;
+  unsigned branch_stack_depth = 0;
   bool can_exclude_idle = true;
   /// Whether generic events may name it in the upper half of their config.
   bool extended_type = false;
@@ -108,5 +113,8 @@ Machine alder_lake();      ///< `cpu_core` on CPUs 0-1 with 8 and 3; `cpu_atom` 
 Machine amd_zen();         ///< `cpu`: 6 general counters.
 Machine arm_neoverse();    ///< `armv8_pmuv3_0`: 6 general counters and one for cycles.
 Machine vm_without_pmu();  ///< Software events and `msr` only.
+
+/// An Intel machine with BTS, both ways, and 32 LBR entries. Those above have neither.
+Machine with_branch_tracing(Machine machine);
 
 }  // namespace pmuprof::test

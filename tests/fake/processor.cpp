@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tests/fake/branch_path.hpp"
 #include "tests/fake/pmu_schedule.hpp"
 
 namespace pmuprof::test {
@@ -50,6 +51,7 @@ void start_next_period(CounterCopy& counter) {
 Processor::Processor(World& world, Cpu cpu)
     : world_(&world),
       cpu_(cpu),
+      branch_quantity_(world.quantity("branches")),
       emitter_(world, cpu, groups_),
       idle_(make_idle_task(cpu)),
       caught_up_(world.now) {}
@@ -87,9 +89,27 @@ void Processor::catch_up() {
   if (interrupted) {
     current_->system_time += elapsed;
   } else {
+    take_branches(elapsed);
     current_->work(elapsed);
     samples_without_progress_ = 0;
   }
+}
+
+void Processor::take_branches(Nanos elapsed) {
+  const Activity& activity = current_->script.activity();
+  if (activity.in_kernel || branch_quantity_ >= activity.rates.size()) return;
+  const std::uint64_t first = current_->branches_taken();
+  current_->branches += activity.rates[branch_quantity_] * static_cast<double>(elapsed);
+  for (CounterCopy* counter : running_counters_) {
+    if (!counter->event->traces() || !counter->enabled) continue;
+    for (std::uint64_t index = first; index < current_->branches_taken(); ++index) {
+      counter->traced.push_back(bts_record(path_branch(*current_->image, index)));
+    }
+  }
+}
+
+void Processor::deliver_traces() {
+  for (CounterCopy* counter : running_counters_) emitter_.trace(*current_, *counter);
 }
 
 void Processor::handle_due_events() {
@@ -156,6 +176,7 @@ void Processor::reschedule() {
 }
 
 void Processor::switch_to_next(bool preempted) {
+  deliver_traces();
   Task& previous = *current_;
   Task& next = waiting_.empty() ? idle_ : *waiting_.front();
   if (!waiting_.empty()) waiting_.pop_front();
@@ -202,6 +223,10 @@ void Processor::overflow(CounterCopy& counter, bool in_kernel) {
                                    ? event.attr.sample_period
                                    : counter.running_period;
   start_next_period(counter);
+  if (event.traces()) {
+    emitter_.trace(*current_, counter);
+    return;
+  }
   if (excludes_mode(event.attr, in_kernel)) return;
   if (event.attr.exclude_idle != 0 && current_->is_idle()) return;
 

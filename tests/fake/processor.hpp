@@ -32,10 +32,13 @@ class Processor : Pinned {
   void remove(Task& task);
   /// Decides anew which groups run. It must follow every change to a group.
   void reschedule();
+  /// Empties the BTS buffer.
+  void deliver_traces();
 
  private:
   void switch_to_next(bool preempted);
   void refresh_rates();
+  void take_branches(Nanos elapsed);
   /// Counts one occurrence, inside the kernel, of a software event.
   void count_in_kernel(const std::string& name);
   void overflow(CounterCopy& counter, bool in_kernel);
@@ -46,6 +49,7 @@ class Processor : Pinned {
 
   World* world_;
   Cpu cpu_;
+  std::size_t branch_quantity_;
   GroupList groups_;
   RecordEmitter emitter_;
   Task idle_;

@@ -1,6 +1,7 @@
 #include "tests/fake/record_emitter.hpp"
 
 #include "core/perfdata/sample.hpp"
+#include "tests/fake/branch_path.hpp"
 
 namespace pmuprof::test {
 namespace {
@@ -55,8 +56,42 @@ void RecordEmitter::sample(const Task& task, const CounterCopy& counter, std::ui
     build_callchain(attr, activity, kernel_ip, user_ip);
     sample.callchain = callchain_;
   }
+  std::vector<BranchEntry> branches;
+  if ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) {
+    branches =
+        branch_stack(task, attr.branch_sample_type, counter.event->source.pmu->branch_stack_depth);
+    sample.branches = branches;
+  }
   record_.clear();
   encode_sample(attr, sample, record_);
+  deliver(task, counter, true);
+}
+
+void RecordEmitter::trace(const Task& task, CounterCopy& counter) {
+  const std::vector<BranchEntry> branches = std::exchange(counter.traced, {});
+  const std::shared_ptr<FakeRing> ring = counter.event->output.lock();
+  if (branches.empty() || !ring) return;
+  if (counter.event->source.trace == CountSource::Trace::kAuxArea) {
+    if (ring->aux_size() == 0) return;
+    const AuxRecord announced = ring->write_aux(branches);
+    if (announced.flags != 0) counter.enabled = false;
+    emit(task, counter, announced);
+    return;
+  }
+  // The batch has one time, comes from zeroed registers, and fits the ring whole or not at all.
+  Sample sample{.misc = PERF_RECORD_MISC_KERNEL,
+                .id = counter.event->id,
+                .pid = task.pid,
+                .tid = task.tid,
+                .time = world_->now,
+                .cpu = cpu_,
+                .period = 1};
+  record_.clear();
+  for (const BranchEntry& branch : branches) {
+    sample.ip = branch.from;
+    sample.addr = branch.to;
+    encode_sample(counter.event->attr, sample, record_);
+  }
   deliver(task, counter, true);
 }
 

@@ -16,6 +16,8 @@ class RecordEmitter {
       : world_(&world), cpu_(cpu), cpu_groups_(&cpu_groups) {}
 
   void sample(const Task& task, const CounterCopy& counter, std::uint64_t period, bool in_kernel);
+  /// Delivers what BTS has stored. A full AUX area disables the counter.
+  void trace(const Task& task, CounterCopy& counter);
   void throttle(const Task& task, const CounterCopy& counter);
   void fork(const Task& task, const Task& child);
   void exit(const Task& task);

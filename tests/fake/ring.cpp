@@ -41,6 +41,32 @@ void FakeRing::count_sample(std::uint32_t wakeup_events) {
   wants_reader_ = true;
 }
 
+std::span<std::byte> FakeRing::add_aux_area(std::size_t pages) {
+  // Not zeros, so that a reader who takes the unused end of the area for a record is found out.
+  aux_.assign(pages * kFakePageSize, std::byte{0xee});
+  return aux_;
+}
+
+AuxRecord FakeRing::write_aux(std::span<const BranchEntry> records) {
+  const std::uint64_t tail = std::atomic_ref(control().aux_tail).load(std::memory_order_acquire);
+  AuxRecord announced{.offset = aux_head_};
+  for (const BranchEntry& record : records) {
+    const std::uint64_t before_end = aux_.size() - (aux_head_ % aux_.size());
+    const std::uint64_t start = aux_head_ + (before_end < sizeof record ? before_end : 0);
+    if (start + sizeof record - tail >= aux_.size()) {
+      announced.flags = PERF_AUX_FLAG_TRUNCATED;
+      break;
+    }
+    store(&aux_[start % aux_.size()], record);
+    aux_head_ = start + sizeof record;
+  }
+  announced.size = aux_head_ - announced.offset;
+  std::atomic_ref(control().aux_head).store(aux_head_, std::memory_order_release);
+  const std::uint64_t mark = aux_.size() / 2;
+  if (announced.flags != 0 || aux_head_ / mark != announced.offset / mark) wants_reader_ = true;
+  return announced;
+}
+
 perf_event_mmap_page& FakeRing::control() {
   return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
 }

@@ -9,6 +9,8 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/pinned.hpp"
+#include "core/perfdata/sample.hpp"
+#include "core/perfdata/side_records.hpp"
 
 namespace pmuprof::test {
 
@@ -28,6 +30,11 @@ class FakeRing : Pinned {
   /// Notes a sample from an event that asks for a wake-up after every `wakeup_events`.
   void count_sample(std::uint32_t wakeup_events);
 
+  std::span<std::byte> add_aux_area(std::size_t pages);
+  [[nodiscard]] std::size_t aux_size() const { return aux_.size(); }
+  /// Writes as many BTS records as there is room for, and returns the record that announces them.
+  AuxRecord write_aux(std::span<const BranchEntry> records);
+
   [[nodiscard]] bool wants_reader() const { return wants_reader_; }
   /// As poll does, clears the readiness that it reports.
   bool take_wakeup() { return std::exchange(wants_reader_, false); }
@@ -37,6 +44,8 @@ class FakeRing : Pinned {
   void copy_in(Bytes bytes);
 
   ByteBuffer memory_;
+  ByteBuffer aux_;
+  std::uint64_t aux_head_ = 0;
   std::uint64_t size_;
   std::uint64_t watermark_;
   std::uint64_t head_ = 0;

@@ -124,6 +124,10 @@ void Simulation::reschedule() {
   for (Processor& one : processors_) one.reschedule();
 }
 
+void Simulation::deliver_traces() {
+  for (Processor& one : processors_) one.deliver_traces();
+}
+
 ProgramRun& Simulation::fork_program(Program program, bool from_caller) {
   const auto [image, is_new] = images_.try_emplace(program.executable);
   if (is_new) image->second = load_image(program.executable);
@@ -249,6 +253,7 @@ void Simulation::leave_cpu(Task& task) {
 
 void Simulation::end_task(Task& task, int signal) {
   Processor& place = processor(task.cpu);
+  place.deliver_traces();
   place.emitter().exit(task);
   retire_groups(task.groups);
   place.reschedule();

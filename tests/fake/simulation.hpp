@@ -33,6 +33,8 @@ class Simulation : Pinned {
   void at(Nanos time, std::function<void()> action);
   /// It must follow every change to a group.
   void reschedule();
+  /// Empties the BTS buffer of every CPU.
+  void deliver_traces();
 
   /// Forks the program's main thread, from the caller or from nowhere, and holds it before exec.
   ProgramRun& fork_program(Program program, bool from_caller);

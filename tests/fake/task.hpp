@@ -53,8 +53,14 @@ struct Task {
   Nanos user_time = 0;
   Nanos system_time = 0;
   std::uint64_t context_switches = 0;
+  double branches = 0;  ///< Taken in user code.
 
   [[nodiscard]] bool is_idle() const { return tid == Tid{0}; }
+
+  [[nodiscard]] std::uint64_t branches_taken() const {
+    constexpr double kRoundingSlack = 1e-4;
+    return static_cast<std::uint64_t>(branches + kRoundingSlack);
+  }
 
   /// How much work it does before it leaves its CPU of its own accord.
   [[nodiscard]] Nanos until_leaving() const {

@@ -39,6 +39,22 @@ TEST_CASE("doctor counts the counters that really run", "[doctor]") {
   CHECK_CONTAINS(counters["cure"].text(), "kernel.nmi_watchdog=0");
 }
 
+TEST_CASE("doctor finds BTS and LBR only where they open", "[doctor]") {
+  for (const Machine& machine : {skylake_server(), amd_zen(), arm_neoverse(), vm_without_pmu()}) {
+    INFO(machine.cpu_description);
+    CHECK(status_on(machine, "branch-trace") == "missing");
+    CHECK(status_on(machine, "branch-stacks") == "missing");
+  }
+  Machine machine = with_branch_tracing(skylake_server());
+  CHECK(status_on(machine, "branch-trace") == "available");
+  CHECK(finding_on(machine, "branch-stacks")["amount"].integer() == 32);
+
+  machine.pmu("cpu").every_branch = PmuModel::EveryBranch::kRefused;
+  CHECK_CONTAINS(finding_on(machine, "branch-trace")["cure"].text(), "perf_event_paranoid=1");
+  machine.paranoid = 1;
+  CHECK_CONTAINS(finding_on(machine, "branch-trace")["detail"].text(), "through intel_bts");
+}
+
 TEST_CASE("doctor finds features by trial", "[doctor]") {
   Machine machine = amd_zen();
   for (const char* name : {"timer", "interrupts", "inherited-reads", "locked-memory"}) {
