@@ -1,32 +1,18 @@
-#include <algorithm>
-#include <bit>
 #include <random>
 
 #include <fmt/core.h>
 
+#include "cmd/buffer_size.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/target_flags.hpp"
 #include "core/base/text.hpp"
 #include "core/capture/recorder.hpp"
+#include "core/session/branch_filter.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// A number of pages, or a size ending in K, M or G, rounded up to a power of two pages.
-std::uint64_t parse_ring_pages(std::string_view text, std::size_t page_size) {
-  constexpr std::string_view kSuffixes = "BKMGbkmg";
-  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 32;
-  const std::size_t suffix = kSuffixes.find(text.back());
-  const bool is_size = suffix != std::string_view::npos;
-  const std::uint64_t unit = is_size ? std::uint64_t{1} << (10 * (suffix % 4)) : page_size;
-  const std::uint64_t count = parse_unsigned(text.substr(0, text.size() - is_size)).value_or(0);
-  if (count == 0 || count > kMostBytes / unit) {
-    throw UsageError(fmt::format("-m takes a number of pages or a size up to 4G, not '{}'", text));
-  }
-  return std::bit_ceil(((count * unit) + page_size - 1) / page_size);
-}
 
 std::string describe_progress(const RecordProgress& progress) {
   std::string text = fmt::format("{} in {}", count_of(progress.tally.samples, "sample"),
@@ -57,9 +43,15 @@ class RecordCommand final : public Subcommand {
                 "Sample every Nth event; without -e, every N ns on average");
     flags.action("-g", "Record call stacks",
                  [this] { options_.call_graph = CallGraph::kFramePointers; });
-    flags.choice("--call-graph", options_.call_graph,
-                 {{"fp", CallGraph::kFramePointers}, {"none", CallGraph::kNone}},
-                 "Record call stacks by this method");
+    flags.choice(
+        "--call-graph", options_.call_graph,
+        {{"fp", CallGraph::kFramePointers}, {"lbr", CallGraph::kLbr}, {"none", CallGraph::kNone}},
+        "Record call stacks by this method");
+    flags.action("-b,--branch-any", "Record the latest branches with each sample",
+                 [this] { options_.branch_filter |= PERF_SAMPLE_BRANCH_ANY; });
+    flags.option(
+        "-j,--branch-filter", "KINDS", "The same, of these kinds: any_call,any_ret,u and so on",
+        [this](const std::string& list) { options_.branch_filter |= parse_branch_filter(list); });
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
     flags.text("-o,--output", "FILE", options_.output,
@@ -100,6 +92,10 @@ class RecordCommand final : public Subcommand {
   void complete_options(const Context& context) {
     if (options_.frequency && options_.period) {
       throw UsageError("-F and -c both set how often to sample", "Give one of them.");
+    }
+    if (options_.branch_filter != 0 && options_.call_graph == CallGraph::kLbr) {
+      throw UsageError("--call-graph lbr needs the branch stack for itself",
+                       "Leave out -b and -j.");
     }
     if (options_.output == "-") {
       throw UsageError("record cannot write to standard output",

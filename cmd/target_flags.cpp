@@ -51,8 +51,17 @@ void declare_target_flags(Flags& flags, TargetOptions& target) {
 }
 
 void declare_privilege_flags(Flags& flags, Privilege& privilege) {
-  flags.action("--all-user", "Watch user code only", [&] { privilege = Privilege::kUser; });
-  flags.action("--all-kernel", "Watch the kernel only", [&] { privilege = Privilege::kKernel; });
+  const auto restrict_to = [&privilege](Privilege level) {
+    return [&privilege, level] {
+      if (privilege != Privilege::kAll && privilege != level) {
+        throw UsageError("--all-user and --all-kernel exclude each other",
+                         "Give neither to watch both.");
+      }
+      privilege = level;
+    };
+  };
+  flags.action("--all-user", "Watch user code only", restrict_to(Privilege::kUser));
+  flags.action("--all-kernel", "Watch the kernel only", restrict_to(Privilege::kKernel));
 }
 
 }  // namespace pmuprof

@@ -16,12 +16,29 @@ struct Route {
   std::size_t member = 0;
 };
 
+/// An unbroken stretch of an AUX area.
+struct AuxChunk {
+  EventId event{};   ///< The kernel's id of the area's owner.
+  Tid tid = kNoTid;  ///< The one thread that writes there, if it is not a CPU's area.
+  Cpu cpu = kAnyCpu;
+  std::uint64_t offset = 0;  ///< In all that the area has held.
+  ByteBuffer bytes;
+  bool ends_in_gap = false;
+};
+
 /// What one pass over the rings hands from the draining thread to the writing one.
 struct Batch {
   Nanos started_at = 0;
   std::vector<Route> opened;
   ByteBuffer records;
   std::vector<EventId> closed;  ///< No later batch has records of these.
+  std::vector<AuxChunk> aux;
+
+  [[nodiscard]] std::size_t memory() const {
+    std::size_t bytes = records.capacity();
+    for (const AuxChunk& chunk : aux) bytes += chunk.bytes.capacity();
+    return bytes;
+  }
 };
 
 }  // namespace pmuprof

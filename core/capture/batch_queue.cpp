@@ -5,7 +5,7 @@ namespace pmuprof {
 void BatchQueue::push(Batch batch) {
   {
     const std::lock_guard lock(mutex_);
-    bytes_ += batch.records.capacity();
+    bytes_ += batch.memory();
     batches_.push_back(std::move(batch));
   }
   changed_.notify_one();
@@ -17,7 +17,7 @@ std::optional<Batch> BatchQueue::pop() {
   if (batches_.empty()) return std::nullopt;
   Batch batch = std::move(batches_.front());
   batches_.pop_front();
-  bytes_ -= batch.records.capacity();
+  bytes_ -= batch.memory();
   return batch;
 }
 

@@ -64,23 +64,40 @@ bool Capture::open_cpu_sources(std::size_t pages) {
   const Event tracker = waking_after(plan_->tracker, pages * kernel_->page_size() / 4);
   std::vector<Source> sources;
   for (const Cpu cpu : target_->cpus()) {
-    Source source;
-    const auto scopes = target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1));
-    for (const EventScope& scope : scopes) {
-      source.add(*kernel_, std::span(&tracker, 1), scope, Source::kTracker);
-    }
-    for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
-      const PlannedGroup& group = plan_->groups[index];
-      const bool covers = group.cpus.empty() || std::ranges::count(group.cpus, cpu) > 0;
-      if (group.follows_threads || !covers) continue;
-      for (const EventScope& scope : scopes) source.add(*kernel_, group.events, scope, index);
-    }
+    Source source = open_groups_on(cpu, tracker);
     if (source.empty()) continue;
     if (!source.map(*kernel_, pages)) return false;
+    if (const auto& aux = plan_->aux; aux && source.members().front().planned == aux->group) {
+      // The areas shrink in step with the rings, so that the last CPU gets as much as the first.
+      const std::size_t aux_pages =
+          std::max<std::size_t>(aux->pages * pages / wanted_cpu_pages(), 1);
+      if (!source.map_aux(aux_pages, aux->format.record_size)) return false;
+      if (source.locked_pages() <= pages + aux_pages) return false;
+    }
     sources.push_back(std::move(source));
   }
   adopt(std::move(sources), cpu_sources_);
   return true;
+}
+
+Source Capture::open_groups_on(Cpu cpu, const Event& tracker) const {
+  Source source;
+  const auto scopes = target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1));
+  const auto add_group = [&](std::size_t index) {
+    const PlannedGroup& group = plan_->groups[index];
+    const bool covers = group.cpus.empty() || std::ranges::count(group.cpus, cpu) > 0;
+    if (group.follows_threads || !covers) return;
+    for (const EventScope& scope : scopes) source.add(*kernel_, group.events, scope, index);
+  };
+  // Only the owner of a ring can add an AUX area to it.
+  if (plan_->aux) add_group(plan_->aux->group);
+  for (const EventScope& scope : scopes) {
+    source.add(*kernel_, std::span(&tracker, 1), scope, Source::kTracker);
+  }
+  for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
+    if (!plan_->aux || index != plan_->aux->group) add_group(index);
+  }
+  return source;
 }
 
 void Capture::start_following(std::optional<std::size_t> lockable_pages) {
@@ -126,7 +143,7 @@ void Capture::wait(Nanos timeout) {
 Batch Capture::drain() {
   Batch batch = empty_rings();
   // Threads that have exited have now made room for those that have started.
-  if (follower_) adopt(follower_->open_new_threads(), thread_sources_);
+  if (follower_) adopt(follower_->open_new_threads(batch.records), thread_sources_);
   return batch;
 }
 
@@ -135,6 +152,7 @@ Batch Capture::empty_rings() {
   for (std::vector<Source>* sources : {&cpu_sources_, &thread_sources_}) {
     for (Source& source : *sources) {
       source.drain(batch_.records);
+      source.drain_aux(batch_.aux);
       if (!source.ended()) continue;
       retire(source);
       if (sources == &thread_sources_) follower_->forget(source);

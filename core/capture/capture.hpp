@@ -39,6 +39,7 @@ class Capture : Pinned {
   [[nodiscard]] std::size_t wanted_cpu_pages() const;
   void open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages);
   [[nodiscard]] bool open_cpu_sources(std::size_t pages);
+  [[nodiscard]] Source open_groups_on(Cpu cpu, const Event& tracker) const;
   void start_following(std::optional<std::size_t> lockable_pages);
   void adopt(std::vector<Source> opened, std::vector<Source>& sources);
   void note_shrunk_rings(Warnings& warnings) const;

@@ -43,13 +43,17 @@ void Pipeline::shed_load(Batch& batch, bool keep_side_records) {
   }
   shed_ += dropped;
   batch.records = std::move(kept);
+  for (AuxChunk& chunk : batch.aux) {
+    chunk.bytes = ByteBuffer();
+    chunk.ends_in_gap = true;
+  }
 }
 
 void Pipeline::work() {
   try {
     ByteBuffer records;
-    while (const std::optional<Batch> batch = queue_.pop()) {
-      transcriber_.add(*batch, records);
+    while (std::optional<Batch> batch = queue_.pop()) {
+      transcriber_.add(std::move(*batch), records);
       write(records);
     }
     transcriber_.finish(records);

@@ -16,6 +16,12 @@ namespace {
 /// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
 constexpr Nanos kDrainInterval = 100 * kMillisecond;
 
+void describe_aux_format(const RecordPlan& plan, Writer& writer) {
+  ByteBuffer record;
+  if (plan.aux) encode_aux_format(plan.aux->format, record);
+  writer.write(record);
+}
+
 /// Writes the kernel's maps, if any sample can be in the kernel.
 void describe_kernel(const Kernel& kernel, const RecordPlan& plan, Writer& writer) {
   const auto sees_kernel = [](const RecordedEvent& event) { return !event.attr.exclude_kernel; };
@@ -59,11 +65,56 @@ Warnings loss_warnings(const Tally& tally, const RecordPlan& plan, const Capture
          fmt::format("{} lost ({:.1f}%); {} or sample less often (-F)",
                      count_of(tally.lost, "record"), share, way_to_larger_rings(plan, capture))});
   }
+  if (tally.truncations > 0) {
+    warnings.push_back(
+        {"trace-truncated", "the hardware trace has " + count_of(tally.truncations, "gap")});
+  }
   if (tally.throttles > 0) {
     warnings.push_back(
         {"throttled", fmt::format("the kernel paused sampling {}; sample less often, "
                                   "or raise kernel.perf_event_max_sample_rate",
                                   count_of(tally.throttles, "time"))});
+  }
+  return warnings;
+}
+
+/// The same for a branch trace, whose rate is not the user's to choose.
+Warnings gap_warnings(const Tally& tally, const RecordPlan& plan, const Capture& capture) {
+  Warnings warnings;
+  const std::string cure =
+      capture.memory_is_short() ? "allow larger buffers (ulimit -l)" : "use larger buffers (-m)";
+  if (tally.lost > 0) {
+    const bool in_batches = plan.groups.front().samples_bts;
+    warnings.push_back(
+        {"records-lost", fmt::format("{} lost{}; {}", count_of(tally.lost, "record"),
+                                     in_batches ? ", each up to 2,560 branches" : "", cure)});
+  }
+  if (tally.truncations > 0) {
+    warnings.push_back(
+        {"trace-truncated",
+         fmt::format("the trace has {}, where a thread had just started or its buffer "
+                     "was full; for the latter, {}",
+                     count_of(tally.truncations, "gap"), cure)});
+  }
+  if (tally.throttles > 0) {
+    warnings.push_back({"throttled", fmt::format("the kernel paused sampling {}; a longer period "
+                                                 "(-c) would cover the run evenly",
+                                                 count_of(tally.throttles, "time"))});
+  }
+  return warnings;
+}
+
+/// What a trace's records cannot show.
+Warnings trace_caveats(const Tally& tally, const RecordPlan& plan) {
+  Warnings warnings;
+  if (tally.branches == plan.max_branches) {
+    warnings.push_back({"max-branches", fmt::format("the trace ends at {}; the command ran on",
+                                                    count_of(tally.branches, "branch"))});
+  }
+  if (tally.execs > 1 && (plan.aux || plan.groups.front().samples_bts)) {
+    warnings.push_back({"trace-spans-exec",
+                        "BTS records have no time of their own, so the last branches before an "
+                        "exec may get the next program's names"});
   }
   return warnings;
 }
@@ -92,10 +143,11 @@ Warnings multiplexing_warnings(const RecordPlan& plan, const RecordingTotals& to
   return warnings;
 }
 
-/// A failed recording is no reason to end the user's command.
-void let_command_finish(Target& target, const RecordListener& listener) {
+/// A recording that has failed or reached its limit is no reason to end the user's command.
+void let_command_finish(Target& target, const RecordListener& listener, bool failed) {
   if (target.kind() != Target::Kind::kCommand || !target.running()) return;
-  listener.notice({"recording-stopped", "the recording has stopped; the command runs on"});
+  if (failed)
+    listener.notice({"recording-stopped", "the recording has stopped; the command runs on"});
   std::vector<WaitEntry> none;
   while (target.running()) target.wait(none, kSecond);
 }
@@ -107,6 +159,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   Target target(kernel, options.target, *signals);
   const RecordPlan plan = plan_recording(kernel, options, target);
   Writer writer(options.output, plan.info);
+  describe_aux_format(plan, writer);
   describe_kernel(kernel, plan, writer);
   for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);
   Capture capture(kernel, plan, target);
@@ -123,12 +176,13 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   Pipeline pipeline(plan, writer);
   for (Batch& batch : early) pipeline.submit(std::move(batch));
   for (Pipeline::Status status; target.running() && !status.failed; status = pipeline.status()) {
+    if (status.tally.branches == plan.max_branches) break;
     listener.progress({kernel.now() - target.started_at(), status.tally, status.bytes});
     capture.wait(kDrainInterval);
     pipeline.submit(capture.drain());
   }
   pipeline.submit(capture.close());
-  let_command_finish(target, listener);
+  let_command_finish(target, listener, pipeline.status().failed);
   const TargetEnd end = target.finish();
   const Tally tally = pipeline.finish(capture.lost());
 
@@ -141,13 +195,15 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
                         "be lost; use larger rings (-m)"});
   }
   add_warnings(totals.warnings, warnings);
+  add_warnings(totals.warnings, trace_caveats(tally, plan));
   add_warnings(totals.warnings, end.warnings);
   writer.finish(totals);
 
   RecordResult result{.written = {end.elapsed, tally, writer.bytes_written()},
                       .exit_code = end.exit_code(),
                       .warnings = totals.warnings};
-  add_warnings(result.warnings, loss_warnings(tally, plan, capture));
+  add_warnings(result.warnings, plan.is_trace() ? gap_warnings(tally, plan, capture)
+                                                : loss_warnings(tally, plan, capture));
   add_warnings(result.warnings, multiplexing_warnings(plan, totals));
   for (const RecordedEvent& event : plan.info.events) result.event_names.push_back(event.name);
   return result;

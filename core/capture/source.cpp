@@ -25,12 +25,38 @@ void Source::add(Kernel& kernel, std::span<const Event> events, const EventScope
 
 bool Source::map(const Kernel& kernel, std::size_t pages) {
   EventHandle& owner = *writers_.front();
-  const std::span<std::byte> memory = owner.map_ring(pages);
-  if (memory.empty()) return false;
-  ring_.emplace(memory, kernel.page_size());
+  ring_memory_ = owner.map_ring(pages);
+  if (ring_memory_.empty()) return false;
+  ring_.emplace(ring_memory_, kernel.page_size());
   locked_pages_ = pages + 1;
   for (EventHandle* writer : std::span(writers_).subspan(1)) writer->redirect_to(owner);
   return true;
+}
+
+bool Source::map_aux(std::size_t pages, std::size_t record_size) {
+  const OpenGroup& owner = members_.front().group;
+  const EventScope& scope = owner.scope();
+  const AuxChunk label{.event = owner.leader().id(),
+                       .tid = scope.cpu == kAnyCpu ? scope.tid : kNoTid,
+                       .cpu = scope.cpu};
+  for (; pages > 0; pages /= 2) {
+    const Bytes area = owner.leader().map_aux(pages);
+    if (area.empty()) continue;
+    aux_.emplace(ring_memory_, area, record_size, label);
+    locked_pages_ += pages;
+    return true;
+  }
+  return false;
+}
+
+void Source::drain_aux(std::vector<AuxChunk>& out) {
+  if (!aux_) return;
+  aux_->drain(out);
+  // The kernel stops an event a little after it wakes us, so once after each read is not enough.
+  if (!aux_->has_started() || ended()) return;
+  for (const Member& member : members_) {
+    if (member.planned == members_.front().planned) member.group.leader().enable();
+  }
 }
 
 void Source::enable() const {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/capture/aux_ring.hpp"
 #include "core/capture/batch.hpp"
 #include "core/capture/ring.hpp"
 #include "core/session/open_group.hpp"
@@ -32,8 +33,11 @@ class Source {
 
   /// Maps the ring and sends every group's records to it. False if the memory is refused.
   [[nodiscard]] bool map(const Kernel& kernel, std::size_t pages);
+  /// After map(), gives the first group an AUX area of `pages`, or of as many as can be locked.
+  /// False if none can.
+  [[nodiscard]] bool map_aux(std::size_t pages, std::size_t record_size);
 
-  /// With the control page.
+  /// With the control page and the AUX area.
   [[nodiscard]] std::size_t locked_pages() const { return locked_pages_; }
 
   void enable() const;
@@ -47,6 +51,8 @@ class Source {
   [[nodiscard]] bool ended() const { return waited_ == members_.size(); }
 
   void drain(ByteBuffer& out) { ring_->drain(out); }
+  /// Also restarts the events that the kernel has stopped for want of room there.
+  void drain_aux(std::vector<AuxChunk>& out);
   [[nodiscard]] bool was_full() const { return ring_->was_full(); }
   [[nodiscard]] std::span<const Route> routes() const { return routes_; }
 
@@ -54,7 +60,9 @@ class Source {
   std::vector<Member> members_;
   std::vector<EventHandle*> writers_;
   std::vector<Route> routes_;
+  std::span<std::byte> ring_memory_;
   std::optional<Ring> ring_;
+  std::optional<AuxRing> aux_;
   std::size_t locked_pages_ = 0;
   std::size_t waited_ = 0;
 };

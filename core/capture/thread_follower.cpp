@@ -16,6 +16,8 @@ constexpr std::size_t kThreadRingBytes = std::size_t{128} << 10;
 constexpr std::size_t kForkRingBytes = std::size_t{32} << 10;
 /// No ring takes more than one such part of the locked memory that is left.
 constexpr std::size_t kLockedMemoryParts = 48;
+/// An AUX area is of little use unless it is large.
+constexpr std::size_t kLockedMemoryPartsForAux = 3;
 
 }  // namespace
 
@@ -72,18 +74,28 @@ std::vector<Source> ThreadFollower::open_present_threads() {
   return sources;
 }
 
-std::vector<Source> ThreadFollower::open_new_threads() {
-  ByteBuffer records;
-  for (Source& watcher : watchers_) watcher.drain(records);
+std::vector<Source> ThreadFollower::open_new_threads(ByteBuffer& records) {
+  ByteBuffer news;
+  for (Source& watcher : watchers_) watcher.drain(news);
   std::vector<Source> sources;
-  for_each_record(records, [&](Record record) {
-    if (const auto task = parse_task(record); task && !task->is_exit) follow(task->tid, sources);
+  if (!target_->inherits()) return sources;
+  for_each_record(news, [&](Record record) {
+    if (const auto task = parse_task(record); task && !task->is_exit) {
+      follow(task->tid, sources);
+      note_gap({.pid = task->pid, .tid = task->tid, .time = task->time}, records);
+    }
     if (const auto lost = parse_lost(record)) {
+      note_gap({.time = kernel_->now()}, records);
       unfollowed_ += (lost->count + 1) / 2;  // About half of the records are exits.
       unfollowed_cause_ = "they started faster than they could be followed";
     }
   });
   return sources;
+}
+
+void ThreadFollower::note_gap(const SampleId& where, ByteBuffer& records) const {
+  if (!plan_->aux || !plan_->groups[plan_->aux->group].follows_threads) return;
+  encode_record(plan_->tracker.attr, AuxRecord{.flags = PERF_AUX_FLAG_TRUNCATED}, where, records);
 }
 
 void ThreadFollower::follow(Tid tid, std::vector<Source>& sources) {
@@ -103,7 +115,9 @@ void ThreadFollower::follow(Tid tid, std::vector<Source>& sources) {
 
 std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool at_exec) {
   Source source;
-  for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
+  const std::size_t first = plan_->aux ? plan_->aux->group : 0;  // It must own the ring.
+  for (std::size_t turn = 0; turn < plan_->groups.size(); ++turn) {
+    const std::size_t index = (first + turn) % plan_->groups.size();
     if (!plan_->groups[index].follows_threads) continue;
     std::vector<Event> events = plan_->groups[index].events;
     events.front().attr.enable_on_exec = at_exec;
@@ -116,12 +130,21 @@ std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool 
 
 void ThreadFollower::map_thread_ring(Source& source) {
   const std::size_t wanted = wanted_pages();
-  std::size_t pages = std::min(wanted, affordable_pages());
+  std::size_t pages = std::min(wanted, affordable_pages(kLockedMemoryParts));
   while (pages > 0 && !source.map(*kernel_, pages)) pages /= 2;
   if (pages == 0) throw explain_ring_refusal(*kernel_);
   shrank_rings_ = shrank_rings_ || pages < wanted;
+  if (plan_->aux && source.members().front().planned == plan_->aux->group) {
+    map_aux_area(source, *plan_->aux);
+  }
   locked_pages_ += source.locked_pages();
   ++open_sources_;
+}
+
+void ThreadFollower::map_aux_area(Source& source, const AuxPlan& aux) {
+  const std::size_t pages = std::min(aux.pages, affordable_pages(kLockedMemoryPartsForAux));
+  if (!source.map_aux(pages, aux.format.record_size)) throw explain_ring_refusal(*kernel_);
+  shrank_rings_ = shrank_rings_ || source.locked_pages() < aux.pages;
 }
 
 std::size_t ThreadFollower::wanted_pages() const {
@@ -132,10 +155,10 @@ std::size_t ThreadFollower::wanted_pages() const {
 }
 
 /// A ring cannot shrink later, so the first threads have to leave room for those to come.
-std::size_t ThreadFollower::affordable_pages() const {
-  if (!page_budget_) return wanted_pages();
+std::size_t ThreadFollower::affordable_pages(std::size_t fewest_parts) const {
+  if (!page_budget_) return SIZE_MAX;
   const std::size_t left = *page_budget_ - std::min(*page_budget_, locked_pages_);
-  const std::size_t parts = std::max(kLockedMemoryParts, 2 * target_->threads().size());
+  const std::size_t parts = std::max(fewest_parts, 2 * target_->threads().size());
   return std::max<std::size_t>(std::bit_floor(left / parts), 2);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/capture/source.hpp"
+#include "core/perfdata/sample_id.hpp"
 #include "core/session/record_plan.hpp"
 
 namespace pmuprof {
@@ -19,8 +20,9 @@ class ThreadFollower {
 
   /// The sources of the threads that the target has now, not yet enabled.
   [[nodiscard]] std::vector<Source> open_present_threads();
-  /// The sources of the threads that have started since the last call, already running.
-  [[nodiscard]] std::vector<Source> open_new_threads();
+  /// The sources of the threads that have started since the last call, already running. An AUX
+  /// trace lacks their first moments, and a record of that gap is appended to `records`.
+  [[nodiscard]] std::vector<Source> open_new_threads(ByteBuffer& records);
   /// Call it before closing a source that came from here.
   void forget(const Source& source);
 
@@ -40,8 +42,10 @@ class ThreadFollower {
   void open_software_twins();
   [[nodiscard]] std::optional<Source> open_thread(const EventScope& scope, bool at_exec);
   void map_thread_ring(Source& source);
+  void map_aux_area(Source& source, const AuxPlan& aux);
+  void note_gap(const SampleId& where, ByteBuffer& records) const;
   [[nodiscard]] std::size_t wanted_pages() const;
-  [[nodiscard]] std::size_t affordable_pages() const;
+  [[nodiscard]] std::size_t affordable_pages(std::size_t fewest_parts) const;
   void follow(Tid tid, std::vector<Source>& sources);
 
   Kernel* kernel_;

@@ -13,9 +13,10 @@ constexpr Nanos kLongestLateness = 100 * kMillisecond;
 }  // namespace
 
 Transcriber::Transcriber(const RecordPlan& plan)
-    : plan_(&plan), layout_(plan.tracker.attr), totals_(plan) {}
+    : plan_(&plan), layout_(plan.tracker.attr), totals_(plan), aux_(plan, tally_) {}
 
-void Transcriber::add(const Batch& batch, ByteBuffer& out) {
+void Transcriber::add(Batch batch, ByteBuffer& out) {
+  for (AuxChunk& chunk : batch.aux) aux_.add(std::move(chunk));
   for (const Route& route : batch.opened) routes_.emplace(route.id, route);
   for_each_record(batch.records,
                   [this](Record record) { order_.push(layout_.time(record), record); });
@@ -23,10 +24,14 @@ void Transcriber::add(const Batch& batch, ByteBuffer& out) {
   release(batch.started_at - std::min(batch.started_at, kLongestLateness), out);
 }
 
-void Transcriber::finish(ByteBuffer& out) { release(kEndOfTime, out); }
+void Transcriber::finish(ByteBuffer& out) {
+  release(kEndOfTime, out);
+  aux_.close_all(time_, out);
+}
 
 void Transcriber::release(Nanos limit, ByteBuffer& out) {
   order_.release(limit, [&](const TimedRecord& next) {
+    if (trace_is_over()) return;
     // One that came later still is moved up, or a reader would sort the running totals wrongly.
     time_ = std::max(time_, next.time);
     const auto found = routes_.find(layout_.id(next.record));
@@ -40,6 +45,7 @@ void Transcriber::release(Nanos limit, ByteBuffer& out) {
     }
   });
   for (; !closing_.empty() && closing_.front().first <= limit; closing_.pop_front()) {
+    aux_.close(closing_.front().second, time_, out);
     routes_.erase(closing_.front().second);
   }
 }
@@ -54,10 +60,26 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
   const std::size_t event = group.file_event(route.member);
   sample.id = file_event_id(event);
   sample.time = time_;
+  if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;
+  if (plan_->is_trace()) count_branches(sample);
   if (!sample.in_kernel()) sample.user_registers = {};  // They would only repeat the address.
   if (group.sample_read) totals_.rewrite(route, sample);
   encode_sample(plan_->info.events[event].attr, sample, out);
   ++tally_.samples;
+}
+
+/// Drops the newest entries of a branch stack that would pass the limit.
+void Transcriber::count_branches(Sample& sample) {
+  if (plan_->info.events.front().attr.branch_sample_type == 0) {
+    ++tally_.branches;
+    return;
+  }
+  std::size_t kept = 0;
+  for (; kept < sample.branches.size() && !trace_is_over(); ++kept) {
+    const BranchEntry& entry = sample.branches[sample.branches.size() - 1 - kept];
+    if (entry.from != Address{} || entry.to != Address{}) ++tally_.branches;
+  }
+  sample.branches = sample.branches.last(kept);
 }
 
 void Transcriber::transcribe_other(const Route* route, Record record, ByteBuffer& out) {
@@ -70,23 +92,37 @@ void Transcriber::transcribe_other(const Route* route, Record record, ByteBuffer
 
   if (const auto lost = parse_lost(record)) {
     tally_.lost += lost->count;
+    ++tally_.gaps;
     encode_record(attr, LostRecord{id.id, lost->count}, id, out);
     return;
   }
   if (const auto throttle = parse_throttle(record)) {
     tally_.throttles += throttle->is_throttled ? 1U : 0U;
+    tally_.gaps += throttle->is_throttled ? 1U : 0U;
     encode_record(attr, ThrottleRecord{throttle->is_throttled, time_, id.id, id.id}, id, out);
     return;
   }
-  if (const auto lost = parse_lost_samples(record)) tally_.lost += lost->count;
+  if (const auto aux = parse_aux(record); aux && plan_->aux) {
+    aux_.transcribe(layout_.id(record), *aux, id, out);
+    return;
+  }
+  if (const auto lost = parse_lost_samples(record)) {
+    tally_.lost += lost->count;
+    ++tally_.gaps;
+  }
   if (const auto task = parse_task(record); task && task->is_exit) totals_.end_thread(task->tid);
-  if (const auto comm = parse_comm(record); comm && comm->is_exec) totals_.note_exec(comm->pid);
+  if (const auto comm = parse_comm(record); comm && comm->is_exec) {
+    totals_.note_exec(comm->pid);
+    ++tally_.execs;
+  }
   replace_sample_id(plan_->tracker.attr, record, attr, id, out);
 }
 
 void Transcriber::add_loss(std::uint64_t count, ByteBuffer& out) {
+  if (trace_is_over()) return;
   const EventId id = file_event_id(0);
   tally_.lost += count;
+  ++tally_.gaps;
   encode_record(plan_->info.events.front().attr, LostRecord{id, count},
                 SampleId{.time = time_, .id = id}, out);
 }

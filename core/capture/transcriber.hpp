@@ -3,26 +3,20 @@
 #include <deque>
 #include <unordered_map>
 
+#include "core/capture/aux_transcriber.hpp"
 #include "core/capture/running_totals.hpp"
 #include "core/perfdata/sample_id.hpp"
 #include "core/perfdata/time_order.hpp"
 
 namespace pmuprof {
 
-/// What has gone into a recording.
-struct Tally {
-  std::uint64_t samples = 0;
-  std::uint64_t lost = 0;
-  std::uint64_t throttles = 0;
-};
-
 /// Turns the kernel's records into the file's: in time order, with our ids and running totals.
-class Transcriber {
+class Transcriber : Pinned {
  public:
   explicit Transcriber(const RecordPlan& plan);
 
   /// Takes a batch, and appends the records that no later batch can precede.
-  void add(const Batch& batch, ByteBuffer& out);
+  void add(Batch batch, ByteBuffer& out);
   /// Appends the rest.
   void finish(ByteBuffer& out);
   /// Appends a loss that no record of the kernel's has announced.
@@ -33,6 +27,8 @@ class Transcriber {
  private:
   void release(Nanos limit, ByteBuffer& out);
   void transcribe_sample(const Route& route, Record record, ByteBuffer& out);
+  void count_branches(Sample& sample);
+  [[nodiscard]] bool trace_is_over() const { return tally_.branches == plan_->max_branches; }
   void transcribe_other(const Route* route, Record record, ByteBuffer& out);
 
   const RecordPlan* plan_;
@@ -43,6 +39,7 @@ class Transcriber {
   RunningTotals totals_;
   Nanos time_ = 0;  ///< Of the last record written.
   Tally tally_;
+  AuxTranscriber aux_;
 };
 
 }  // namespace pmuprof

@@ -1,5 +1,6 @@
 #include <cerrno>
 
+#include "core/perfdata/aux_records.hpp"
 #include "core/perfdata/file_format.hpp"
 #include "core/perfdata/output_file.hpp"
 #include "core/perfdata/record.hpp"
@@ -39,8 +40,9 @@ class FileSink final : public Sink {
       return;
     }
     const int error = errno;
-    for_each_record(records.first(written),
-                    [this](Record record) { header_.data.size += record.size(); });
+    for_each_stored_record(records.first(written), [this](Record /*record*/, std::size_t size) {
+      header_.data.size += size;
+    });
     write_whole(0, bytes_of(header_));
     fail(error);
   }

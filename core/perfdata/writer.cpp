@@ -1,7 +1,9 @@
 #include "core/perfdata/writer.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "core/perfdata/aux_records.hpp"
 #include "core/perfdata/features.hpp"
 #include "core/perfdata/file_format.hpp"
 #include "core/perfdata/notes.hpp"
@@ -19,6 +21,16 @@ void encode_name_update(const RecordedEvent& event, ByteBuffer& out) {
   record.put(std::uint64_t{raw(EventUpdate::kName)}, event.ids.front());
   record.put_text(event.name);
   record.finish();
+}
+
+/// Without this list perf stops decoding a buffer the first time that it catches up with it.
+void add_aux_index(std::span<const FileSection> records, std::vector<Feature>& features) {
+  constexpr unsigned kAuxIndexFeature = 18;
+  if (records.empty()) return;
+  Feature index{.number = kAuxIndexFeature};
+  append(index.payload, bytes_of(std::uint64_t{records.size()}));
+  append(index.payload, std::as_bytes(records));
+  features.insert(std::ranges::upper_bound(features, index.number, {}, &Feature::number), index);
 }
 
 }  // namespace
@@ -39,8 +51,11 @@ void Writer::publish() { sink_->publish(); }
 
 void Writer::write(Bytes records) {
   if (closed_ || records.empty()) return;
-  for_each_record(records, [this](Record record) {
+  std::uint64_t position = bytes_written();
+  for_each_stored_record(records, [&](Record record, std::size_t size) {
     if (record.type() == PERF_RECORD_MMAP2) note_map(record);
+    if (record.type() == user_record::kAuxtrace) aux_index_.push_back({position, record.size()});
+    position += size;
   });
   append(buffer_, records);
   round_has_records_ = true;
@@ -94,7 +109,9 @@ void Writer::finish(const RecordingTotals& totals) {
   for (const auto& [path, file] : build_ids_) {
     if (!file.build_id.empty()) info_.build_ids.push_back(file);
   }
-  sink_->finish(encode_features(info_));
+  std::vector<Feature> features = encode_features(info_);
+  add_aux_index(aux_index_, features);
+  sink_->finish(features);
 }
 
 }  // namespace pmuprof

@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/base/bytes.hpp"
 #include "core/base/pinned.hpp"
+#include "core/perfdata/file_format.hpp"
 #include "core/perfdata/record.hpp"
 #include "core/perfdata/recording_info.hpp"
 #include "core/perfdata/sink.hpp"
@@ -28,7 +30,8 @@ class Writer : Pinned {
   /// Gives the file its name; one that had it becomes NAME.old.
   void publish();
 
-  /// Takes one or more whole records. The build ids in MMAP2 records are noted on the way.
+  /// Takes one or more whole records, each AUXTRACE with its trace. The build ids in MMAP2 records
+  /// are noted on the way.
   void write(Bytes records);
   /// Notes a build id that no MMAP2 record carries.
   void add_build_id(const FileBuildId& file);
@@ -51,6 +54,7 @@ class Writer : Pinned {
   RecordingInfo info_;
   ByteBuffer buffer_;
   std::map<std::string, FileBuildId> build_ids_;
+  std::vector<FileSection> aux_index_;
   bool round_has_records_ = false;
   bool closed_ = false;
 };

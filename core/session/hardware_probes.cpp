@@ -103,11 +103,6 @@ void note_lost_counters(const SystemFiles& files, GroupFate fate, Finding& findi
   }
 }
 
-bool is_intel(const SystemFiles& files) {
-  return labelled_value(files.read_file("/proc/cpuinfo").value_or(""), "vendor_id") ==
-         "GenuineIntel";
-}
-
 /// For a feature that only some CPUs have, and that hypervisors seldom pass on.
 Finding lacking(const SystemFiles& files, std::string detail, std::string_view needs) {
   return Finding::missing(
@@ -154,6 +149,11 @@ Finding probe_ibs(Kernel& kernel, const EventCatalog& catalog) {
 }
 
 }  // namespace
+
+bool is_intel(const SystemFiles& files) {
+  return labelled_value(files.read_file("/proc/cpuinfo").value_or(""), "vendor_id") ==
+         "GenuineIntel";
+}
 
 std::optional<bool> delivers_samples(Kernel& kernel, Event event, std::uint64_t period) {
   event = sampling(std::move(event), period);

@@ -6,6 +6,8 @@
 
 namespace pmuprof {
 
+bool is_intel(const SystemFiles& files);
+
 /// Whether `event` delivers a sample every `period` of its counts; nothing if no ring can be
 /// mapped.
 std::optional<bool> delivers_samples(Kernel& kernel, Event event, std::uint64_t period);

@@ -39,11 +39,14 @@ class GroupChooser {
   }
 
   std::vector<SampledGroup> choose() && {
-    for (EventGroup& group : catalog_.parse(options_->events)) add_typed(std::move(group));
+    std::vector<std::string> events = options_->events;
+    // Timers cannot take branch stacks.
+    if (events.empty() && options_->wants_branch_stacks()) events = {"cycles"};
+    for (EventGroup& group : catalog_.parse(events)) add_typed(std::move(group));
     for (const EventGroup& group : catalog_.parse(options_->weights)) {
       for (const Event& event : group.events) weights_.push_back(admitted(event));
     }
-    if (options_->events.empty() && options_->weights.empty()) add_default_weights();
+    if (events.empty() && options_->weights.empty()) add_default_weights();
     if (!weights_.empty() || groups_.empty()) add_timer_groups();
     return std::move(groups_);
   }

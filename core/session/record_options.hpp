@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "core/perfdata/recording_info.hpp"
 #include "core/session/target.hpp"
 #include "core/session/trial.hpp"
 
 namespace pmuprof {
 
-enum class CallGraph : std::uint8_t { kNone, kFramePointers };
+enum class CallGraph : std::uint8_t { kNone, kFramePointers, kLbr };
 
 struct RecordOptions {
   static constexpr std::uint64_t kDefaultFrequency = 4000;
@@ -22,10 +23,20 @@ struct RecordOptions {
   std::optional<std::uint64_t> frequency;
   std::optional<std::uint64_t> period;
   CallGraph call_graph = CallGraph::kNone;
+  std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
+  std::optional<std::uint64_t> aux_pages;   ///< A power of two.
   std::uint64_t seed = 0;                   ///< For the timers' periods.
   std::string output = "perf.data";
   std::vector<std::string> command_line;  ///< pmuprof's own, for the file's header.
+
+  TraceNotes trace;  ///< Set if the events were chosen to make a branch trace.
+  std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
+  Warnings fallbacks;                         ///< Those taken in choosing these options.
+
+  [[nodiscard]] bool wants_branch_stacks() const {
+    return branch_filter != 0 || call_graph == CallGraph::kLbr;
+  }
 };
 
 }  // namespace pmuprof

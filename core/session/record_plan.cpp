@@ -4,9 +4,12 @@
 #include <ctime>
 
 #include "arch/architecture.hpp"
+#include "core/perfdata/branch_record.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/perfdata/read_block.hpp"
 #include "core/session/open_group.hpp"
+#include "core/session/probe.hpp"
+#include "core/session/refusal.hpp"
 
 namespace pmuprof {
 namespace {
@@ -14,6 +17,8 @@ namespace {
 constexpr std::uint64_t kCommonFields =
     PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
 constexpr std::uint64_t kDefaultRingBytes = std::uint64_t{1} << 20;
+/// BTS can write this much in some tens of milliseconds.
+constexpr std::uint64_t kBtsBufferBytes = std::uint64_t{16} << 20;
 
 /// What depends on the kernel's age.
 struct KernelFeatures {
@@ -51,13 +56,50 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
     if (!attr.freq && attr.sample_period > 1)
       attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_PERIOD};
   }
-  if (options.call_graph == CallGraph::kFramePointers) {
+  if (options.call_graph != CallGraph::kNone) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   } else if (const auto bit = instruction_pointer_bit(architecture); bit && !attr.exclude_kernel) {
     // Without a stack, this still tells which user function a kernel sample was working for.
     attr.sample_type |= PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = std::uint64_t{1} << *bit;
   }
+}
+
+void ask_for_branch_stack(Kernel& kernel, const RecordOptions& options, Event& event) {
+  constexpr std::uint64_t kCallStack = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                                       PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
+  event.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+  event.attr.branch_sample_type =
+      options.call_graph == CallGraph::kLbr ? kCallStack : options.branch_filter;
+  const EventScope scope = probe_scope(event);
+  if (const int error = probe_error(kernel, event.attr, scope)) {
+    throw explain_refusal(kernel, event, event.attr, scope, error);
+  }
+}
+
+void check_branch_stacks_are_taken(const RecordPlan& plan) {
+  if (std::ranges::any_of(plan.info.events, [](const RecordedEvent& event) {
+        return (event.attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+      })) {
+    return;
+  }
+  throw Error("only a hardware event that samples itself can take branch stacks",
+              "Add one, such as -e cycles. `pmuprof doctor` says whether this CPU keeps them.");
+}
+
+/// Sets up the group that is about to join `plan`, if its leader writes to an AUX area.
+void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Target& target,
+                   PlannedGroup& group, RecordPlan& plan) {
+  Event& leader = group.events.front();
+  if (leader.pmu != "intel_bts") return;
+  if (plan.aux) throw UsageError("only one event can write a hardware trace");
+  leader.attr.freq = 0;
+  leader.attr.sample_period = 1;
+  plan.aux = {.group = plan.groups.size(),
+              .format = intel_bts_format(leader.attr.type),
+              .pages = options.aux_pages.value_or(kBtsBufferBytes / kernel.page_size())};
+  // Its records do not say whose they are.
+  group.follows_threads = target.kind() != Target::Kind::kCpus;
 }
 
 Event make_tracker(const Target& target, const KernelFeatures& features) {
@@ -92,6 +134,7 @@ RecordedEvent as_recorded(const PlannedGroup& group, std::size_t member) {
     const perf_event_attr& leader = group.events.front().attr;
     recorded.attr.sample_type = leader.sample_type | PERF_SAMPLE_PERIOD;
     recorded.attr.sample_regs_user = leader.sample_regs_user;
+    recorded.attr.branch_sample_type = leader.branch_sample_type;
     recorded.attr.read_format |= PERF_FORMAT_GROUP;
     recorded.attr.inherit = 0;
   }
@@ -144,23 +187,37 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   const Architecture architecture = architecture_named(kernel.architecture());
   RecordPlan plan{.tracker = make_tracker(target, features),
                   .ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size()),
-                  .ring_pages_given = options.ring_pages.has_value()};
+                  .ring_pages_given = options.ring_pages.has_value(),
+                  .max_branches = options.max_branches.value_or(UINT64_MAX)};
   RecordingPlan& notes = plan.info.plan.emplace();
+  notes.trace = options.trace;
+  notes.warnings = options.fallbacks;
 
   for (SampledGroup& chosen : choose_record_groups(kernel, options, trial, notes.warnings)) {
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
+    group.samples_bts =
+        options.trace.source == trace_source::kBts && uses_core_counter(group.events.front());
     for (Event& event : group.events) {
       set_common_fields(event.attr, features);
       if (event.attr.sample_period == 0) continue;
       set_sample_fields(event.attr, options, architecture);
       if (group.sample_read) event.attr.sample_type |= PERF_SAMPLE_READ;
+      if (group.samples_bts) event.attr.sample_type |= PERF_SAMPLE_ADDR;
+      if (options.wants_branch_stacks() && uses_core_counter(event)) {
+        ask_for_branch_stack(kernel, options, event);
+      }
     }
     perf_event_attr& leader = group.events.front().attr;
     target.prepare_leader(leader);
     group.follows_threads = group.sample_read && leader.inherit && !features.inherited_reads;
+    plan_aux_area(kernel, options, target, group, plan);
     if (group.follows_threads) leader.inherit = 0;
     add_file_events(group, plan.info);
     plan.groups.push_back(std::move(group));
+  }
+  if (options.wants_branch_stacks()) check_branch_stacks_are_taken(plan);
+  if (plan.groups.front().samples_bts && !plan.ring_pages_given) {
+    plan.ring_pages = kBtsBufferBytes / kernel.page_size();
   }
   credit_tracking(plan.tracker.attr, plan.info.events.front().attr);
 

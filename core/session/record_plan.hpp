@@ -1,8 +1,10 @@
 // From options to the attrs that are opened and the attrs that the file shows.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "core/perfdata/aux_records.hpp"
 #include "core/perfdata/recording_info.hpp"
 #include "core/session/record_groups.hpp"
 
@@ -10,14 +12,25 @@ namespace pmuprof {
 
 struct PlannedGroup : SampledGroup {
   std::size_t first_file_event = 0;
-  /// Opened for each thread as it appears, since kernels before 6.12 cannot let threads inherit it.
+  /// Opened for each thread as it appears: it has an AUX area for each, or the kernel is older than
+  /// 6.12 and cannot let threads inherit it.
   bool follows_threads = false;
+  /// The kernel makes its samples from BTS records, and labels them all as its own.
+  bool samples_bts = false;
 
   /// Where the file shows a member. The timers share one place.
   [[nodiscard]] std::size_t file_event(std::size_t member) const {
     const std::size_t merged = timers > 1 ? timers - 1 : 0;
     return first_file_event + (member > merged ? member - merged : 0);
   }
+};
+
+/// The group whose leader writes to AUX areas: one for each thread if it follows threads, and else
+/// one for each CPU.
+struct AuxPlan {
+  std::size_t group = 0;
+  AuxFormat format;
+  std::size_t pages = 0;  ///< Halved until the limit on locked memory allows it.
 };
 
 struct RecordPlan {
@@ -27,7 +40,10 @@ struct RecordPlan {
   RecordingInfo info;
   std::size_t ring_pages = 0;
   bool ring_pages_given = false;
+  std::optional<AuxPlan> aux;
+  std::uint64_t max_branches = UINT64_MAX;
 
+  [[nodiscard]] bool is_trace() const { return info.plan && !info.plan->trace.source.empty(); }
   [[nodiscard]] bool follows_threads() const;
 };
 
