@@ -121,6 +121,8 @@ void CallTracker::follow_return(Thread& thread, const CodeSite& to) {
 void CallTracker::follow_jump(Thread& thread, const NamedBranch& branch) {
   const CodeSite& to = *branch.to;
   if (to.routine == thread.stack.back().site->routine || to.routine->is_cold_part) return;
+  // A stub that is not yet bound goes on to the nameless head of its table.
+  if (branch.from->routine->is_stub && branch.type == BranchType::kJump) return;
   const bool may_unwind =
       !to.is_entry() && branch.type != BranchType::kJump && branch.type != BranchType::kConditional;
   if (!may_unwind || !unwind_to(thread, to)) replace_top(thread, to);

@@ -1,6 +1,5 @@
 // Control flow that is no plain call and return: a tail call, a call through the PLT, a signal
 // and a longjmp, all under tour().
-// flags: -Wl,-z,now
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
