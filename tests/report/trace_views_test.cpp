@@ -6,13 +6,14 @@
 #include "core/perfdata/branch_record.hpp"
 #include "core/perfdata/side_records.hpp"
 #include "core/perfdata/writer.hpp"
+#include "core/step/step_trace.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/branches/call_folder.hpp"
 #include "report/render/trace_formats.hpp"
 #include "symbolize/elf/elf_file.hpp"
+#include "symbolize/function_finder.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
-#include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
@@ -199,6 +200,21 @@ TEST_CASE("the call tree survives tail calls, signals and longjmp", "[trace-view
   CHECK(perfetto["traceEvents"].where("ph", "B").size() == 8);
   CHECK(perfetto["traceEvents"].where("ph", "E").size() == 8);
   CHECK(perfetto["otherData"].warns("branch-axis"));
+}
+
+TEST_CASE("a real program's detours read as its source does", "[trace-views]") {
+  const ScratchDir dir;
+  const StepOptions options{.command = {{workload("detours")}, Command::Output::kDiscard},
+                            .output = dir / "trace.data",
+                            .function = "tour"};
+  step_trace(*make_linux_kernel(), options, *make_function_finder(),
+             {[](const Warning&) {}, [](const StepProgress&) {}});
+  const std::string outline = call_outline(options.output);
+  CHECK_CONTAINS(outline, "start tour\n.loop x3\n..call hand_over\n..tail-call leaf\n");
+  CHECK_CONTAINS(outline, ".signal on_signal\n");
+  CHECK_CONTAINS(outline, "\n.call attempt unwound\n..call give_up unwound\n");
+  CHECK(outline.ends_with("\n.call after\n"));
+  CHECK_CONTAINS(shown_trace(options.output, TraceView::kCalls), "via strlen@plt");
 }
 
 TEST_CASE("a gap is shown where it occurs, and ends exactness", "[trace-views]") {
