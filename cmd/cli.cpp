@@ -29,6 +29,7 @@ constexpr std::array kCommands = {
                  make_record},
     CommandEntry{"report", "Show where a recording's time and events went", make_report},
     CommandEntry{"stat", "Count events, and say how far each count can be trusted", make_stat},
+    CommandEntry{"trace", "Record and show the branches that a command takes", make_trace},
     CommandEntry{"list", "List the events that open on this machine", make_list},
     CommandEntry{"doctor", "Say what this machine can do, and how to get the rest", make_doctor},
 };

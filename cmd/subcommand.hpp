@@ -34,6 +34,7 @@ class Subcommand : Pinned {
 std::unique_ptr<Subcommand> make_record();
 std::unique_ptr<Subcommand> make_report();
 std::unique_ptr<Subcommand> make_stat();
+std::unique_ptr<Subcommand> make_trace();
 std::unique_ptr<Subcommand> make_list();
 std::unique_ptr<Subcommand> make_doctor();
 

@@ -76,11 +76,9 @@ class TraceSourceTrials {
       if (!refusal) return method;
     }
     if (std::optional<TraceMethod> method = bts_through_counter()) {
-      method->fallbacks = {
-          {"bts-through-counter",
-           fmt::format("intel_bts {}, so BTS is read through the branch counter, which does not "
-                       "tell mispredictions",
-                       refusal ? "may not be used" : "is absent")}};
+      method->fallbacks = {{"bts-through-counter",
+                            fmt::format("intel_bts {}, so BTS is read through the branch counter",
+                                        refusal ? "may not be used" : "is absent")}};
       return *method;
     }
     return refusal.value_or(Error("this machine has no BTS",

@@ -1,0 +1,154 @@
+#include <ostream>
+
+#include <fmt/core.h>
+
+#include "cmd/buffer_size.hpp"
+#include "cmd/output_name.hpp"
+#include "cmd/status_line.hpp"
+#include "cmd/subcommand.hpp"
+#include "cmd/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/capture/tracer.hpp"
+#include "report/render/trace_formats.hpp"
+#include "symbolize/function_finder.hpp"
+
+namespace pmuprof {
+namespace {
+
+std::string describe_trace(const TraceProgress& progress) {
+  std::string text = fmt::format("{} in {}", count_of(progress.branches, "branch"),
+                                 human_duration(static_cast<double>(progress.elapsed)));
+  if (progress.gaps > 0) text += ", " + count_of(progress.gaps, "gap");
+  return text + ", " + human_bytes(progress.bytes);
+}
+
+class TraceCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    declare_recording(flags);
+    flags.text("-i,--input", "FILE", input_, "Show this trace, or - (default: perf.data)");
+    flags.choice<std::optional<TraceView>>(
+        "--view", view_.view,
+        {{"list", TraceView::kList}, {"calls", TraceView::kCalls}, {"edges", TraceView::kEdges}},
+        "Each branch, the call tree, or the hottest edges");
+    flags.choice<std::optional<TraceFormat>>("--format", format_,
+                                             {{"text", TraceFormat::kText},
+                                              {"json", TraceFormat::kJson},
+                                              {"perfetto", TraceFormat::kPerfetto}},
+                                             "What to print (default: text)");
+    flags.text("--symfs", "DIR", view_.symfs, "Look for binaries under this directory");
+    flags.toggle("-q,--quiet", quiet_, "Print no notices and no summary");
+  }
+
+  int run(const Context& context) override {
+    view_.format = format_.value_or(TraceFormat::kText);
+    return runs_a_command() ? record_trace(context) : show(context);
+  }
+
+  [[nodiscard]] bool runs_a_command() const override { return !options_.command.words.empty(); }
+
+ private:
+  void declare_recording(Flags& flags) {
+    flags.command(options_.command.words);
+    flags.choice("--source", options_.request.source,
+                 {{"auto", TraceSource::kAuto},
+                  {"bts", TraceSource::kBts},
+                  {"step", TraceSource::kStep},
+                  {"lbr", TraceSource::kLbr},
+                  {"branches", TraceSource::kBranches}},
+                 "Where branches come from (default: the first of these that works)");
+    flags.text("--function", "NAME", options_.request.function,
+               "Trace only while this function runs, by stepping");
+    flags.count("--max-branches", "N", options_.max_branches,
+                "End the trace there, and let the command finish");
+    flags.count("-c,--count", "N", options_.request.period, "Sample every Nth branch");
+    flags.text("-o,--output", "FILE", output_,
+               "Record here (default: perf.data); %h, %p and %r are the host, pid and rank");
+    flags.text("-m,--mmap-pages", "SIZE", buffer_size_, "Each trace buffer, in pages or as 64M");
+  }
+
+  int record_trace(const Context& context) {
+    const Console& console = context.console;
+    complete_options(context);
+    StatusLine status(console);
+    const TraceListener listener{.notice =
+                                     [&](const Warning& warning) {
+                                       if (!quiet_) console.say(warning.message);
+                                     },
+                                 .progress =
+                                     [&](const TraceProgress& progress) {
+                                       if (quiet_ || !status.due(progress.elapsed)) return;
+                                       status.show(progress.elapsed,
+                                                   "pmuprof: " + describe_trace(progress));
+                                     }};
+    const TraceResult result =
+        trace_command(*context.kernel, options_, *make_function_finder(), listener);
+    status.clear();
+    view_.path = options_.output;
+    if (!quiet_) {
+      console.say(result.warnings);
+      console.say(fmt::format("{}, written to {}", describe_trace(result.written), view_.path));
+    }
+    if (view_.view || format_) {
+      write_view(context);
+    } else if (!quiet_) {
+      // Standard output is the command's.
+      *console.err << summarize_trace(view_, *context.kernel);
+    }
+    return result.exit_code;
+  }
+
+  void complete_options(const Context& context) {
+    if (!input_.empty()) {
+      throw UsageError("-i shows a trace, and a command records one", "Give one of them.");
+    }
+    if (output_ == "-") {
+      throw UsageError("trace cannot record to standard output",
+                       "Give -o a file; ./- is one named '-'.");
+    }
+    if (!output_.empty()) options_.output = expand_output_name(output_, context.console);
+    if (!buffer_size_.empty()) {
+      options_.buffer_pages = parse_ring_pages(buffer_size_, context.kernel->page_size());
+    }
+    options_.command_line.assign(context.command_line.begin(), context.command_line.end());
+  }
+
+  int show(const Context& context) {
+    const TraceRequest& request = options_.request;
+    if (request.source != TraceSource::kAuto || request.period || !request.function.empty() ||
+        options_.max_branches || !output_.empty() || !buffer_size_.empty()) {
+      throw UsageError(
+          "--source, --function, --max-branches, -c, -o and -m need a command to trace",
+          "Give one, or leave them out to show a trace on standard output.");
+    }
+    if (!input_.empty()) view_.path = input_;
+    write_view(context);
+    return 0;
+  }
+
+  void write_view(const Context& context) {
+    const Console& console = context.console;
+    view_.style = output_style(console);
+    const Warnings warnings = show_trace(view_, *context.kernel, *console.out);
+    // The output carries them all, but a partial file must not pass unnoticed down a pipe.
+    for (const auto& [code, message] : warnings) {
+      if (code == "partial-file" && !quiet_ && !console.out_is_terminal) {
+        console.say(harmless(message));
+      }
+    }
+  }
+
+  TraceOptions options_;
+  TraceViewOptions view_;
+  std::optional<TraceFormat> format_;
+  std::string input_;
+  std::string output_;
+  std::string buffer_size_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_trace() { return std::make_unique<TraceCommand>(); }
+
+}  // namespace pmuprof
