@@ -77,7 +77,8 @@ class RecordCommand final : public Subcommand {
                           fmt::format("pmuprof: {}, {}", describe_progress(progress),
                                       human_bytes(progress.bytes)));
             }};
-    const RecordResult result = record(*context.kernel, options_, listener);
+    const Stages stages;
+    const RecordResult result = record(*context.kernel, options_, listener, stages);
     status.clear();
     if (!quiet_) {
       console.say(result.warnings);

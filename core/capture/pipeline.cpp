@@ -4,11 +4,11 @@
 
 namespace pmuprof {
 
-Pipeline::Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes)
+Pipeline::Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes, Stages stages)
     : plan_(&plan),
       writer_(&writer),
       queue_bytes_(queue_bytes),
-      transcriber_(plan),
+      transcriber_(plan, std::move(stages)),
       thread_([this] { work(); }) {}
 
 Pipeline::~Pipeline() { stop(); }

@@ -23,7 +23,8 @@ class Pipeline : Pinned {
   };
 
   /// Beyond `queue_bytes` it drops samples, and beyond twice that all records; both count as loss.
-  Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes = kQueueBytes);
+  Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes = kQueueBytes,
+           Stages stages = {});
   ~Pipeline();
 
   /// Never waits.

@@ -22,24 +22,41 @@ void describe_aux_format(const RecordPlan& plan, Writer& writer) {
   writer.write(record);
 }
 
+void write_description(Bytes records, const Stages& stages, Writer& writer) {
+  for (Stage* const stage : stages) {
+    for_each_record(records, [stage](Record record) { stage->see(record); });
+  }
+  writer.write(records);
+}
+
+Warnings finish_stages(const Stages& stages, Writer& writer) {
+  Warnings warnings;
+  ByteBuffer records;
+  for (Stage* const stage : stages) add_warnings(warnings, stage->finish(records));
+  writer.write(records);
+  return warnings;
+}
+
 /// Writes the kernel's maps, if any sample can be in the kernel.
-void describe_kernel(const Kernel& kernel, const RecordPlan& plan, Writer& writer) {
+void describe_kernel(const Kernel& kernel, const RecordPlan& plan, const Stages& stages,
+                     Writer& writer) {
   const auto sees_kernel = [](const RecordedEvent& event) { return !event.attr.exclude_kernel; };
   if (std::ranges::none_of(plan.info.events, sees_kernel)) return;
   ByteBuffer records;
   Synthesizer(kernel, plan.info.events.front().attr, {.id = file_event_id(0)}).add_kernel(records);
-  writer.write(records);
+  write_description(records, stages, writer);
 }
 
 /// Writes the threads and maps that were there before the events, draining the rings meanwhile.
 Warnings describe_processes(const Kernel& kernel, const RecordPlan& plan, const Target& target,
-                            Writer& writer, const std::function<void()>& keep_draining) {
+                            const Stages& stages, Writer& writer,
+                            const std::function<void()>& keep_draining) {
   Synthesizer synthesizer(kernel, plan.info.events.front().attr, {.id = file_event_id(0)});
   std::size_t unreadable = 0;
   for (const Pid pid : target.running_processes()) {
     ByteBuffer records;
     if (synthesizer.add_process(pid, records) == Synthesized::kWithoutMaps) ++unreadable;
-    writer.write(records);
+    write_description(records, stages, writer);
     keep_draining();
   }
   if (unreadable == 0) return {};
@@ -154,26 +171,28 @@ void let_command_finish(Target& target, const RecordListener& listener, bool fai
 
 }  // namespace
 
-RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener) {
+RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener,
+                    const Stages& stages) {
   const std::unique_ptr<SignalCatcher> signals = kernel.catch_signals();
   Target target(kernel, options.target, *signals);
   const RecordPlan plan = plan_recording(kernel, options, target);
   Writer writer(options.output, plan.info);
   describe_aux_format(plan, writer);
-  describe_kernel(kernel, plan, writer);
+  for (Stage* const stage : stages) stage->begin(plan);
+  describe_kernel(kernel, plan, stages, writer);
   for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);
   Capture capture(kernel, plan, target);
 
   // Events start first: a map made between the description and the start would be in neither.
   capture.enable();
   std::vector<Batch> early;
-  Warnings warnings =
-      describe_processes(kernel, plan, target, writer, [&] { early.push_back(capture.drain()); });
+  Warnings warnings = describe_processes(kernel, plan, target, stages, writer,
+                                         [&] { early.push_back(capture.drain()); });
   writer.flush();
   target.start();
   writer.publish();
 
-  Pipeline pipeline(plan, writer);
+  Pipeline pipeline(plan, writer, Pipeline::kQueueBytes, stages);
   for (Batch& batch : early) pipeline.submit(std::move(batch));
   for (Pipeline::Status status; target.running() && !status.failed; status = pipeline.status()) {
     if (status.tally.branches == plan.max_branches) break;
@@ -185,6 +204,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   let_command_finish(target, listener, pipeline.status().failed);
   const TargetEnd end = target.finish();
   const Tally tally = pipeline.finish(capture.lost());
+  add_warnings(warnings, finish_stages(stages, writer));
 
   RecordingTotals totals = capture.totals();
   totals.elapsed = end.elapsed;

@@ -27,6 +27,7 @@ struct RecordResult {
 };
 
 /// Records the target into `options.output`, from opening the events to closing the file.
-RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener);
+RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener,
+                    const Stages& stages = {});
 
 }  // namespace pmuprof

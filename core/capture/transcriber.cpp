@@ -12,8 +12,12 @@ constexpr Nanos kLongestLateness = 100 * kMillisecond;
 
 }  // namespace
 
-Transcriber::Transcriber(const RecordPlan& plan)
-    : plan_(&plan), layout_(plan.tracker.attr), totals_(plan), aux_(plan, tally_) {}
+Transcriber::Transcriber(const RecordPlan& plan, Stages stages)
+    : plan_(&plan),
+      stages_(std::move(stages)),
+      layout_(plan.tracker.attr),
+      totals_(plan),
+      aux_(plan, tally_) {}
 
 void Transcriber::add(Batch batch, ByteBuffer& out) {
   for (AuxChunk& chunk : batch.aux) aux_.add(std::move(chunk));
@@ -53,7 +57,8 @@ void Transcriber::release(Nanos limit, ByteBuffer& out) {
 void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffer& out) {
   const PlannedGroup& group = plan_->groups[route.group];
   Sample sample;
-  if (!parse_sample(group.events[route.member].attr, record, sample)) {
+  const perf_event_attr& attr = group.events[route.member].attr;
+  if (!parse_sample(attr, record, sample)) {
     add_loss(1, out);
     return;
   }
@@ -61,6 +66,9 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
   sample.id = file_event_id(event);
   sample.time = time_;
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;
+  for (Stage* const stage : stages_) {
+    if (!stage->edit(attr, sample, out)) return;
+  }
   if (plan_->is_trace()) count_branches(sample);
   if (!sample.in_kernel()) sample.user_registers = {};  // They would only repeat the address.
   if (group.sample_read) totals_.rewrite(route, sample);
@@ -89,6 +97,7 @@ void Transcriber::transcribe_other(const Route* route, Record record, ByteBuffer
   SampleId id = parse_sample_id(plan_->tracker.attr, record).value_or(SampleId{});
   id.id = file_event_id(event);
   id.time = time_;
+  for (Stage* const stage : stages_) stage->see(record);
 
   if (const auto lost = parse_lost(record)) {
     tally_.lost += lost->count;

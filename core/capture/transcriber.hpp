@@ -5,6 +5,7 @@
 
 #include "core/capture/aux_transcriber.hpp"
 #include "core/capture/running_totals.hpp"
+#include "core/capture/stage.hpp"
 #include "core/perfdata/sample_id.hpp"
 #include "core/perfdata/time_order.hpp"
 
@@ -13,7 +14,7 @@ namespace pmuprof {
 /// Turns the kernel's records into the file's: in time order, with our ids and running totals.
 class Transcriber : Pinned {
  public:
-  explicit Transcriber(const RecordPlan& plan);
+  explicit Transcriber(const RecordPlan& plan, Stages stages = {});
 
   /// Takes a batch, and appends the records that no later batch can precede.
   void add(Batch batch, ByteBuffer& out);
@@ -32,6 +33,7 @@ class Transcriber : Pinned {
   void transcribe_other(const Route* route, Record record, ByteBuffer& out);
 
   const RecordPlan* plan_;
+  Stages stages_;
   RecordLayout layout_;
   TimeOrder order_;
   std::unordered_map<EventId, Route> routes_;

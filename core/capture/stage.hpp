@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/pinned.hpp"
+#include "core/perfdata/sample.hpp"
+
+namespace pmuprof {
+
+struct RecordPlan;
+
+/// A step on the way from the rings to the file, by which higher layers work on a recording.
+///
+/// Records come in time order and before the running totals, so a dropped sample's amounts go to
+/// the next one. Calls never overlap, and those of a running target are on the pipeline's thread.
+class Stage : Pinned {
+ public:
+  virtual ~Stage() = default;
+
+  /// Comes first. The plan outlives all other calls.
+  virtual void begin(const RecordPlan& /*plan*/) {}
+  /// Each record that is no sample, those made up for the kernel and for running processes too.
+  virtual void see(Record /*record*/) {}
+  /// Returns false to drop the sample, which no later stage then sees. Spans that it sets must last
+  /// until its next call. `attr` is the kernel's; records appended to `out` precede the sample.
+  virtual bool edit(const perf_event_attr& /*attr*/, Sample& /*sample*/, ByteBuffer& /*out*/) {
+    return true;
+  }
+  /// Comes last. It may append records, and the file keeps the warnings.
+  virtual Warnings finish(ByteBuffer& /*out*/) { return {}; }
+};
+
+/// In the order in which they see a sample.
+using Stages = std::vector<Stage*>;
+
+}  // namespace pmuprof
