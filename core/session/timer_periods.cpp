@@ -5,9 +5,27 @@
 
 namespace pmuprof {
 
+namespace {
+
+/// Periods in a simple ratio, such as 5 to 4, would keep repeating the same few gaps.
+bool is_nearly_simple(double ratio) {
+  constexpr int kLargestTerm = 200;
+  constexpr double kLeastDistance = 0.08;
+  for (int term = 1; term <= kLargestTerm; ++term) {
+    if (std::abs(std::remainder(ratio * term, 1)) * term < kLeastDistance) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
 std::vector<Nanos> draw_timer_periods(Nanos mean_interval, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  const double share = std::uniform_real_distribution(0.52, 0.57)(random);
+  // The faster timer's share of the ticks. Near a half gives the most short gaps; at a half the two
+  // would not drift.
+  std::uniform_real_distribution shares(0.52, 0.57);
+  double share = shares(random);
+  while (is_nearly_simple(share / (1 - share))) share = shares(random);
   const auto period = [&](double part) {
     return static_cast<Nanos>(std::llround(static_cast<double>(mean_interval) / part));
   };

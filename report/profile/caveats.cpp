@@ -76,8 +76,9 @@ void note_smearing(const View& view, Warnings& notes) {
   notes.push_back(
       {"smeared",
        fmt::format("the weights of {} are smeared {}; to sample directly: {}", join(smeared, ", "),
-                   lacks_windows ? "wherever functions take turns faster than the samples come"
-                                 : "over functions too brief to tell apart",
+                   lacks_windows
+                       ? "wherever functions take turns faster than the samples come"
+                       : "over functions too brief to tell apart, maybe by more than ± shows",
                    command_to_record(*view.profile, "-e", smeared))});
 }
 

@@ -31,6 +31,13 @@ bool follows_the_clock(const ProfileEvent& event) {
          base.ends_with("-clock");
 }
 
+/// How much of a function's weight would be its neighbours', if they took `blur` of the time around
+/// it at several times its rate.
+double share_at_risk(double blur) {
+  constexpr double kRateRatio = 4;
+  return kRateRatio * blur / ((kRateRatio * blur) + 1 - blur);
+}
+
 AttributionKind kind_of_estimate(const WeightEstimate& estimate) {
   constexpr double kNearlyAll = 0.95;
   if (estimate.from_windows == 0) return AttributionKind::kDelta;
@@ -114,14 +121,14 @@ void Attribution::estimate_group(const GapLog& log) {
       estimated[frame] += estimate.weights[cell];
       shown[frame] += tally.weight;
     }
-    // A blurred share may be wholly another's, so the interval has to span it. Plain deltas are
-    // also wrong by as much as the estimate differs from them.
+    // The interval has to span what may be another function's, and for plain deltas also how far
+    // they are from the estimate.
     std::vector<double> doubts;
     for (std::size_t frame = 0; frame < shown.size(); ++frame) {
-      const double blurred = estimate.blurs[frame] * estimated[frame];
+      const double blurred = estimated[frame] * share_at_risk(estimate.blurs[frame]);
       const double off = std::abs(shown[frame] - estimated[frame]);
       doubts.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
-      event.smear += (blurred + (off / 2)) / total;
+      event.smear += ((estimate.blurs[frame] * estimated[frame]) + (off / 2)) / total;
     }
     share_out_doubt(index, doubts, log.leader());
   }

@@ -6,31 +6,45 @@
 namespace pmuprof {
 namespace {
 
-/// Windows give rates, whose common scale is less sure than their ratios; the plain total is exact.
-/// A shortfall too large for that means events that no window can hold, such as page faults that
-/// outlast it. Those stay where plain deltas put them, and in doubt.
+double hidden_weight(const BlendPart& part) {
+  constexpr double kLeastHidden = 0.01;
+  return part.windows ? part.plain * std::max(part.windows->hidden, kLeastHidden) : 0;
+}
+
+/// Windows give rates, whose common scale is less sure than their ratios, so it is set by the plain
+/// total, as far as that cannot belong to parts without windows. A shortfall too large for a matter
+/// of scale means events that no window can hold, such as page faults that outlast it. Those go
+/// by plain deltas to the parts with hidden time, and stay in doubt.
 void calibrate_windows(std::span<BlendPart> parts) {
   constexpr double kUsualScaleError = 0.15;
   constexpr double kLargestScale = 1.5;
   double plain = 0;
   double windows = 0;
-  double variance = 0;
+  double noise = 0;
+  double others = 0;
+  double hidden = 0;
   for (const BlendPart& part : parts) {
-    if (!part.windows) continue;
+    if (!part.windows) {
+      others += part.at_stake;
+      continue;
+    }
     plain += part.plain;
     windows += part.windows->weight;
-    variance += part.windows->variance;
+    noise += part.windows->variance;
+    hidden += hidden_weight(part);
   }
   if (plain <= 0) return;
   const double systematic = std::pow(kUsualScaleError * plain, 2);
-  const double shortfall = (plain - windows) * systematic / (systematic + variance);
-  const double scale = windows > 0 ? std::min(kLargestScale, 1 + (shortfall / windows)) : 1;
-  const double unseen = std::max(0.0, shortfall - ((scale - 1) * windows)) / plain;
+  const double trust = systematic / (systematic + noise + (others * others));
+  const double scale =
+      windows > 0 ? std::min(kLargestScale, 1 + (trust * (plain - windows) / windows)) : 1;
+  const double unseen =
+      std::max(0.0, plain - (kLargestScale * windows)) * systematic / (systematic + noise);
   for (BlendPart& part : parts) {
     if (!part.windows) continue;
-    auto& [weight, its_variance] = *part.windows;
-    weight = (weight * scale) + (unseen * part.plain);
-    its_variance = (its_variance * scale * scale) + std::pow(unseen * part.plain, 2);
+    const double share = unseen * hidden_weight(part) / hidden;
+    part.windows->weight = (part.windows->weight * scale) + share;
+    part.windows->variance = (part.windows->variance * scale * scale) + (share * share / 4);
   }
 }
 
@@ -64,7 +78,8 @@ void combine(BlendPart& part, double usual, bool windows_only) {
   part.variance = assumed;
   if (!part.windows) return;
 
-  const auto [weight, noise] = *part.windows;
+  const double weight = part.windows->weight;
+  const double noise = part.windows->variance;
   // A difference well beyond the noise speaks for itself, whatever the other parts show.
   constexpr double kNoiseAllowance = 4;
   const double proven = std::min(std::pow(weight - part.plain, 2) - (kNoiseAllowance * noise),

@@ -10,6 +10,7 @@ struct BlendPart {
   struct Windows {
     double weight = 0;
     double variance = 0;
+    double hidden = 0;  ///< The share of the part's time that no window can see into.
   };
 
   /// From all the deltas: precise, but biased if the part's turns are short.

@@ -116,6 +116,23 @@ WeightEstimator::Findings WeightEstimator::gather(const Level& level, std::size_
   return found;
 }
 
+/// Gaps shorter than the dead time hold nothing, and drag its estimate down. So they are left out
+/// and it is fitted again, until it stops growing.
+RateModel WeightEstimator::fit_model(std::size_t counter) const {
+  constexpr int kMostFits = 5;
+  constexpr double kSettled = 1e3;
+  RateModel model;
+  for (int fits = 0; fits < kMostFits; ++fits) {
+    const double before = model.cost.dead_time;
+    const Findings found = gather(functions_, counter, before + kShortestWindow);
+    const RateModel refit =
+        fit_rate_model(found.evidence[0], std::span(found.evidence).subspan(1), interval_);
+    if (refit.cost.dead_time >= before) model = refit;  // Less means that too few gaps were left.
+    if (model.cost.dead_time <= before + kSettled) break;
+  }
+  return model;
+}
+
 WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findings,
                                        const RateModel& model, std::vector<double> weights,
                                        bool windows_only) const {
@@ -141,7 +158,8 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
           estimate_from_windows(findings.evidence[level.evidence_index[part]], model,
                                 samples / level.samples[0], sibling.plain / samples);
       if (!windows) continue;
-      sibling.windows = {windows->per_sample * samples, windows->variance * samples * samples};
+      sibling.windows = {windows->per_sample * samples, windows->variance * samples * samples,
+                         windows->hidden};
       result.blurs[part] = std::min(windows->blur, 2 * result.blurs[part]);
     }
     blend(siblings, windows_only);
@@ -181,9 +199,7 @@ WeightEstimate WeightEstimator::estimate(std::size_t counter, std::vector<double
   std::vector<double> weights = plain;
   for (std::size_t cell = 0; cell < weights.size(); ++cell) weights[cell] += trace * ticks_[cell];
 
-  const Findings first_look = gather(functions_, counter, kShortestWindow);
-  const RateModel model =
-      fit_rate_model(first_look.evidence[0], std::span(first_look.evidence).subspan(1), interval_);
+  const RateModel model = fit_model(counter);
   log_debug(fmt::format("{}: a sample costs {:.0f} ns and {:.2f} events; bursts of {:.1f}",
                         profile_->events[log_->counters()[counter]].name, model.cost.dead_time,
                         model.cost.count, model.burst));

@@ -49,6 +49,7 @@ class WeightEstimator {
 
   [[nodiscard]] Level make_level(Partition partition) const;
   [[nodiscard]] Findings gather(const Level& level, std::size_t counter, double shortest) const;
+  [[nodiscard]] RateModel fit_model(std::size_t counter) const;
   /// Shares each part's weight out among its children, from the top down.
   [[nodiscard]] WeightEstimate refine(const Level& level, const Findings& findings,
                                       const RateModel& model, std::vector<double> weights,

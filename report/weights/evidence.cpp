@@ -283,6 +283,7 @@ std::optional<WindowEstimate> estimate_from_windows(const Evidence& evidence,
                         .variance = (squared(running) * (rate_variance(result.sums, model, rival) +
                                                          squared(result.last_step))) +
                                     (squared(per_sample / visible.value) * visible.variance),
+                        .hidden = 1 - visible.value,
                         .blur = blur};
 }
 

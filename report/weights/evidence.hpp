@@ -56,6 +56,7 @@ struct Evidence {
 struct WindowEstimate {
   double per_sample = 0;  ///< The events that each of its samples stands for.
   double variance = 0;
+  double hidden = 0;  ///< The share of its ticks that gave no sample.
   /// How often even the shortest gap that starts in the part ends outside it. Near 1, its turns are
   /// too short to tell its rate from its neighbours'.
   double blur = 0;
