@@ -178,7 +178,7 @@ TEST_CASE("BTS follows threads and children", "[trace-hardware]") {
   CHECK(edges["gaps"].integer() == (inherited ? 0 : 2));
   CHECK(edges["branches"].integer() >= (inherited ? 38'000 : 37'800));
   CHECK(edges["branches"].integer() <= 38'000);
-  CHECK(edges["edges"].where("from_symbol", "alpha").size() >= 1);
+  CHECK(edges["edges"].size() == 7);  // The child has its parent's names.
 }
 
 TEST_CASE("intel_bts on whole CPUs has an AUX area for each", "[trace-hardware]") {
