@@ -11,6 +11,8 @@ RunningTotals::RunningTotals(const RecordPlan& plan)
 
 RunningTotals::Stream& RunningTotals::stream_of(const Route& route, const Sample& sample) {
   if (!by_thread_) return cpu_streams_[route.leader];
+  if (sample.tid == main_thread(sample.pid) && leaderless_.erase(sample.pid) > 0)
+    pass_on_main_id(sample.pid);
   Owner& owner = threads_[sample.tid];
   owner.pid = sample.pid;
   const auto found = std::ranges::find(owner.streams, route.leader, &Stream::leader);
@@ -35,12 +37,21 @@ void RunningTotals::rewrite(const Route& route, Sample& sample) {
   sample.read = ReadBlock::build(PERF_FORMAT_GROUP | PERF_FORMAT_ID, 0, 0, values_, storage_);
 }
 
-void RunningTotals::end_thread(Tid tid) { threads_.erase(tid); }
+RunningTotals::Threads::iterator RunningTotals::any_thread_of(Pid pid) {
+  return std::ranges::find_if(threads_,
+                              [pid](const auto& entry) { return entry.second.pid == pid; });
+}
 
-void RunningTotals::note_exec(Pid pid) {
-  if (threads_.contains(main_thread(pid))) return;
-  const auto survivor =
-      std::ranges::find_if(threads_, [pid](const auto& entry) { return entry.second.pid == pid; });
+void RunningTotals::end_thread(Pid pid, Tid tid) {
+  threads_.erase(tid);
+  if (tid == main_thread(pid)) leaderless_.insert(pid);
+  if (leaderless_.contains(pid) && any_thread_of(pid) == threads_.end()) leaderless_.erase(pid);
+}
+
+/// A thread that execs ends the others and takes its process's id, and its counters run on. Its
+/// first samples under that id come before the record of the exec.
+void RunningTotals::pass_on_main_id(Pid pid) {
+  const auto survivor = any_thread_of(pid);
   if (survivor == threads_.end()) return;
   auto node = threads_.extract(survivor);
   node.key() = main_thread(pid);

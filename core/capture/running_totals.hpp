@@ -2,6 +2,7 @@
 
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/capture/batch.hpp"
@@ -21,9 +22,7 @@ class RunningTotals {
 
   /// Points `sample.read` at storage of ours, which lasts until the next call.
   void rewrite(const Route& route, Sample& sample);
-  void end_thread(Tid tid);
-  /// A thread that execs takes over its process's id, and its counters run on.
-  void note_exec(Pid pid);
+  void end_thread(Pid pid, Tid tid);
 
  private:
   /// The last reading of one copy of a group.
@@ -36,11 +35,16 @@ class RunningTotals {
     std::vector<Stream> streams;
   };
 
+  using Threads = std::unordered_map<Tid, Owner>;
+
   Stream& stream_of(const Route& route, const Sample& sample);
+  Threads::iterator any_thread_of(Pid pid);
+  void pass_on_main_id(Pid pid);
 
   const RecordPlan* plan_;
   bool by_thread_;
-  std::unordered_map<Tid, Owner> threads_;
+  Threads threads_;
+  std::unordered_set<Pid> leaderless_;  ///< Their main thread has exited, and others run on.
   std::unordered_map<EventId, Stream> cpu_streams_;
   std::vector<std::uint64_t> totals_;  ///< By file event.
   std::vector<ReadValue> values_;

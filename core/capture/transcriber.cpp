@@ -119,9 +119,9 @@ void Transcriber::transcribe_other(const Route* route, Record record, ByteBuffer
     tally_.lost += lost->count;
     ++tally_.gaps;
   }
-  if (const auto task = parse_task(record); task && task->is_exit) totals_.end_thread(task->tid);
+  if (const auto task = parse_task(record); task && task->is_exit)
+    totals_.end_thread(task->pid, task->tid);
   if (const auto comm = parse_comm(record); comm && comm->is_exec) {
-    totals_.note_exec(comm->pid);
     ++tally_.execs;
   }
   replace_sample_id(plan_->tracker.attr, record, attr, id, out);
