@@ -24,7 +24,8 @@ struct StepContext {
 struct SteppedSpace {
   ProcessImage image;
   WatchList watched;
-  bool watches_changed = false;  ///< Threads that run free have yet to hear of it.
+  bool watches_changed = false;   ///< Threads that run free have yet to hear of it.
+  bool main_thread_left = false;  ///< It may still be on its way out, unseen.
   unsigned loader_visits = 0;
   unsigned calls_while_loading = 0;
 

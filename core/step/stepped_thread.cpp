@@ -141,7 +141,7 @@ void SteppedThread::on_exec(const CpuState& cpu) {
     context_->log->gap(ids_);
     context_->notice_once(
         {"program-not-stepped", "a program that is 32-bit or may not be read runs untraced"});
-    phase_ = Phase::kForeign;
+    phase_ = Phase::kFinished;
     return;
   }
   space_->refresh(ids_, *context_);
@@ -156,6 +156,18 @@ void SteppedThread::on_exec(const CpuState& cpu) {
   call_ = {.call_number = SYS_execve};
   phase_ = Phase::kInKernel;
   tracee_.resume(Pace::kToSystemCall);
+}
+
+void SteppedThread::on_exit(const CpuState& cpu) {
+  close(cpu);
+  if (ids_.tid != main_thread(ids_.pid)) {
+    tracee_.resume(Pace::kFree);  // Until it is dead the kernel may write to memory for it.
+    return;
+  }
+  // A traced main thread would keep its parent waiting until the tracer had seen it die.
+  context_->log->exit(ids_);
+  space_->main_thread_left = true;
+  phase_ = Phase::kFinished;
 }
 
 SteppedThread SteppedThread::on_clone(const CpuState& cpu, Tid child_tid) {
@@ -235,7 +247,7 @@ void SteppedThread::start_plan(const CpuState& cpu) {
   std::vector<Address> watched;
   if (purpose_ == Purpose::kNone) watched = space_->watched.all();
   const bool only_leaving = std::ranges::count(watched, cpu.pc) != 0;
-  PlanSetting setting{.alone = space_.use_count() == 1,
+  PlanSetting setting{.alone = space_.use_count() == 1 && !space_->main_thread_left,
                       .rseq_area = rseq_area_,
                       .breakpoints = only_leaving ? 0 : breakpoints_,
                       .frame = frame_ ? std::optional(frame_->stack()) : std::nullopt,

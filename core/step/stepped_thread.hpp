@@ -22,9 +22,8 @@ class SteppedThread {
   [[nodiscard]] Tracee& tracee() { return tracee_; }
   [[nodiscard]] SteppedSpace* space() const { return space_.get(); }
   [[nodiscard]] bool runs_free() const { return phase_ == Phase::kFree; }
-  [[nodiscard]] bool has_exited() const { return phase_ == Phase::kClosed; }
-  /// Whether it runs code that cannot be stepped, and has been left stopped to be detached.
-  [[nodiscard]] bool is_foreign() const { return phase_ == Phase::kForeign; }
+  /// Whether there is no more to trace in it, and it has been left stopped to be detached.
+  [[nodiscard]] bool is_finished() const { return phase_ == Phase::kFinished; }
 
   void on_trap(const CpuState& cpu);
   void on_system_call(const CpuState& cpu);
@@ -33,6 +32,7 @@ class SteppedThread {
   /// Its first stop, an interrupt, or the end of a job-control stop.
   void on_pause(const CpuState& cpu);
   void on_exec(const CpuState& cpu);
+  void on_exit(const CpuState& cpu);
   /// Returns the child, which waits for its first on_pause.
   SteppedThread on_clone(const CpuState& cpu, Tid child_tid);
 
@@ -47,8 +47,7 @@ class SteppedThread {
     kInKernel,   ///< Its next stop ends a system call.
     kSignalled,  ///< A signal has cut a system call short: a handler runs, or the call restarts.
     kAdrift,     ///< Its path is lost until its next system call.
-    kForeign,
-    kClosed,
+    kFinished,
   };
   /// Why it is stepped.
   enum class Purpose : std::uint8_t { kNone, kRecording, kResolving };

@@ -103,7 +103,7 @@ void SteppedThread::close(const std::optional<CpuState>& cpu) {
     catch_up(*cpu);
   }
   end_recording(cpu ? cpu->pc : Address{});
-  phase_ = Phase::kClosed;
+  phase_ = Phase::kAdrift;
 }
 
 }  // namespace pmuprof

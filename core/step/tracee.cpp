@@ -105,7 +105,7 @@ void Tracee::resume(Pace pace, int signal) {
 
 void Tracee::listen() const { ptrace(PTRACE_LISTEN, raw(tid_), 0L, 0L); }
 
-void Tracee::interrupt() const { ptrace(PTRACE_INTERRUPT, raw(tid_), 0L, 0L); }
+bool Tracee::interrupt() { return ptrace(PTRACE_INTERRUPT, raw(tid_), 0L, 0L) == 0; }
 
 bool Tracee::detach(int signal) {
   set_breakpoints({});

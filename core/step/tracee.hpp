@@ -44,7 +44,8 @@ class Tracee {
   void resume(Pace pace, int signal = 0);
   /// Leaves it stopped by job control, until a SIGCONT.
   void listen() const;
-  void interrupt() const;
+  /// False if it is no tracee.
+  bool interrupt();
   /// Takes back all that was done to it, and lets it go. False if it has been killed.
   bool detach(int signal);
 

@@ -2,7 +2,6 @@
 
 #include <sys/ptrace.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace pmuprof {
@@ -70,18 +69,25 @@ void Tracer::handle_death(Tid tid) {
   context_->log->exit(dead.mapped().ids());
 }
 
+/// A thread that execs takes over the id of its main thread, which has exited.
+void Tracer::follow_exec(Tid tid) {
+  const Tid caller = Tracee(tid).event_thread();
+  if (caller == tid || caller == kNoTid) return;
+  handle_death(caller);
+  threads_.try_emplace(tid, *context_, ThreadIds{Pid{raw(tid)}, tid});
+}
+
 void Tracer::handle_held(Tid tid) {
+  if (!held_.contains(tid)) return;
+  if (held_.at(tid).ptrace_event == PTRACE_EVENT_EXEC) follow_exec(tid);
   const auto thread = threads_.find(tid);
-  if (thread == threads_.end() || !held_.contains(tid)) return;
+  if (thread == threads_.end()) return;
   ++stops_;
   // If logging throws, the stop stays held, and so the thread can still be let go.
   handle_stop(thread->second, held_.at(tid));
   held_.erase(tid);
   spread_watches(thread->second);
-  if (thread->second.is_foreign()) {
-    thread->second.tracee().detach(0);
-    threads_.erase(thread);
-  }
+  if (thread->second.is_finished() && thread->second.tracee().detach(0)) threads_.erase(thread);
 }
 
 void Tracer::handle_stop(SteppedThread& thread, const TraceeEvent& event) {
@@ -95,12 +101,9 @@ void Tracer::handle_stop(SteppedThread& thread, const TraceeEvent& event) {
     handle_held(child);
   } else if (event.ptrace_event == PTRACE_EVENT_EXEC) {
     has_execed_ = true;
-    // A thread that execs takes over the id of the main one.
-    if (const Tid caller = tracee.event_thread(); caller != event.tid) handle_death(caller);
     thread.on_exec(*cpu);
   } else if (event.ptrace_event == PTRACE_EVENT_EXIT) {
-    thread.close(cpu);
-    tracee.resume(Tracee::Pace::kFree);
+    thread.on_exit(*cpu);
   } else if (event.ptrace_event == PTRACE_EVENT_STOP) {
     event.signal == SIGTRAP ? thread.on_pause(*cpu) : tracee.listen();
   } else if (event.signal == kSystemCallStop) {
@@ -143,9 +146,7 @@ void Tracer::detach_all(bool logging) {
     if (held_.contains(tid) && !read_cpu_state(tid, false)) held_.erase(tid);
     if (!held_.contains(tid)) thread.tracee().interrupt();
   }
-  // A main thread that has exited says no more while other threads live.
-  const auto has_exited = [](const auto& entry) { return entry.second.has_exited(); };
-  while (!std::ranges::all_of(threads_, has_exited)) {
+  while (!threads_.empty()) {
     std::vector<TraceeEvent> events;
     for (const auto& [tid, thread] : threads_) {
       const auto held = held_.extract(tid);
@@ -155,11 +156,6 @@ void Tracer::detach_all(bool logging) {
     for (const TraceeEvent& event : events) detach_at(event, logging);
     if (events.empty()) await_event();
   }
-  // Nobody else can collect the threads that are on their way out.
-  for (const auto& [tid, thread] : threads_) {
-    while (tid != main_thread(thread.ids().pid) && !poll_tracee(tid, command_)) await_event();
-  }
-  threads_.clear();
 }
 
 void Tracer::detach_at(const TraceeEvent& event, bool logging) {
@@ -167,6 +163,11 @@ void Tracer::detach_at(const TraceeEvent& event, bool logging) {
   Tracee& tracee = thread.tracee();
   if (makes_child(event) && tracee.event_thread() != kNoTid) {
     threads_.try_emplace(tracee.event_thread(), *context_, ThreadIds{});  // It stops by itself.
+  }
+  // A thread that seems to have died may have execed, and so taken the id of its main thread.
+  if (const Tid heir = main_thread(thread.ids().pid);
+      event.is_death && heir != event.tid && Tracee(heir).interrupt()) {
+    threads_.try_emplace(heir, *context_, ThreadIds{});
   }
   if (event.ptrace_event == PTRACE_EVENT_STOP && tracee.has_trap_pending()) {
     tracee.resume(tracee.pace());  // Untraced, that trap would kill it.

@@ -28,6 +28,7 @@ class Tracer : Pinned {
 
  private:
   static void await_event();
+  void follow_exec(Tid tid);
   void handle_held(Tid tid);
   void handle_death(Tid tid);
   void handle_stop(SteppedThread& thread, const TraceeEvent& event);
