@@ -7,7 +7,7 @@ import sys
 import time
 
 ROUNDS = 3
-STEP = ["build/pmuprof", "trace", "--source", "step", "-o", "/dev/null"]
+STEP = ["build/pmuprof", "trace", "--source", "step", "-o", "build/stepping.data"]
 NAIVE = ["build/workloads/naive_stepper", "/dev/null"]
 PROGRAMS = [["build/workloads/sorts"]]
 
