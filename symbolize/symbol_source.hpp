@@ -10,6 +10,7 @@
 #include "core/base/pinned.hpp"
 #include "symbolize/code.hpp"
 #include "symbolize/symbol_table.hpp"
+#include "symbolize/variable.hpp"
 
 namespace pmuprof {
 
@@ -39,6 +40,10 @@ class SymbolSource : Pinned {
   /// `position` is a FileOffset in a user file and a recorded Address in the kernel.
   virtual std::optional<Symbol> find(std::uint64_t position) = 0;
   [[nodiscard]] virtual std::optional<Code> code_at(FileOffset /*offset*/) const {
+    return std::nullopt;
+  }
+  /// As Symbolizer::variable_at.
+  virtual std::optional<Variable> variable_at(FileOffset /*code_map*/, std::uint64_t /*distance*/) {
     return std::nullopt;
   }
   /// What to tell the user when `find` has no name to give.

@@ -115,6 +115,13 @@ std::optional<Code> Symbolizer::code_at(ModuleId module, FileOffset offset) {
   return source != nullptr ? source->code_at(offset) : std::nullopt;
 }
 
+std::optional<Variable> Symbolizer::variable_at(ModuleId module, FileOffset code_map,
+                                                std::uint64_t distance) {
+  if (!state_->is_user_file(module)) return std::nullopt;
+  SymbolSource* source = state_->opened(module).source.get();
+  return source != nullptr ? source->variable_at(code_map, distance) : std::nullopt;
+}
+
 Function Symbolizer::function(FunctionId id) const {
   return state_->functions.at(raw(id)).function;
 }

@@ -12,6 +12,7 @@
 #include "core/base/pinned.hpp"
 #include "core/process/module.hpp"
 #include "symbolize/code.hpp"
+#include "symbolize/variable.hpp"
 
 namespace pmuprof {
 
@@ -49,6 +50,10 @@ class Symbolizer : Pinned {
 
   /// The code at `offset` in a user file, if the file here can be trusted as for its names.
   std::optional<Code> code_at(ModuleId module, FileOffset offset);
+
+  /// The variable that lies `distance` bytes, modulo 2^64, from the start of a map of a user file's
+  /// code. `code_map` is that map's offset. Counting from there also reaches .bss.
+  std::optional<Variable> variable_at(ModuleId module, FileOffset code_map, std::uint64_t distance);
 
   [[nodiscard]] Function function(FunctionId id) const;
 

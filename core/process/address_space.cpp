@@ -28,6 +28,22 @@ void AddressSpace::map(const Mapping& mapping) {
   if (before) maps_.insert(place, *before);
 }
 
+const Mapping* AddressSpace::code_near(Address address) const {
+  constexpr std::ptrdiff_t kMostMapsOfOneFile = 8;
+  const auto above = std::ranges::upper_bound(maps_, address, {}, &Mapping::start);
+  if (above == maps_.begin()) return nullptr;
+  const Mapping& nearest = *std::prev(above);
+  // Some linkers put constants ahead of the code.
+  if (!nearest.is_file_code && above != maps_.end() && above->is_file_code &&
+      above->module == nearest.module) {
+    return &*above;
+  }
+  for (auto map = above; map != maps_.begin() && above - map < kMostMapsOfOneFile;) {
+    if ((--map)->is_file_code) return &*map;
+  }
+  return nullptr;
+}
+
 const Mapping* AddressSpace::search(Address address) const {
   const auto found = std::ranges::upper_bound(maps_, address, {}, &Mapping::end);
   if (found == maps_.end() || !found->contains(address)) return nullptr;

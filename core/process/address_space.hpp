@@ -12,6 +12,7 @@ struct Mapping {
   Address end{};
   FileOffset offset{};  ///< Of `start`.
   ModuleId module = kUnknownModule;
+  bool is_file_code = false;
 
   [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }
   [[nodiscard]] Location locate(Address address) const {
@@ -30,6 +31,10 @@ class AddressSpace {
     if (last_hit_ < maps_.size() && maps_[last_hit_].contains(address)) return &maps_[last_hit_];
     return search(address);
   }
+
+  /// The code of the program or library whose variables may lie at `address`: that of the file
+  /// which is mapped there or, since .bss is anonymous memory, the nearest below.
+  [[nodiscard]] const Mapping* code_near(Address address) const;
 
  private:
   [[nodiscard]] const Mapping* search(Address address) const;

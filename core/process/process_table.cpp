@@ -19,7 +19,8 @@ Mapping mapping_of(const MmapRecord& map, ModuleId id, ModuleKind kind) {
   return {.start = map.start,
           .end = map.start + std::min(map.length, room),
           .offset = offset,
-          .module = id};
+          .module = id,
+          .is_file_code = kind == ModuleKind::kFile && !map.is_data};
 }
 
 }  // namespace
@@ -144,6 +145,11 @@ Location ProcessTable::resolve_kernel(Address address) {
   // Code that the kernel generates, such as BPF, is in no map but is in its symbol list.
   return {.module = address >= kUpperHalf ? modules_.kernel() : kUnknownModule,
           .offset = FileOffset{raw(address)}};
+}
+
+const AddressSpace* ProcessTable::maps_of(Pid pid) {
+  const Process* const process = find_process(pid);
+  return process != nullptr ? process->maps.get() : nullptr;
 }
 
 std::uint64_t ProcessTable::maps_version(Pid pid) {

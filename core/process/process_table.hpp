@@ -36,6 +36,8 @@ class ProcessTable : Pinned {
   Location resolve(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.
   Location resolve_kernel(Address address);
+  /// A process's maps; null if it has none. Valid until the next record is applied.
+  const AddressSpace* maps_of(Pid pid);
 
   /// Equal versions mean equal user maps, even across processes, so (version, address) can key a
   /// cache. A process with no maps has version 0.

@@ -77,7 +77,8 @@ void ElfFile::read_segments() {
   GElf_Phdr header;
   for (int index = 0; gelf_getphdr(elf_, index, &header) != nullptr; ++index) {
     if (header.p_type != PT_LOAD) continue;
-    segments_.push_back({FileOffset{header.p_offset}, header.p_filesz, ElfAddress{header.p_vaddr}});
+    segments_.push_back({FileOffset{header.p_offset}, header.p_filesz, ElfAddress{header.p_vaddr},
+                         (header.p_flags & PF_X) != 0});
   }
 }
 
@@ -132,6 +133,15 @@ std::optional<FileOffset> ElfFile::offset_of(ElfAddress address) const {
   return std::nullopt;
 }
 
+std::optional<ElfAddress> ElfFile::start_of_code_map(FileOffset offset) const {
+  for (const Segment& segment : segments_) {
+    if (segment.executable && offset < segment.offset + segment.size) {
+      return segment.address + (offset - segment.offset);
+    }
+  }
+  return std::nullopt;
+}
+
 const ElfSection* ElfFile::section(std::string_view name) const {
   const auto found = std::ranges::find(sections_, name, &ElfSection::name);
   return found != sections_.end() ? &*found : nullptr;
@@ -169,6 +179,20 @@ void ElfFile::read_functions(const ElfSection& table, std::vector<Symbol>& symbo
     const std::uint64_t size = open_ended ? home.address + home.size - start : entry.st_size;
     const bool is_resolver = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC;
     symbols.push_back({start, size, name, binding_of(entry), open_ended, is_resolver});
+  }
+}
+
+void ElfFile::read_variables(std::vector<Symbol>& symbols) const {
+  for (const ElfSection& table : sections_) {
+    if (table.type != SHT_SYMTAB && table.type != SHT_DYNSYM) continue;
+    Elf_Data* const data = section_data(elf_, table.index);
+    GElf_Sym entry;
+    for (int index = 1; gelf_getsym(data, index, &entry) != nullptr; ++index) {
+      const bool is_defined = entry.st_shndx != SHN_UNDEF && entry.st_shndx != SHN_ABS;
+      if (GELF_ST_TYPE(entry.st_info) != STT_OBJECT || !is_defined || entry.st_size == 0) continue;
+      symbols.push_back(
+          {entry.st_value, entry.st_size, unversioned_name(elf_, table, entry), binding_of(entry)});
+    }
   }
 }
 

@@ -59,6 +59,8 @@ class ElfFile : Pinned {
   /// Where the program headers load this byte of the file.
   [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
   [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
+  /// Where a map of its code starts that starts at `offset`, which may be ahead of the segment.
+  [[nodiscard]] std::optional<ElfAddress> start_of_code_map(FileOffset offset) const;
 
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
@@ -68,6 +70,8 @@ class ElfFile : Pinned {
   [[nodiscard]] bool has_full_symbols() const;
   /// Appends the symbols of code from all its tables, without their versions.
   void read_functions(std::vector<Symbol>& symbols) const;
+  /// The same for variables and constants, but not those that each thread has a copy of.
+  void read_variables(std::vector<Symbol>& symbols) const;
   /// In order of slot.
   [[nodiscard]] std::vector<ElfImport> imports() const;
 
@@ -76,6 +80,7 @@ class ElfFile : Pinned {
     FileOffset offset{};
     std::uint64_t size = 0;
     ElfAddress address{};
+    bool executable = false;
   };
 
   static std::unique_ptr<ElfFile> adopt(Elf* elf, ByteBuffer image);

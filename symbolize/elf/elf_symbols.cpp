@@ -83,6 +83,21 @@ std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {
   return code;
 }
 
+std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64_t distance) {
+  const std::optional<ElfAddress> code = file_->start_of_code_map(code_map);
+  if (!code) return std::nullopt;
+  if (!variables_) {
+    std::vector<Symbol> symbols;
+    file_->read_variables(symbols);
+    if (debug_file_) debug_file_->read_variables(symbols);
+    variables_.emplace(std::move(symbols));
+  }
+  const std::uint64_t address = raw(*code + distance);
+  const std::optional<Symbol> symbol = variables_->find(address);
+  if (!symbol) return std::nullopt;
+  return Variable{symbol->name, ElfAddress{symbol->start}, symbol->size};
+}
+
 /// Keeps a symbol without a size from swallowing stripped functions that follow it.
 Symbol ElfSymbols::within_its_frame(Symbol symbol) {
   const std::optional<Symbol> frame = frames().find(symbol.start);

@@ -21,6 +21,7 @@ class ElfSymbols : public SymbolSource {
 
   std::optional<Symbol> find(std::uint64_t position) override;
   [[nodiscard]] std::optional<Code> code_at(FileOffset offset) const override;
+  std::optional<Variable> variable_at(FileOffset code_map, std::uint64_t distance) override;
   [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
 
  private:
@@ -33,9 +34,10 @@ class ElfSymbols : public SymbolSource {
   std::unique_ptr<ElfFile> debug_file_;
   SymbolTable symbols_;
   std::vector<ElfSection> plt_sections_;
-  // Most lookups need neither of these, so they are read on demand.
+  // Most lookups need none of these, so they are read on demand.
   std::optional<SymbolTable> frames_;
   std::optional<SymbolTable> stubs_;
+  std::optional<SymbolTable> variables_;
   std::deque<std::string> stub_names_;
 };
 
