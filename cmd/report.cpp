@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/memory_report.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
 #include "core/base/text.hpp"
@@ -66,38 +67,47 @@ class ReportCommand final : public Subcommand {
                   {"window", AttributionMode::kWindow}},
                  "How a timer's readings are charged to functions (default: auto)");
     flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol",
-                 [this](const std::string& keys) { view_.rows.keys = parse_sort_keys(keys); });
+                 [this](const std::string& keys) { sort_ = keys; });
     flags.toggle("--fold-kernel", load_.fold_kernel,
                  "Charge kernel work to the user function that caused it");
     flags.text("--symfs", "DIR", load_.symfs, "Look for binaries under this directory");
+    memory_.declare(flags);
     declare_filters(flags);
     declare_output(flags);
   }
 
   int run(const Context& context) override {
     const Console& console = context.console;
-    const bool to_file = !output_.empty() && output_ != "-";
+    if (sort_ && !memory_.is_wanted()) view_.rows.keys = parse_sort_keys(*sort_);
     load_.by_cpu = std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
     view_.fold_kernel = load_.fold_kernel;
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
-    if (!to_file) render_.style = output_style(console);
+    if (!to_file()) render_.style = output_style(console);
 
+    if (memory_.is_wanted()) {
+      report_memory(context);
+      return 0;
+    }
     const Profile profile = load_profile(load_, *context.kernel);
     const View view = make_view(profile, view_);
-    const std::string text = render(view);
-    if (to_file) {
-      write_output_file(output_, text);
-    } else if (format_ == ReportFormat::kText && !no_pager_) {
-      page(console, text);
-    } else {
-      *console.out << text;
-    }
-    if (!render_.quiet) say_warnings(console, view.warnings, !to_file && console.out_is_terminal);
+    deliver(console, render(view));
+    if (!render_.quiet) say_warnings(console, view.warnings, !to_file() && console.out_is_terminal);
     return 0;
   }
 
  private:
+  void report_memory(const Context& context) const {
+    MemoryReport::Request request{load_, view_, render_, sort_};
+    if (format_ == ReportFormat::kText) request.format = MemoryReport::Format::kText;
+    if (format_ == ReportFormat::kJson) request.format = MemoryReport::Format::kJson;
+    if (format_ == ReportFormat::kCsv) request.format = MemoryReport::Format::kCsv;
+    const auto [text, warnings] = memory_.make(request, *context.kernel);
+    const Console& console = context.console;
+    deliver(console, text);
+    if (!render_.quiet) say_warnings(console, warnings, !to_file() && console.out_is_terminal);
+  }
+
   void declare_filters(Flags& flags) {
     Filter& filter = view_.filter;
     flags.option("-c,--comms", "NAMES", "Only these commands", name_filter_setter(filter.comms));
@@ -134,6 +144,18 @@ class ReportCommand final : public Subcommand {
     flags.toggle("-q,--quiet", render_.quiet, "Print no heading and no notes");
   }
 
+  [[nodiscard]] bool to_file() const { return !output_.empty() && output_ != "-"; }
+
+  void deliver(const Console& console, const std::string& text) const {
+    if (to_file()) {
+      write_output_file(output_, text);
+    } else if (format_ == ReportFormat::kText && !no_pager_) {
+      page(console, text);
+    } else {
+      *console.out << text;
+    }
+  }
+
   /// Text and JSON carry their own, but a partial file must not pass unnoticed down a pipe.
   void say_warnings(const Console& console, const Warnings& warnings, bool on_screen) const {
     const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson;
@@ -156,6 +178,8 @@ class ReportCommand final : public Subcommand {
     return render_text(view, render_);
   }
 
+  MemoryReport memory_;
+  std::optional<std::string> sort_;
   LoadOptions load_;
   ViewOptions view_;
   RenderOptions render_;

@@ -31,7 +31,7 @@ SpeStreams::SpeStreams(const RecordingInfo& info, std::size_t event, SpeTimeline
     : timeline_(&timeline),
       event_(event),
       period_(info.events[event].attr.sample_period),
-      clock_applies_(info.plan || info.events[event].attr.use_clockid == 0),
+      clock_applies_(info.events[event].attr.use_clockid == 0),
       midr_(parse_unsigned(info.host.cpu_id).value_or(0)) {}
 
 void SpeStreams::take_parameters(Record record) {

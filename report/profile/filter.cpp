@@ -5,11 +5,6 @@
 namespace pmuprof {
 namespace {
 
-template <typename Value>
-bool list_admits(const std::vector<Value>& list, const Value& value) {
-  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
-}
-
 /// A dso may be given by its path.
 std::vector<std::string> short_dso_names(std::vector<std::string> names) {
   for (std::string& name : names) name.erase(0, name.rfind('/') + 1);

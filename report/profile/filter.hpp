@@ -1,6 +1,7 @@
 // Which samples a view shows. Percentages stay shares of the whole recording.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct Filter {
   std::vector<Pid> pids;
   std::vector<Tid> tids;
 };
+
+template <typename Value>
+bool list_admits(const std::vector<Value>& list, const Value& value) {
+  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
+}
 
 /// A filter's verdict on each thread and frame of one profile.
 class Selection {

@@ -35,11 +35,6 @@ TimeRange span_of_samples(const std::string& path) {
   return span.first <= span.last ? span : TimeRange{};
 }
 
-std::vector<TimeRange> ranges_asked_for(const LoadOptions& options) {
-  const bool relative = is_relative_time(options.time);
-  return parse_time_ranges(options.time, relative ? span_of_samples(options.path) : TimeRange{});
-}
-
 Profile empty_profile(const std::string& path, const RecordingInfo& info) {
   return {.path = path, .info = info, .events = describe_events(info)};
 }
@@ -65,7 +60,7 @@ class ProfileLoader : Pinned {
         apply_side_record(item->record);
       }
     }
-    take_summary();
+    take_reader_summary(reader_, profile_);
     take_tables();
     add_warnings(profile_.warnings, name_frames(profile_, system, options_.symfs));
     attribution_.finish();
@@ -120,40 +115,6 @@ class ProfileLoader : Pinned {
                                     profile_.info.events[item.event].attr, sample);
   }
 
-  void take_summary() {
-    const RecordingInfo& info = profile_.info = reader_.info();
-    const ReadSummary summary = reader_.summary();
-    profile_.samples = summary.samples;
-    profile_.lost = summary.lost;
-    profile_.complete = summary.complete;
-    // A stream may name its events late.
-    const std::vector<ProfileEvent> named = describe_events(info);
-    for (std::size_t i = 0; i < profile_.events.size(); ++i) {
-      ProfileEvent& event = profile_.events[i];
-      event.name = named[i].name;
-      event.core_type = named[i].core_type;
-      if (info.totals && i < info.totals->counts.size()) event.count = info.totals->counts[i];
-    }
-    if (info.plan) add_warnings(profile_.warnings, info.plan->warnings);
-    if (info.totals) add_warnings(profile_.warnings, info.totals->warnings);
-    add_new_kinds(reader_.warnings());
-    if (summary.throttles > 0) {
-      add_new_kinds({{"throttled",
-                      fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
-                                  "record with a lower -F",
-                                  count_of(summary.throttles, "time"))}});
-    }
-  }
-
-  /// Leaves out what the recorder has already said in its own words.
-  void add_new_kinds(const Warnings& warnings) {
-    const Warnings said = profile_.warnings;
-    for (const Warning& warning : warnings) {
-      const auto same_kind = [&](const Warning& other) { return other.code == warning.code; };
-      if (std::none_of(said.begin(), said.end(), same_kind)) profile_.warnings.push_back(warning);
-    }
-  }
-
   void take_tables() {
     processes_.add_build_ids(profile_.info.build_ids);
     for (std::uint32_t i = 0; i < processes_.module_count(); ++i) {
@@ -181,6 +142,45 @@ class ProfileLoader : Pinned {
 };
 
 }  // namespace
+
+std::vector<TimeRange> ranges_asked_for(const LoadOptions& options) {
+  const bool relative = is_relative_time(options.time);
+  return parse_time_ranges(options.time, relative ? span_of_samples(options.path) : TimeRange{});
+}
+
+void take_reader_summary(const Reader& reader, Profile& profile) {
+  const RecordingInfo& info = profile.info = reader.info();
+  const ReadSummary summary = reader.summary();
+  profile.samples = summary.samples;
+  profile.lost = summary.lost;
+  profile.complete = summary.complete;
+  // A stream may name its events late.
+  const std::vector<ProfileEvent> named = describe_events(info);
+  for (std::size_t i = 0; i < profile.events.size(); ++i) {
+    ProfileEvent& event = profile.events[i];
+    event.name = named[i].name;
+    event.core_type = named[i].core_type;
+    if (info.totals && i < info.totals->counts.size()) event.count = info.totals->counts[i];
+  }
+  if (info.plan) add_warnings(profile.warnings, info.plan->warnings);
+  if (info.totals) add_warnings(profile.warnings, info.totals->warnings);
+  add_new_kinds(profile.warnings, reader.warnings());
+  if (summary.throttles > 0) {
+    add_new_kinds(
+        profile.warnings,
+        {{"throttled", fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
+                                   "record with a lower -F",
+                                   count_of(summary.throttles, "time"))}});
+  }
+}
+
+void add_new_kinds(Warnings& all, const Warnings& warnings) {
+  const Warnings said = all;
+  for (const Warning& warning : warnings) {
+    const auto same_kind = [&](const Warning& other) { return other.code == warning.code; };
+    if (std::none_of(said.begin(), said.end(), same_kind)) all.push_back(warning);
+  }
+}
 
 Profile load_profile(const LoadOptions& options, const SystemFiles& system) {
   return ProfileLoader(options).load(system);

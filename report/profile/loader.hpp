@@ -4,9 +4,11 @@
 #include <string>
 
 #include "report/profile/profile.hpp"
+#include "report/profile/time_range.hpp"
 
 namespace pmuprof {
 
+class Reader;
 class SystemFiles;
 
 /// What must be decided for each sample. All else is left to the views.
@@ -21,5 +23,12 @@ struct LoadOptions {
 
 /// `system` tells of the running kernel, for its symbols.
 Profile load_profile(const LoadOptions& options, const SystemFiles& system);
+
+/// What `--time` keeps; empty for everything.
+std::vector<TimeRange> ranges_asked_for(const LoadOptions& options);
+/// Takes the counts, names and warnings that are final once `reader` has reached the end.
+void take_reader_summary(const Reader& reader, Profile& profile);
+/// Leaves out what `all` has already said in other words, as a recorder may have.
+void add_new_kinds(Warnings& all, const Warnings& warnings);
 
 }  // namespace pmuprof

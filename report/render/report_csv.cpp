@@ -1,22 +1,12 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/render/report_fields.hpp"
 #include "report/render/report_formats.hpp"
 #include "report/render/row_keys.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// A spreadsheet runs a field that starts like a formula, unless an apostrophe comes first.
-std::string csv_field(std::string_view name) {
-  std::string text = harmless(name);
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 std::string csv_decimal(std::optional<double> value) {
   return value ? fmt::format("{:.4f}", *value) : "";

@@ -2,28 +2,12 @@
 
 #include "report/profile/coverage.hpp"
 #include "report/render/json.hpp"
+#include "report/render/report_fields.hpp"
 #include "report/render/report_formats.hpp"
 #include "report/render/row_keys.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// Counts stay integers unless scaling has made fractions of them.
-Json weight_json(double weight) {
-  constexpr double kLargestExact = 0x1p53;
-  if (weight >= 0 && weight <= kLargestExact && weight == std::floor(weight)) {
-    return static_cast<std::uint64_t>(weight);
-  }
-  return weight;
-}
-
-Json event_json(const ProfileEvent& event) {
-  Json json =
-      Json::object({{"name", event.name}, {"samples", event.samples}, {"total", event.total}});
-  if (event.count) json.set("counted", event.never_ran() ? Json() : Json(event.count->value));
-  if (event.ratio()) json.set("ratio", event.ratio());
-  return json;
-}
 
 Json coverage_json(const View& view) {
   const std::optional<Coverage> coverage = coverage_of(view);

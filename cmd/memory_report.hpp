@@ -1,0 +1,40 @@
+// The part of `report` that `--mem` turns on.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cmd/flags.hpp"
+#include "report/profile/loader.hpp"
+#include "report/render/report_formats.hpp"
+
+namespace pmuprof {
+
+class MemoryReport {
+ public:
+  enum class Format : std::uint8_t { kText, kJson, kCsv };
+
+  struct Request {
+    LoadOptions load;
+    ViewOptions view;
+    RenderOptions render;
+    std::optional<std::string> sort;
+    std::optional<Format> format;  ///< Nothing for one that cannot show memory accesses.
+  };
+
+  struct Result {
+    std::string text;
+    Warnings warnings;
+  };
+
+  void declare(Flags& flags);
+  /// Throws UsageError if its other flags came without `--mem`.
+  [[nodiscard]] bool is_wanted() const;
+  [[nodiscard]] Result make(const Request& request, const SystemFiles& system) const;
+
+ private:
+  bool wanted_ = false;
+  std::optional<std::uint64_t> min_latency_;
+};
+
+}  // namespace pmuprof

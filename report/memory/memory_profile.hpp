@@ -1,0 +1,50 @@
+// One pass over a recording's memory accesses, into as many tables as a view needs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/memory/access_names.hpp"
+#include "report/memory/access_table.hpp"
+#include "report/profile/filter.hpp"
+#include "report/profile/loader.hpp"
+#include "report/profile/measure.hpp"
+
+namespace pmuprof {
+
+struct MemoryOptions {
+  std::vector<AccessKeys> tables;
+  std::string event;  ///< As `--weight` takes it; empty for all.
+  Filter filter;
+  std::uint64_t min_latency = 0;
+};
+
+struct MemoryEvent {
+  MemorySource source = MemorySource::kNone;
+  std::uint64_t accesses = 0;
+};
+
+struct MemoryProfile {
+  /// The file, its events, its counts of records and the warnings. It has no stacks.
+  Profile recording;
+  std::vector<MemoryEvent> events;  ///< Parallel to the recording's.
+  AccessWeight weight = AccessWeight::kLatency;
+  AccessTally whole;  ///< Before the filters: the base of percentages.
+  AccessTally kept;
+  /// Of the accesses that have a latency.
+  std::uint64_t shortest_period = UINT64_MAX;
+  std::uint64_t longest_period = 0;
+  std::vector<AccessTable> tables;  ///< As asked for.
+  AccessNames names;
+
+  [[nodiscard]] double percent(const AccessTally& part) const;
+  /// The 95% half-width of that, in points.
+  [[nodiscard]] double error(const AccessTally& part) const;
+};
+
+/// Throws Error if no event of the file can have sampled memory.
+MemoryProfile load_memory_profile(const LoadOptions& load, const MemoryOptions& options,
+                                  const SystemFiles& system);
+
+}  // namespace pmuprof

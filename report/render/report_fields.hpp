@@ -1,0 +1,19 @@
+// Fields that every kind of report writes alike.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/profile/profile_event.hpp"
+#include "report/render/json.hpp"
+
+namespace pmuprof {
+
+/// Counts stay integers unless scaling has made fractions of them.
+Json weight_json(double weight);
+Json event_json(const ProfileEvent& event);
+
+/// A spreadsheet runs a field that starts like a formula, unless an apostrophe comes first.
+std::string csv_field(std::string_view name);
+
+}  // namespace pmuprof
