@@ -66,7 +66,7 @@ class ReportCommand final : public Subcommand {
                   {"delta", AttributionMode::kDelta},
                   {"window", AttributionMode::kWindow}},
                  "How a timer's readings are charged to functions (default: auto)");
-    flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol",
+    flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol, srcline",
                  [this](const std::string& keys) { sort_ = keys; });
     flags.toggle("--fold-kernel", load_.fold_kernel,
                  "Charge kernel work to the user function that caused it");
@@ -83,6 +83,8 @@ class ReportCommand final : public Subcommand {
     view_.fold_kernel = load_.fold_kernel;
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
+    load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
+    load_.inlined = inlined_ && shows_stacks();
     if (!to_file()) render_.style = output_style(console);
 
     if (memory_.is_wanted()) {
@@ -136,6 +138,9 @@ class ReportCommand final : public Subcommand {
                  [this] { view_.rows.children = true; });
     flags.action("--no-children", "Only each function's own weight, with its callers",
                  [this] { view_.rows.children = false; });
+    flags.action("--inline", "Show inlined calls in call graphs (the default)",
+                 [this] { inlined_ = true; });
+    flags.action("--no-inline", "Show only real functions", [this] { inlined_ = false; });
     flags.option(
         "--percent-limit", "PERCENT", "Hide rows and branches with a smaller share",
         [this](const std::string& text) { render_.percent_limit = parse_percent_limit(text); });
@@ -154,6 +159,11 @@ class ReportCommand final : public Subcommand {
     } else {
       *console.out << text;
     }
+  }
+
+  [[nodiscard]] bool shows_stacks() const {
+    if (format_ == ReportFormat::kText) return render_.call_graph != GraphLayout::kNone;
+    return format_ != ReportFormat::kJson && format_ != ReportFormat::kCsv;
   }
 
   /// Text and JSON carry their own, but a partial file must not pass unnoticed down a pipe.
@@ -187,6 +197,7 @@ class ReportCommand final : public Subcommand {
   std::optional<GraphLayout> call_graph_;
   std::string output_;
   bool no_pager_ = false;
+  bool inlined_ = true;
 };
 
 }  // namespace

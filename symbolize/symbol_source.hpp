@@ -9,6 +9,8 @@
 #include "core/base/error.hpp"
 #include "core/base/pinned.hpp"
 #include "symbolize/code.hpp"
+#include "symbolize/source_place.hpp"
+#include "symbolize/source_text.hpp"
 #include "symbolize/symbol_table.hpp"
 #include "symbolize/variable.hpp"
 
@@ -46,6 +48,11 @@ class SymbolSource : Pinned {
   virtual std::optional<Variable> variable_at(FileOffset /*code_map*/, std::uint64_t /*distance*/) {
     return std::nullopt;
   }
+  virtual SourceLine line_at(FileOffset /*offset*/) { return {}; }
+  virtual InlinedCalls inlined_at(FileOffset /*offset*/) { return {}; }
+  virtual SourceOrigin origin_of(std::string_view /*source_file*/) { return {}; }
+  /// What to tell the user when `inlined_at` has left calls out.
+  [[nodiscard]] virtual std::optional<Caveat> why_calls_are_missing() const { return std::nullopt; }
   /// What to tell the user when `find` has no name to give.
   [[nodiscard]] virtual std::optional<Caveat> why_unnamed() const { return std::nullopt; }
 };

@@ -29,13 +29,15 @@ struct Symbolizer::State {
   };
 
   State(const SystemFiles& system, SymbolizerOptions given)
-      : options(std::move(given)), kernel(system, options.kernel_release) {}
+      : options(std::move(given)),
+        places(users_debug_places(options.symfs)),
+        kernel(system, options.kernel_release) {}
 
   std::unique_ptr<SymbolSource> open(const Module& module) {
     switch (module.kind) {
       case ModuleKind::kFile:
       case ModuleKind::kVdso:
-        return open_user_file(module, options.symfs, kernel.compare_release(), caveats);
+        return open_user_file(module, places, kernel.compare_release(), caveats);
       case ModuleKind::kKernel:
       case ModuleKind::kKernelModule:
         return kernel.open(module, caveats);
@@ -75,7 +77,12 @@ struct Symbolizer::State {
     return kind == ModuleKind::kFile || kind == ModuleKind::kVdso;
   }
 
+  SymbolSource* user_file(ModuleId id) {
+    return is_user_file(id) ? opened(id).source.get() : nullptr;
+  }
+
   SymbolizerOptions options;
+  DebugPlaces places;
   RunningKernel kernel;
   CaveatLog caveats;
   // Deques, because callers keep references into both.
@@ -110,8 +117,7 @@ std::optional<FunctionId> Symbolizer::function_at(ModuleId module, Address addre
 }
 
 std::optional<Code> Symbolizer::code_at(ModuleId module, FileOffset offset) {
-  if (!state_->is_user_file(module)) return std::nullopt;
-  const SymbolSource* source = state_->opened(module).source.get();
+  const SymbolSource* source = state_->user_file(module);
   return source != nullptr ? source->code_at(offset) : std::nullopt;
 }
 
@@ -120,6 +126,27 @@ std::optional<Variable> Symbolizer::variable_at(ModuleId module, FileOffset code
   if (!state_->is_user_file(module)) return std::nullopt;
   SymbolSource* source = state_->opened(module).source.get();
   return source != nullptr ? source->variable_at(code_map, distance) : std::nullopt;
+}
+
+SourceLine Symbolizer::line_at(ModuleId module, FileOffset offset) {
+  SymbolSource* const source = state_->user_file(module);
+  return source != nullptr ? source->line_at(offset) : SourceLine{};
+}
+
+InlinedCalls Symbolizer::inlined_at(ModuleId module, FileOffset offset) {
+  SymbolSource* const source = state_->user_file(module);
+  if (source == nullptr) return {};
+  InlinedCalls calls = source->inlined_at(offset);
+  if (const std::optional<Caveat> caveat = source->why_calls_are_missing()) {
+    state_->caveats.add(*caveat, this->module(module).path);
+  }
+  return calls;
+}
+
+SourceText Symbolizer::source_text(ModuleId module, std::string_view file) {
+  SymbolSource* const source = state_->user_file(module);
+  return read_source_text(std::string(file), state_->options.symfs,
+                          source != nullptr ? source->origin_of(file) : SourceOrigin{});
 }
 
 Function Symbolizer::function(FunctionId id) const {

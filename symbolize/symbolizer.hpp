@@ -12,6 +12,8 @@
 #include "core/base/pinned.hpp"
 #include "core/process/module.hpp"
 #include "symbolize/code.hpp"
+#include "symbolize/source_place.hpp"
+#include "symbolize/source_text.hpp"
 #include "symbolize/variable.hpp"
 
 namespace pmuprof {
@@ -51,9 +53,17 @@ class Symbolizer : Pinned {
   /// The code at `offset` in a user file, if the file here can be trusted as for its names.
   std::optional<Code> code_at(ModuleId module, FileOffset offset);
 
-  /// The variable that lies `distance` bytes, modulo 2^64, from the start of a map of a user file's
-  /// code. `code_map` is that map's offset. Counting from there also reaches .bss.
+  /// The variable that lies `distance` bytes, modulo 2^64, from the start of a map of a user
+  /// file's code. `code_map` is that map's offset. Counting from there also reaches .bss.
   std::optional<Variable> variable_at(ModuleId module, FileOffset code_map, std::uint64_t distance);
+
+  /// The line of the instruction at `offset` in a user file: in the innermost inlined function,
+  /// if it is in any. These two remember no answers, so ask once for each address.
+  SourceLine line_at(ModuleId module, FileOffset offset);
+  InlinedCalls inlined_at(ModuleId module, FileOffset offset);
+  /// The text of a file that those two have named, unless it may have been edited since the
+  /// build.
+  SourceText source_text(ModuleId module, std::string_view file);
 
   [[nodiscard]] Function function(FunctionId id) const;
 

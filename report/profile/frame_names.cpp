@@ -20,16 +20,18 @@ class FrameNamer : Pinned {
   FrameNamer(Profile& profile, Symbolizer& symbolizer)
       : profile_(&profile), symbolizer_(&symbolizer), modules_(profile.modules.size()) {}
 
-  FrameId frame_at(Location location) {
-    const Module& module = profile_->modules[raw(location.module)];
-    std::optional<KnownModule>& known = modules_[raw(location.module)];
+  void name(Site& site, const NamingOptions& options) {
+    const Module& module = profile_->modules[raw(site.location.module)];
+    std::optional<KnownModule>& known = modules_[raw(site.location.module)];
     if (!known) known = {symbolizer_->add_module(module), dso_called(short_module_name(module))};
-    const std::optional<FunctionId> function =
-        module.is_kernel() ? symbolizer_->function_at(known->id, Address{raw(location.offset)})
-                           : symbolizer_->function_at(known->id, location.offset);
-    const auto [frame, is_new] = frames_.intern({raw(known->dso), function ? raw(*function) : ~0U});
-    if (is_new) add_frame(known->dso, module.is_kernel(), function);
-    return frame;
+    const FileOffset offset = site.location.offset;
+    site.frame = real_frame(*known, module.is_kernel(), offset);
+    if (options.lines) site.line = line_id(symbolizer_->line_at(known->id, offset));
+    if (!options.inlined) return;
+    for (const InlinedCall& call : symbolizer_->inlined_at(known->id, offset)) {
+      site.inlined.push_back({inlined_frame(known->dso, call.callee),
+                              options.lines ? line_id(call.called_from) : kNoLine});
+    }
   }
 
   /// Functions of one name in one binary are labelled with their parameters.
@@ -37,7 +39,8 @@ class FrameNamer : Pinned {
     std::map<std::pair<DsoId, std::string_view>, std::vector<std::size_t>> namesakes;
     for (std::size_t i = 0; i < profile_->frames.size(); ++i) {
       const Frame& frame = profile_->frames[i];
-      if (!frame.symbol.empty()) namesakes[{frame.dso, frame.symbol}].push_back(i);
+      if (!frame.symbol.empty() && !frame.inlined)
+        namesakes[{frame.dso, frame.symbol}].push_back(i);
     }
     for (const auto& [name, frames] : namesakes) {
       if (frames.size() < 2) continue;
@@ -52,6 +55,41 @@ class FrameNamer : Pinned {
     ModuleId id{};  ///< The symbolizer's.
     DsoId dso{};
   };
+
+  enum FrameKind : std::uint32_t { kReal, kInlined };
+
+  FrameId real_frame(KnownModule module, bool in_kernel, FileOffset offset) {
+    const std::optional<FunctionId> function =
+        in_kernel ? symbolizer_->function_at(module.id, Address{raw(offset)})
+                  : symbolizer_->function_at(module.id, offset);
+    const auto [frame, is_new] =
+        frames_.intern({raw(module.dso), function ? raw(*function) : ~0U, kReal});
+    if (is_new) add_frame(module.dso, in_kernel, function);
+    return frame;
+  }
+
+  FrameId inlined_frame(DsoId dso, std::string_view name) {
+    const auto [frame, is_new] = frames_.intern({raw(dso), number_of(name), kInlined});
+    if (is_new) {
+      profile_->frames.push_back(
+          {.dso = dso,
+           .symbol = std::string(name),
+           .label = name.empty() ? unnamed_label((*profile_)[dso], {}) : std::string(name),
+           .inlined = true});
+    }
+    return frame;
+  }
+
+  LineId line_id(SourceLine line) {
+    if (!line) return kNoLine;
+    const auto [id, is_new] = lines_.intern({number_of(line.file), line.number});
+    if (is_new) profile_->lines.push_back({std::string(line.file), line.number});
+    return id;
+  }
+
+  std::uint32_t number_of(std::string_view text) {
+    return texts_.try_emplace(text, static_cast<std::uint32_t>(texts_.size())).first->second;
+  }
 
   DsoId dso_called(const std::string& name) {
     const auto [entry, is_new] = dsos_.try_emplace(name, static_cast<DsoId>(dsos_.size()));
@@ -74,7 +112,9 @@ class FrameNamer : Pinned {
   Symbolizer* symbolizer_;
   std::vector<std::optional<KnownModule>> modules_;
   std::unordered_map<std::string, DsoId> dsos_;
-  Interner<std::array<std::uint32_t, 2>, FrameId> frames_;  ///< By dso and function.
+  std::unordered_map<std::string_view, std::uint32_t> texts_;
+  Interner<std::array<std::uint32_t, 3>, FrameId> frames_;  ///< By dso, function and kind.
+  Interner<std::array<std::uint32_t, 2>, LineId> lines_;
 };
 
 }  // namespace
@@ -97,10 +137,11 @@ std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> s
   return dso.starts_with('[') ? dso : "[" + dso + "]";
 }
 
-Warnings name_frames(Profile& profile, const SystemFiles& system, const std::string& symfs) {
-  Symbolizer symbolizer(system, {.symfs = symfs, .kernel_release = profile.info.host.os_release});
+Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options) {
+  Symbolizer symbolizer(system,
+                        {.symfs = options.symfs, .kernel_release = profile.info.host.os_release});
   FrameNamer namer(profile, symbolizer);
-  for (Site& site : profile.sites) site.frame = namer.frame_at(site.location);
+  for (Site& site : profile.sites) namer.name(site, options);
   namer.tell_overloads_apart();
   return symbolizer.warnings();
 }

@@ -8,9 +8,15 @@ namespace pmuprof {
 
 class SystemFiles;
 
+struct NamingOptions {
+  std::string symfs;
+  bool lines = false;
+  bool inlined = false;
+};
+
 /// Looks each of the profile's sites up once, and fills in its frames and dsos. Returns why names
 /// are missing or in doubt.
-Warnings name_frames(Profile& profile, const SystemFiles& system, const std::string& symfs);
+Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options);
 
 /// As perf names them, so that `--dsos` takes the same words. Empty for the unknown module.
 std::string short_module_name(const Module& module);

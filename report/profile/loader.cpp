@@ -62,7 +62,10 @@ class ProfileLoader : Pinned {
     }
     take_reader_summary(reader_, profile_);
     take_tables();
-    add_warnings(profile_.warnings, name_frames(profile_, system, options_.symfs));
+    const NamingOptions naming{.symfs = options_.symfs,
+                               .lines = options_.lines,
+                               .inlined = options_.inlined && profile_.has_stacks};
+    add_warnings(profile_.warnings, name_frames(profile_, system, naming));
     attribution_.finish();
     return std::move(profile_);
   }

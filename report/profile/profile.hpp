@@ -20,10 +20,12 @@ namespace pmuprof {
 enum class ThreadId : std::uint32_t {};
 enum class DsoId : std::uint32_t {};
 enum class FrameId : std::uint32_t {};
+enum class LineId : std::uint32_t {};
 enum class SiteId : std::uint32_t {};
 enum class StackId : std::uint32_t {};
 enum class CellId : std::uint32_t {};
 
+inline constexpr LineId kNoLine{~0U};
 /// The caller of a stack's outermost frame.
 inline constexpr StackId kNoStack{~0U};
 
@@ -48,12 +50,31 @@ struct Frame {
   /// What people are shown: the symbol, with parameters if overloads were sampled, or else
   /// "libc.so.6+0x2a1f0", or else "[libc.so.6]".
   std::string label;
+  bool inlined = false;  ///< It stands for copies inside other functions, and has no `start`.
+};
+
+struct ProfileLine {
+  std::string file;  ///< The whole path.
+  std::uint32_t number = 0;
+
+  /// "parse.c:120"
+  [[nodiscard]] std::string label() const {
+    return file.substr(file.rfind('/') + 1) + ':' + std::to_string(number);
+  }
+};
+
+struct InlinedFrame {
+  FrameId frame{};
+  LineId called_from = kNoLine;
 };
 
 /// An instruction that was sampled, or a call that was on a stack.
 struct Site {
   Location location;
-  FrameId frame{};
+  FrameId frame{};  ///< The real function.
+  // These two are filled only if the profile was loaded with them.
+  LineId line = kNoLine;              ///< In the innermost function, inlined or not.
+  std::vector<InlinedFrame> inlined;  ///< The innermost first.
 };
 
 /// Stacks share their outer parts. A caller's id is always below its callees'.
@@ -138,6 +159,7 @@ struct Profile {
   std::vector<std::string> dsos;  ///< Short names; empty for code outside any map.
   std::vector<Module> modules;    ///< By ModuleId.
   std::vector<Frame> frames;
+  std::vector<ProfileLine> lines;
   std::vector<Site> sites;
   std::vector<StackNode> stacks;
   std::vector<Cell> cells;
@@ -147,16 +169,21 @@ struct Profile {
   const ProfileThread& operator[](ThreadId id) const { return threads[raw(id)]; }
   const std::string& operator[](DsoId id) const { return dsos[raw(id)]; }
   const Frame& operator[](FrameId id) const { return frames[raw(id)]; }
+  const ProfileLine& operator[](LineId id) const { return lines[raw(id)]; }
   const Site& operator[](SiteId id) const { return sites[raw(id)]; }
   const StackNode& operator[](StackId id) const { return stacks[raw(id)]; }
   const Cell& operator[](CellId id) const { return cells[raw(id)]; }
 
   [[nodiscard]] FrameId leaf_of(StackId stack) const { return (*this)[(*this)[stack].site].frame; }
 
-  /// Fills `chain` with a stack's frames, the innermost first.
+  /// Fills `chain` with a stack's frames, inlined ones too, the innermost first.
   void frames_of(StackId stack, std::vector<FrameId>& chain) const {
     chain.clear();
-    for (; stack != kNoStack; stack = (*this)[stack].caller) chain.push_back(leaf_of(stack));
+    for (; stack != kNoStack; stack = (*this)[stack].caller) {
+      const Site& site = (*this)[(*this)[stack].site];
+      for (const InlinedFrame& call : site.inlined) chain.push_back(call.frame);
+      chain.push_back(site.frame);
+    }
   }
 };
 

@@ -15,10 +15,10 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::array<std::string_view, 6> kSortKeyNames = {"comm", "pid", "tid",
-                                                           "cpu",  "dso", "symbol"};
+constexpr std::array<std::string_view, 7> kSortKeyNames = {"comm", "pid",    "tid",    "cpu",
+                                                           "dso",  "symbol", "srcline"};
 
-/// Adds cells to rows. A row's key is a class of threads and a class of frames, where a class holds
+/// Adds cells to rows. A row's key is a class of threads and a class of sites, where a class holds
 /// those that the sort keys do not tell apart.
 class RowSummer {
  public:
@@ -34,15 +34,21 @@ class RowSummer {
                               .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu};
       thread_classes_.push_back(classes.intern(key).id);
     }
-    for (std::uint32_t i = 0; i < profile.frames.size(); ++i) {
-      const std::uint32_t dso = sorts_by(SortKey::kDso) ? raw(profile.frames[i].dso) : 0;
-      frame_classes_.push_back(sorts_by(SortKey::kSymbol) ? i : dso);
+    Interner<std::array<std::uint32_t, 3>, std::uint32_t> places;
+    for (const Site& site : profile.sites) {
+      const LineId line = sorts_by(SortKey::kSrcline) ? site.line : kNoLine;
+      // Code without lines still gets a row for each function.
+      const bool by_function =
+          sorts_by(SortKey::kSymbol) || (sorts_by(SortKey::kSrcline) && line == kNoLine);
+      const std::uint32_t dso = sorts_by(SortKey::kDso) ? raw(profile[site.frame].dso) : 0;
+      site_classes_.push_back(
+          places.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id);
     }
   }
 
   void add_self(CellId id) {
     const Cell& cell = (*profile_)[id];
-    Row& row = rows_[row_for(cell.thread, profile_->leaf_of(cell.stack))];
+    Row& row = rows_[row_for(cell.thread, (*profile_)[cell.stack].site)];
     add_tallies(row.tallies, profile_->tallies[raw(id)]);
     row.cells.push_back(id);
   }
@@ -51,9 +57,8 @@ class RowSummer {
   void add_children(CellId id, double weight, const Selection& selection) {
     const Cell& cell = (*profile_)[id];
     for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
-      const FrameId frame = profile_->leaf_of(stack);
-      if (!selection.has(frame)) continue;
-      const std::uint32_t row = row_for(cell.thread, frame);
+      if (!selection.has(profile_->leaf_of(stack))) continue;
+      const std::uint32_t row = row_for(cell.thread, (*profile_)[stack].site);
       if (std::exchange(last_cell_[row], id) != id) rows_[row].children += weight;
     }
   }
@@ -61,12 +66,13 @@ class RowSummer {
   std::vector<Row> take_rows() && { return std::move(rows_); }
 
  private:
-  std::uint32_t row_for(ThreadId thread, FrameId frame) {
+  std::uint32_t row_for(ThreadId thread, SiteId site) {
     const auto [row, is_new] =
-        keys_.intern({thread_classes_[raw(thread)], frame_classes_[raw(frame)]});
+        keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
     if (is_new) {
       rows_.push_back({.thread = thread,
-                       .frame = frame,
+                       .frame = (*profile_)[site].frame,
+                       .line = (*profile_)[site].line,
                        .tallies = std::vector<EventTally>(profile_->events.size())});
       last_cell_.push_back(CellId{~0U});
     }
@@ -75,7 +81,7 @@ class RowSummer {
 
   const Profile* profile_;
   std::vector<std::uint32_t> thread_classes_;
-  std::vector<std::uint32_t> frame_classes_;
+  std::vector<std::uint32_t> site_classes_;
   Interner<std::array<std::uint32_t, 2>, std::uint32_t> keys_;
   std::vector<Row> rows_;
   std::vector<CellId> last_cell_;

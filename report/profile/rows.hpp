@@ -12,7 +12,7 @@
 
 namespace pmuprof {
 
-enum class SortKey : std::uint8_t { kComm, kPid, kTid, kCpu, kDso, kSymbol };
+enum class SortKey : std::uint8_t { kComm, kPid, kTid, kCpu, kDso, kSymbol, kSrcline };
 
 std::string_view sort_key_name(SortKey key);
 /// "comm,dso,symbol". Throws UsageError.
@@ -22,6 +22,7 @@ struct Row {
   /// One of the threads and one of the frames that have this row's keys.
   ThreadId thread{};
   FrameId frame{};
+  LineId line = kNoLine;
   bool unattributed = false;        ///< It has no keys, and stands for what no sample covers.
   std::vector<EventTally> tallies;  ///< For each event, of the samples taken in it.
   EventTally self;                  ///< The same in the measure that was weighed by.

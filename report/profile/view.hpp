@@ -32,6 +32,8 @@ struct View {
   std::vector<Row> rows;
   Warnings warnings;  ///< The profile's and the view's own.
 
+  /// False for a counter that is read at samples, when rows are lines: its weights are too coarse.
+  [[nodiscard]] bool shows(const ProfileEvent& event) const;
   /// The share of timer samples; nothing if the file has no timer.
   [[nodiscard]] std::optional<double> time_percent(const Row& row) const;
 };

@@ -27,9 +27,12 @@ Json row_keys_json(const View& view, const Row& row) {
   for (const SortKey key : view.keys) {
     json.set(sort_key_name(key), is_numeric(key) ? Json(key_number(profile, row, key))
                                                  : Json(key_text(profile, row, key)));
-    if (key != SortKey::kSymbol || row.unattributed) continue;
+    if (row.unattributed) continue;
     const Frame& frame = profile[row.frame];
-    if (frame.label != frame.symbol) json.set("label", frame.label);
+    if (key == SortKey::kSymbol && frame.label != frame.symbol) json.set("label", frame.label);
+    if (key == SortKey::kSrcline && row.line == kNoLine) json.set("label", frame.label);
+    if (key == SortKey::kSrcline && row.line != kNoLine)
+      json.set("source_file", profile[row.line].file);
   }
   if (row.unattributed) json.set("unattributed", true);
   return json;
@@ -48,7 +51,9 @@ Json row_json(const View& view, const Row& row) {
   Json weights = Json::array();
   for (std::size_t i = 0; i < row.tallies.size(); ++i) {
     const ProfileEvent& event = view.profile->events[i];
-    weights.push(event.never_ran() ? Json() : weight_json(row.tallies[i].weight * event.scaling()));
+    weights.push(event.never_ran() || !view.shows(event)
+                     ? Json()
+                     : weight_json(row.tallies[i].weight * event.scaling()));
   }
   json.set("weights", std::move(weights));
   if (!view.ratios.empty()) {

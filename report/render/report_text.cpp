@@ -22,7 +22,7 @@ Table::Column key_column(const View& view, SortKey key) {
     column.align = Table::Align::kRight;
     return column;
   }
-  column.least_width = key == SortKey::kSymbol ? 32 : 10;
+  column.least_width = key == SortKey::kSymbol || key == SortKey::kSrcline ? 32 : 10;
   // A name that every row shares is the first thing to give up its room.
   const bool shared = std::all_of(view.rows.begin(), view.rows.end(), [&](const Row& row) {
     return row.unattributed || (*view.profile)[row.thread].comm == view.profile->threads[0].comm;
@@ -48,6 +48,10 @@ Table::Cell key_cell(const View& view, const Row& row, SortKey key) {
   const bool last = key == view.keys.back();
   if (row.unattributed) return {std::string(last ? kUnattributedLabel : ""), Tone::kFaint};
   if (key == SortKey::kSymbol) return frame_cell((*view.profile)[row.frame]);
+  if (key == SortKey::kSrcline && row.line == kNoLine &&
+      std::ranges::count(view.keys, SortKey::kSymbol) == 0) {
+    return frame_cell((*view.profile)[row.frame], "in ");
+  }
   return {key_text(*view.profile, row, key).value_or(std::string(kUnknownLabel)),
           last ? Tone::kPlain : Tone::kFaint};
 }
@@ -70,9 +74,11 @@ void add_callers(const View& view, const Row& row, double percent_limit, Table& 
   const Profile& profile = *view.profile;
   const CallTree tree =
       merge_stacks(profile, row.cells, view.weight, {.from_leaves = true, .fold_recursion = true});
-  // The row itself names the leaf if it is sorted by symbol.
+  // The row itself names the leaf if it is sorted by symbol, unless inlined calls come first.
   const bool names_leaf = std::count(view.keys.begin(), view.keys.end(), SortKey::kSymbol) > 0;
-  const std::uint32_t root = names_leaf && tree.nodes.size() > 1 ? 1 : 0;
+  const std::uint32_t root =
+      names_leaf && tree.nodes.front().children.size() == 1 && tree.nodes[1].frame == row.frame ? 1
+                                                                                                : 0;
   for (const TreeLine& line : lay_out_tree(tree, root, view.weight.total() * percent_limit / 100)) {
     const CallTree::Node& node = tree.nodes[line.node];
     const std::string share = percent_text(view.weight.percent(node.total));

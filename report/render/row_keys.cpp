@@ -21,6 +21,9 @@ std::optional<std::string> key_text(const Profile& profile, const Row& row, Sort
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
   }
   if (key == SortKey::kComm) return profile[profile[row.thread].comm];
+  if (key == SortKey::kSrcline) {
+    return row.line == kNoLine ? std::nullopt : std::optional(profile[row.line].label());
+  }
   const Frame& frame = profile[row.frame];
   const std::string& name = key == SortKey::kDso ? profile[frame.dso] : frame.symbol;
   return name.empty() ? std::nullopt : std::optional(name);

@@ -56,7 +56,8 @@ std::string without_template_arguments(const std::string& name) {
 }  // namespace
 
 Table::Cell frame_cell(const Frame& frame, std::string lead) {
-  const std::string text = frame.label + (frame.in_kernel && !frame.symbol.empty() ? " [k]" : "");
+  std::string text = frame.label + (frame.in_kernel && !frame.symbol.empty() ? " [k]" : "");
+  if (frame.inlined) text += " (inlined)";
   return {.text = text, .lead = std::move(lead), .brief = without_template_arguments(text)};
 }
 

@@ -1,8 +1,7 @@
 #include "symbolize/elf/debug_file.hpp"
 
+#include <lzma.h>
 #include <zlib.h>
-
-#include <vector>
 
 #include <fmt/core.h>
 
@@ -13,20 +12,13 @@ namespace {
 
 constexpr std::string_view kDebugRoot = "/usr/lib/debug";
 
-std::vector<std::string> debug_file_places(const ElfFile& file, const std::string& path) {
-  std::vector<std::string> places;
-  if (const std::string id = file.build_id().hex(); !id.empty()) {
-    places.push_back(
-        fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, id.substr(0, 2), id.substr(2)));
-  }
-  if (const std::optional<DebugLink> link = file.debug_link()) {
-    const std::string folder = path.substr(0, path.rfind('/') + 1);
-    places.push_back(folder + link->name);
-    places.push_back(folder + ".debug/" + link->name);
-    places.push_back(std::string(kDebugRoot) + folder + link->name);
-  }
-  return places;
+/// "ROOT/.build-id/ab/cdef"
+std::string build_id_path(std::string_view root, const BuildId& id) {
+  const std::string hex = id.hex();
+  return fmt::format("{}/.build-id/{}/{}", root, hex.substr(0, 2), hex.substr(2));
 }
+
+std::string folder_of_file(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 bool is_debug_file_of(const ElfFile& candidate, const ElfFile& file) {
   const Likeness by_id = compare_build_ids(candidate.build_id(), file.build_id());
@@ -37,15 +29,91 @@ bool is_debug_file_of(const ElfFile& candidate, const ElfFile& file) {
          link->crc == crc32_z(0, reinterpret_cast<const Bytef*>(image.data()), image.size());
 }
 
+std::unique_ptr<ElfFile> first_with_id(const std::vector<std::string>& paths, const BuildId& id) {
+  for (const std::string& path : paths) {
+    std::unique_ptr<ElfFile> file = ElfFile::open(path);
+    if (file && file->build_id() == id) return file;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+std::vector<std::string> DebugFileFinder::debug_paths_by_id(const BuildId& id) const {
+  if (id.empty()) return {};
+  std::vector<std::string> paths = {symfs() + build_id_path(kDebugRoot, id) + ".debug"};
+  if (!places_.build_id_cache.empty()) {
+    paths.push_back(build_id_path(places_.build_id_cache, id) + "/debug");
+    paths.push_back(build_id_path(places_.build_id_cache, id) + "/elf");
+  }
+  return paths;
+}
+
+std::unique_ptr<ElfFile> DebugFileFinder::download(const BuildId& id, BuildPart part) const {
+  if (!places_.debuginfod || id.empty()) return nullptr;
+  const std::optional<std::string> path = fetch_from_debuginfod(id, part);
+  return path ? first_with_id({*path}, id) : nullptr;
+}
+
+std::unique_ptr<ElfFile> DebugFileFinder::debug_file(const ElfFile& file,
+                                                     const std::string& path) const {
+  if (file.has_dwarf() && file.has_full_symbols()) return nullptr;
+  std::vector<std::string> paths = debug_paths_by_id(file.build_id());
+  if (const std::optional<DebugLink> link = file.debug_link()) {
+    const std::string folder = folder_of_file(path);
+    for (const std::string& place :
+         {folder, folder + ".debug/", std::string(kDebugRoot) + folder}) {
+      paths.push_back(symfs() + place + link->name);
+    }
+  }
+  std::unique_ptr<ElfFile> symbols_only;
+  for (const std::string& place : paths) {
+    std::unique_ptr<ElfFile> candidate = ElfFile::open(place);
+    if (!candidate || !is_debug_file_of(*candidate, file)) continue;
+    if (candidate->has_dwarf()) return candidate;
+    if (candidate->has_full_symbols()) symbols_only = std::move(candidate);
+  }
+  std::unique_ptr<ElfFile> fetched = download(file.build_id(), BuildPart::kDebugInfo);
+  return fetched ? std::move(fetched) : std::move(symbols_only);
+}
+
+std::unique_ptr<ElfFile> DebugFileFinder::binary(const BuildId& id) const {
+  if (id.empty()) return nullptr;
+  if (!places_.build_id_cache.empty()) {
+    const std::string entry = build_id_path(places_.build_id_cache, id);
+    if (auto file = first_with_id({entry + "/elf", entry + "/vdso", entry}, id)) return file;
+  }
+  return download(id, BuildPart::kExecutable);
+}
+
+std::unique_ptr<ElfFile> DebugFileFinder::shared_dwarf(const ElfFile& file, const std::string& name,
+                                                       const BuildId& id) const {
+  std::vector<std::string> paths = debug_paths_by_id(id);
+  paths.push_back((name.starts_with('/') ? symfs() : folder_of_file(file.path())) + name);
+  std::unique_ptr<ElfFile> found = first_with_id(paths, id);
+  return found ? std::move(found) : download(id, BuildPart::kDebugInfo);
+}
 
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string& path,
                                          const std::string& symfs) {
-  for (const std::string& place : debug_file_places(file, path)) {
-    std::unique_ptr<ElfFile> candidate = ElfFile::open(symfs + place);
-    if (candidate && candidate->has_full_symbols() && is_debug_file_of(*candidate, file)) {
-      return candidate;
-    }
+  return DebugFileFinder({.symfs = symfs}).debug_file(file, path);
+}
+
+std::unique_ptr<ElfFile> mini_debug_info_of(const ElfFile& file) {
+  constexpr std::size_t kLargestImage = std::size_t{256} << 20U;
+  const ElfSection* const section = file.section(".gnu_debugdata");
+  if (section == nullptr) return nullptr;
+  const Bytes packed = file.contents(*section);
+  for (std::size_t room = 16 * (packed.size() + 1); room <= kLargestImage; room *= 4) {
+    ByteBuffer image(room);
+    std::uint64_t memory = kLargestImage;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result = lzma_stream_buffer_decode(
+        &memory, 0, nullptr, reinterpret_cast<const std::uint8_t*>(packed.data()), &read,
+        packed.size(), reinterpret_cast<std::uint8_t*>(image.data()), &written, image.size());
+    if (result == LZMA_OK) return ElfFile::from_image(Bytes(image).first(written));
+    if (result != LZMA_BUF_ERROR) break;
   }
   return nullptr;
 }

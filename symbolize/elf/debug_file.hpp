@@ -2,14 +2,41 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "symbolize/debug_places.hpp"
 #include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {
 
-/// The file that holds the symbols stripped from `file`, which is at `path` under `symfs`. It is
-/// looked for by build id and by debug link, on disk only, and must belong to this very build.
+/// Finds the other files of a build. Whatever it gives belongs to that very build.
+class DebugFileFinder {
+ public:
+  explicit DebugFileFinder(DebugPlaces places) : places_(std::move(places)) {}
+
+  [[nodiscard]] const std::string& symfs() const { return places_.symfs; }
+
+  /// The file that holds what was stripped from `file`, whose path below symfs is `path`.
+  [[nodiscard]] std::unique_ptr<ElfFile> debug_file(const ElfFile& file,
+                                                    const std::string& path) const;
+  /// A copy of a binary that is no longer where it was.
+  [[nodiscard]] std::unique_ptr<ElfFile> binary(const BuildId& id) const;
+  /// The file called `name` to which dwz moved the DWARF that `file` shares with others.
+  [[nodiscard]] std::unique_ptr<ElfFile> shared_dwarf(const ElfFile& file, const std::string& name,
+                                                      const BuildId& id) const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> debug_paths_by_id(const BuildId& id) const;
+  [[nodiscard]] std::unique_ptr<ElfFile> download(const BuildId& id, BuildPart part) const;
+
+  DebugPlaces places_;
+};
+
+/// `DebugFileFinder::debug_file`, with only the folders under `symfs` to look in.
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string& path,
                                          const std::string& symfs);
+
+/// The function symbols that a stripped file keeps compressed in .gnu_debugdata; null if none.
+std::unique_ptr<ElfFile> mini_debug_info_of(const ElfFile& file);
 
 }  // namespace pmuprof

@@ -1,14 +1,10 @@
 #include "symbolize/elf/elf_file.hpp"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <gelf.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
-
-#include "core/base/unique_fd.hpp"
 
 namespace pmuprof {
 namespace {
@@ -41,15 +37,17 @@ SymbolBinding binding_of(const GElf_Sym& symbol) {
 }  // namespace
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
-  // A recording can name a device or a pipe, where merely opening has effects.
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) return nullptr;
+  const std::optional<RegularFile> source = RegularFile::open(path);
+  if (!source) return nullptr;
   elf_version(EV_CURRENT);
-  Elf* const elf = elf_begin(file.get(), ELF_C_READ_MMAP, nullptr);
+  Elf* const elf = elf_begin(source->descriptor(), ELF_C_READ_MMAP, nullptr);
   elf_cntl(elf, ELF_C_FDREAD);
-  return adopt(elf, {});
+  std::unique_ptr<ElfFile> file = adopt(elf, {});
+  if (file) {
+    file->path_ = path;
+    file->stamp_ = source->stamp();
+  }
+  return file;
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_image(Bytes image) {
@@ -155,6 +153,10 @@ Bytes ElfFile::contents(const ElfSection& section) const {
 
 bool ElfFile::has_full_symbols() const {
   return std::ranges::count(sections_, std::uint32_t{SHT_SYMTAB}, &ElfSection::type) != 0;
+}
+
+bool ElfFile::has_dwarf() const {
+  return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
 }
 
 void ElfFile::read_functions(std::vector<Symbol>& symbols) const {

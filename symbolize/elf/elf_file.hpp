@@ -11,6 +11,7 @@
 #include "core/base/build_id.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
+#include "symbolize/regular_file.hpp"
 #include "symbolize/symbol_table.hpp"
 
 struct Elf;
@@ -52,6 +53,9 @@ class ElfFile : Pinned {
   ElfFile(Elf* elf, ByteBuffer image);
   ~ElfFile();
 
+  /// Where it was opened, and its state then. Empty for an image.
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
   [[nodiscard]] Bytes image() const;
   [[nodiscard]] std::uint16_t machine() const { return machine_; }
   [[nodiscard]] BuildId build_id() const;
@@ -68,6 +72,7 @@ class ElfFile : Pinned {
 
   /// Whether it lists local functions too, and not only those that it exports.
   [[nodiscard]] bool has_full_symbols() const;
+  [[nodiscard]] bool has_dwarf() const;
   /// Appends the symbols of code from all its tables, without their versions.
   void read_functions(std::vector<Symbol>& symbols) const;
   /// The same for variables and constants, but not those that each thread has a copy of.
@@ -89,6 +94,8 @@ class ElfFile : Pinned {
   void read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const;
   void read_imports(const ElfSection& relocations, std::vector<ElfImport>& imports) const;
 
+  std::string path_;
+  FileStamp stamp_;
   ByteBuffer image_;
   Elf* elf_;
   std::uint16_t machine_ = 0;

@@ -14,6 +14,8 @@ namespace {
 
 constexpr Caveat kStrippedFile{"stripped-file", "some names are missing in",
                                "stripped; install the debug symbols"};
+constexpr Caveat kMissingSplitUnit{"split-dwarf-missing", "some inlined calls are missing in",
+                                   "a .dwo file is gone or is of another build"};
 
 Bytes code_of(const ElfFile& file, const Symbol& symbol) {
   for (const ElfSection& section : file.sections()) {
@@ -29,8 +31,12 @@ Bytes code_of(const ElfFile& file, const Symbol& symbol) {
 
 }  // namespace
 
-ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, std::unique_ptr<ElfFile> debug_file)
-    : file_(std::move(file)), debug_file_(std::move(debug_file)) {
+ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
+                       DebugFileFinder finder)
+    : finder_(std::move(finder)),
+      file_(std::move(file)),
+      debug_file_(finder_.debug_file(*file_, path)) {
+  if (!debug_file_) debug_file_ = mini_debug_info_of(*file_);
   std::vector<Symbol> symbols;
   file_->read_functions(symbols);
   if (debug_file_) debug_file_->read_functions(symbols);
@@ -96,6 +102,35 @@ std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64
   const std::optional<Symbol> symbol = variables_->find(address);
   if (!symbol) return std::nullopt;
   return Variable{symbol->name, ElfAddress{symbol->start}, symbol->size};
+}
+
+DebugInfo* ElfSymbols::debug_info() {
+  if (!debug_info_) {
+    debug_info_ =
+        DebugInfo::open(file_->has_dwarf() || !debug_file_ ? *file_ : *debug_file_, finder_);
+  }
+  return debug_info_->get();
+}
+
+SourceLine ElfSymbols::line_at(FileOffset offset) {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  return address && debug_info() != nullptr ? debug_info()->line_at(*address) : SourceLine{};
+}
+
+InlinedCalls ElfSymbols::inlined_at(FileOffset offset) {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  return address && debug_info() != nullptr ? debug_info()->inlined_at(*address) : InlinedCalls{};
+}
+
+SourceOrigin ElfSymbols::origin_of(std::string_view source_file) {
+  SourceOrigin origin{.built = file_->stamp().modified};
+  if (debug_info() != nullptr) origin.checksum = debug_info()->checksum_of(source_file);
+  return origin;
+}
+
+std::optional<Caveat> ElfSymbols::why_calls_are_missing() const {
+  if (debug_info_ && *debug_info_ && (*debug_info_)->missed_split_unit()) return kMissingSplitUnit;
+  return std::nullopt;
 }
 
 /// Keeps a symbol without a size from swallowing stripped functions that follow it.

@@ -36,7 +36,7 @@ std::unique_ptr<ElfFile> own_vdso() {
       {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize});
 }
 
-std::unique_ptr<SymbolSource> open_vdso(const Module& module, const std::string& symfs,
+std::unique_ptr<SymbolSource> open_vdso(const Module& module, const DebugFileFinder& finder,
                                         Likeness kernel, CaveatLog& caveats) {
   if (module.is_32_bit_vdso()) {
     caveats.add(kNarrowVdso, module.path);
@@ -45,11 +45,13 @@ std::unique_ptr<SymbolSource> open_vdso(const Module& module, const std::string&
   std::unique_ptr<ElfFile> file = own_vdso();
   if (!file ||
       either(compare_build_ids(module.build_id, file->build_id()), kernel) != Likeness::kSame) {
+    file = finder.binary(module.build_id);
+  }
+  if (!file) {
     caveats.add(kOtherVdso, module.path);
     return nullptr;
   }
-  std::unique_ptr<ElfFile> debug_file = find_debug_file(*file, "/", symfs);
-  auto symbols = std::make_unique<ElfSymbols>(std::move(file), std::move(debug_file));
+  auto symbols = std::make_unique<ElfSymbols>(std::move(file), "/", finder);
   // The vDSO is stripped, and its entry points often only jump to where the work is done.
   symbols->name_jump_targets();
   return symbols;
@@ -66,23 +68,26 @@ const Caveat* objection_to(const ElfFile* file, const Module& module, bool from_
 
 }  // namespace
 
-std::unique_ptr<SymbolSource> open_user_file(const Module& module, const std::string& symfs,
+std::unique_ptr<SymbolSource> open_user_file(const Module& module, const DebugPlaces& places,
                                              Likeness kernel, CaveatLog& caveats) {
-  if (module.path == "[vdso]") return open_vdso(module, symfs, kernel, caveats);
+  const DebugFileFinder finder(places);
+  if (module.path == "[vdso]") return open_vdso(module, finder, kernel, caveats);
   // "[heap]", "//anon" and the like have no file to miss.
   if (!module.path.starts_with('/') || module.path.starts_with("//")) return nullptr;
 
   std::string path = module.path;
   if (path.ends_with(kDeletedSuffix)) path.resize(path.size() - kDeletedSuffix.size());
-  std::unique_ptr<ElfFile> file = ElfFile::open(symfs + path);
-  const bool from_elsewhere = kernel == Likeness::kDifferent && symfs.empty();
+  std::unique_ptr<ElfFile> file = ElfFile::open(places.symfs + path);
+  const bool from_elsewhere = kernel == Likeness::kDifferent && places.symfs.empty();
   if (const Caveat* objection = objection_to(file.get(), module, from_elsewhere)) {
-    caveats.add(*objection, module.path);
-    return nullptr;
+    file = finder.binary(module.build_id);
+    if (!file) {
+      caveats.add(*objection, module.path);
+      return nullptr;
+    }
   }
   if (module.build_id.empty()) caveats.add(kUncheckedFile, module.path);
-  std::unique_ptr<ElfFile> debug_file = find_debug_file(*file, path, symfs);
-  return std::make_unique<ElfSymbols>(std::move(file), std::move(debug_file));
+  return std::make_unique<ElfSymbols>(std::move(file), path, finder);
 }
 
 }  // namespace pmuprof
