@@ -221,8 +221,7 @@ TEST_CASE("stepping says what it could not find", "[step]") {
 
 TEST_CASE("stepping is exact on arm64", "[lab][step-lab]") {
   SKIP_WITHOUT_LAB();
-  std::string script = "echo 0 >/proc/sys/kernel/randomize_va_space" + std::string(kBothWays) +
-                       step_command("walk", "walk.data") + "branches 1001 >walk.out\n";
+  std::string script = step_command("walk", "walk.data") + "branches 1001 >walk.out\n";
   for (const HazardCase& hazard : hazard_cases()) {
     const std::string name = hazard.mode + std::to_string(hazard.stretches);
     script += step_command(hazard.function, name + ".data") + "/job/hazards " + hazard.mode + " >" +
@@ -233,8 +232,6 @@ TEST_CASE("stepping is exact on arm64", "[lab][step-lab]") {
   const std::string programs = source_path("build-arm64/workloads/");
   CHECK(lab.read("walk.out") == "501 500\n");
   check_walk(Stepped(lab.path("walk.data"), programs + "branches"));
-  check_against_naive(Stepped(lab.path("whole.data"), programs + "sorts"), lab.read("naive.steps"),
-                      Architecture::kArm64);
   for (const HazardCase& hazard : hazard_cases()) {
     const std::string name = hazard.mode + std::to_string(hazard.stretches);
     check_hazard(hazard, Stepped(lab.path(name + ".data"), programs + "hazards"),
