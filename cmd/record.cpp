@@ -52,6 +52,12 @@ class RecordCommand final : public Subcommand {
     flags.option(
         "-j,--branch-filter", "KINDS", "The same, of these kinds: any_call,any_ret,u and so on",
         [this](const std::string& list) { options_.branch_filter |= parse_branch_filter(list); });
+    flags.toggle("--mem", options_.memory,
+                 "Sample loads and stores with their latencies: Intel PEBS, AMD IBS or Arm SPE");
+    flags.count("--min-latency,--ldlat", "CYCLES", options_.min_latency,
+                "With --mem, keep only accesses this slow");
+    flags.toggle("-d,--data", options_.data_addresses, "Record each sample's data address");
+    flags.toggle("-W", options_.sample_weights, "Record each sample's latency");
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
     flags.text("-o,--output", "FILE", options_.output,
@@ -93,6 +99,10 @@ class RecordCommand final : public Subcommand {
   void complete_options(const Context& context) {
     if (options_.frequency && options_.period) {
       throw UsageError("-F and -c both set how often to sample", "Give one of them.");
+    }
+    if (options_.min_latency && !options_.memory) {
+      throw UsageError("--min-latency goes with --mem",
+                       "Add --mem, or give an event an ldlat term.");
     }
     if (options_.branch_filter != 0 && options_.call_graph == CallGraph::kLbr) {
       throw UsageError("--call-graph lbr needs the branch stack for itself",

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "arch/arm64/spe.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -31,7 +33,13 @@ void AuxTranscriber::add(AuxChunk chunk) {
 void AuxTranscriber::transcribe(EventId event, AuxRecord record, const SampleId& id,
                                 ByteBuffer& out) {
   Buffer unused;
-  const auto found = buffers_.find(event);
+  auto found = buffers_.find(event);
+  if (found == buffers_.end() && id.cpu != kAnyCpu) {
+    // The events of several threads share the area of a CPU, which goes by its owner's id.
+    found = std::ranges::find_if(buffers_, [&id](const auto& entry) {
+      return !entry.second.chunks.empty() && entry.second.chunks.front().cpu == id.cpu;
+    });
+  }
   Buffer& buffer = found == buffers_.end() ? unused : found->second;
   release(buffer, record.offset + record.size, id, out);
   write_record(buffer, record, id, out);
@@ -75,6 +83,8 @@ void AuxTranscriber::write_trace(Buffer& buffer, Bytes trace, Nanos time, ByteBu
   if (format.kind == AuxFormat::Kind::kIntelBts) {
     tally_->branches +=
         count_bts_records(trace, format.record_size, plan_->max_branches - tally_->branches);
+  } else {
+    for (SpeReader reader(trace); reader.next();) ++tally_->samples;
   }
   if (trace.empty()) return;
   const AuxChunk& chunk = buffer.chunks.front();

@@ -115,6 +115,10 @@ void Capture::adopt(std::vector<Source> opened, std::vector<Source>& sources) {
   }
 }
 
+std::optional<TimeConversion> Capture::time_conversion() const {
+  return cpu_sources_.empty() ? std::nullopt : cpu_sources_.front().time_conversion();
+}
+
 void Capture::enable() {
   if (target_->kind() == Target::Kind::kCommand) return;
   for (const Source& source : cpu_sources_) source.enable();

@@ -19,6 +19,8 @@ class Capture : Pinned {
 
   /// Starts events that no exec will start.
   void enable();
+  /// Ask before enable().
+  [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   /// Sleeps until there is something to drain, the target ends or the time is up.
   void wait(Nanos timeout);
   /// Empties every ring, and follows the threads that have started.

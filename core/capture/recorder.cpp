@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/warnings.hpp"
+#include "core/capture/access_filter.hpp"
 #include "core/capture/capture.hpp"
 #include "core/capture/pipeline.hpp"
 #include "core/process/synthesis.hpp"
@@ -16,10 +17,13 @@ namespace {
 /// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
 constexpr Nanos kDrainInterval = 100 * kMillisecond;
 
-void describe_aux_format(const RecordPlan& plan, Writer& writer) {
-  ByteBuffer record;
-  if (plan.aux) encode_aux_format(plan.aux->format, record);
-  writer.write(record);
+void describe_aux_format(const RecordPlan& plan, const Capture& capture, Writer& writer) {
+  if (!plan.aux) return;
+  ByteBuffer records;
+  const std::optional<TimeConversion> clock = capture.time_conversion();
+  if (clock && !plan.tracker.attr.use_clockid) encode_time_conversion(*clock, records);
+  encode_aux_format(plan.aux->format, records);
+  writer.write(records);
 }
 
 void write_description(Bytes records, const Stages& stages, Writer& writer) {
@@ -51,7 +55,8 @@ void describe_kernel(const Kernel& kernel, const RecordPlan& plan, const Stages&
 Warnings describe_processes(const Kernel& kernel, const RecordPlan& plan, const Target& target,
                             const Stages& stages, Writer& writer,
                             const std::function<void()>& keep_draining) {
-  Synthesizer synthesizer(kernel, plan.info.events.front().attr, {.id = file_event_id(0)});
+  Synthesizer synthesizer(kernel, plan.info.events.front().attr,
+                          {.id = file_event_id(0), .data_maps = plan.tracker.attr.mmap_data != 0});
   std::size_t unreadable = 0;
   for (const Pid pid : target.running_processes()) {
     ByteBuffer records;
@@ -172,16 +177,19 @@ void let_command_finish(Target& target, const RecordListener& listener, bool fai
 }  // namespace
 
 RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener,
-                    const Stages& stages) {
+                    const Stages& later_stages) {
+  AccessFilter access_filter;
+  Stages stages = later_stages;
+  stages.insert(stages.begin(), &access_filter);
   const std::unique_ptr<SignalCatcher> signals = kernel.catch_signals();
   Target target(kernel, options.target, *signals);
   const RecordPlan plan = plan_recording(kernel, options, target);
   Writer writer(options.output, plan.info);
-  describe_aux_format(plan, writer);
   for (Stage* const stage : stages) stage->begin(plan);
   describe_kernel(kernel, plan, stages, writer);
   for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);
   Capture capture(kernel, plan, target);
+  describe_aux_format(plan, capture, writer);
 
   // Events start first: a map made between the description and the start would be in neither.
   capture.enable();

@@ -28,6 +28,6 @@ struct RecordResult {
 
 /// Records the target into `options.output`, from opening the events to closing the file.
 RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener,
-                    const Stages& stages = {});
+                    const Stages& later_stages = {});
 
 }  // namespace pmuprof

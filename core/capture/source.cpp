@@ -59,6 +59,18 @@ void Source::drain_aux(std::vector<AuxChunk>& out) {
   }
 }
 
+std::optional<TimeConversion> Source::time_conversion() const {
+  // Nothing has been enabled, so the kernel is not writing to the page.
+  const auto page = load<perf_event_mmap_page>(ring_memory_.data());
+  if (!page.cap_user_time_zero) return std::nullopt;
+  TimeConversion conversion{page.time_shift, page.time_mult, page.time_zero};
+  if (page.cap_user_time_short) {
+    conversion.base = page.time_cycles;
+    conversion.mask = page.time_mask;
+  }
+  return conversion;
+}
+
 void Source::enable() const {
   for (const Member& member : members_) member.group.leader().enable();
 }

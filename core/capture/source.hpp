@@ -7,6 +7,7 @@
 #include "core/capture/aux_ring.hpp"
 #include "core/capture/batch.hpp"
 #include "core/capture/ring.hpp"
+#include "core/perfdata/time_conversion.hpp"
 #include "core/session/open_group.hpp"
 
 namespace pmuprof {
@@ -53,6 +54,8 @@ class Source {
   void drain(ByteBuffer& out) { ring_->drain(out); }
   /// Also restarts the events that the kernel has stopped for want of room there.
   void drain_aux(std::vector<AuxChunk>& out);
+  /// What the ring's control page says of the hardware's clock, if anything.
+  [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   [[nodiscard]] bool was_full() const { return ring_->was_full(); }
   [[nodiscard]] std::span<const Route> routes() const { return routes_; }
 

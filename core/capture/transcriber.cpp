@@ -21,11 +21,13 @@ Transcriber::Transcriber(const RecordPlan& plan, Stages stages)
 
 void Transcriber::add(Batch batch, ByteBuffer& out) {
   for (AuxChunk& chunk : batch.aux) aux_.add(std::move(chunk));
+  // Under the kernel's own clock, only the records themselves tell the time.
+  const Nanos now = plan_->tracker.attr.use_clockid ? batch.started_at : order_.newest();
   for (const Route& route : batch.opened) routes_.emplace(route.id, route);
   for_each_record(batch.records,
                   [this](Record record) { order_.push(layout_.time(record), record); });
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
-  release(batch.started_at - std::min(batch.started_at, kLongestLateness), out);
+  release(now - std::min(now, kLongestLateness), out);
 }
 
 void Transcriber::finish(ByteBuffer& out) {

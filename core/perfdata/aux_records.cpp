@@ -15,6 +15,11 @@ AuxFormat intel_bts_format(std::uint32_t pmu_type) {
           .parameters = {pmu_type, kTimeShift, kTimeFactor, kTimeZero, kHasTimeZero, kIsSnapshot}};
 }
 
+AuxFormat arm_spe_format(std::uint32_t pmu_type) {
+  constexpr std::uint64_t kBufferForEachCpu = 1;
+  return {.kind = AuxFormat::Kind::kArmSpe, .parameters = {pmu_type, kBufferForEachCpu}};
+}
+
 void encode_aux_format(const AuxFormat& format, ByteBuffer& out) {
   RecordBuilder record(out, user_record::kAuxtraceInfo, 0);
   record.put(std::uint32_t{raw(format.kind)}, std::uint32_t{0});

@@ -22,6 +22,7 @@ struct AuxFormat {
 };
 
 AuxFormat intel_bts_format(std::uint32_t pmu_type);
+AuxFormat arm_spe_format(std::uint32_t pmu_type);
 
 /// Where a piece of a trace comes from.
 struct AuxOrigin {

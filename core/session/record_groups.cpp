@@ -7,6 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
+#include "core/session/load_latency.hpp"
+#include "core/session/memory_groups.hpp"
 #include "core/session/timer_periods.hpp"
 
 namespace pmuprof {
@@ -42,7 +44,7 @@ class GroupChooser {
     std::vector<std::string> events = options_->events;
     // Timers cannot take branch stacks.
     if (events.empty() && options_->wants_branch_stacks()) events = {"cycles"};
-    for (EventGroup& group : catalog_.parse(events)) add_typed(std::move(group));
+    add_all_typed(catalog_.parse(events));
     for (const EventGroup& group : catalog_.parse(options_->weights)) {
       for (const Event& event : group.events) weights_.push_back(admitted(event));
     }
@@ -74,6 +76,9 @@ class GroupChooser {
 
   [[nodiscard]] Event as_sampler(Event event) const {
     perf_event_attr& attr = event.attr;
+    if (attr.sample_period == 0 && is_spe(event)) {
+      attr.sample_period = options_->period.value_or(kUsualSpePeriod);
+    }
     if (attr.sample_period == 0) {
       // Each hit of these is worth having, and a frequency would skip most.
       const bool every_hit = attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT;
@@ -100,6 +105,25 @@ class GroupChooser {
     Event plain = as_counter(event);
     plain.attr.sample_period = kMillisecond;  // Any period that is neither tiny nor special.
     return trial_->opens(plain) || trial_->opens(event);
+  }
+
+  void add_all_typed(std::vector<EventGroup> typed) {
+    const SharedThresholds thresholds(catalog_, typed, *warnings_);
+    for (EventGroup& group : typed) add_typed(std::move(group));
+    for (SampledGroup& group : groups_) {
+      if (options_->data_addresses) add_auxiliary_leader(catalog_, group);
+      thresholds.add_filters(group);
+      note_lacking_precision(group);
+    }
+  }
+
+  void note_lacking_precision(const SampledGroup& group) {
+    for (const Event& event : group.events) {
+      if (!event.most_precise || event.attr.precise_ip != 0 || event.attr.sample_period == 0)
+        continue;
+      warnings_->push_back({"not-precise", event.name + " cannot be precise here: its samples land "
+                                                        "some instructions after their cause"});
+    }
   }
 
   void add_typed(EventGroup typed) {
@@ -240,7 +264,12 @@ class GroupChooser {
 
 std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptions& options,
                                                EventTrial& trial, Warnings& warnings) {
-  return GroupChooser(kernel, options, trial, warnings).choose();
+  if (!options.memory) return GroupChooser(kernel, options, trial, warnings).choose();
+  std::vector<SampledGroup> groups = choose_memory_groups(kernel, options, trial, warnings);
+  if (options.events.empty() && options.weights.empty()) return groups;
+  const std::vector<SampledGroup> others = GroupChooser(kernel, options, trial, warnings).choose();
+  groups.insert(groups.end(), others.begin(), others.end());
+  return groups;
 }
 
 }  // namespace pmuprof

@@ -1,6 +1,7 @@
 // Which groups a recording opens, and how often they sample.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/session/record_options.hpp"
@@ -16,6 +17,8 @@ struct SampledGroup {
   std::size_t timers = 0;
   /// The CPUs that it can run on; empty for all.
   std::vector<Cpu> cpus;
+  /// The members whose samples are kept only if they are of a memory access, and the least latency.
+  std::map<std::size_t, std::uint64_t> access_filters;
 };
 
 /// Every group has been tried on this machine. Fallbacks are added to `warnings`.

@@ -30,6 +30,11 @@ struct RecordOptions {
   std::string output = "perf.data";
   std::vector<std::string> command_line;  ///< pmuprof's own, for the file's header.
 
+  bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
+  std::optional<std::uint64_t> min_latency;
+  bool data_addresses = false;  ///< Samples carry their data's address and source.
+  bool sample_weights = false;  ///< Samples carry their latency.
+
   TraceNotes trace;  ///< Set if the events were chosen to make a branch trace.
   std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
   Warnings fallbacks;                         ///< Those taken in choosing these options.

@@ -7,6 +7,7 @@
 #include "core/perfdata/branch_record.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/perfdata/read_block.hpp"
+#include "core/session/memory_groups.hpp"
 #include "core/session/open_group.hpp"
 #include "core/session/probe.hpp"
 #include "core/session/refusal.hpp"
@@ -19,6 +20,8 @@ constexpr std::uint64_t kCommonFields =
 constexpr std::uint64_t kDefaultRingBytes = std::uint64_t{1} << 20;
 /// BTS can write this much in some tens of milliseconds.
 constexpr std::uint64_t kBtsBufferBytes = std::uint64_t{16} << 20;
+/// Some 65,000 samples.
+constexpr std::uint64_t kSpeBufferBytes = std::uint64_t{4} << 20;
 
 /// What depends on the kernel's age.
 struct KernelFeatures {
@@ -56,6 +59,8 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
     if (!attr.freq && attr.sample_period > 1)
       attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_PERIOD};
   }
+  if (options.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+  if (options.sample_weights) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (options.call_graph != CallGraph::kNone) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   } else if (const auto bit = instruction_pointer_bit(architecture); bit && !attr.exclude_kernel) {
@@ -91,8 +96,16 @@ void check_branch_stacks_are_taken(const RecordPlan& plan) {
 void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Target& target,
                    PlannedGroup& group, RecordPlan& plan) {
   Event& leader = group.events.front();
-  if (leader.pmu != "intel_bts") return;
+  if (leader.pmu != "intel_bts" && !is_spe(leader)) return;
   if (plan.aux) throw UsageError("only one event can write a hardware trace");
+  if (is_spe(leader)) {
+    plan.aux = {.group = plan.groups.size(),
+                .format = arm_spe_format(leader.attr.type),
+                .pages = options.aux_pages.value_or(kSpeBufferBytes / kernel.page_size())};
+    // Its records may not say whose they are, but they have times.
+    plan.tracker.attr.context_switch = 1;
+    return;
+  }
   leader.attr.freq = 0;
   leader.attr.sample_period = 1;
   plan.aux = {.group = plan.groups.size(),
@@ -100,6 +113,20 @@ void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Tar
               .pages = options.aux_pages.value_or(kBtsBufferBytes / kernel.page_size())};
   // Its records do not say whose they are.
   group.follows_threads = target.kind() != Target::Kind::kCpus;
+}
+
+/// The kernel tells how SPE's timestamps relate to its own clock, and to no other.
+void use_kernel_clock(RecordPlan& plan) {
+  const auto forget_clock = [](perf_event_attr& attr) {
+    attr.use_clockid = 0;
+    attr.clockid = 0;
+  };
+  forget_clock(plan.tracker.attr);
+  for (PlannedGroup& group : plan.groups) {
+    for (Event& event : group.events) forget_clock(event.attr);
+  }
+  for (RecordedEvent& event : plan.info.events) forget_clock(event.attr);
+  plan.info.clock.reset();
 }
 
 Event make_tracker(const Target& target, const KernelFeatures& features) {
@@ -137,6 +164,9 @@ RecordedEvent as_recorded(const PlannedGroup& group, std::size_t member) {
     recorded.attr.branch_sample_type = leader.branch_sample_type;
     recorded.attr.read_format |= PERF_FORMAT_GROUP;
     recorded.attr.inherit = 0;
+  } else if (event.attr.sample_period == 0) {
+    // perf prints a field only if every event has it, even a leader that never samples.
+    recorded.attr.sample_type |= group.events.back().attr.sample_type & kAccessFields;
   }
   return recorded;
 }
@@ -166,6 +196,8 @@ void credit_tracking(const perf_event_attr& tracker, perf_event_attr& first) {
   first.comm = tracker.comm;
   first.comm_exec = tracker.comm_exec;
   first.task = tracker.task;
+  first.mmap_data = tracker.mmap_data;
+  first.context_switch = tracker.context_switch;
 }
 
 CounterSpan counter_span(const RecordPlan& plan, const Target& target) {
@@ -197,6 +229,9 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
     group.samples_bts =
         options.trace.source == trace_source::kBts && uses_core_counter(group.events.front());
+    for (const auto& filter : group.access_filters) {
+      group.events[filter.first].attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
+    }
     for (Event& event : group.events) {
       set_common_fields(event.attr, features);
       if (event.attr.sample_period == 0) continue;
@@ -219,6 +254,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   if (plan.groups.front().samples_bts && !plan.ring_pages_given) {
     plan.ring_pages = kBtsBufferBytes / kernel.page_size();
   }
+  plan.tracker.attr.mmap_data = options.memory || options.data_addresses;
   credit_tracking(plan.tracker.attr, plan.info.events.front().attr);
 
   const Warnings fallbacks = trial.warnings();
@@ -228,6 +264,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   plan.info.host = describe_host(kernel);
   plan.info.host.command_line = options.command_line;
   plan.info.clock = read_clock_reference(kernel);
+  if (plan.aux && plan.aux->format.kind == AuxFormat::Kind::kArmSpe) use_kernel_clock(plan);
   plan.info.tracing_data = collect_tracing_data(kernel, plan.info.events);
   return plan;
 }

@@ -20,6 +20,14 @@ EventScope trial_scope(std::span<const Event> events) {
   return {.tid = kThisThread};
 }
 
+/// The least that can be asked of an event. IBS cannot count, only sample.
+Event plainest_form(const Event& event) {
+  constexpr std::uint64_t kAnyPeriod = 0x10000;
+  Event plain = as_counter(event);
+  if (event.pmu.starts_with("ibs_")) plain.attr.sample_period = kAnyPeriod;
+  return plain;
+}
+
 constexpr std::string_view kAllowKernel = "sudo sysctl kernel.perf_event_paranoid=1";
 
 }  // namespace
@@ -80,10 +88,10 @@ EventTrial::Admission EventTrial::admit(Event event) {
                         cure);
     return {.event = std::move(event), .refusal = refusal};
   }
-  const Event counter = as_counter(restricted);
+  const Event counter = plainest_form(restricted);
   const int error = open_error(counter);
   if (error == 0) return {.event = std::move(restricted)};
-  if (kernel_allowed_ && privilege_ != Privilege::kAll && opens(as_counter(event))) {
+  if (kernel_allowed_ && privilege_ != Privilege::kAll && opens(plainest_form(event))) {
     unfiltered_.push_back(event.name);
     return {.event = std::move(event)};
   }

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "tests/fake/memory_rules.hpp"
 #include "tests/fake/open_rules.hpp"
 #include "tests/fake/pmu_schedule.hpp"
 
@@ -125,6 +126,10 @@ OpenVerdict find_count_source(const Machine& machine, const perf_event_attr& att
       return free_running_source(*pmu, attr);
     case PmuModel::Kind::kBts:
       return bts_source(machine, *pmu);
+    case PmuModel::Kind::kIbs:
+      return ibs_source(*pmu, attr);
+    case PmuModel::Kind::kSpe:
+      return spe_source(*pmu, attr);
   }
   return {.error = ENOENT};
 }

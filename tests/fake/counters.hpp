@@ -28,6 +28,10 @@ struct CountSource {
   std::string name;  ///< As in Rates.
   const PmuModel* pmu = nullptr;
   Trace trace = Trace::kNone;
+
+  [[nodiscard]] bool is_from(PmuModel::Kind unit) const {
+    return pmu != nullptr && pmu->kind == unit;
+  }
 };
 
 struct GroupCopy;
@@ -55,6 +59,7 @@ struct OpenEvent {
 
   [[nodiscard]] bool samples() const { return attr.sample_period != 0; }
   [[nodiscard]] bool traces() const { return source.trace != CountSource::Trace::kNone; }
+  [[nodiscard]] bool is_spe() const { return source.is_from(PmuModel::Kind::kSpe); }
   [[nodiscard]] bool on_hardware() const { return source.kind == CountSource::Kind::kHardware; }
 };
 
@@ -84,6 +89,7 @@ struct CounterCopy {
   bool stopped = false;
   /// What BTS has stored since it was last emptied.
   std::vector<BranchEntry> traced;
+  bool told_of_start = false;  ///< SPE has written its ITRACE_START.
 
   [[nodiscard]] std::uint64_t reading() const;
 };

@@ -67,7 +67,7 @@ void FakeEvent::enable() {
 }
 
 void FakeEvent::disable() {
-  if (event_.traces()) state_->simulation.deliver_traces();
+  if (event_.traces() || event_.is_spe()) state_->simulation.deliver_traces();
   set_enabled(event_, false);
   state_->simulation.reschedule();
 }
@@ -85,7 +85,7 @@ std::span<std::byte> FakeEvent::map_ring(std::size_t data_pages) {
 }
 
 std::span<std::byte> FakeEvent::map_aux(std::size_t pages) {
-  if (event_.source.trace != CountSource::Trace::kAuxArea) {
+  if (event_.source.trace != CountSource::Trace::kAuxArea && !event_.is_spe()) {
     fail_with(EOPNOTSUPP, "cannot map a ring buffer");
   }
   if (!ring_ || ring_->aux_size() != 0 || !std::has_single_bit(pages)) {

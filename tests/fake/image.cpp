@@ -28,11 +28,13 @@ void place_text_segment(Elf* elf, Address base, Image& image) {
   }
 }
 
-void place_functions(Elf* elf, const GElf_Shdr& table, Elf_Data* data, Address base, Image& image) {
+void place_symbols(Elf* elf, const GElf_Shdr& table, Elf_Data* data, Address base, Image& image) {
   GElf_Sym symbol;
   for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-    if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
-    image.functions[elf_strptr(elf, table.sh_link, symbol.st_name)] = {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if ((type != STT_FUNC && type != STT_OBJECT) || symbol.st_size == 0) continue;
+    (type == STT_FUNC ? image.functions
+                      : image.variables)[elf_strptr(elf, table.sh_link, symbol.st_name)] = {
         .start = base + symbol.st_value, .size = symbol.st_size};
   }
 }
@@ -70,7 +72,7 @@ Image load_image(const std::string& path) {
     GElf_Shdr about;
     gelf_getshdr(section, &about);
     if (about.sh_type == SHT_SYMTAB) {
-      place_functions(elf.get(), about, elf_getdata(section, nullptr), base, image);
+      place_symbols(elf.get(), about, elf_getdata(section, nullptr), base, image);
     } else if (about.sh_type == SHT_NOTE) {
       take_build_id_note(elf_getdata(section, nullptr), image);
     }

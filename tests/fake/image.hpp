@@ -26,6 +26,7 @@ struct Image {
   CodeRange text;
   FileOffset text_offset{};
   std::map<std::string, CodeRange> functions;
+  std::map<std::string, CodeRange> variables;
 };
 
 Image load_image(const std::string& path);

@@ -95,11 +95,16 @@ KernelModel linux_5_10() {
           .inherits_sample_read = false,
           .has_format_lost = false,
           .has_build_id = false,
-          .checks_group_copies = false};
+          .checks_group_copies = false,
+          .ibs_follows_threads = false,
+          .decodes_ibs = false};
 }
 
 KernelModel linux_6_1() {
-  return {.release = "6.1.0", .inherits_sample_read = false, .checks_group_copies = false};
+  return {.release = "6.1.0",
+          .inherits_sample_read = false,
+          .checks_group_copies = false,
+          .ibs_follows_threads = false};
 }
 
 KernelModel linux_6_12() { return {.release = "6.12.0"}; }

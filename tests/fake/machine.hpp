@@ -19,6 +19,8 @@ struct PmuModel {
     kCore,         ///< A CPU's own few counters, which groups compete for.
     kFreeRunning,  ///< Like msr: always there, with no interrupt and no exclude bits.
     kBts,          ///< intel_bts, which writes branches to an AUX area.
+    kIbs,
+    kSpe,
   };
   /// What becomes of a branch event with a period of 1.
   enum class EveryBranch : std::uint8_t { kInterrupts, kRefused, kUsesBts };
@@ -59,6 +61,9 @@ struct KernelModel {
   /// A group read fails once an inherited copy lacks a member that joined later.
   bool checks_group_copies = true;
   bool throttles_whole_group = false;
+  bool ibs_follows_threads = true;
+  /// IBS samples get an address, a source and a weight, and not only raw registers.
+  bool decodes_ibs = true;
 };
 
 KernelModel linux_5_10();

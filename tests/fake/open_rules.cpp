@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <ctime>
 
+#include "tests/fake/memory_rules.hpp"
 #include "tests/fake/pmu_schedule.hpp"
 
 namespace pmuprof::test {
@@ -120,6 +121,7 @@ int check_after_pmu(const Machine& machine, const OpenRequest& request, const Co
 OpenVerdict judge_open(const Machine& machine, const OpenRequest& request) {
   if (const int error = check_before_pmu(machine, request)) return {.error = error};
   OpenVerdict verdict = find_count_source(machine, request.attr, request.scope.cpu);
+  if (verdict.error == 0) verdict.error = check_memory_event(machine, request, verdict.source);
   if (verdict.error == 0) verdict.error = check_after_pmu(machine, request, verdict.source);
   return verdict;
 }

@@ -16,12 +16,16 @@ class PmuPass {
     const bool exclusive = group.leader().attr.exclusive != 0;
     if (held_exclusively_ || (exclusive && in_use_)) return false;
     std::vector<std::string> events;
+    std::optional<std::uint64_t> threshold = load_threshold_;
     for (const CounterCopy& counter : group.members) {
-      if (counter.enabled && counter.event->on_hardware()) {
-        events.push_back(counter.event->source.name);
-      }
+      if (!counter.enabled || !counter.event->on_hardware()) continue;
+      events.push_back(counter.event->source.name);
+      if (events.back() != "mem-loads") continue;
+      if (threshold && threshold != counter.event->attr.config1) return false;
+      threshold = counter.event->attr.config1;
     }
     if (!pool_.take(events)) return false;
+    load_threshold_ = threshold;
     in_use_ = true;
     held_exclusively_ = exclusive;
     return true;
@@ -29,6 +33,7 @@ class PmuPass {
 
  private:
   CounterPool pool_;
+  std::optional<std::uint64_t> load_threshold_;  ///< One register serves all counters.
   bool in_use_ = false;
   bool held_exclusively_ = false;
 };

@@ -109,7 +109,10 @@ void Processor::take_branches(Nanos elapsed) {
 }
 
 void Processor::deliver_traces() {
-  for (CounterCopy* counter : running_counters_) emitter_.trace(*current_, *counter);
+  for (CounterCopy* counter : running_counters_) {
+    emitter_.trace(*current_, *counter);
+    if (counter->event->is_spe()) emitter_.spe_stop(*current_, *counter);
+  }
 }
 
 void Processor::handle_due_events() {
@@ -161,6 +164,9 @@ void Processor::reschedule() {
       if (group->on_pmu && counter.enabled) running_counters_.push_back(&counter);
     }
   }
+  for (CounterCopy* counter : running_counters_) {
+    if (counter->event->is_spe()) emitter_.spe_start(*current_, *counter);
+  }
   refresh_rates();
   release_throttles();
 
@@ -176,9 +182,13 @@ void Processor::reschedule() {
 }
 
 void Processor::switch_to_next(bool preempted) {
-  deliver_traces();
   Task& previous = *current_;
   Task& next = waiting_.empty() ? idle_ : *waiting_.front();
+  for (CounterCopy* counter : running_counters_) {
+    emitter_.trace(previous, *counter);
+    // Between threads that have inherited the same events, the kernel leaves SPE running.
+    if (counter->event->is_spe() && next.run != previous.run) emitter_.spe_stop(previous, *counter);
+  }
   if (!waiting_.empty()) waiting_.pop_front();
   if (preempted && !previous.is_idle()) waiting_.push_back(&previous);
 
@@ -228,6 +238,10 @@ void Processor::overflow(CounterCopy& counter, bool in_kernel) {
     return;
   }
   if (excludes_mode(event.attr, in_kernel)) return;
+  if (event.is_spe()) {
+    emitter_.spe_record(*current_, counter);
+    return;
+  }
   if (event.attr.exclude_idle != 0 && current_->is_idle()) return;
 
   const Nanos previous = std::exchange(counter.last_overflow, world_->now);

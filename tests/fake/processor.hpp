@@ -32,7 +32,7 @@ class Processor : Pinned {
   void remove(Task& task);
   /// Decides anew which groups run. It must follow every change to a group.
   void reschedule();
-  /// Empties the BTS buffer.
+  /// Empties the BTS buffer, and hands over what SPE has written.
   void deliver_traces();
 
  private:

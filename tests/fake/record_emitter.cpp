@@ -2,6 +2,7 @@
 
 #include "core/perfdata/sample.hpp"
 #include "tests/fake/branch_path.hpp"
+#include "tests/fake/memory_access.hpp"
 
 namespace pmuprof::test {
 namespace {
@@ -51,6 +52,11 @@ void RecordEmitter::sample(const Task& task, const CounterCopy& counter, std::ui
   if (counter.event->source.name == "page-faults") {
     sample.addr = kHeap + world_->noise.below(kHeapSize);
   }
+  ByteBuffer raw_data;
+  if (samples_accesses(*counter.event) &&
+      !sample_access(*world_, task, *counter.event, sample, raw_data)) {
+    return;
+  }
   if ((attr.sample_type & PERF_SAMPLE_READ) != 0) sample.read = read_copy(counter, read_words_);
   if ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0) {
     build_callchain(attr, activity, kernel_ip, user_ip);
@@ -95,6 +101,33 @@ void RecordEmitter::trace(const Task& task, CounterCopy& counter) {
   deliver(task, counter, true);
 }
 
+void RecordEmitter::spe_record(const Task& task, CounterCopy& counter) {
+  const std::shared_ptr<FakeRing> ring = counter.event->output.lock();
+  const Activity& activity = task.script.activity();
+  if (!ring || ring->aux_size() == 0 || !counter.enabled || activity.in_kernel) return;
+  const ByteBuffer packets =
+      spe_packets(*world_, task, *counter.event, somewhere_in(activity.user_stack.front()));
+  if (packets.empty()) return;
+  if (!ring->add_packets(packets)) {
+    counter.enabled = false;
+    spe_stop(task, counter, PERF_AUX_FLAG_TRUNCATED);
+  } else if (ring->has_packets_due()) {
+    spe_stop(task, counter);
+  }
+}
+
+void RecordEmitter::spe_start(const Task& task, CounterCopy& counter) {
+  if (std::exchange(counter.told_of_start, true)) return;
+  emit(task, counter, ItraceStartRecord{task.pid, task.tid});
+}
+
+void RecordEmitter::spe_stop(const Task& task, const CounterCopy& counter, std::uint64_t flags) {
+  const std::shared_ptr<FakeRing> ring = counter.event->output.lock();
+  if (!ring || ring->aux_size() == 0) return;
+  const AuxRecord announced = ring->publish_packets(flags);
+  if (announced.size != 0 || flags != 0) emit(task, counter, announced);
+}
+
 void RecordEmitter::throttle(const Task& task, const CounterCopy& counter) {
   emit(task, counter,
        ThrottleRecord{counter.throttled, world_->now, counter.event->id, counter.stream_id});
@@ -127,6 +160,7 @@ void RecordEmitter::map_image(const Task& task) {
   for (const CounterCopy* counter : listeners(task)) {
     // `mmap2` picks the format. Without `mmap` the kernel does not look for listeners at all.
     const perf_event_attr& attr = counter->event->attr;
+    if (attr.mmap_data != 0) map_data(task, *counter);
     if (attr.mmap == 0) continue;
     if (attr.mmap2 == 0) {
       record_.clear();
@@ -147,6 +181,20 @@ void RecordEmitter::map_image(const Task& task) {
                     .path = image.path,
                     .build_id = attr.build_id != 0 ? image.build_id : BuildId{},
                     .inode = {image.device_major, image.device_minor, image.inode}});
+  }
+}
+
+void RecordEmitter::map_data(const Task& task, const CounterCopy& counter) {
+  constexpr std::uint32_t kReadAndWrite = 3;
+  for (const auto& [range, path] : {std::pair{kAnonymousMap, "//anon"}, {kStackMap, "[stack]"}}) {
+    emit(task, counter,
+         MmapRecord{.pid = task.pid,
+                    .tid = task.tid,
+                    .start = range.start,
+                    .length = range.size,
+                    .path = path,
+                    .protection = kReadAndWrite,
+                    .is_data = true});
   }
 }
 

@@ -18,6 +18,11 @@ class RecordEmitter {
   void sample(const Task& task, const CounterCopy& counter, std::uint64_t period, bool in_kernel);
   /// Delivers what BTS has stored. A full AUX area disables the counter.
   void trace(const Task& task, CounterCopy& counter);
+  /// SPE has picked an operation. A full AUX area disables the counter.
+  void spe_record(const Task& task, CounterCopy& counter);
+  void spe_start(const Task& task, CounterCopy& counter);
+  /// Hands what SPE has written over to the reader.
+  void spe_stop(const Task& task, const CounterCopy& counter, std::uint64_t flags = 0);
   void throttle(const Task& task, const CounterCopy& counter);
   void fork(const Task& task, const Task& child);
   void exit(const Task& task);
@@ -28,6 +33,7 @@ class RecordEmitter {
  private:
   [[nodiscard]] std::vector<const CounterCopy*> listeners(const Task& task) const;
   [[nodiscard]] SampleId identify(const Task& task, const CounterCopy& counter) const;
+  void map_data(const Task& task, const CounterCopy& counter);
   void build_callchain(const perf_event_attr& attr, const Activity& activity, Address kernel_ip,
                        Address user_ip);
   Address somewhere_in(const CodeRange& code);

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "tests/fake/machine.hpp"
+#include "tests/fake/memory_access.hpp"
 
 namespace pmuprof::test {
 
@@ -15,6 +16,10 @@ FakeRing::FakeRing(std::size_t data_pages, const perf_event_attr& attr)
                      : size_ / 2) {
   control().data_offset = kFakePageSize;
   control().data_size = size_;
+  control().cap_user_time_zero = 1;
+  control().time_shift = 10;
+  control().time_mult = 512;
+  control().time_zero = kCounterStart;
 }
 
 bool FakeRing::write(Bytes loss_notice, Bytes record) {
@@ -64,6 +69,23 @@ AuxRecord FakeRing::write_aux(std::span<const BranchEntry> records) {
   std::atomic_ref(control().aux_head).store(aux_head_, std::memory_order_release);
   const std::uint64_t mark = aux_.size() / 2;
   if (announced.flags != 0 || aux_head_ / mark != announced.offset / mark) wants_reader_ = true;
+  return announced;
+}
+
+bool FakeRing::add_packets(Bytes record) {
+  const std::uint64_t tail = std::atomic_ref(control().aux_tail).load(std::memory_order_acquire);
+  const std::uint64_t start = aux_head_ + unpublished_;
+  if (start + record.size() - tail >= aux_.size()) return false;
+  std::ranges::copy(record, &aux_[start % aux_.size()]);
+  unpublished_ += record.size();
+  return true;
+}
+
+AuxRecord FakeRing::publish_packets(std::uint64_t flags) {
+  wants_reader_ = wants_reader_ || flags != 0 || has_packets_due();
+  const AuxRecord announced{aux_head_, std::exchange(unpublished_, 0), flags};
+  aux_head_ += announced.size;
+  std::atomic_ref(control().aux_head).store(aux_head_, std::memory_order_release);
   return announced;
 }
 

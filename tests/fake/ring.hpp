@@ -34,6 +34,11 @@ class FakeRing : Pinned {
   [[nodiscard]] std::size_t aux_size() const { return aux_.size(); }
   /// Writes as many BTS records as there is room for, and returns the record that announces them.
   AuxRecord write_aux(std::span<const BranchEntry> records);
+  /// Adds an SPE record, whose size divides the area's, unseen by the reader. False if it is full.
+  bool add_packets(Bytes record);
+  /// Whether half of the area is waiting for `publish_packets`.
+  [[nodiscard]] bool has_packets_due() const { return unpublished_ >= aux_.size() / 2; }
+  AuxRecord publish_packets(std::uint64_t flags);
 
   [[nodiscard]] bool wants_reader() const { return wants_reader_; }
   /// As poll does, clears the readiness that it reports.
@@ -46,6 +51,7 @@ class FakeRing : Pinned {
   ByteBuffer memory_;
   ByteBuffer aux_;
   std::uint64_t aux_head_ = 0;
+  std::uint64_t unpublished_ = 0;
   std::uint64_t size_;
   std::uint64_t watermark_;
   std::uint64_t head_ = 0;

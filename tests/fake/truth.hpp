@@ -28,6 +28,18 @@ class Truth {
     Nanos time = 0;
   };
 
+  /// A load or store that the hardware reported.
+  struct Access {
+    Tid tid = kNoTid;
+    Address ip{};
+    Address address{};
+    std::uint64_t latency = 0;  ///< 0 if the hardware did not measure it.
+    std::string level;
+    bool is_store = false;
+  };
+
+  std::deque<Access> accesses;
+
   [[nodiscard]] Nanos time(const WorkFilter& filter = {}) const;
   [[nodiscard]] double count(const std::string& event, const WorkFilter& filter = {}) const;
   /// From 0 to 100.

@@ -2,6 +2,10 @@
 
 static volatile unsigned sink;
 
+// What their loads read: one in .data, and one that reaches far into .bss.
+__attribute__((used)) long hot_counter = 1;
+__attribute__((used)) char big_table[1 << 20];
+
 // Each body differs, so that neither the compiler nor the linker folds two into one.
 #define FUNCTION(name)                                            \
   __attribute__((noinline, used)) void name(void) {               \

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/capture/stage.hpp"
+#include "core/perfdata/memory_access.hpp"
+
+namespace pmuprof {
+
+/// Does in software what the hardware's filters cannot: for the events that the plan marks, it
+/// drops samples that are of no load or store, or of one that is too fast.
+class AccessFilter final : public Stage {
+ public:
+  void begin(const RecordPlan& plan) override;
+  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
+
+ private:
+  struct Rule {
+    MemorySource source = MemorySource::kNone;
+    std::uint64_t min_latency = 0;
+  };
+
+  std::unordered_map<EventId, Rule> rules_;  ///< By the file's ids.
+};
+
+}  // namespace pmuprof
