@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <limits>
 #include <ostream>
 
 #include <fmt/core.h>
 
 #include "cmd/memory_report.hpp"
+#include "cmd/profile_flags.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
 #include "core/base/text.hpp"
@@ -18,61 +18,16 @@ namespace {
 
 enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded };
 
-/// Splits at commas, but not at those inside the brackets of a C++ name.
-Flags::Setter name_filter_setter(std::vector<std::string>& names) {
-  return [&names](const std::string& value) {
-    std::string name;
-    int depth = 0;
-    for (const char letter : value) {
-      if ((letter == '<' && !name.ends_with("operator") && !name.ends_with("operator<")) ||
-          letter == '(') {
-        ++depth;
-      }
-      if ((letter == '>' || letter == ')') && depth > 0) --depth;
-      name += letter == ',' && depth == 0 ? '\0' : letter;
-    }
-    for (const std::string_view part : split(name, '\0')) names.emplace_back(part);
-  };
-}
-
-template <typename Id>
-Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
-  return [flag, &ids](const std::string& value) {
-    for (const std::string_view word : split(value, ',')) {
-      const auto number = parse_unsigned(word, 10);
-      if (!number || *number > std::numeric_limits<std::int32_t>::max()) {
-        throw UsageError(fmt::format("{} takes numbers, not '{}'", flag, word));
-      }
-      ids.push_back(Id{static_cast<std::int32_t>(*number)});
-    }
-  };
-}
-
-double parse_percent_limit(std::string_view text) {
-  const auto limit = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
-  if (!limit || *limit < 0 || *limit > 100) {
-    throw UsageError(fmt::format("--percent-limit takes a number from 0 to 100, not '{}'", text));
-  }
-  return *limit;
-}
-
 class ReportCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
     flags.text("-i,--input", "FILE", load_.path, "The recording, or - (default: perf.data)");
-    flags.text("--weight", "EVENT", view_.weight, "Rank by this event (default: time)");
-    flags.choice("--attribution", load_.attribution,
-                 {{"auto", AttributionMode::kAuto},
-                  {"delta", AttributionMode::kDelta},
-                  {"window", AttributionMode::kWindow}},
-                 "How a timer's readings are charged to functions (default: auto)");
+    declare_weight_flags(flags, load_, view_);
     flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol, srcline",
                  [this](const std::string& keys) { sort_ = keys; });
-    flags.toggle("--fold-kernel", load_.fold_kernel,
-                 "Charge kernel work to the user function that caused it");
-    flags.text("--symfs", "DIR", load_.symfs, "Look for binaries under this directory");
+    declare_naming_flags(flags, load_);
     memory_.declare(flags);
-    declare_filters(flags);
+    declare_filter_flags(flags, load_, view_.filter);
     declare_output(flags);
   }
 
@@ -80,7 +35,6 @@ class ReportCommand final : public Subcommand {
     const Console& console = context.console;
     if (sort_ && !memory_.is_wanted()) view_.rows.keys = parse_sort_keys(*sort_);
     load_.by_cpu = std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
-    view_.fold_kernel = load_.fold_kernel;
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
     load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
@@ -108,17 +62,6 @@ class ReportCommand final : public Subcommand {
     const Console& console = context.console;
     deliver(console, text);
     if (!render_.quiet) say_warnings(console, warnings, !to_file() && console.out_is_terminal);
-  }
-
-  void declare_filters(Flags& flags) {
-    Filter& filter = view_.filter;
-    flags.option("-c,--comms", "NAMES", "Only these commands", name_filter_setter(filter.comms));
-    flags.option("-d,--dsos", "NAMES", "Only these binaries", name_filter_setter(filter.dsos));
-    flags.option("-S,--symbols", "NAMES", "Only these functions",
-                 name_filter_setter(filter.symbols));
-    flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
-    flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
-    flags.text("--time", "RANGE", load_.time, "Only START,STOP in seconds, or a part like 10%-30%");
   }
 
   void declare_output(Flags& flags) {

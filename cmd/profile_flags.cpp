@@ -1,0 +1,76 @@
+#include "cmd/profile_flags.hpp"
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// Splits at commas, but not at those inside the brackets of a C++ name.
+Flags::Setter name_filter_setter(std::vector<std::string>& names) {
+  return [&names](const std::string& value) {
+    std::string name;
+    int depth = 0;
+    for (const char letter : value) {
+      if ((letter == '<' && !name.ends_with("operator") && !name.ends_with("operator<")) ||
+          letter == '(') {
+        ++depth;
+      }
+      if ((letter == '>' || letter == ')') && depth > 0) --depth;
+      name += letter == ',' && depth == 0 ? '\0' : letter;
+    }
+    for (const std::string_view part : split(name, '\0')) names.emplace_back(part);
+  };
+}
+
+template <typename Id>
+Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
+  return [flag, &ids](const std::string& value) {
+    for (const std::string_view word : split(value, ',')) {
+      const auto number = parse_unsigned(word, 10);
+      if (!number || *number > std::numeric_limits<std::int32_t>::max()) {
+        throw UsageError(fmt::format("{} takes numbers, not '{}'", flag, word));
+      }
+      ids.push_back(Id{static_cast<std::int32_t>(*number)});
+    }
+  };
+}
+
+}  // namespace
+
+void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view) {
+  flags.text("--weight", "EVENT", view.weight, "Rank by this event (default: time)");
+  flags.choice("--attribution", load.attribution,
+               {{"auto", AttributionMode::kAuto},
+                {"delta", AttributionMode::kDelta},
+                {"window", AttributionMode::kWindow}},
+               "How a timer's readings are charged to functions (default: auto)");
+  flags.action("--fold-kernel", "Charge kernel work to the user function that caused it",
+               [&load, &view] { load.fold_kernel = view.fold_kernel = true; });
+}
+
+void declare_naming_flags(Flags& flags, LoadOptions& load) {
+  flags.text("--symfs", "DIR", load.symfs, "Look for binaries under this directory");
+}
+
+void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter) {
+  flags.option("-c,--comms", "NAMES", "Only these commands", name_filter_setter(filter.comms));
+  flags.option("-d,--dsos", "NAMES", "Only these binaries", name_filter_setter(filter.dsos));
+  flags.option("-S,--symbols", "NAMES", "Only these functions", name_filter_setter(filter.symbols));
+  flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
+  flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
+  flags.text("--time", "RANGE", load.time, "Only START,STOP in seconds, or a part like 10%-30%");
+}
+
+double parse_percent_limit(std::string_view text) {
+  const auto limit = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
+  if (!limit || *limit < 0 || *limit > 100) {
+    throw UsageError(fmt::format("--percent-limit takes a number from 0 to 100, not '{}'", text));
+  }
+  return *limit;
+}
+
+}  // namespace pmuprof

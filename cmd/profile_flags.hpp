@@ -1,0 +1,20 @@
+// The flags of every subcommand that reads a profile, so that they mean the same in each.
+#pragma once
+
+#include "cmd/flags.hpp"
+#include "report/profile/loader.hpp"
+#include "report/profile/view.hpp"
+
+namespace pmuprof {
+
+/// --weight, --attribution and --fold-kernel.
+void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view);
+/// Where names come from: --symfs.
+void declare_naming_flags(Flags& flags, LoadOptions& load);
+/// --comms, --dsos, --symbols, --pid, --tid and --time.
+void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter);
+
+/// The value of --percent-limit. Throws UsageError.
+double parse_percent_limit(std::string_view text);
+
+}  // namespace pmuprof
