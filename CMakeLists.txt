@@ -34,7 +34,7 @@ pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
                       ${PFM_LIBRARY})
 pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ZLIB::ZLIB ${IBERTY_LIBRARY}
-                      ${CMAKE_DL_LIBS})
+                      ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize PRIVATE nlohmann_json::nlohmann_json)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 set_source_files_properties(core/base/version.cpp PROPERTIES

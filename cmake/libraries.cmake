@@ -12,4 +12,6 @@ pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+# Only its remote half: linking libunwind itself would replace the runtime of C++ exceptions.
+find_library(UNWIND_LIBRARY unwind-generic REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)

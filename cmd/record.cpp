@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/buffer_size.hpp"
+#include "cmd/call_graph_flags.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
@@ -10,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/capture/recorder.hpp"
 #include "core/session/branch_filter.hpp"
+#include "symbolize/unwind/unwind_stage.hpp"
 
 namespace pmuprof {
 namespace {
@@ -41,12 +43,7 @@ class RecordCommand final : public Subcommand {
                 "Samples per second of CPU time (default: 4000)");
     flags.count("-c,--count", "N", options_.period,
                 "Sample every Nth event; without -e, every N ns on average");
-    flags.action("-g", "Record call stacks",
-                 [this] { options_.call_graph = CallGraph::kFramePointers; });
-    flags.choice(
-        "--call-graph", options_.call_graph,
-        {{"fp", CallGraph::kFramePointers}, {"lbr", CallGraph::kLbr}, {"none", CallGraph::kNone}},
-        "Record call stacks by this method");
+    declare_call_graph_flags(flags, options_);
     flags.action("-b,--branch-any", "Record the latest branches with each sample",
                  [this] { options_.branch_filter |= PERF_SAMPLE_BRANCH_ANY; });
     flags.option(
@@ -83,7 +80,8 @@ class RecordCommand final : public Subcommand {
                           fmt::format("pmuprof: {}, {}", describe_progress(progress),
                                       human_bytes(progress.bytes)));
             }};
-    const Stages stages;
+    UnwindStage unwinding;
+    const Stages stages{&unwinding};
     const RecordResult result = record(*context.kernel, options_, listener, stages);
     status.clear();
     if (!quiet_) {

@@ -44,7 +44,8 @@ void Capture::open_all() {
 
 std::size_t Capture::wanted_cpu_pages() const {
   const bool samples_go_elsewhere = plan_->follows_threads() && !plan_->ring_pages_given;
-  return samples_go_elsewhere ? std::max<std::size_t>(plan_->ring_pages / 8, 1) : plan_->ring_pages;
+  if (!samples_go_elsewhere) return plan_->ring_pages;
+  return std::max<std::size_t>(plan_->ring_pages / (plan_->stack_bytes > 0 ? 32 : 8), 1);
 }
 
 void Capture::open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages) {
@@ -60,8 +61,9 @@ void Capture::open_cpu_sources_that_fit(std::optional<std::size_t> lockable_page
 }
 
 bool Capture::open_cpu_sources(std::size_t pages) {
-  // Waking early leaves three quarters of the ring for the time that we take to be scheduled.
-  const Event tracker = waking_after(plan_->tracker, pages * kernel_->page_size() / 4);
+  // Waking early leaves most of the ring for the time that we take to be scheduled.
+  const std::size_t parts = plan_->stack_bytes > 0 ? 8 : 4;
+  const Event tracker = waking_after(plan_->tracker, pages * kernel_->page_size() / parts);
   std::vector<Source> sources;
   for (const Cpu cpu : target_->cpus()) {
     Source source = open_groups_on(cpu, tracker);

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/capture/batch_queue.hpp"
+#include "core/capture/load_shedder.hpp"
 #include "core/capture/transcriber.hpp"
 #include "core/perfdata/writer.hpp"
 
@@ -22,7 +23,7 @@ class Pipeline : Pinned {
     bool failed = false;
   };
 
-  /// Beyond `queue_bytes` it drops samples, and beyond twice that all records; both count as loss.
+  /// As the queue nears `queue_bytes`, a LoadShedder makes the batches smaller.
   Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes = kQueueBytes,
            Stages stages = {});
   ~Pipeline();
@@ -30,23 +31,22 @@ class Pipeline : Pinned {
   /// Never waits.
   void submit(Batch batch);
   [[nodiscard]] Status status() const;
+  /// What was given up to keep the queue bounded.
+  [[nodiscard]] Warnings warnings() const { return shedder_.warnings(); }
 
   /// Writes all that is left, or throws what stopped the writing. `kernel_lost` is the kernel's own
   /// count, which also has the last loss of each ring, for which it sends no record.
   Tally finish(std::uint64_t kernel_lost);
 
  private:
-  void shed_load(Batch& batch, bool keep_side_records);
   void work();
   void write(ByteBuffer& records);
   void stop();
 
-  const RecordPlan* plan_;
   Writer* writer_;
-  std::size_t queue_bytes_;
+  LoadShedder shedder_;
   BatchQueue queue_;
   Transcriber transcriber_;
-  std::uint64_t shed_ = 0;  ///< Records that we dropped, which the kernel's count lacks.
 
   mutable std::mutex status_mutex_;
   Status status_;

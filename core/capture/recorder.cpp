@@ -212,6 +212,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   let_command_finish(target, listener, pipeline.status().failed);
   const TargetEnd end = target.finish();
   const Tally tally = pipeline.finish(capture.lost());
+  add_warnings(warnings, pipeline.warnings());
   add_warnings(warnings, finish_stages(stages, writer));
 
   RecordingTotals totals = capture.totals();

@@ -18,6 +18,8 @@ constexpr std::size_t kForkRingBytes = std::size_t{32} << 10;
 constexpr std::size_t kLockedMemoryParts = 48;
 /// An AUX area is of little use unless it is large.
 constexpr std::size_t kLockedMemoryPartsForAux = 3;
+/// A ring for copies of stacks has to last until we are scheduled, at over 100 KiB a millisecond.
+constexpr std::size_t kLockedMemoryPartsForStacks = 6;
 
 }  // namespace
 
@@ -114,6 +116,9 @@ void ThreadFollower::follow(Tid tid, std::vector<Source>& sources) {
 }
 
 std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool at_exec) {
+  const std::size_t parts =
+      plan_->stack_bytes > 0 ? kLockedMemoryPartsForStacks : kLockedMemoryParts;
+  const std::size_t pages = std::min(wanted_pages(), affordable_pages(parts));
   Source source;
   const std::size_t first = plan_->aux ? plan_->aux->group : 0;  // It must own the ring.
   for (std::size_t turn = 0; turn < plan_->groups.size(); ++turn) {
@@ -121,19 +126,21 @@ std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool 
     if (!plan_->groups[index].follows_threads) continue;
     std::vector<Event> events = plan_->groups[index].events;
     events.front().attr.enable_on_exec = at_exec;
+    for (Event& event : events) {
+      event.attr.sample_stack_user =
+          stack_bytes_that_fit(event.attr.sample_stack_user, pages * kernel_->page_size());
+    }
     source.add(*kernel_, events, scope, index);
   }
   if (source.empty()) return std::nullopt;
-  map_thread_ring(source);
+  map_thread_ring(source, pages);
   return source;
 }
 
-void ThreadFollower::map_thread_ring(Source& source) {
-  const std::size_t wanted = wanted_pages();
-  std::size_t pages = std::min(wanted, affordable_pages(kLockedMemoryParts));
+void ThreadFollower::map_thread_ring(Source& source, std::size_t pages) {
   while (pages > 0 && !source.map(*kernel_, pages)) pages /= 2;
   if (pages == 0) throw explain_ring_refusal(*kernel_);
-  shrank_rings_ = shrank_rings_ || pages < wanted;
+  shrank_rings_ = shrank_rings_ || pages < wanted_pages();
   if (plan_->aux && source.members().front().planned == plan_->aux->group) {
     map_aux_area(source, *plan_->aux);
   }
@@ -151,7 +158,9 @@ std::size_t ThreadFollower::wanted_pages() const {
   if (plan_->ring_pages_given) return plan_->ring_pages;
   // The more threads there are, the less of the CPUs each can have, and the less ring it needs.
   const std::size_t crowd = std::bit_floor(1 + (open_sources_ / (16 * target_->cpus().size())));
-  return std::max<std::size_t>(kThreadRingBytes / kernel_->page_size() / crowd, 2);
+  const std::size_t pages =
+      plan_->stack_bytes > 0 ? plan_->ring_pages / 4 : kThreadRingBytes / kernel_->page_size();
+  return std::max<std::size_t>(pages / crowd, 2);
 }
 
 /// A ring cannot shrink later, so the first threads have to leave room for those to come.

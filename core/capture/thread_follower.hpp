@@ -41,7 +41,7 @@ class ThreadFollower {
   void open_watchers();
   void open_software_twins();
   [[nodiscard]] std::optional<Source> open_thread(const EventScope& scope, bool at_exec);
-  void map_thread_ring(Source& source);
+  void map_thread_ring(Source& source, std::size_t pages);
   void map_aux_area(Source& source, const AuxPlan& aux);
   void note_gap(const SampleId& where, ByteBuffer& records) const;
   [[nodiscard]] std::size_t wanted_pages() const;

@@ -11,10 +11,11 @@
 
 namespace pmuprof {
 
-enum class CallGraph : std::uint8_t { kNone, kFramePointers, kLbr };
+enum class CallGraph : std::uint8_t { kNone, kFramePointers, kDwarf, kLbr };
 
 struct RecordOptions {
   static constexpr std::uint64_t kDefaultFrequency = 4000;
+  static constexpr std::uint32_t kDefaultStackBytes = 32 << 10;
 
   TargetOptions target;
   Privilege privilege = Privilege::kAll;
@@ -23,6 +24,7 @@ struct RecordOptions {
   std::optional<std::uint64_t> frequency;
   std::optional<std::uint64_t> period;
   CallGraph call_graph = CallGraph::kNone;
+  std::uint32_t stack_bytes = kDefaultStackBytes;  ///< What kDwarf copies; a multiple of 8.
   std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
   std::optional<std::uint64_t> aux_pages;   ///< A power of two.

@@ -1,10 +1,13 @@
 #include "core/session/record_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <ctime>
 
-#include "arch/architecture.hpp"
+#include "arch/call_frames.hpp"
+#include "core/base/text.hpp"
 #include "core/perfdata/branch_record.hpp"
+#include "core/perfdata/callchain.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/perfdata/read_block.hpp"
 #include "core/session/memory_groups.hpp"
@@ -68,6 +71,46 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
     attr.sample_type |= PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = std::uint64_t{1} << *bit;
   }
+}
+
+/// Each sample takes room for its whole copy, so a CPU can fill 128 MiB in a second.
+std::size_t ring_bytes_for_stacks(std::size_t cpus) {
+  constexpr std::size_t kMiB = std::size_t{1} << 20;
+  return std::clamp(std::bit_floor(128 * kMiB / std::max<std::size_t>(cpus, 1)), 2 * kMiB,
+                    16 * kMiB);
+}
+
+void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const Target& target,
+                       RecordPlan& plan) {
+  Warnings& warnings = plan.info.plan->warnings;
+  if (calling_convention(architecture_named(kernel.architecture())) == nullptr) {
+    warnings.push_back({"frame-pointers-only",
+                        "only x86-64 and arm64 are unwound; stacks here follow frame pointers"});
+    return;
+  }
+  if (!plan.ring_pages_given) {
+    plan.ring_pages = ring_bytes_for_stacks(target.cpus().size()) / kernel.page_size();
+  }
+  plan.stack_bytes =
+      stack_bytes_that_fit(options.stack_bytes, plan.ring_pages * kernel.page_size());
+  if (plan.stack_bytes < options.stack_bytes) {
+    warnings.push_back({"stack-copy-lowered", "copying only " + human_bytes(plan.stack_bytes) +
+                                                  " of each stack; use larger rings (-m)"});
+  }
+}
+
+void ask_for_stack_copy(const RecordPlan& plan, Architecture architecture, perf_event_attr& attr) {
+  attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr.sample_regs_user = calling_convention(architecture)->sample_mask();
+  attr.sample_stack_user = plan.stack_bytes;
+}
+
+void show_as_unwound(perf_event_attr& attr) {
+  if ((attr.sample_type & PERF_SAMPLE_STACK_USER) == 0) return;
+  attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
+  attr.sample_regs_user = 0;
+  attr.sample_stack_user = 0;
+  attr.sample_max_stack = kMostUnwoundFrames;
 }
 
 void ask_for_branch_stack(Kernel& kernel, const RecordOptions& options, Event& event) {
@@ -168,6 +211,7 @@ RecordedEvent as_recorded(const PlannedGroup& group, std::size_t member) {
     // perf prints a field only if every event has it, even a leader that never samples.
     recorded.attr.sample_type |= group.events.back().attr.sample_type & kAccessFields;
   }
+  show_as_unwound(recorded.attr);
   return recorded;
 }
 
@@ -213,6 +257,11 @@ bool RecordPlan::follows_threads() const {
                      [](const PlannedGroup& group) { return group.follows_threads; });
 }
 
+std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes) {
+  constexpr std::size_t kFewestCopies = 8;
+  return static_cast<std::uint32_t>(std::min<std::size_t>(wanted, ring_bytes / kFewestCopies));
+}
+
 RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target) {
   EventTrial trial(kernel, options.privilege);
   const KernelFeatures features = probe_features(trial);
@@ -224,6 +273,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   RecordingPlan& notes = plan.info.plan.emplace();
   notes.trace = options.trace;
   notes.warnings = options.fallbacks;
+  if (options.call_graph == CallGraph::kDwarf) plan_stack_copies(kernel, options, target, plan);
 
   for (SampledGroup& chosen : choose_record_groups(kernel, options, trial, notes.warnings)) {
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
@@ -236,6 +286,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
       set_common_fields(event.attr, features);
       if (event.attr.sample_period == 0) continue;
       set_sample_fields(event.attr, options, architecture);
+      if (plan.stack_bytes > 0) ask_for_stack_copy(plan, architecture, event.attr);
       if (group.sample_read) event.attr.sample_type |= PERF_SAMPLE_READ;
       if (group.samples_bts) event.attr.sample_type |= PERF_SAMPLE_ADDR;
       if (options.wants_branch_stacks() && uses_core_counter(event)) {

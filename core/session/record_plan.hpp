@@ -40,6 +40,8 @@ struct RecordPlan {
   RecordingInfo info;
   std::size_t ring_pages = 0;
   bool ring_pages_given = false;
+  /// How much of the user stack each sample copies. The file gets call chains, and not the copies.
+  std::uint32_t stack_bytes = 0;
   std::optional<AuxPlan> aux;
   std::uint64_t max_branches = UINT64_MAX;
 
@@ -49,6 +51,9 @@ struct RecordPlan {
 
 /// The file's ids are our own, since a session gains and loses kernel events as it runs.
 constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_event + 1}; }
+
+/// `wanted`, or less if a ring of that size would hold too few such copies.
+std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes);
 
 RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target);
 

@@ -141,11 +141,15 @@ void note_missing_fields(const View& view, const ViewOptions& options, Warnings&
       !any_event_samples(profile, PERF_SAMPLE_CPU)) {
     notes.push_back({"no-cpu", "this file's samples do not say which CPU they were taken on"});
   }
-  if (any_event_samples(profile, PERF_SAMPLE_STACK_USER)) {
-    notes.push_back({"stacks-not-unwound",
-                     "this file holds copies of user stacks, which are not unwound: user callers "
-                     "are missing"});
-  }
+}
+
+void note_truncation(const Profile& profile, Warnings& notes) {
+  if (profile.truncated_stacks == 0) return;
+  const double share =
+      100 * static_cast<double>(profile.truncated_stacks) / static_cast<double>(profile.samples);
+  notes.push_back({"truncated-stacks",
+                   fmt::format("{} ({:.2f}%) truncated; [truncated] stands for the missing callers",
+                               count_of(profile.truncated_stacks, "stack"), share)});
 }
 
 }  // namespace
@@ -158,6 +162,7 @@ Warnings caveats_of(const View& view, const ViewOptions& options) {
   note_smearing(view, notes);
   note_coverage(view, notes);
   note_missing_fields(view, options, notes);
+  note_truncation(*view.profile, notes);
   return notes;
 }
 

@@ -9,9 +9,11 @@
 #include "core/base/text.hpp"
 #include "core/base/warnings.hpp"
 #include "core/perfdata/amounts.hpp"
+#include "core/perfdata/callchain.hpp"
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
 #include "core/process/process_table.hpp"
+#include "report/profile/chain_completer.hpp"
 #include "report/profile/frame_names.hpp"
 #include "report/profile/interner.hpp"
 #include "report/profile/stack_table.hpp"
@@ -47,6 +49,7 @@ class ProfileLoader : Pinned {
         reader_(options.path),
         profile_(empty_profile(options.path, reader_.info())),
         amounts_(reader_.info().events),
+        chains_(reader_.info(), options.symfs),
         stacks_(processes_, options.fold_kernel),
         attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
@@ -57,10 +60,12 @@ class ProfileLoader : Pinned {
       if (item->record.is_sample()) {
         add_sample(*item);
       } else {
+        chains_.see(*item);
         apply_side_record(item->record);
       }
     }
     take_reader_summary(reader_, profile_);
+    add_warnings(profile_.warnings, chains_.warnings());
     take_tables();
     const NamingOptions naming{.symfs = options_.symfs,
                                .lines = options_.lines,
@@ -84,7 +89,7 @@ class ProfileLoader : Pinned {
   }
 
   void add_sample(const Item& item) {
-    const Sample& sample = item.sample;
+    const Sample& sample = chains_.complete(item);
     const SampleAmounts& amounts = amounts_.take(item.event, sample);
     for (const auto& [event, value] : amounts.amounts) {
       ++profile_.events[event].samples;
@@ -93,6 +98,7 @@ class ProfileLoader : Pinned {
     if (profile_.first_time == 0) profile_.first_time = item.time;
     profile_.last_time = std::max(profile_.last_time, item.time);
     profile_.has_stacks = profile_.has_stacks || !sample.callchain.empty();
+    if (is_marked_truncated(sample.callchain)) ++profile_.truncated_stacks;
     const Cell cell{thread_of(item), stacks_.intern(sample, user_frame_of(item))};
     attribution_.add(cells_.intern(cell).id, item.event, sample, amounts);
   }
@@ -138,6 +144,7 @@ class ProfileLoader : Pinned {
   Profile profile_;
   AmountTracker amounts_;
   ProcessTable processes_;
+  ChainCompleter chains_;
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
   Interner<Cell, CellId> cells_;

@@ -148,6 +148,7 @@ struct Profile {
 
   std::uint64_t samples = 0;  ///< SAMPLE records.
   std::uint64_t lost = 0;
+  std::uint64_t truncated_stacks = 0;  ///< Samples whose outer callers are missing.
   bool complete = true;
   bool has_stacks = false;
   Nanos first_time = 0;  ///< Of the samples.

@@ -5,12 +5,15 @@
 #include <utility>
 
 #include "arch/architecture.hpp"
+#include "core/perfdata/callchain.hpp"
 
 namespace pmuprof {
 namespace {
 
 /// Short-lived processes bring new maps without end, so the cache starts afresh at this size.
 constexpr std::size_t kMostChainBytes = std::size_t{48} << 20U;
+/// Stands for the missing callers until the number of modules is known.
+constexpr ModuleId kMissingCallers{~0U};
 
 }  // namespace
 
@@ -85,6 +88,7 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
   if (user_ip && std::none_of(frames_.begin(), frames_.end(), in_user)) {
     frames_.push_back({*user_ip, Space::kUser});
   }
+  if (is_marked_truncated(sample.callchain)) frames_.push_back({Address{}, Space::kTruncated});
   if (fold_kernel_ && std::any_of(frames_.begin(), frames_.end(), in_user)) {
     std::erase_if(frames_, [](RawFrame frame) { return frame.space == Space::kKernel; });
   }
@@ -102,6 +106,7 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame) {
   Location location;
   if (frame.space == Space::kUser) location = processes_->resolve(pid, frame.address);
   if (frame.space == Space::kKernel) location = processes_->resolve_kernel(frame.address);
+  if (frame.space == Space::kTruncated) location.module = kMissingCallers;
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};
   return sites_.intern({raw(location.module), raw(location.offset)}).id;
@@ -109,8 +114,12 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame) {
 
 void StackTable::move_into(Profile& profile) && {
   for (const auto& [module, offset] : sites_.keys()) {
-    profile.sites.push_back(
-        {.location = {ModuleId{static_cast<std::uint32_t>(module)}, FileOffset{offset}}});
+    auto id = static_cast<ModuleId>(module);
+    if (id == kMissingCallers) {
+      id = static_cast<ModuleId>(profile.modules.size());
+      profile.modules.push_back({.kind = ModuleKind::kAnonymous, .path = "[truncated]"});
+    }
+    profile.sites.push_back({.location = {id, FileOffset{offset}}});
   }
   profile.stacks = std::move(stacks_).take_keys();
 }

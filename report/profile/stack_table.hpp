@@ -32,7 +32,8 @@ class StackTable {
   /// `user_ip` is taken as the user frame of a kernel sample whose chain has none.
   StackId intern(const Sample& sample, std::optional<Address> user_ip);
 
-  /// Fills the profile's stacks and sites. The sites have no frames yet.
+  /// Fills the profile's stacks and sites, once it has its modules. The sites have no frames yet.
+  /// Truncated stacks start in a module of their own, "[truncated]".
   void move_into(Profile& profile) &&;
 
  private:
@@ -46,7 +47,7 @@ class StackTable {
     StackId stack{};
   };
 
-  enum class Space : std::uint8_t { kUser, kKernel, kForeign };
+  enum class Space : std::uint8_t { kUser, kKernel, kForeign, kTruncated };
 
   struct RawFrame {
     Address address{};

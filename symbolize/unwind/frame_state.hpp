@@ -1,0 +1,64 @@
+// What is known of a thread while its stack is unwound.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "arch/call_frames.hpp"
+#include "core/base/bytes.hpp"
+
+namespace pmuprof {
+
+using Word = std::uint64_t;
+
+/// The registers of one frame, by DWARF number.
+class FrameRegisters {
+ public:
+  [[nodiscard]] std::optional<Word> operator[](Word number) const {
+    if (number >= kMostRegisters || (known_ >> number & 1U) == 0) return std::nullopt;
+    return values_[number];
+  }
+
+  void set(unsigned number, std::optional<Word> value) {
+    const std::uint64_t bit = std::uint64_t{1} << number;
+    known_ = value ? known_ | bit : known_ & ~bit;
+    values_[number] = value.value_or(0);
+  }
+
+  /// Forgets all but those whose bit is in `mask`.
+  void keep_only(std::uint64_t mask) { known_ &= mask; }
+
+ private:
+  std::array<Word, kMostRegisters> values_{};
+  std::uint64_t known_ = 0;
+};
+
+/// The top of a stack, as the kernel copied it.
+struct StackCopy {
+  Word start = 0;
+  Bytes bytes;
+
+  [[nodiscard]] std::optional<Word> read(Word address) const {
+    if (bytes.size() < sizeof(Word) || address - start > bytes.size() - sizeof(Word)) return {};
+    return load<Word>(bytes.data() + (address - start));
+  }
+
+  /// Compilers leave a register's rule standing after an epilogue has popped it. Its slot is then
+  /// just below the stack pointer, and the register holds the value itself.
+  [[nodiscard]] bool was_popped(Word slot) const {
+    constexpr Word kLargestSaveArea = 512;
+    return slot < start && start - slot <= kLargestSaveArea;
+  }
+};
+
+/// How a step from a frame to its caller went. On success, the registers are the caller's.
+enum class Step : std::uint8_t {
+  kCaller,
+  kInterrupted,  ///< The "caller" is where a signal arrived.
+  kOutermost,
+  kOutOfStack,  ///< It needs what the copy of the stack does not hold.
+  kNoRule,
+};
+
+}  // namespace pmuprof

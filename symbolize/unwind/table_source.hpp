@@ -1,0 +1,35 @@
+// Where an unwinder gets each module's tables. It gets those of the very build that ran, or none.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/base/pinned.hpp"
+#include "core/perfdata/side_records.hpp"
+#include "core/process/module.hpp"
+
+namespace pmuprof {
+
+class ElfFile;
+class TableCopy;
+
+class TableSource : Pinned {
+ public:
+  virtual ~TableSource() = default;
+
+  /// Told of each map of a file's code. Returns false if what `take` gave for that module can no
+  /// longer be trusted.
+  virtual bool note_map(ModuleId /*id*/, const MmapRecord& /*map*/, Nanos /*time*/) { return true; }
+  /// Asked at most once for a module. Null if its file is not to be had.
+  virtual std::unique_ptr<TableCopy> take(ModuleId id, const Module& module) = 0;
+  /// The separate debug file of `file`, which stands for `module`; or null.
+  virtual std::unique_ptr<ElfFile> debug_file(const Module& module, const ElfFile& file) = 0;
+};
+
+/// For processes that run on this machine now. Times are those of CLOCK_MONOTONIC.
+std::unique_ptr<TableSource> live_tables();
+
+/// For a recording that was made under `kernel_release`. Files are looked for under `symfs`.
+std::unique_ptr<TableSource> stored_tables(std::string symfs, const std::string& kernel_release);
+
+}  // namespace pmuprof

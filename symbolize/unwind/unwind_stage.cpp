@@ -1,0 +1,28 @@
+#include "symbolize/unwind/unwind_stage.hpp"
+
+#include "core/session/record_plan.hpp"
+
+namespace pmuprof {
+
+void UnwindStage::begin(const RecordPlan& plan) {
+  const CallingConvention* const convention =
+      calling_convention(architecture_named(plan.info.host.architecture));
+  if (plan.stack_bytes == 0 || convention == nullptr) return;
+  layout_ = RecordLayout(plan.tracker.attr);
+  unwinder_.emplace(*convention, live_tables());
+}
+
+void UnwindStage::see(Record record) {
+  if (unwinder_) unwinder_->see(record, layout_.time(record));
+}
+
+bool UnwindStage::edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {
+  if (unwinder_) unwinder_->unwind(attr, sample);
+  return true;
+}
+
+Warnings UnwindStage::finish(ByteBuffer& /*out*/) {
+  return unwinder_ ? unwinder_->warnings() : Warnings();
+}
+
+}  // namespace pmuprof

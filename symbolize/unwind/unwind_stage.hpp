@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "core/capture/stage.hpp"
+#include "core/perfdata/sample_id.hpp"
+#include "symbolize/unwind/unwinder.hpp"
+
+namespace pmuprof {
+
+/// Turns copies of stacks into call chains while recording. It is idle if the plan takes no copies.
+class UnwindStage final : public Stage {
+ public:
+  void begin(const RecordPlan& plan) override;
+  void see(Record record) override;
+  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
+  Warnings finish(ByteBuffer& out) override;
+
+ private:
+  RecordLayout layout_;
+  std::optional<Unwinder> unwinder_;
+};
+
+}  // namespace pmuprof
