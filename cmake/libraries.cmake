@@ -10,6 +10,7 @@ pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Only its remote half: linking libunwind itself would replace the runtime of C++ exceptions.

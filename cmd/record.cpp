@@ -16,6 +16,8 @@
 namespace pmuprof {
 namespace {
 
+constexpr std::uint64_t kHighestCompressionLevel = 22;
+
 std::string describe_progress(const RecordProgress& progress) {
   std::string text = fmt::format("{} in {}", count_of(progress.tally.samples, "sample"),
                                  human_duration(static_cast<double>(progress.elapsed)));
@@ -28,8 +30,8 @@ std::string summarize_recording(const RecordResult& result, const std::string& p
   const std::size_t events = result.event_names.size();
   return fmt::format(
       "{} ({}) written to {}, {}", describe_progress(result.written),
-      events > kMostNames ? count_of(events, "event") : join(result.event_names, ", "), path,
-      human_bytes(result.written.bytes));
+      events > kMostNames ? count_of(events, "event") : join(result.event_names, ", "),
+      path == "-" ? "standard output" : path, human_bytes(result.written.bytes));
 }
 
 class RecordCommand final : public Subcommand {
@@ -58,7 +60,11 @@ class RecordCommand final : public Subcommand {
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
     flags.text("-o,--output", "FILE", options_.output,
-               "Write here (default: perf.data); %h, %p and %r are the host, pid and rank");
+               "A file or - (default: perf.data); %h, %p and %r are the host, pid and rank");
+    flags.action("-z", "Compress with zstd",
+                 [this] { options_.compression_level = options_.compression_level.value_or(1); });
+    flags.count("--compression-level", "N", options_.compression_level,
+                "Compress at this level, from 1 (as -z) to 22");
     flags.text("-m,--mmap-pages", "SIZE", ring_size_, "Each ring buffer, in pages or as 4M");
     flags.count("--seed", "N", seed_, "Draw the timers' periods from this seed, not at random");
     flags.toggle("-q,--quiet", quiet_, "Print only errors");
@@ -106,9 +112,15 @@ class RecordCommand final : public Subcommand {
       throw UsageError("--call-graph lbr needs the branch stack for itself",
                        "Leave out -b and -j.");
     }
+    if (options_.compression_level > kHighestCompressionLevel) {
+      throw UsageError(fmt::format("--compression-level goes up to {}", kHighestCompressionLevel));
+    }
     if (options_.output == "-") {
-      throw UsageError("record cannot write to standard output",
-                       "Give -o a file; ./- is one named '-'.");
+      if (context.console.out_is_terminal) {
+        throw UsageError("-o - would write a recording to the terminal",
+                         "Pipe it to `pmuprof report -i -`, or give -o a file.");
+      }
+      options_.target.command.output = Command::Output::kToStandardError;
     }
     if (!ring_size_.empty()) {
       options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());

@@ -12,6 +12,7 @@
 #include "report/profile/loader.hpp"
 #include "report/profile/view.hpp"
 #include "report/render/report_formats.hpp"
+#include "report/render/report_header.hpp"
 
 namespace pmuprof {
 namespace {
@@ -28,6 +29,7 @@ class ReportCommand final : public Subcommand {
     declare_naming_flags(flags, load_);
     memory_.declare(flags);
     declare_filter_flags(flags, load_, view_.filter);
+    flags.toggle("--header,--header-only", header_, "Describe the recording, with no profile");
     declare_output(flags);
   }
 
@@ -41,6 +43,10 @@ class ReportCommand final : public Subcommand {
     load_.inlined = inlined_ && shows_stacks();
     if (!to_file()) render_.style = output_style(console);
 
+    if (header_) {
+      deliver(console, render_header());
+      return 0;
+    }
     if (memory_.is_wanted()) {
       report_memory(context);
       return 0;
@@ -109,6 +115,12 @@ class ReportCommand final : public Subcommand {
     return format_ != ReportFormat::kJson && format_ != ReportFormat::kCsv;
   }
 
+  [[nodiscard]] std::string render_header() const {
+    if (format_ == ReportFormat::kJson) return render_header_json(survey_recording(load_.path));
+    if (format_ != ReportFormat::kText) throw UsageError("--header prints only text or json");
+    return render_header_text(survey_recording(load_.path), render_.style);
+  }
+
   /// Text and JSON carry their own, but a partial file must not pass unnoticed down a pipe.
   void say_warnings(const Console& console, const Warnings& warnings, bool on_screen) const {
     const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson;
@@ -139,6 +151,7 @@ class ReportCommand final : public Subcommand {
   ReportFormat format_ = ReportFormat::kText;
   std::optional<GraphLayout> call_graph_;
   std::string output_;
+  bool header_ = false;
   bool no_pager_ = false;
   bool inlined_ = true;
 };

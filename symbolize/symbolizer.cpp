@@ -9,6 +9,7 @@
 #include "symbolize/demangle.hpp"
 #include "symbolize/elf/user_file.hpp"
 #include "symbolize/kernel/running_kernel.hpp"
+#include "symbolize/listed_source.hpp"
 #include "symbolize/symbol_source.hpp"
 
 namespace pmuprof {
@@ -34,6 +35,9 @@ struct Symbolizer::State {
         kernel(system, options.kernel_release) {}
 
   std::unique_ptr<SymbolSource> open(const Module& module) {
+    for (const ListedSymbols& listed : options.listed) {
+      if (listed.path == module.path) return std::make_unique<ListedSource>(listed);
+    }
     switch (module.kind) {
       case ModuleKind::kFile:
       case ModuleKind::kVdso:

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
+#include "core/perfdata/recording_info.hpp"
 #include "core/process/module.hpp"
 #include "symbolize/code.hpp"
 #include "symbolize/source_place.hpp"
@@ -32,6 +34,8 @@ struct Function {
 struct SymbolizerOptions {
   std::string symfs;           ///< A directory to look under instead of "/".
   std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
+  /// Preferred to the files of this machine. They must outlive the symbolizer.
+  std::span<const ListedSymbols> listed;
 };
 
 /// Reads a module's symbols when it is first asked about. Not thread-safe.

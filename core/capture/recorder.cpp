@@ -1,5 +1,7 @@
 #include "core/capture/recorder.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -39,6 +41,13 @@ Warnings finish_stages(const Stages& stages, Writer& writer) {
   for (Stage* const stage : stages) add_warnings(warnings, stage->finish(records));
   writer.write(records);
   return warnings;
+}
+
+std::unique_ptr<Sink> sink_for(const RecordOptions& options) {
+  std::unique_ptr<Sink> sink =
+      options.output == "-" ? make_pipe_sink(STDOUT_FILENO) : make_file_sink(options.output);
+  if (!options.compression_level) return sink;
+  return make_compressing_sink(std::move(sink), static_cast<int>(*options.compression_level));
 }
 
 /// Writes the kernel's maps, if any sample can be in the kernel.
@@ -184,7 +193,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   const std::unique_ptr<SignalCatcher> signals = kernel.catch_signals();
   Target target(kernel, options.target, *signals);
   const RecordPlan plan = plan_recording(kernel, options, target);
-  Writer writer(options.output, plan.info);
+  Writer writer(sink_for(options), plan.info);
   for (Stage* const stage : stages) stage->begin(plan);
   describe_kernel(kernel, plan, stages, writer);
   for (const Warning& warning : plan.info.plan->warnings) listener.notice(warning);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/text.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -43,6 +45,7 @@ void AmountTracker::take_deltas(std::size_t event, const Sample& sample) {
     Counter& counter = entry->second;
     if (is_new) counter.event = has_ids ? index_.find(read.id) : event;
     if (member == 0) advance_stream(counter, sample.read);
+    if (read.value < counter.value) ++backward_steps_;
     const std::uint64_t delta = advance_counter(counter.value, read.value);
     if (delta != 0 && counter.event) amounts_.push_back({.event = *counter.event, .value = delta});
   }
@@ -59,6 +62,12 @@ void AmountTracker::advance_stream(Counter& leader, const ReadBlock& read) {
   result_.stream = *leader.stream;
   result_.enabled = advance_counter(leader.enabled, read.enabled());
   result_.running = advance_counter(leader.running, read.running());
+}
+
+Warnings AmountTracker::warnings() const {
+  if (backward_steps_ == 0) return {};
+  return {{"counter-went-back", "a counter ran backwards " + count_of(backward_steps_, "time") +
+                                    "; those readings count as 0, so totals may be off"}};
 }
 
 void AmountTracker::end_thread(Tid tid) {

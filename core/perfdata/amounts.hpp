@@ -43,6 +43,9 @@ class AmountTracker {
   /// Call it for each EXIT record: a later thread with the same id counts from 0.
   void end_thread(Tid tid);
 
+  /// Code: counter-went-back.
+  [[nodiscard]] Warnings warnings() const;
+
  private:
   struct Counter {
     std::optional<std::size_t> event;
@@ -63,6 +66,7 @@ class AmountTracker {
   std::unordered_map<Tid, Counters> by_thread_;
   std::vector<std::uint32_t> free_streams_;
   std::uint32_t stream_count_ = 0;
+  std::uint64_t backward_steps_ = 0;
   std::vector<Amount> amounts_;
   SampleAmounts result_;
 };

@@ -58,6 +58,9 @@ class Cursor {
     return padded.substr(0, padded.find('\0'));
   }
 
+  /// Text up to a NUL, which is taken too.
+  std::string_view terminated_text() { return text(Cursor(ahead()).text(remaining()).size() + 1); }
+
   void fail() {
     ok_ = false;
     next_ = end_;

@@ -3,14 +3,15 @@
 #include <zstd.h>
 
 #include <new>
+#include <utility>
 
 #include "core/perfdata/cursor.hpp"
-#include "core/perfdata/file_format.hpp"
+#include "core/perfdata/limits.hpp"
 
 namespace pmuprof {
 
-Decompressor::Decompressor()
-    : context_(ZSTD_createDCtx(), ZSTD_freeDCtx), buffer_(4 * kMaxRecordSize) {
+Decompressor::Decompressor(ByteOrder order)
+    : context_(ZSTD_createDCtx(), ZSTD_freeDCtx), order_(order), buffer_(4 * kMaxRecordSize) {
   if (!context_) throw std::bad_alloc();
 }
 
@@ -21,17 +22,19 @@ void Decompressor::feed(Record compressed) {
   if (!in.ok()) damaged_ = true;
 }
 
-std::optional<Record> Decompressor::next() {
+Bytes Decompressor::next() {
   while (!damaged_) {
-    if (const std::optional<Record> record = Record::first_of(unpacked_)) {
-      unpacked_ = unpacked_.subspan(record->size());
-      return record;
+    if (unpacked_.size() >= kRecordHeaderSize) {
+      const std::size_t size = stored_record_size(order_, unpacked_);
+      damaged_ = size < kRecordHeaderSize;
+      if (damaged_) break;
+      if (size <= unpacked_.size())
+        return std::exchange(unpacked_, unpacked_.subspan(size)).first(size);
     }
-    damaged_ = starts_with_impossible_record(unpacked_);
     if (!may_have_more_) break;
     unpack_more();
   }
-  return std::nullopt;
+  return {};
 }
 
 void Decompressor::unpack_more() {
@@ -39,6 +42,11 @@ void Decompressor::unpack_more() {
   ZSTD_inBuffer in{.src = packed_.data(), .size = packed_.size(), .pos = 0};
   ZSTD_outBuffer out{.dst = buffer_.data(), .size = buffer_.size(), .pos = unpacked_.size()};
   if (ZSTD_isError(ZSTD_decompressStream(context_.get(), &out, &in)) != 0) damaged_ = true;
+  packed_total_ += in.pos;
+  unpacked_total_ += out.pos - unpacked_.size();
+  ReadLimit{kUnpackedAllowance + (kMostCompressionRatio * packed_total_),
+            "bytes packed into a few thousandths of that"}
+      .check(unpacked_total_);
   packed_ = packed_.subspan(in.pos);
   unpacked_ = Bytes(buffer_).first(out.pos);
   may_have_more_ = !packed_.empty() || out.pos == out.size;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
+#include "core/perfdata/byte_order.hpp"
 #include "core/perfdata/record.hpp"
 
 struct ZSTD_DCtx_s;
@@ -13,12 +13,13 @@ namespace pmuprof {
 /// may straddle them.
 class Decompressor {
  public:
-  Decompressor();
+  explicit Decompressor(ByteOrder order);
 
   /// Takes a COMPRESSED or COMPRESSED2 record, which must stay valid until `next` runs dry.
   void feed(Record compressed);
-  /// Valid until the next call. Nothing when it needs feeding, or is damaged.
-  std::optional<Record> next();
+  /// A record as stored, valid until the next call. Empty when it needs feeding, or is damaged.
+  /// Throws Error if the data unpacks to absurdly much.
+  Bytes next();
 
   [[nodiscard]] bool is_damaged() const { return damaged_; }
   [[nodiscard]] bool is_inside_record() const { return !unpacked_.empty(); }
@@ -27,6 +28,9 @@ class Decompressor {
   void unpack_more();
 
   std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
+  ByteOrder order_;
+  std::uint64_t packed_total_ = 0;
+  std::uint64_t unpacked_total_ = 0;
   Bytes packed_;
   ByteBuffer buffer_;
   Bytes unpacked_;

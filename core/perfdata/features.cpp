@@ -7,6 +7,8 @@
 #include "core/perfdata/cursor.hpp"
 #include "core/perfdata/event_index.hpp"
 #include "core/perfdata/file_format.hpp"
+#include "core/perfdata/limits.hpp"
+#include "core/perfdata/simpleperf.hpp"
 
 namespace pmuprof {
 namespace {
@@ -144,47 +146,58 @@ void put_build_ids(std::span<const FileBuildId> files, FeatureList& out) {
   }
 }
 
-std::string take_text(Cursor& in) { return std::string(in.text(in.u32())); }
+std::string take_text(OrderedCursor& in) { return std::string(in.plain().text(in.u32())); }
 
 /// Calls `take(index)` as often as the count says, or until the bytes run out.
 template <typename Take>
-void take_each(Cursor& in, std::uint32_t count, Take take) {
+void take_each(OrderedCursor& in, std::uint32_t count, Take take) {
   for (std::uint32_t i = 0; i < count && in.ok(); ++i) take(i);
 }
 
-void take_event_names(Cursor& in, std::vector<RecordedEvent>& events) {
+void take_event_names(OrderedCursor& in, std::vector<RecordedEvent>& events) {
   const EventIndex index(events);
   const std::uint32_t count = in.u32();
   const std::uint32_t attr_size = in.u32();
   take_each(in, count, [&](std::size_t position) {
-    in.skip(attr_size);
+    in.plain().skip(attr_size);
     const std::uint64_t id_count = in.u32();
     const std::string name = take_text(in);
-    const auto first_id = Cursor(in.bytes(id_count * sizeof(EventId))).read<EventId>();
+    const auto first_id =
+        OrderedCursor(in.plain().bytes(id_count * sizeof(EventId)), in.order()).read<EventId>();
     const std::size_t event = index.find(first_id).value_or(position);
     if (in.ok() && event < events.size()) events[event].name = trim(name);
   });
 }
 
-void take_groups(Cursor& in, std::vector<RecordedEvent>& events) {
+void take_groups(OrderedCursor& in, std::vector<RecordedEvent>& events) {
+  std::size_t members = 0;
   take_each(in, in.u32(), [&](std::size_t) {
     take_text(in);
     const std::size_t leader = in.u32();
     const std::size_t end = leader + in.u32();
-    if (end > events.size()) in.fail();
+    members += end - leader;
+    if (std::max(end, members) > events.size()) in.plain().fail();
     for (std::size_t i = leader; i < end && in.ok(); ++i) events[i].leader = leader;
   });
 }
 
-void take_build_ids(Cursor& in, std::vector<FileBuildId>& files) {
-  for_each_record(in.ahead(), [&](Record entry) {
-    if (std::optional<FileBuildId> file = parse_build_id_entry(entry)) files.push_back(*file);
-    in.skip(entry.size());
-  });
-  if (in.remaining() >= kRecordHeaderSize) in.fail();
+void take_build_ids(Cursor& in, ByteOrder order, std::vector<FileBuildId>& files) {
+  ByteBuffer entry;
+  while (in.remaining() >= kRecordHeaderSize) {
+    const Bytes stored = in.bytes(stored_record_size(order, in.ahead()));
+    if (stored.size() < kRecordHeaderSize) {
+      in.fail();
+      return;
+    }
+    entry.assign(stored.begin(), stored.end());
+    if (order == ByteOrder::kBig) swap_record_header(entry);
+    if (is_guest_mode(Record(entry).misc() & PERF_RECORD_MISC_CPUMODE_MASK)) continue;
+    if (const auto file = parse_build_id_entry(Record(entry))) files.push_back(*file);
+    kBuildIdLimit.check(files.size());
+  }
 }
 
-void take_host_feature(std::uint64_t number, Cursor& in, HostInfo& host) {
+void take_host_feature(std::uint64_t number, OrderedCursor& in, HostInfo& host) {
   if (number == feature::kCpuCounts) {
     host.cpus_available = in.u32();
     host.cpus_online = in.u32();
@@ -202,7 +215,7 @@ void take_host_feature(std::uint64_t number, Cursor& in, HostInfo& host) {
   }
 }
 
-void take_clock(Cursor& in, std::optional<ClockReference>& clock) {
+void take_clock(OrderedCursor& in, std::optional<ClockReference>& clock) {
   if (in.u32() != kClockDataVersion) return;
   ClockReference reference{.clock_id = in.read<std::int32_t>()};
   reference.wall_time = in.u64();
@@ -235,15 +248,38 @@ std::vector<Feature> encode_features(const RecordingInfo& info) {
   return out.take();
 }
 
-bool decode_feature(std::uint64_t number, Bytes payload, RecordingInfo& info) {
+void encode_as_records(const Feature& feature, ByteBuffer& out) {
+  const Bytes payload = feature.payload;
+  if (feature.number == feature::kTracingData) {
+    RecordBuilder record(out, user_record::kTracingData, 0);
+    record.put(static_cast<std::uint32_t>(padded_size(payload.size())));
+    record.finish();
+    append(out, payload);
+    out.resize(out.size() + padded_size(payload.size()) - payload.size());
+  } else if (feature.number == feature::kBuildIds) {
+    for_each_record(payload, [&](Record entry) {
+      RecordBuilder record(out, user_record::kBuildId, entry.misc());
+      record.put_bytes(entry.body());
+      record.finish();
+    });
+  } else if (kRecordHeaderSize + sizeof(std::uint64_t) + payload.size() <= kMaxRecordSize) {
+    RecordBuilder record(out, user_record::kFeature, 0);
+    record.put(std::uint64_t{feature.number});
+    record.put_bytes(payload);
+    record.finish();
+  }
+}
+
+bool decode_feature(std::uint64_t number, Bytes payload, RecordingInfo& info, ByteOrder order) {
   if (payload.empty()) return true;
-  Cursor in(payload);
+  if (number >= kFirstSimpleperfFeature) return decode_simpleperf_feature(number, payload, info);
+  OrderedCursor in(payload, order);
   switch (number) {
     case feature::kTracingData:
       info.tracing_data.assign(payload.begin(), payload.end());
       break;
     case feature::kBuildIds:
-      take_build_ids(in, info.build_ids);
+      take_build_ids(in.plain(), order, info.build_ids);
       break;
     case feature::kEventNames:
       take_event_names(in, info.events);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/perfdata/byte_order.hpp"
 #include "core/perfdata/record.hpp"
 #include "core/perfdata/recording_info.hpp"
 #include "core/perfdata/sink.hpp"
@@ -14,9 +15,16 @@ namespace pmuprof {
 /// Ascending by number.
 std::vector<Feature> encode_features(const RecordingInfo& info);
 
+/// The section that lists where the AUXTRACE records are.
+inline constexpr unsigned kAuxIndexFeature = 18;
+
+/// Appends a section as a stream carries it. One that is too long for a record is left out.
+void encode_as_records(const Feature& feature, ByteBuffer& out);
+
 /// Adds what one section says to `info`, whose events must be there already. A section that we have
 /// no use for is ignored. False if it is damaged.
-bool decode_feature(std::uint64_t number, Bytes payload, RecordingInfo& info);
+bool decode_feature(std::uint64_t number, Bytes payload, RecordingInfo& info,
+                    ByteOrder order = ByteOrder::kLittle);
 
 /// One entry of the BUILD_ID section, or the same as a record.
 std::optional<FileBuildId> parse_build_id_entry(Record entry);

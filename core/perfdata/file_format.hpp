@@ -65,10 +65,4 @@ inline std::vector<EventId> load_stored_ids(Bytes stored) {
   return ids;
 }
 
-/// Whether `bytes` start with a header whose size could not even hold the header.
-inline bool starts_with_impossible_record(Bytes bytes) {
-  return bytes.size() >= sizeof(perf_event_header) &&
-         load<perf_event_header>(bytes.data()).size < sizeof(perf_event_header);
-}
-
 }  // namespace pmuprof

@@ -2,13 +2,17 @@
 
 #include <string>
 
+#include "core/perfdata/byte_order.hpp"
 #include "core/perfdata/input.hpp"
 #include "core/perfdata/recording_info.hpp"
 
 namespace pmuprof {
 
 struct FileHead {
-  std::string why_partial;  ///< Empty if the header describes a whole file.
+  ByteOrder order = ByteOrder::kLittle;
+  bool is_pipe_mode = false;
+  bool is_directory = false;  ///< More records are in the files beside it.
+  std::string why_partial;    ///< Empty if the header describes a whole file.
   bool has_damaged_features = false;
 };
 

@@ -6,10 +6,17 @@
 #include "core/perfdata/cursor.hpp"
 #include "core/perfdata/features.hpp"
 #include "core/perfdata/file_format.hpp"
+#include "core/perfdata/limits.hpp"
 #include "core/perfdata/notes.hpp"
+#include "core/perfdata/tracepoint_names.hpp"
 #include "core/perfdata/usual_name.hpp"
 
 namespace pmuprof {
+namespace {
+
+constexpr std::size_t kLongestTracepointName = 512;
+
+}  // namespace
 
 bool InfoRecords::absorb(const StoredRecord& stored) {
   const Record record = stored.record;
@@ -26,6 +33,7 @@ bool InfoRecords::absorb(const StoredRecord& stored) {
     case user_record::kFeature:
       if (events_fixed_) {
         had_unreadable_ |= !describe(record);
+        kBuildIdLimit.check(info_->build_ids.size());
       } else {
         waiting_.emplace_back(record.bytes().begin(), record.bytes().end());
       }
@@ -39,7 +47,16 @@ void InfoRecords::fix_events() {
   events_fixed_ = true;
   index_ = EventIndex(info_->events);
   for (const ByteBuffer& record : std::exchange(waiting_, {})) absorb({.record = Record(record)});
+  name_unnamed_events();
+}
+
+void InfoRecords::name_unnamed_events() {
+  std::optional<std::map<std::uint64_t, std::string>> tracepoints;
   for (RecordedEvent& event : info_->events) {
+    if (event.name.empty() && event.attr.type == PERF_TYPE_TRACEPOINT) {
+      if (!tracepoints) tracepoints = tracepoint_names(info_->tracing_data);
+      event.name = (*tracepoints)[event.attr.config].substr(0, kLongestTracepointName);
+    }
     if (event.name.empty()) event.name = usual_event_name(event.attr);
   }
 }
@@ -52,6 +69,8 @@ bool InfoRecords::add_event(Record record) {
   info_->events.push_back({.attr = load_stored_attr(attr),
                            .ids = load_stored_ids(in.rest()),
                            .leader = info_->events.size()});
+  kEventLimit.check(info_->events.size());
+  kEventIdLimit.check(id_count_ += info_->events.back().ids.size());
   return true;
 }
 
@@ -64,11 +83,13 @@ bool InfoRecords::describe(Record record) {
   if (record.type() == user_record::kFeature) {
     Cursor in(record.body());
     const std::uint64_t number = in.u64();
-    return decode_feature(number, in.rest(), *info_);
+    kFeatureRecordLimit.check(++feature_count_);
+    return decode_feature(number, in.rest(), *info_, order_);
   }
   if (record.type() == user_record::kBuildId) {
     const std::optional<FileBuildId> file = parse_build_id_entry(record);
-    if (file) info_->build_ids.push_back(*file);
+    if (file && !is_guest_mode(record.misc() & PERF_RECORD_MISC_CPUMODE_MASK))
+      info_->build_ids.push_back(*file);
     return file.has_value();
   }
   return record.type() != user_record::kEventUpdate || update_event(record);

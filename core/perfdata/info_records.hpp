@@ -12,7 +12,7 @@ namespace pmuprof {
 /// Gathers the records that only describe a recording into its RecordingInfo.
 class InfoRecords {
  public:
-  explicit InfoRecords(RecordingInfo& info) : info_(&info) {}
+  InfoRecords(RecordingInfo& info, ByteOrder order) : info_(&info), order_(order) {}
 
   /// False if the record is of another sort.
   bool absorb(const StoredRecord& stored);
@@ -24,11 +24,15 @@ class InfoRecords {
   [[nodiscard]] bool had_unreadable() const { return had_unreadable_; }
 
  private:
+  void name_unnamed_events();
   bool add_event(Record record);
   bool describe(Record record);
   bool update_event(Record record);
 
   RecordingInfo* info_;
+  ByteOrder order_;
+  std::uint64_t id_count_ = 0;
+  std::uint64_t feature_count_ = 0;
   EventIndex index_;
   NoteAssembler notes_;
   std::vector<ByteBuffer> waiting_;

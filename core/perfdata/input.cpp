@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "core/base/error.hpp"
+#include "core/perfdata/limits.hpp"
 
 namespace pmuprof {
 namespace {
@@ -40,13 +41,24 @@ Input::Input(const std::string& path)
   void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd_.get(), 0);
   if (start == MAP_FAILED) return;  // It is then read like a pipe.
   mapping_ = {static_cast<std::byte*>(start), size};
+  owns_mapping_ = true;
+  fd_.reset();
   ahead_ = mapping_;
   at_end_ = true;
   next_release_ = 2 * kReleaseStep;
 }
 
 Input::~Input() {
-  if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
+  if (owns_mapping_) munmap(mapping_.data(), mapping_.size());
+}
+
+std::unique_ptr<Input> Input::from_mark() const {
+  if (!mark_) return nullptr;
+  auto again = std::make_unique<Input>(mark_->ahead);
+  again->position_ = mark_->position;
+  again->mapping_ = mapping_;
+  if (!mapping_.empty()) again->next_release_ = 2 * kReleaseStep;
+  return again;
 }
 
 // The buffer grows with what arrives and not with `size`, which may be a damaged field.
@@ -54,7 +66,10 @@ void Input::fill(std::uint64_t size) {
   std::size_t held = ahead_.size();
   if (held != 0) std::memmove(buffer_.data(), ahead_.data(), held);
   while (held < size && !at_end_) {
-    if (held == buffer_.size()) buffer_.resize(std::max(kSmallestPipeBuffer, 2 * held));
+    if (held == buffer_.size()) {
+      kPipeBufferLimit.check(held + 1);
+      buffer_.resize(std::max(kSmallestPipeBuffer, 2 * held));
+    }
     const ssize_t got = TEMP_FAILURE_RETRY(read(fd_.get(), &buffer_[held], buffer_.size() - held));
     if (got < 0) throw_errno("cannot read " + name_);
     at_end_ = got == 0;

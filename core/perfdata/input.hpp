@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "core/base/bytes.hpp"
@@ -15,6 +17,8 @@ class Input : Pinned {
  public:
   /// "-" is standard input. Throws Error.
   explicit Input(const std::string& path);
+  /// The bytes must outlive it.
+  explicit Input(Bytes bytes) : name_("the recording"), ahead_(bytes), at_end_(true) {}
   ~Input();
 
   /// At least the next `size` bytes, unless the input ends first. Valid until the next peek.
@@ -33,6 +37,13 @@ class Input : Pinned {
   /// Makes the input end after `size` more bytes. All of it must have been peeked at.
   void limit(std::size_t size) { ahead_ = ahead_.first(size); }
 
+  /// Remembers this place, if all that follows it is at hand.
+  void mark() {
+    if (at_end_) mark_ = Mark{ahead_, position_};
+  }
+  /// The same bytes over again from the mark, valid as long as this is; null if there is no mark.
+  [[nodiscard]] std::unique_ptr<Input> from_mark() const;
+
   /// Whether what `peek` shows now stays valid for good.
   [[nodiscard]] bool is_stable() const { return at_end_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
@@ -40,12 +51,19 @@ class Input : Pinned {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
+  struct Mark {
+    Bytes ahead;
+    std::uint64_t position = 0;
+  };
+
   void fill(std::uint64_t size);
   void release_pages();
 
   std::string name_;
   UniqueFd fd_;
   std::span<std::byte> mapping_;
+  bool owns_mapping_ = false;
+  std::optional<Mark> mark_;
   ByteBuffer buffer_;
   Bytes ahead_;
   bool at_end_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/perfdata/cursor.hpp"
+#include "core/perfdata/limits.hpp"
 
 namespace pmuprof {
 namespace {
@@ -48,6 +49,7 @@ std::optional<Note> NoteAssembler::add(Record record) {
   const auto header = in.read<NoteHeader>();
   if (!continues_) payload_.clear();
   append(payload_, in.bytes(header.size));
+  kNoteLimit.check(payload_.size());
   continues_ = header.continues != 0;
   if (continues_) return std::nullopt;
   return Note{.version = header.version, .kind = header.kind, .payload = payload_};

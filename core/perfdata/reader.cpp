@@ -1,18 +1,28 @@
 #include "core/perfdata/reader.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "core/perfdata/cursor.hpp"
+#include "core/perfdata/data_file.hpp"
+#include "core/perfdata/deferred_chains.hpp"
 #include "core/perfdata/file_head.hpp"
 #include "core/perfdata/info_records.hpp"
-#include "core/perfdata/record_stream.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/limits.hpp"
+#include "core/perfdata/record_tally.hpp"
 #include "core/perfdata/time_order.hpp"
 
 namespace pmuprof {
 namespace {
+
+/// After this much without the end of a round, the file is searched for its times instead.
+constexpr std::uint64_t kLongestRound = std::uint64_t{32} << 20U;
+/// How much is read between releases once those times are known.
+constexpr std::uint64_t kBytesBetweenReleases = std::uint64_t{128} << 10U;
+/// Past this, records stop waiting for older ones.
+constexpr std::uint64_t kMostBytesAwaitingTurn = std::uint64_t{1} << 30U;
 
 /// Whether the opening, in which a recorder describes its events, ends with this record.
 bool ends_opening(Record record) {
@@ -24,51 +34,27 @@ bool is_word_aligned(Record record) {
   return Cursor::is_aligned(record.bytes().data(), alignof(std::uint64_t));
 }
 
-/// Counts what a recording holds and what it admits to missing.
-struct RecordTally {
-  std::uint64_t samples = 0;
-  std::uint64_t throttles = 0;
-  std::uint64_t lost_in_rings = 0;
-  std::uint64_t lost_in_hardware = 0;
-  /// perf ends a file with untimed LOST_SAMPLES records that count the rings' losses over again.
-  std::uint64_t lost_recounted = 0;
-  std::uint64_t skipped = 0;
-  std::uint64_t out_of_order = 0;
-
-  void add_side_record(Record record, Nanos time) {
-    if (record.type() == PERF_RECORD_THROTTLE) ++throttles;
-    if (const auto lost = parse_lost(record)) lost_in_rings += lost->count;
-    if (const auto lost = parse_lost_samples(record))
-      (time != 0 ? lost_in_hardware : lost_recounted) += lost->count;
-  }
-
-  [[nodiscard]] std::uint64_t lost() const {
-    return std::max(lost_in_rings + lost_in_hardware, lost_recounted);
-  }
-};
-
 }  // namespace
 
 class Reader::State {
  public:
-  explicit State(const std::string& path) : input_(path), head_(read_file_head(input_, info_)) {
-    read_opening();
-    if (info_.events.empty())
-      throw Error(input_.name() + " describes no events", "record it again");
-    for (const RecordedEvent& event : info_.events) layouts_.emplace_back(event.attr);
+  explicit State(std::unique_ptr<Input> input)
+      : head_(read_file_head(*input, info_)),
+        file_(&files_.emplace_back(std::move(input), head_.order)),
+        placer_(read_opening(), info_records_.event_index(), head_.order) {
+    if (head_.is_directory) open_other_files();
   }
 
   [[nodiscard]] const RecordingInfo& info() const { return info_; }
 
   const Item* next() {
     while (true) {
-      while (const std::optional<TimedRecord> due = order_.pop(release_limit_)) {
-        if (due->time < std::exchange(last_time_, std::max(last_time_, due->time)))
-          ++tally_.out_of_order;
-        if (prepare(*due, {})) return &item_;
+      if (!deferred_.empty()) {
+        if (const Item* item = deferred_.release(false)) return item;
       }
-      if (release_limit_ == kEndOfTime) return nullptr;
-      if (read_round()) return &item_;
+      if (!advance()) return deferred_.release(true);
+      if (!deferred_.wants(item_)) return &item_;
+      deferred_.hold(item_);
     }
   }
 
@@ -79,93 +65,129 @@ class Reader::State {
             .complete = why_partial().empty()};
   }
 
+  [[nodiscard]] StorageFacts storage() const {
+    const auto is_compressed = [](const DataFile& file) { return file.stream().is_compressed(); };
+    return {.is_pipe_mode = head_.is_pipe_mode,
+            .is_big_endian = head_.order == ByteOrder::kBig,
+            .is_compressed = std::any_of(files_.begin(), files_.end(), is_compressed),
+            .files = files_.size(),
+            .trace = std::string(tally_.trace_name()),
+            .trace_bytes = tally_.trace_bytes};
+  }
+
   [[nodiscard]] Warnings warnings() const {
     Warnings warnings;
     if (const std::string why = why_partial(); !why.empty()) {
-      warnings.push_back({"partial-file", input_.name() + " is partial: " + why});
+      warnings.push_back({"partial-file", name() + " is partial: " + why});
     }
-    if (tally_.lost() != 0) {
-      warnings.push_back({"lost-records",
-                          count_of(tally_.lost(), "record") +
-                              " lost while recording; use larger rings (-m) or a lower rate (-F)"});
-    }
-    if (tally_.skipped != 0) {
-      warnings.push_back({"skipped-records", count_of(tally_.skipped, "sample") +
-                                                 " skipped: damaged, or of no known event"});
-    }
-    if (tally_.out_of_order != 0) {
-      warnings.push_back({"out-of-order", count_of(tally_.out_of_order, "record") +
-                                              " came too late to be put in time order"});
+    add_warnings(warnings, tally_.warnings());
+    if (deferred_.unmatched() != 0) {
+      warnings.push_back({"missing-user-frames", "the user call chain of " +
+                                                     count_of(deferred_.unmatched(), "sample") +
+                                                     " was deferred, and came too late or never"});
     }
     if (head_.has_damaged_features || info_records_.had_unreadable()) {
       warnings.push_back(
-          {"unreadable-metadata", "some metadata in " + input_.name() +
-                                      " is damaged or from a later version, and was ignored"});
+          {"unreadable-metadata",
+           "some metadata in " + name() + " is damaged or from a later version, and was ignored"});
     }
     return warnings;
   }
 
  private:
-  void read_opening() {
-    while (stream_.next(stored_)) {
+  [[nodiscard]] const std::string& name() const { return files_.front().name(); }
+
+  std::span<const RecordedEvent> read_opening() {
+    for (std::uint64_t size = 0; file_->next(stored_); size += stored_.record.size()) {
       holds_record_ = ends_opening(stored_.record);
       if (holds_record_) break;
+      kOpeningLimit.check(size);
       if (!info_records_.absorb(stored_) && stored_.record.type() != user_record::kFinishedRound)
-        order_.push(0, stored_.record);
+        queue({.record = stored_.record});
     }
-    if (!holds_record_) release_limit_ = kEndOfTime;
     info_records_.fix_events();
+    if (info_.events.empty()) throw Error(name() + " describes no events", "record it again");
+    return info_.events;
   }
 
-  /// Queues records up to the end of a round. True if it stopped early, with an item that has no
+  /// The first file is not searched, and so is read first: it has the maps that predate all else.
+  void open_other_files() {
+    for (const std::string& path : data_files_beside(name()))
+      files_.emplace_back(std::make_unique<Input>(path), head_.order).look_ahead(placer_);
+    knows_times_ = files_.size() > 1;
+  }
+
+  /// Fills the item with the next record in time. False at the end.
+  bool advance() {
+    while (true) {
+      while (const std::optional<TimedRecord> due = order_.pop(release_limit_)) {
+        waiting_bytes_ -= due->record.size();
+        if (due->time < std::exchange(last_time_, std::max(last_time_, due->time)))
+          ++tally_.out_of_order;
+        if (prepare(*due, {})) return true;
+      }
+      if (release_limit_ == kEndOfTime) return false;
+      if (read_some()) return true;
+    }
+  }
+
+  /// Queues records until some may be released. True if it stopped early, with an item that has no
   /// time and so does not wait.
-  bool read_round() {
-    while (std::exchange(holds_record_, false) || stream_.next(stored_)) {
+  bool read_some() {
+    while (std::exchange(holds_record_, false) || file_->next(stored_)) {
       const Record record = stored_.record;
       if (record.type() < user_record::kFirst) {
         if (take_kernel_record()) return true;
+        if (queued_bytes_ >= (knows_times_ ? kBytesBetweenReleases : kLongestRound)) break;
       } else if (record.type() == user_record::kFinishedRound) {
+        if (knows_times_) continue;
         // Rings are drained one after another, so only the round before last is sure to be whole.
         release_limit_ = std::exchange(newest_of_last_round_, order_.newest());
+        queued_bytes_ = 0;
         return false;
       } else if (!info_records_.absorb(stored_)) {
         return prepare({.record = aligned(record)}, stored_.payload);
       }
     }
-    release_limit_ = kEndOfTime;
+    release_without_round();
     return false;
+  }
+
+  /// Turns to the file that is furthest behind, and releases what it has passed.
+  void release_without_round() {
+    if (!knows_times_ && file_->oldest_to_come() != kEndOfTime)
+      knows_times_ = file_->look_ahead(placer_);
+    file_ = &*std::min_element(files_.begin(), files_.end(), [](const auto& a, const auto& b) {
+      return a.oldest_to_come() < b.oldest_to_come();
+    });
+    release_limit_ = file_->oldest_to_come();
+    if (waiting_bytes_ > kMostBytesAwaitingTurn)
+      release_limit_ = std::max(release_limit_, order_.newest());
+    queued_bytes_ = 0;
   }
 
   bool take_kernel_record() {
-    const Record record = stored_.record;
-    const std::optional<std::size_t> known = event_of(record);
-    if (!known && record.is_sample()) {
+    std::optional<TimedRecord> placed = placer_.place(stored_.record);
+    if (!placed) {
       ++tally_.skipped;
       return false;
     }
-    const auto event = static_cast<std::uint32_t>(known.value_or(0));
-    Nanos time = layouts_[event].time(record);
-    if (time == kEndOfTime) time = 0;
-    // Without times on the other records, the file's order is the only one that keeps them in step.
-    if (time == 0 || info_.events[event].attr.sample_id_all == 0) {
-      return prepare({.time = time, .record = aligned(record), .tag = event}, {});
+    if (placer_.waits_its_turn(*placed)) {
+      queue(*placed);
+      return false;
     }
-    if (stored_.is_stable && is_word_aligned(record)) {
-      order_.push_borrowed(time, record, event);
-    } else {
-      order_.push(time, record, event);
-    }
-    return false;
+    placed->record = aligned(placed->record);
+    return prepare(*placed, {});
   }
 
-  std::optional<std::size_t> event_of(Record record) {
-    if (layouts_.size() == 1) return 0;
-    const EventId id = layouts_.front().id(record);
-    if (id != last_id_) {
-      last_id_ = id;
-      last_event_ = info_records_.event_index().find(id);
+  void queue(const TimedRecord& timed) {
+    if (stored_.is_stable && is_word_aligned(timed.record)) {
+      order_.push_borrowed(timed.time, timed.record, timed.tag);
+    } else {
+      order_.push(timed.time, timed.record, timed.tag);
     }
-    return last_event_;
+    queued_bytes_ += timed.record.size();
+    waiting_bytes_ += timed.record.size();
   }
 
   Record aligned(Record record) {
@@ -181,49 +203,62 @@ class Reader::State {
     item_.time = due.time;
     item_.payload = payload;
     if (!due.record.is_sample()) {
-      tally_.add_side_record(due.record, due.time);
-      return true;
+      tally_.add_side_record(item_);
+    } else if (parse_sample(info_.events[due.tag].attr, due.record, item_.sample)) {
+      tally_.add_sample(item_.sample);
+    } else {
+      ++tally_.skipped;
+      return false;
     }
-    const bool whole = parse_sample(info_.events[due.tag].attr, due.record, item_.sample);
-    ++(whole ? tally_.samples : tally_.skipped);
-    return whole;
+    return true;
   }
 
   [[nodiscard]] std::string why_partial() const {
     if (!head_.why_partial.empty()) return head_.why_partial;
-    if (!stream_.why_partial().empty()) return stream_.why_partial();
+    if (head_.is_directory && files_.size() == 1)
+      return "`perf record --threads` left its samples in other files; name their directory";
+    for (const DataFile& file : files_) {
+      const std::string& why = file.stream().why_partial();
+      if (!why.empty()) return &file == &files_.front() ? why : why + " of " + file.name();
+    }
     if (info_records_.is_from_pmuprof() && !info_.totals)
       return "its recorder was stopped short or is still running";
     return {};
   }
 
+  // The opening is read as `placer_` is made, so all that it touches stands ahead of that.
   RecordingInfo info_;
-  Input input_;
   FileHead head_;
-  RecordStream stream_{input_};
-  InfoRecords info_records_{info_};
-  std::vector<RecordLayout> layouts_;
-  EventId last_id_{};
-  std::optional<std::size_t> last_event_;
-
+  InfoRecords info_records_{info_, head_.order};
+  std::deque<DataFile> files_;
+  DataFile* file_;
   StoredRecord stored_;
   bool holds_record_ = false;  ///< `stored_` has been read but not yet dealt with.
   TimeOrder order_;
+  std::uint64_t queued_bytes_ = 0;  ///< Since the last release.
+  std::uint64_t waiting_bytes_ = 0;
+  RecordPlacer placer_;
+
+  bool knows_times_ = false;  ///< The files tell what is still to come, so rounds are not needed.
   Nanos release_limit_ = 0;
   Nanos newest_of_last_round_ = 0;
   Nanos last_time_ = 0;
-
+  DeferredChains deferred_{info_.events};
   ByteBuffer aligned_copy_;
   Item item_;
   RecordTally tally_;
 };
 
-Reader::Reader(const std::string& path) : state_(std::make_unique<State>(path)) {}
+Reader::Reader(const std::string& path)
+    : state_(std::make_unique<State>(std::make_unique<Input>(head_file_of(path)))) {}
+Reader::Reader(Bytes recording)
+    : state_(std::make_unique<State>(std::make_unique<Input>(recording))) {}
 Reader::~Reader() = default;
 
 const RecordingInfo& Reader::info() const { return state_->info(); }
 const Item* Reader::next() { return state_->next(); }
 ReadSummary Reader::summary() const { return state_->summary(); }
+StorageFacts Reader::storage() const { return state_->storage(); }
 Warnings Reader::warnings() const { return state_->warnings(); }
 
 }  // namespace pmuprof

@@ -29,7 +29,18 @@ struct ReadSummary {
   bool complete = true;         ///< False if the file is cut, damaged or unfinished.
 };
 
-/// Reads a perf.data of any age, pipe mode and zstd included, in time order.
+/// How a recording is stored.
+struct StorageFacts {
+  bool is_pipe_mode = false;
+  bool is_big_endian = false;
+  bool is_compressed = false;
+  std::size_t files = 1;
+  std::string trace;  ///< The kind of its hardware trace, such as "Intel PT"; empty if it has none.
+  std::uint64_t trace_bytes = 0;
+};
+
+/// Reads a perf.data of any age, byte order and layout, in time order. Past one of the limits in
+/// limits.hpp it throws Error.
 ///
 ///     Reader reader(path);
 ///     while (const Item* item = reader.next()) ...
@@ -37,6 +48,8 @@ class Reader : Pinned {
  public:
   /// "-" is standard input. Throws Error if it is no recording or has no events.
   explicit Reader(const std::string& path);
+  /// The bytes must outlive it.
+  explicit Reader(Bytes recording);
   ~Reader();
 
   /// The events, the host and the plan are there from the start, and the events never move. The
@@ -47,9 +60,10 @@ class Reader : Pinned {
   /// file go into `info()` and are not delivered.
   const Item* next();
 
-  /// These two are final once `next()` has returned null.
+  /// These three are final once `next()` has returned null.
   [[nodiscard]] ReadSummary summary() const;
-  /// Codes: partial-file, lost-records, skipped-records, out-of-order, unreadable-metadata.
+  [[nodiscard]] StorageFacts storage() const;
+  /// pmuprof-data(5) lists the codes.
   [[nodiscard]] Warnings warnings() const;
 
  private:

@@ -33,6 +33,13 @@ inline constexpr std::uint32_t kFinishedInit = 82;
 inline constexpr std::uint32_t kCompressed2 = 83;
 }  // namespace user_record
 
+/// PERF_RECORD_CALLCHAIN_DEFERRED, which all but the latest headers lack.
+inline constexpr std::uint32_t kDeferredCallchainRecord = 22;
+
+constexpr bool is_guest_mode(unsigned cpu_mode) {
+  return cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 inline constexpr std::size_t kRecordHeaderSize = sizeof(perf_event_header);
 inline constexpr std::size_t kMaxRecordSize = 65528;
 

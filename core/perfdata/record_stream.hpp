@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/perfdata/byte_order.hpp"
 #include "core/perfdata/decompressor.hpp"
 #include "core/perfdata/input.hpp"
 #include "core/perfdata/record.hpp"
@@ -16,23 +17,32 @@ struct StoredRecord {
   bool is_stable = false;
 };
 
-/// Cuts an input into records, in file order, unpacking the compressed ones.
+/// Cuts an input into records, in file order, unpacking the compressed ones. Of a big-endian file,
+/// the bodies of the kernel's records are still to be swapped, which takes their attrs.
 class RecordStream {
  public:
-  explicit RecordStream(Input& input) : input_(&input) {}
+  RecordStream(Input& input, ByteOrder order) : input_(&input), order_(order) {}
 
-  /// False at the end, or at the first thing that is no whole record.
+  /// False at the end, or at the first thing that is no whole record. Throws Error past a limit.
   bool next(StoredRecord& stored);
 
+  /// How many records it has given.
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] bool is_compressed() const { return decompressor_.has_value(); }
   /// Empty unless it ended early.
   [[nodiscard]] const std::string& why_partial() const { return why_partial_; }
 
  private:
   bool next_in_input(StoredRecord& stored);
+  Record in_host_order(Bytes record);
   bool stop(const char* fault);
 
   Input* input_;
+  ByteOrder order_;
   std::optional<Decompressor> decompressor_;
+  ByteBuffer swapped_;
+  ByteBuffer swapped_packed_;
+  std::uint64_t count_ = 0;
   std::string why_partial_;
 };
 

@@ -98,6 +98,18 @@ struct FileBuildId {
   bool is_kernel = false;
 };
 
+struct ListedSymbol {
+  std::uint64_t start = 0;  ///< A FileOffset in a user file, a recorded Address in the kernel.
+  std::uint64_t size = 0;
+  std::string name;
+};
+
+/// The functions of one binary, where the recording itself names them.
+struct ListedSymbols {
+  std::string path;
+  std::vector<ListedSymbol> symbols;
+};
+
 struct RecordingInfo {
   std::vector<RecordedEvent> events;
   HostInfo host;
@@ -107,6 +119,7 @@ struct RecordingInfo {
   ByteBuffer tracing_data;  ///< The formats of its tracepoints, as perf stores them.
   /// Those that it lists apart from its MMAP2 records.
   std::vector<FileBuildId> build_ids;
+  std::vector<ListedSymbols> listed_symbols;
 };
 
 }  // namespace pmuprof

@@ -8,7 +8,6 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::uint64_t kBranchCountersBit = 1U << 19;
 constexpr std::uint64_t kEitherWeight = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
 
 bool selects(const perf_event_attr& attr, std::uint64_t fields) {

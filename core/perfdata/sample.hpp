@@ -13,6 +13,9 @@
 
 namespace pmuprof {
 
+/// PERF_SAMPLE_BRANCH_COUNTERS, which headers before Linux 6.8 lack.
+inline constexpr std::uint64_t kBranchCountersBit = 1U << 19;
+
 struct BranchEntry {
   Address from{};
   Address to{};

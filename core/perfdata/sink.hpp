@@ -33,5 +33,9 @@ class Sink : Pinned {
 
 /// An ordinary, seekable perf.data.
 std::unique_ptr<Sink> make_file_sink(const std::string& path);
+/// A pipe-mode stream, on a descriptor that stays open.
+std::unique_ptr<Sink> make_pipe_sink(int fd);
+/// Packs the records with zstd on their way to `inner`.
+std::unique_ptr<Sink> make_compressing_sink(std::unique_ptr<Sink> inner, int level);
 
 }  // namespace pmuprof

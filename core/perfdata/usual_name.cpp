@@ -27,11 +27,15 @@ std::string unmodified_event_name(const perf_event_attr& attr) {
 
 }  // namespace
 
-std::string usual_event_name(const perf_event_attr& attr) {
+std::string usual_modifiers(const perf_event_attr& attr) {
   std::string modifiers;
   if (attr.exclude_user != attr.exclude_kernel) modifiers = attr.exclude_kernel != 0 ? "u" : "k";
   modifiers.append(attr.precise_ip, 'p');
-  return unmodified_event_name(attr) + (modifiers.empty() ? "" : ":" + modifiers);
+  return modifiers.empty() ? "" : ":" + modifiers;
+}
+
+std::string usual_event_name(const perf_event_attr& attr) {
+  return unmodified_event_name(attr) + usual_modifiers(attr);
 }
 
 }  // namespace pmuprof

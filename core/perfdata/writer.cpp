@@ -25,7 +25,6 @@ void encode_name_update(const RecordedEvent& event, ByteBuffer& out) {
 
 /// Without this list perf stops decoding a buffer the first time that it catches up with it.
 void add_aux_index(std::span<const FileSection> records, std::vector<Feature>& features) {
-  constexpr unsigned kAuxIndexFeature = 18;
   if (records.empty()) return;
   Feature index{.number = kAuxIndexFeature};
   append(index.payload, bytes_of(std::uint64_t{records.size()}));

@@ -39,7 +39,7 @@ void ProcessTable::apply(Record record) {
 }
 
 void ProcessTable::apply(const MmapRecord& map) {
-  if (map.cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return;
+  if (is_guest_mode(map.cpu_mode)) return;
   const ModuleId id = modules_.intern(map);
   const Mapping mapping = mapping_of(map, id, modules_[id].kind);
   if (modules_[id].is_kernel()) {
@@ -150,6 +150,10 @@ Location ProcessTable::resolve_kernel(Address address) {
 const AddressSpace* ProcessTable::maps_of(Pid pid) {
   const Process* const process = find_process(pid);
   return process != nullptr ? process->maps.get() : nullptr;
+}
+
+Location ProcessTable::resolve_outside(std::string_view name) {
+  return {.module = modules_.intern({.path = name})};
 }
 
 std::uint64_t ProcessTable::maps_version(Pid pid) {

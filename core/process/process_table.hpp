@@ -36,6 +36,8 @@ class ProcessTable : Pinned {
   Location resolve(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.
   Location resolve_kernel(Address address);
+  /// One place for all the code of a guest or a hypervisor, under a name like "[guest.kernel]".
+  Location resolve_outside(std::string_view name);
   /// A process's maps; null if it has none. Valid until the next record is applied.
   const AddressSpace* maps_of(Pid pid);
 

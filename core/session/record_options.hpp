@@ -29,8 +29,9 @@ struct RecordOptions {
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
   std::optional<std::uint64_t> aux_pages;   ///< A power of two.
   std::uint64_t seed = 0;                   ///< For the timers' periods.
-  std::string output = "perf.data";
-  std::vector<std::string> command_line;  ///< pmuprof's own, for the file's header.
+  std::string output = "perf.data";         ///< "-" is standard output.
+  std::optional<std::uint64_t> compression_level;  ///< zstd's.
+  std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
 
   bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
   std::optional<std::uint64_t> min_latency;

@@ -138,8 +138,9 @@ std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> s
 }
 
 Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options) {
-  Symbolizer symbolizer(system,
-                        {.symfs = options.symfs, .kernel_release = profile.info.host.os_release});
+  Symbolizer symbolizer(system, {.symfs = options.symfs,
+                                 .kernel_release = profile.info.host.os_release,
+                                 .listed = profile.info.listed_symbols});
   FrameNamer namer(profile, symbolizer);
   for (Site& site : profile.sites) namer.name(site, options);
   namer.tell_overloads_apart();

@@ -65,6 +65,7 @@ class ProfileLoader : Pinned {
       }
     }
     take_reader_summary(reader_, profile_);
+    add_warnings(profile_.warnings, amounts_.warnings());
     add_warnings(profile_.warnings, chains_.warnings());
     take_tables();
     const NamingOptions naming{.symfs = options_.symfs,

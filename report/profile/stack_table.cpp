@@ -56,6 +56,9 @@ StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip)
 
 StackTable::Space StackTable::space_of_mode(unsigned cpu_mode) {
   if (cpu_mode == PERF_RECORD_MISC_KERNEL) return Space::kKernel;
+  if (cpu_mode == PERF_RECORD_MISC_GUEST_USER) return Space::kGuestUser;
+  if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return Space::kGuestKernel;
+  if (cpu_mode == PERF_RECORD_MISC_HYPERVISOR) return Space::kHypervisor;
   const bool user =
       cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
   return user ? Space::kUser : Space::kForeign;
@@ -63,6 +66,9 @@ StackTable::Space StackTable::space_of_mode(unsigned cpu_mode) {
 
 StackTable::Space StackTable::space_of_marker(std::uint64_t marker) {
   if (marker == PERF_CONTEXT_KERNEL) return Space::kKernel;
+  if (marker == PERF_CONTEXT_GUEST_USER) return Space::kGuestUser;
+  if (marker == PERF_CONTEXT_GUEST_KERNEL) return Space::kGuestKernel;
+  if (marker == PERF_CONTEXT_HV) return Space::kHypervisor;
   return marker == PERF_CONTEXT_USER ? Space::kUser : Space::kForeign;
 }
 
@@ -106,6 +112,9 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame) {
   Location location;
   if (frame.space == Space::kUser) location = processes_->resolve(pid, frame.address);
   if (frame.space == Space::kKernel) location = processes_->resolve_kernel(frame.address);
+  if (frame.space == Space::kGuestUser) location = processes_->resolve_outside("[guest.user]");
+  if (frame.space == Space::kGuestKernel) location = processes_->resolve_outside("[guest.kernel]");
+  if (frame.space == Space::kHypervisor) location = processes_->resolve_outside("[hypervisor]");
   if (frame.space == Space::kTruncated) location.module = kMissingCallers;
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};

@@ -47,7 +47,15 @@ class StackTable {
     StackId stack{};
   };
 
-  enum class Space : std::uint8_t { kUser, kKernel, kForeign, kTruncated };
+  enum class Space : std::uint8_t {
+    kUser,
+    kKernel,
+    kGuestUser,
+    kGuestKernel,
+    kHypervisor,
+    kForeign,
+    kTruncated
+  };
 
   struct RawFrame {
     Address address{};

@@ -181,7 +181,8 @@ TEST_CASE("record rejects wrong options with a cure", "[record]") {
       std::pair{"-F 99 -c 100000 true", "Give one"}, std::pair{"-c 5 true", "at least 10000"},
       std::pair{"-m lots true", "pages or a size"}, std::pair{"-C 60000 true", "not online"},
       std::pair{"--wieght x true", "Did you mean --weight?"}, std::pair{"-p python", "pgrep"},
-      std::pair{"-o - true", "standard output"}, std::pair{"-o %z true", "%h for the host"});
+      std::pair{"--compression-level 23 true", "up to 22"},
+      std::pair{"-o %z true", "%h for the host"});
   const ScratchDir scratch;
   const Outcome outcome = shell(scratch.path(), std::string("pmuprof record ") + flags);
   CHECK(outcome.code == 2);

@@ -56,6 +56,12 @@ std::vector<JsonValue> JsonValue::items() const {
   return all;
 }
 
+std::vector<std::string> JsonValue::keys() const {
+  std::vector<std::string> all;
+  for (const auto& field : node_->json->items()) all.push_back(field.key());
+  return all;
+}
+
 std::vector<JsonValue> JsonValue::where(std::string_view key, std::string_view value) const {
   std::vector<JsonValue> found = items();
   std::erase_if(found, [&](const JsonValue& item) {

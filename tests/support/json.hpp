@@ -25,6 +25,7 @@ class JsonValue {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::vector<JsonValue> items() const;
+  [[nodiscard]] std::vector<std::string> keys() const;
 
   /// The objects in this array whose `key` is the string `value`.
   [[nodiscard]] std::vector<JsonValue> where(std::string_view key, std::string_view value) const;

@@ -296,7 +296,8 @@ TEST_CASE("every public recording gives its known totals", "[perfdata]") {
     CHECK(contents.summary.complete == !test::contains(name, "trailing-text"));
     for (const Warning& warning : contents.warnings) {
       INFO(warning.message);
-      CHECK((warning.code == "lost-records" || warning.code == "partial-file"));
+      CHECK((warning.code == "lost-records" || warning.code == "partial-file" ||
+             warning.code == "undecoded-trace"));
     }
     REQUIRE(contents.info.events.size() == expected["events"].size());
     for (std::size_t i = 0; i < contents.info.events.size(); ++i) {

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/perfdata/event_index.hpp"
+#include "core/perfdata/record_stream.hpp"
+#include "core/perfdata/sample_id.hpp"
+#include "core/perfdata/time_order.hpp"
+
+namespace pmuprof {
+
+/// Finds the event and the time of each of the kernel's records.
+class RecordPlacer {
+ public:
+  /// There is at least one event. They and their index must outlive it.
+  RecordPlacer(std::span<const RecordedEvent> events, const EventIndex& index, ByteOrder order)
+      : events_(events), index_(&index), order_(order) {
+    for (const RecordedEvent& event : events) layouts_.emplace_back(event.attr);
+  }
+
+  /// The record in the host's order, valid until the next call and tagged with its event. Nothing
+  /// for a sample of no known event.
+  std::optional<TimedRecord> place(Record record) {
+    const std::optional<std::size_t> known = event_of(record);
+    if (!known && record.is_sample()) return std::nullopt;
+    const std::size_t event = known.value_or(0);
+    if (order_ == ByteOrder::kBig) {
+      swapped_.assign(record.bytes().begin(), record.bytes().end());
+      swap_kernel_record(events_[event].attr, swapped_);
+      record = Record(swapped_);
+    }
+    const Nanos time = layouts_[event].time(record);
+    return TimedRecord{.time = time == kEndOfTime ? 0 : time,
+                       .record = record,
+                       .tag = static_cast<std::uint32_t>(event)};
+  }
+
+  /// Without times on the other records, the file's order is the only one that keeps them in step.
+  [[nodiscard]] bool waits_its_turn(const TimedRecord& placed) const {
+    return placed.time != 0 && events_[placed.tag].attr.sample_id_all != 0;
+  }
+
+ private:
+  std::optional<std::size_t> event_of(Record record) {
+    if (layouts_.size() == 1) return 0;
+    const EventId id = layouts_.front().id(record);
+    if (id != last_id_) {
+      last_id_ = id;
+      last_event_ = index_->find(from_order(order_, id));
+    }
+    return last_event_;
+  }
+
+  std::span<const RecordedEvent> events_;
+  const EventIndex* index_;
+  ByteOrder order_;
+  std::vector<RecordLayout> layouts_;
+  EventId last_id_{};
+  std::optional<std::size_t> last_event_;
+  ByteBuffer swapped_;
+};
+
+}  // namespace pmuprof

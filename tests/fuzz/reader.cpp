@@ -1,0 +1,68 @@
+// Any bytes as a recording, as far as interned stacks.
+// sources: core/perfdata/{amounts,byte_order,data_file,decompressor,deferred_chains,features}.cpp
+// sources: core/perfdata/{file_head,info_records,input,note_records,notes,other_formats}.cpp
+// sources: core/perfdata/{read_block,reader,record,record_stream,record_tally,sample,sample_id}.cpp
+// sources: core/perfdata/{side_records,simpleperf,time_order,tracepoint_names,usual_name}.cpp
+// sources: core/process/{address_space,module_table,process_table}.cpp
+// sources: report/profile/stack_table.cpp arch/architecture.cpp core/event/{generic,syntax}.cpp
+#include "core/perfdata/reader.hpp"
+
+#include "core/perfdata/amounts.hpp"
+#include "core/process/process_table.hpp"
+#include "report/profile/stack_table.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace pmuprof::fuzz {
+namespace {
+
+void touch_sample(const Sample& sample) {
+  for (const Bytes part :
+       {sample.raw, sample.user_stack, sample.aux, std::as_bytes(sample.branches),
+        std::as_bytes(sample.branch_counters), std::as_bytes(sample.user_registers.values),
+        std::as_bytes(sample.interrupt_registers.values)}) {
+    touch(part);
+  }
+}
+
+void read_recording(Bytes bytes) {
+  Reader reader(bytes);
+  const RecordingInfo& info = reader.info();
+  AmountTracker tracker(info.events);
+  ProcessTable processes;
+  StackTable stacks(processes, bytes.size() % 2 == 0);
+  std::uint64_t samples = 0;
+  while (const Item* item = reader.next()) {
+    const perf_event_attr& attr = info.events[item->event].attr;
+    touch(item->record.bytes());
+    touch(item->payload);
+    if (!item->record.is_sample()) {
+      processes.apply(item->record);
+      if (const auto task = parse_task(item->record); task && task->is_exit)
+        tracker.end_thread(task->tid);
+      continue;
+    }
+    ++samples;
+    const Sample& sample = item->sample;
+    touch_sample(sample);
+    for (const Amount& amount : tracker.take(item->event, sample).amounts)
+      require(amount.event < info.events.size());
+    processes.comm(sample.pid, sample.tid);
+    stacks.intern(sample, user_instruction_pointer(info.host.architecture, attr, sample));
+  }
+  processes.add_build_ids(info.build_ids);
+  require(reader.summary().samples == samples);
+  require(reader.summary().complete || !reader.warnings().empty());
+  for (std::size_t i = 0; i < info.events.size(); ++i) require(info.events[i].leader <= i);
+}
+
+}  // namespace
+}  // namespace pmuprof::fuzz
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    pmuprof::fuzz::read_recording(std::as_bytes(std::span(data, size)));
+  } catch (const pmuprof::Error& refusal) {
+    pmuprof::fuzz::require(*refusal.what() != '\0');
+  }
+  return 0;
+}
