@@ -52,6 +52,26 @@ void keep_address(const AccessPlace& place, std::uint64_t unit, AccessPlace& kep
   kept.has_address = place.has_address;
 }
 
+void keep_key(const AccessPlace& place, AccessKey key, AccessPlace& kept) {
+  using enum AccessKey;
+  if (key == kComm) kept.comm = place.comm;
+  if (key == kPid) kept.pid = place.pid;
+  if (key == kTid) kept.tid = place.tid;
+  if (key == kCpu) kept.cpu = place.cpu;
+  if (key == kDso) kept.dso = place.dso;
+  if (key == kSymbol) kept.function = place.function;
+  if (key == kInstruction) kept.instruction = place.instruction;
+  if (key == kOperation) kept.outcome.operation = place.outcome.operation;
+  if (key == kLevel) kept.outcome.level = place.outcome.level;
+  if (key == kTlb) kept.outcome.tlb = place.outcome.tlb;
+  if (key == kSnoop) kept.outcome.snoop = place.outcome.snoop;
+  if (key == kMapping) kept.mapping = place.mapping;
+  if (key == kData) kept.data = place.data;
+  if (key == kPage) keep_address(place, kSmallPageBytes, kept);
+  if (key == kLine) keep_address(place, kCacheLineBytes, kept);
+  if (key == kAddress) keep_address(place, 1, kept);
+}
+
 }  // namespace
 
 std::string_view name_of(AccessKey key) { return kAccessKeyNames.at(raw(key)).name; }
@@ -67,26 +87,8 @@ AccessKeys parse_access_keys(std::string_view text) {
 }
 
 AccessPlace keep_keys(const AccessPlace& place, const AccessKeys& keys) {
-  using enum AccessKey;
   AccessPlace kept;
-  for (const AccessKey key : keys) {
-    if (key == kComm) kept.comm = place.comm;
-    if (key == kPid) kept.pid = place.pid;
-    if (key == kTid) kept.tid = place.tid;
-    if (key == kCpu) kept.cpu = place.cpu;
-    if (key == kDso) kept.dso = place.dso;
-    if (key == kSymbol) kept.function = place.function;
-    if (key == kInstruction) kept.instruction = place.instruction;
-    if (key == kOperation) kept.outcome.operation = place.outcome.operation;
-    if (key == kLevel) kept.outcome.level = place.outcome.level;
-    if (key == kTlb) kept.outcome.tlb = place.outcome.tlb;
-    if (key == kSnoop) kept.outcome.snoop = place.outcome.snoop;
-    if (key == kMapping) kept.mapping = place.mapping;
-    if (key == kData) kept.data = place.data;
-    if (key == kPage) keep_address(place, kSmallPageBytes, kept);
-    if (key == kLine) keep_address(place, kCacheLineBytes, kept);
-    if (key == kAddress) keep_address(place, 1, kept);
-  }
+  for (const AccessKey key : keys) keep_key(place, key, kept);
   return kept;
 }
 
