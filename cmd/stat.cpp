@@ -1,3 +1,6 @@
+#include <array>
+#include <ctime>
+
 #include <fmt/core.h>
 
 #include "cmd/stat_output.hpp"
@@ -11,7 +14,6 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::uint64_t kComparedRuns = 10;
 constexpr std::uint64_t kLongestIntervalMs = std::uint64_t{1} << 32;
 
 /// Plain words are run as they are, so that a shell's start is no part of the counts.
@@ -34,6 +36,13 @@ std::string describe_step(const MeasureProgress& progress) {
 
 void refuse_if(bool wrong, const std::string& cause, const std::string& cure) {
   if (wrong) throw UsageError(cause, cure);
+}
+
+/// perf begins a file with this, and scripts skip it by counting lines.
+std::string started_on_line() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 26> text{};
+  return fmt::format("# started on {}\n", ctime_r(&now, text.data()));
 }
 
 class StatCommand final : public Subcommand {
@@ -81,6 +90,7 @@ class StatCommand final : public Subcommand {
       show(result, context.console, output);
       return 0;
     }
+    if (in_perf_layout() && !output_.empty()) output.write(started_on_line());
     const MeasureListener listener = make_listener(context.console, output);
     if (compare_) return compare(context, listener, output);
     const Measured measured =
@@ -170,9 +180,8 @@ class StatCommand final : public Subcommand {
 
   int compare(const Context& context, const MeasureListener& listener, StatOutput& output) const {
     const std::vector<std::string>& texts = options_.target.command.words;
-    MeasuredPair pair =
-        measure_pair(*context.kernel, options_, command_from_text(texts[0]),
-                     command_from_text(texts[1]), runs_.value_or(kComparedRuns), listener);
+    MeasuredPair pair = measure_pair(*context.kernel, options_, command_from_text(texts[0]),
+                                     command_from_text(texts[1]), runs_, listener);
     if (pair.comparable) {
       pair.a.subject = texts[0];
       pair.b.subject = texts[1];

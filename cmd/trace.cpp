@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <ostream>
 
 #include <fmt/core.h>
@@ -20,6 +22,12 @@ std::string describe_trace(const TraceProgress& progress) {
                                  human_duration(static_cast<double>(progress.elapsed)));
   if (progress.gaps > 0) text += ", " + count_of(progress.gaps, "gap");
   return text + ", " + human_bytes(progress.bytes);
+}
+
+/// A device such as /dev/null keeps nothing to summarize.
+bool can_be_read_back(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
 class TraceCommand final : public Subcommand {
@@ -91,7 +99,7 @@ class TraceCommand final : public Subcommand {
     }
     if (view_.view || format_) {
       write_view(context);
-    } else if (!quiet_) {
+    } else if (!quiet_ && can_be_read_back(view_.path)) {
       // Standard output is the command's.
       *console.err << summarize_trace(view_, *context.kernel);
     }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/counts/comparison.hpp"
 #include "report/counts/pass_result.hpp"
 #include "report/counts/repeats.hpp"
 #include "report/counts/statistics.hpp"
@@ -179,7 +180,13 @@ Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t
 }
 
 MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
-                          const Command& b, std::size_t runs, const MeasureListener& listener) {
+                          const Command& b, std::optional<std::size_t> fixed_runs,
+                          const MeasureListener& listener) {
+  constexpr std::size_t kRunsAtATime = 10;
+  constexpr std::size_t kMostRuns = 100;
+  constexpr Nanos kPatience = 15 * kSecond;
+  const Nanos started_at = kernel.now();
+  std::size_t runs = fixed_runs.value_or(kRunsAtATime);
   RunMaker maker(kernel, options, listener);
   std::array sides{options, options};
   sides[0].target.command = a;
@@ -201,6 +208,11 @@ MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Com
       return pair;
     }
     if (turn >= 2) results[side].push_back(std::move(outcome.result));
+    const bool may_go_on = !fixed_runs && runs < kMostRuns && kernel.now() - started_at < kPatience;
+    if (may_go_on && turn + 1 == 2 * (runs + 1) &&
+        !is_precise_enough(compare_runs(combine_runs(results[0]), combine_runs(results[1])))) {
+      runs += kRunsAtATime;
+    }
   }
   return {.a = combine_runs(results[0]), .b = combine_runs(results[1])};
 }

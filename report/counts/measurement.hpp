@@ -43,8 +43,10 @@ struct MeasuredPair {
   bool comparable = true;
 };
 
-/// Runs both commands once to warm up, and then each `runs` times, in turns.
+/// Runs both commands once to warm up, and then each `fixed_runs` times, in turns. Without that, it
+/// goes on until the times are precise enough, within a limit.
 MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
-                          const Command& b, std::size_t runs, const MeasureListener& listener);
+                          const Command& b, std::optional<std::size_t> fixed_runs,
+                          const MeasureListener& listener);
 
 }  // namespace pmuprof
