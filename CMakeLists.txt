@@ -36,6 +36,7 @@ pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ZLIB::ZLIB ${IBERTY_LIBRARY}
                       ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize PRIVATE nlohmann_json::nlohmann_json)
+include(cmake/web_page.cmake)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 set_source_files_properties(core/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PMUPROF_VERSION="${PROJECT_VERSION}")

@@ -13,11 +13,12 @@
 #include "report/profile/view.hpp"
 #include "report/render/report_formats.hpp"
 #include "report/render/report_header.hpp"
+#include "report/render/report_html.hpp"
 
 namespace pmuprof {
 namespace {
 
-enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded };
+enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded, kHtml, kSvg };
 
 class ReportCommand final : public Subcommand {
  public:
@@ -51,9 +52,11 @@ class ReportCommand final : public Subcommand {
       report_memory(context);
       return 0;
     }
-    const Profile profile = load_profile(load_, *context.kernel);
+    TimeSlices slices;
+    const Profile profile =
+        load_profile(load_, *context.kernel, format_ == ReportFormat::kHtml ? &slices : nullptr);
     const View view = make_view(profile, view_);
-    deliver(console, render(view));
+    deliver(console, render(view, slices));
     if (!render_.quiet) say_warnings(console, view.warnings, !to_file() && console.out_is_terminal);
     return 0;
   }
@@ -75,7 +78,9 @@ class ReportCommand final : public Subcommand {
                  {{"text", ReportFormat::kText},
                   {"json", ReportFormat::kJson},
                   {"csv", ReportFormat::kCsv},
-                  {"folded", ReportFormat::kFolded}},
+                  {"folded", ReportFormat::kFolded},
+                  {"html", ReportFormat::kHtml},
+                  {"svg", ReportFormat::kSvg}},
                  "What to print (default: text)");
     flags.choice<std::optional<GraphLayout>>(
         "-g,--call-graph", call_graph_,
@@ -121,15 +126,16 @@ class ReportCommand final : public Subcommand {
     return render_header_text(survey_recording(load_.path), render_.style);
   }
 
-  /// Text and JSON carry their own, but a partial file must not pass unnoticed down a pipe.
+  /// Most formats carry their own, but a partial file must not pass unnoticed down a pipe.
   void say_warnings(const Console& console, const Warnings& warnings, bool on_screen) const {
-    const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson;
+    const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson ||
+                         format_ == ReportFormat::kHtml || format_ == ReportFormat::kSvg;
     for (const auto& [code, message] : warnings) {
       if (!carried || (!on_screen && code == "partial-file")) console.say(harmless(message));
     }
   }
 
-  [[nodiscard]] std::string render(const View& view) const {
+  [[nodiscard]] std::string render(const View& view, const TimeSlices& slices) const {
     switch (format_) {
       case ReportFormat::kJson:
         return render_json(view, render_);
@@ -137,6 +143,10 @@ class ReportCommand final : public Subcommand {
         return render_csv(view, render_);
       case ReportFormat::kFolded:
         return render_folded(view);
+      case ReportFormat::kHtml:
+        return render_html(view, slices);
+      case ReportFormat::kSvg:
+        return render_svg(view);
       case ReportFormat::kText:
         break;
     }

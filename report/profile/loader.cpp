@@ -18,6 +18,7 @@
 #include "report/profile/interner.hpp"
 #include "report/profile/stack_table.hpp"
 #include "report/profile/time_range.hpp"
+#include "report/profile/time_slices.hpp"
 #include "report/weights/attribution.hpp"
 
 namespace pmuprof {
@@ -43,8 +44,9 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
 
 class ProfileLoader : Pinned {
  public:
-  explicit ProfileLoader(const LoadOptions& options)
+  ProfileLoader(const LoadOptions& options, TimeSlices* slices)
       : options_(options),
+        slices_(slices),
         ranges_(ranges_asked_for(options)),
         reader_(options.path),
         profile_(empty_profile(options.path, reader_.info())),
@@ -73,6 +75,7 @@ class ProfileLoader : Pinned {
                                .inlined = options_.inlined && profile_.has_stacks};
     add_warnings(profile_.warnings, name_frames(profile_, system, naming));
     attribution_.finish();
+    if (slices_ != nullptr) slices_->finish(profile_);
     return std::move(profile_);
   }
 
@@ -101,7 +104,9 @@ class ProfileLoader : Pinned {
     profile_.has_stacks = profile_.has_stacks || !sample.callchain.empty();
     if (is_marked_truncated(sample.callchain)) ++profile_.truncated_stacks;
     const Cell cell{thread_of(item), stacks_.intern(sample, user_frame_of(item))};
-    attribution_.add(cells_.intern(cell).id, item.event, sample, amounts);
+    const CellId id = cells_.intern(cell).id;
+    attribution_.add(id, item.event, sample, amounts);
+    if (slices_ != nullptr) slices_->add(profile_, id, item.time, item.event, amounts.amounts);
   }
 
   ThreadId thread_of(const Item& item) {
@@ -140,6 +145,7 @@ class ProfileLoader : Pinned {
   }
 
   LoadOptions options_;
+  TimeSlices* slices_;
   std::vector<TimeRange> ranges_;
   Reader reader_;
   Profile profile_;
@@ -193,8 +199,8 @@ void add_new_kinds(Warnings& all, const Warnings& warnings) {
   }
 }
 
-Profile load_profile(const LoadOptions& options, const SystemFiles& system) {
-  return ProfileLoader(options).load(system);
+Profile load_profile(const LoadOptions& options, const SystemFiles& system, TimeSlices* slices) {
+  return ProfileLoader(options, slices).load(system);
 }
 
 }  // namespace pmuprof

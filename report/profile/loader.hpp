@@ -10,6 +10,7 @@ namespace pmuprof {
 
 class Reader;
 class SystemFiles;
+class TimeSlices;
 
 /// What must be decided for each sample. All else is left to the views.
 struct LoadOptions {
@@ -23,8 +24,9 @@ struct LoadOptions {
   AttributionMode attribution = AttributionMode::kAuto;
 };
 
-/// `system` tells of the running kernel, for its symbols.
-Profile load_profile(const LoadOptions& options, const SystemFiles& system);
+/// `system` tells of the running kernel, for its symbols. `slices`, if given, are filled too.
+Profile load_profile(const LoadOptions& options, const SystemFiles& system,
+                     TimeSlices* slices = nullptr);
 
 /// What `--time` keeps; empty for everything.
 std::vector<TimeRange> ranges_asked_for(const LoadOptions& options);

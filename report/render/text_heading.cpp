@@ -92,14 +92,19 @@ std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
   return elide_middle(harmless(text), style.width > 0 ? style.width : kMostColumns);
 }
 
+std::vector<HeadingFact> heading_facts(const View& view) {
+  std::vector<HeadingFact> facts = {{"Samples", samples_summary(*view.profile)},
+                                    {"Time", coverage_summary(view)},
+                                    {"Events", totals_summary(view)},
+                                    {"Weight", weight_summary(view)},
+                                    {"Filter", filter_summary(view)}};
+  std::erase_if(facts, [](const HeadingFact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
 std::string render_heading(const View& view, const TextStyle& style) {
-  const Profile& profile = *view.profile;
-  std::string text = heading_line("Command", command_summary(profile.info, style), style) +
-                     heading_line("Samples", samples_summary(profile), style) +
-                     heading_line("Time", coverage_summary(view), style) +
-                     heading_line("Events", totals_summary(view), style) +
-                     heading_line("Weight", weight_summary(view), style) +
-                     heading_line("Filter", filter_summary(view), style);
+  std::string text = heading_line("Command", command_summary(view.profile->info, style), style);
+  for (const auto& [label, fact] : heading_facts(view)) text += heading_line(label, fact, style);
   for (const Warning& warning : view.warnings) {
     text += heading_line("Note", warning.message, style, Tone::kWarm);
   }

@@ -1,11 +1,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "report/profile/view.hpp"
 #include "report/render/terminal_text.hpp"
 
 namespace pmuprof {
+
+struct HeadingFact {
+  std::string label;
+  std::string text;  ///< Not yet harmless.
+};
+
+/// The heading's lines between the command and the warnings.
+std::vector<HeadingFact> heading_facts(const View& view);
 
 /// What stands above the text report's table: what was recorded, what the samples cover, the
 /// totals, and the warnings.

@@ -1,0 +1,102 @@
+// The profile that report/render/report_html.cpp writes into the page.
+'use strict';
+
+/**
+ * Lists that run in parallel, with an entry for each piece, path or function.
+ * @typedef {object} Tallies
+ * @property {Float64Array} samples
+ * @property {Float64Array} weight
+ * @property {Float64Array} squares The sum of each sample's squared weight.
+ * @property {Float64Array} doubt For a piece a standard error; in any sum, a variance.
+ */
+
+/**
+ * @typedef {object} MeasureFacts
+ * @property {string} name
+ * @property {boolean} isClock Its amounts are nanoseconds.
+ * @property {string} unit
+ * @property {number} scale
+ * @property {'direct' | 'delta' | 'window' | 'mixed'} attribution
+ * @property {boolean} neverRan
+ * @property {number} total The base of every share: the whole recording, before any filter.
+ * @property {number} attributed The part of the total that is in samples.
+ * @property {number} allSquares
+ */
+
+/** @typedef {MeasureFacts & Tallies} Measure Its tallies are by piece. */
+/** @typedef {{name: string, numerator: number, denominator: number, factor: number}} Ratio */
+/** @typedef {'root' | 'command' | 'user' | 'kernel' | 'inlined' | 'unattributed'} FrameKind */
+
+/**
+ * A path is a chain of calls. Path 0 is the root, its children are commands, and a parent comes
+ * before its children. A piece is what one path of one thread was charged in one slice of time;
+ * its thread and slice are -1 if no sample covers it.
+ * @typedef {object} Profile
+ * @property {string} title
+ * @property {{label: string, text: string}[]} facts
+ * @property {string[]} notes
+ * @property {Measure[]} measures Time is first, if there is a timer.
+ * @property {number} weight The measure to start with.
+ * @property {Ratio[]} ratios
+ * @property {{name: string, tid: number}[]} threads
+ * @property {number} sliceCount
+ * @property {number} sliceLength In nanoseconds.
+ * @property {{name: string[], binary: string[], kind: FrameKind[]}} frames
+ * @property {{parent: Int32Array, frame: Int32Array}} paths
+ * @property {{path: Int32Array, thread: Int32Array, slice: Int32Array}} pieces
+ */
+
+/**
+ * Long lists of numbers come as strings.
+ * @param {string} text
+ * @returns {Profile}
+ */
+function parseProfile(text) {
+  const profile = JSON.parse(text);
+  const numbers = (/** @type {string} */ list) => JSON.parse(`[${list}]`);
+  for (const lists of [profile.paths, profile.pieces]) {
+    for (const key of Object.keys(lists)) lists[key] = new Int32Array(numbers(lists[key]));
+  }
+  for (const measure of profile.measures) {
+    for (const key of ['samples', 'weight', 'squares', 'doubt']) {
+      measure[key] = new Float64Array(numbers(measure[key]));
+    }
+  }
+  return profile;
+}
+
+/** What follows from the paths alone, whatever is selected. */
+class PathIndex {
+  /** @param {Profile} profile */
+  constructor({paths, frames, pieces}) {
+    const count = paths.parent.length;
+    /** Each path's children are a linked list that ends in 0. */
+    this.firstChild = new Int32Array(count);
+    this.nextSibling = new Int32Array(count);
+    /** The real function that each path ends in, past any inlined ones. */
+    this.host = paths.frame.slice();
+    for (let path = 1; path < count; ++path) {
+      const parent = paths.parent[path];
+      this.nextSibling[path] = this.firstChild[parent];
+      this.firstChild[parent] = path;
+      if (frames.kind[paths.frame[path]] === 'inlined') this.host[path] = this.host[parent];
+    }
+    /** The paths that samples end in. */
+    this.ends = Array.from(new Set(pieces.path));
+    /** 1 where a path's last function is not also further up, so that recursion counts once. */
+    this.isOutermost = new Uint8Array(count);
+    const open = new Int32Array(frames.name.length);
+    for (const pending = [0]; pending.length > 0;) {
+      const path = Number(pending.pop());
+      if (path < 0) {
+        --open[paths.frame[~path]];
+        continue;
+      }
+      this.isOutermost[path] = Number(open[paths.frame[path]]++ === 0);
+      pending.push(~path);
+      for (let child = this.firstChild[path]; child; child = this.nextSibling[child]) {
+        pending.push(child);
+      }
+    }
+  }
+}

@@ -1,0 +1,145 @@
+// The table of functions, which any column can sort.
+'use strict';
+
+const ROWS_AT_FIRST = 100;
+
+/**
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {'share' | 'faint' | 'name text' | 'faint text' | ''} style
+ * @property {(frame: number) => number | string} value
+ * @property {(value: number) => string} [format] For numbers.
+ */
+
+/**
+ * @param {Profile} profile
+ * @param {Sums} sums
+ * @param {number} weight
+ * @returns {Column[]}
+ */
+function tableColumns({measures, ratios, frames}, sums, weight) {
+  /** @type {(measure: number, frame: number) => Tally} */
+  const own = (measure, frame) => sumTallies(sums.of(measure).functionSelf, [frame]);
+  /** @type {(measure: number, title: string, weights: () => Float64Array) => Column} */
+  const shares = (measure, title, weights) => ({
+    title, style: 'share', format: percentText,
+    value: frame => percentOf(measures[measure], weights()[frame]),
+  });
+  /** @type {(measure: number, title: string) => Column} */
+  const ownShares = (measure, title) => shares(measure, title, () => sums.of(measure).functionSelf.weight);
+  /** @type {(title: string, value: (frame: number) => number, format: Column['format']) => Column} */
+  const figures = (title, value, format) => ({
+    title, style: 'faint',
+    value: frame => (frames.kind[frame] === 'inlined' ? NaN : value(frame)), format,
+  });
+
+  /** @type {Column[]} */
+  const columns = [
+    ownShares(weight, 'Self'),
+    figures('±', frame => errorOf(measures[weight], own(weight, frame)), pointsText),
+    figures('Amount', frame => own(weight, frame).weight, amount => amountText(measures[weight], amount)),
+    shares(weight, 'Total', () => sums.of(weight).functionTotal),
+    {title: 'Function', style: 'name text', value: frame => frames.name[frame]},
+    {title: 'Binary', style: 'faint text', value: frame => placeText(frames, frame)},
+  ];
+  measures.forEach((measure, i) => {
+    if (i !== weight && measure.total > 0) columns.push(ownShares(i, measure.name));
+  });
+  for (const ratio of ratios) {
+    columns.push(figures(ratio.name, frame => ratioOf(ratio, measure => own(measure, frame)), threeDigits));
+  }
+  return columns;
+}
+
+/** @type {(column: Column, frame: number) => HTMLElement} */
+function tableCell({style, value, format}, frame) {
+  const figure = value(frame);
+  if (typeof figure === 'string') {
+    const cell = make('td', style, figure.length > 60 ? withoutTemplateArguments(figure) : figure);
+    cell.title = figure;
+    return cell;
+  }
+  const cell = make('td', style, format && !Number.isNaN(figure) ? format(figure) : '');
+  if (style === 'share') cell.style.setProperty('--part', `${figure}%`);
+  return cell;
+}
+
+class FunctionTable {
+  /**
+   * @param {Profile} profile
+   * @param {(name: string) => void} onPick
+   */
+  constructor(profile, onPick) {
+    this.profile = profile;
+    this.onPick = onPick;
+    /** @type {Column[]} */
+    this.columns = [];
+    /** @type {number[]} */
+    this.frames = [];
+    this.sortTitle = 'Self';
+    this.descending = true;
+    this.limit = ROWS_AT_FIRST;
+    byId('more').addEventListener('click', () => {
+      this.limit *= 4;
+      this.fillRows();
+    });
+  }
+
+  /** @param {FlameScene} scene */
+  show({sums, weight, isMatch}) {
+    const {frames, measures} = this.profile;
+    const totals = measures.map((_, measure) => sums.of(measure).functionTotal);
+    this.frames = frames.kind.map((_, frame) => frame).filter(frame =>
+      frames.kind[frame] !== 'root' && frames.kind[frame] !== 'command' &&
+      (!isMatch || isMatch[frame]) && totals.some(total => total[frame] > 0));
+    this.frames.sort((a, b) => totals[weight][b] - totals[weight][a]);
+    this.columns = tableColumns(this.profile, sums, weight);
+    this.limit = ROWS_AT_FIRST;
+    this.sort();
+  }
+
+  sort() {
+    const sorted = this.columns.find(({title}) => title === this.sortTitle) || this.columns[0];
+    /** @type {(number | string)[]} */
+    const keys = new Array(this.profile.frames.name.length);
+    for (const frame of this.frames) {
+      const key = sorted.value(frame);
+      // Blanks go last in either direction.
+      keys[frame] = Number.isNaN(key) ? (this.descending ? -Infinity : Infinity) : key;
+    }
+    const direction = this.descending ? -1 : 1;
+    this.frames.sort((a, b) => direction * compareValues(keys[a], keys[b]));
+    const headings = this.columns.map(column => this.heading(column, column === sorted));
+    byId('columns').replaceChildren(make('tr', '', ...headings));
+    this.fillRows();
+  }
+
+  /**
+   * @param {Column} column
+   * @param {boolean} isSorted
+   */
+  heading(column, isSorted) {
+    const cell = make('th', column.format ? '' : 'text', makeButton('link', column.title, () => {
+      this.descending = isSorted ? !this.descending : Boolean(column.format);
+      this.sortTitle = column.title;
+      this.sort();
+      byId('columns').querySelectorAll('button')[this.columns.indexOf(column)].focus();
+    }));
+    if (isSorted) cell.setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
+    return cell;
+  }
+
+  fillRows() {
+    const rows = document.createDocumentFragment();
+    for (const frame of this.frames.slice(0, this.limit)) {
+      const row = make('tr', '', ...this.columns.map(column => tableCell(column, frame)));
+      row.addEventListener('click', () => {
+        if (String(getSelection()) === '') this.onPick(this.profile.frames.name[frame]);
+      });
+      rows.append(row);
+    }
+    byId('rows').replaceChildren(rows);
+    byId('more').hidden = this.frames.length <= this.limit;
+    byId('more').textContent = `Show more of the ${countText(this.frames.length)} functions`;
+  }
+}

@@ -1,0 +1,121 @@
+// The HTML and SVG reports. web/page_test.js uses the pages in a browser.
+#include "report/profile/time_slices.hpp"
+#include "report/render/flame_svg.hpp"
+#include "tests/report/made_recording.hpp"
+#include "tests/support/run.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+using Made = MadeRecording;
+
+/// One thread is in b.so for 300 ms with few faults, then another in c.so for 100 ms with many.
+std::string write_two_phases(MadeRecording& made) {
+  made.add({.ip = Made::kInB, .amounts = {kMillisecond, 1}, .chain = {Made::kInB, Made::kInA}},
+           300);
+  made.name_thread(Tid{101}, "app");
+  made.add({.ip = Made::kInC,
+            .amounts = {kMillisecond, 9},
+            .chain = {Made::kInC, Made::kInA},
+            .tid = Tid{101}},
+           100);
+  return made.write();
+}
+
+std::string write_hostile_names(MadeRecording& made) {
+  std::int32_t tid = 100;
+  for (const char* const name :
+       {"</script><b>\"'&", "<!--<script>", "a\nb\xff@data@", "]]>\xef\xbf\xbf"}) {
+    made.name_thread(Tid{tid}, name);
+    made.add({.amounts = {5}, .tid = Tid{tid++}});
+  }
+  return made.write();
+}
+
+/// Each chain spells the sample's number in base 3.
+std::string write_distinct_stacks(MadeRecording& made, std::uint64_t count) {
+  for (std::uint64_t number = 0; number < count; ++number) {
+    std::vector<std::uint64_t> chain;
+    for (std::uint64_t rest = number; chain.size() < 12; rest /= 3) {
+      chain.push_back(Made::kInA + ((rest % 3) * (Made::kInB - Made::kInA)));
+    }
+    made.add({.ip = chain.front(), .amounts = {1000}, .chain = chain});
+  }
+  return made.write();
+}
+
+TEST_CASE("a flame graph puts siblings in order of name under their parent", "[flame]") {
+  const std::string svg =
+      render_flame_svg({.boxes = {{.name = "all", .value = 4},
+                                  {.name = "b", .value = 3},
+                                  {.name = "a", .value = 1},
+                                  {.parent = 1, .name = "c", .value = 2},
+                                  {.parent = 2, .name = "dust", .value = 1e-5}}});
+  CHECK_CONTAINS(svg, R"(<title>a</title><rect x="12.00" y="58" width="293.40")");
+  CHECK_CONTAINS(svg, R"(<title>b</title><rect x="306.00" y="58" width="881.40")");
+  CHECK_CONTAINS(svg, R"(<title>c</title><rect x="306.00" y="76" width="587.40")");
+  CHECK_FALSE(contains(svg, "dust"));
+}
+
+TEST_CASE("the SVG report follows the weight and the filters", "[flame]") {
+  MadeRecording made({{"cpu-clock", "page-faults"}}, PERF_SAMPLE_CALLCHAIN);
+  const std::string path = write_two_phases(made);
+  CHECK_CONTAINS(pmuprof({"report", "-i", path, "--format=svg"}).out, "[c.so]: 25.0%, 100");
+  const Outcome faults =
+      pmuprof({"report", "-i", path, "--format=svg", "--weight=page-faults", "--tid=101"});
+  CHECK_CONTAINS(faults.out, "[c.so]: 75.0%, 900");
+  CHECK_FALSE(contains(faults.out, "[b.so]"));
+}
+
+TEST_CASE("time slices stay few, and share out exactly each cell's weight", "[flame]") {
+  Profile profile{.events = {{.role = EventRole::kTimer}, {.role = EventRole::kRead}},
+                  .cells = {{}},
+                  .tallies = TallyTable(2)};
+  TimeSlices slices;
+  for (Nanos tick = 0; tick < 1024; ++tick) {
+    const std::vector<Amount> deltas = {{.event = 1, .value = tick < 512 ? 1U : 3U}};
+    slices.add(profile, CellId{0}, kSecond + (tick * kMillisecond), 0, deltas);
+  }
+  profile.tallies.row(0)[1].weight = 512;  // An estimate, far below the deltas.
+  slices.finish(profile);
+  REQUIRE(slices.count() == TimeSlices::kMostSlices);
+  CHECK(slices.length() == 4 * kMillisecond);
+  for (std::size_t i = 0; i < slices.pieces().size(); ++i) {
+    CHECK(slices.tallies()[i][1].weight == (slices.pieces()[i].slice < 128 ? 1 : 3));
+  }
+}
+
+TEST_CASE("the HTML report works in a browser, offline and without an error", "[flame][browser]") {
+  const std::string chromium = has_program("chromium") ? "chromium" : "google-chrome";
+  SKIP_UNLESS(has_program(chromium) && has_program("node"), "it needs chromium and node");
+  const ScratchDir dir;
+  const auto write_report = [&](const std::string& path, const std::string& name,
+                                std::vector<std::string> words = {}) {
+    words.insert(words.begin(), {"report", "-i", path, "-o", dir / name, "--format",
+                                 name.substr(name.find('.') + 1)});
+    REQUIRE(pmuprof(words).code == 0);
+  };
+  MadeRecording known({{"cpu-clock", "page-faults"}}, PERF_SAMPLE_CALLCHAIN);
+  const std::string known_path = write_two_phases(known);
+  write_report(known_path, "known.html");
+  write_report(known_path, "known.json", {"--weight=page-faults"});
+  write_report(known_path, "filtered.html", {"--weight=page-faults", "--tid=101"});
+  MadeRecording names({{"cycles"}});
+  const std::string names_path = write_hostile_names(names);
+  write_report(names_path, "names.html");
+  write_report(names_path, "names.svg");
+  MadeRecording empty({{"cpu-clock", "page-faults"}});
+  write_report(empty.write(), "empty.html");
+  MadeRecording large({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
+  write_report(write_distinct_stacks(large, 100'000), "large.html");
+
+  const Outcome outcome = run({"timeout", "600", "node",
+                               source_path("tests/report/web/page_test.js"), chromium, dir.path()});
+  INFO(outcome.out + outcome.err);
+  CHECK(outcome.code == 0);
+  CHECK(contains(outcome.out, "ok: "));
+}
+
+}  // namespace
+}  // namespace pmuprof::test

@@ -1,0 +1,162 @@
+// Uses the pages that ../flame_test.cpp made, as a reader would.
+// usage: node page_test.js CHROMIUM DIRECTORY
+'use strict';
+
+const assert = require('assert').strict;
+const {readFileSync} = require('fs');
+const {Browser} = require('./browser');
+
+const [program, directory] = process.argv.slice(2);
+const browser = new Browser(program, `${directory}/chromium`);
+const open = name => browser.open(`${directory}/${name}`);
+/** The middle of a row of the flame graph, in pixels. */
+const row = depth => 19 * depth + 9;
+
+const table = () => browser.evaluate(() => Array.from(document.querySelectorAll('#rows tr'),
+    line => Array.from(line.cells, cell => cell.textContent)));
+const ownShares = async () => (await table()).map(cells => `${cells[4]} ${cells[0]}`);
+const pixel = (across, depth) => browser.evaluate((part, y) => {
+  const canvas = document.getElementById('flame');
+  // Chromium warns of a canvas that is read twice, so this reads a copy.
+  const copy = new OffscreenCanvas(1, 1).getContext('2d');
+  copy.drawImage(canvas, -Math.round(canvas.width * part), -y);
+  return Array.from(copy.getImageData(0, 0, 1, 1).data);
+}, across, row(depth));
+
+// In known.html, a.so calls b.so for 300 ms with 1 fault a tick, and then c.so for 100 ms with 9.
+const tests = {
+  async 'a click zooms, and Escape undoes it'() {
+    await open('known.html');
+    const [left, right] = [await pixel(0.5, 3), await pixel(0.9, 3)];
+    assert.notDeepEqual(left, right);
+    await browser.click('#flame', 0.9, row(3));
+    assert.equal(await browser.text('#zoomed'), '[c.so]');
+    assert.deepEqual(await pixel(0.5, 3), right);
+    await browser.press('Escape');
+    assert.deepEqual(await pixel(0.5, 3), left);
+  },
+
+  async 'the keys move, zoom and invert'() {
+    await open('known.html');
+    await browser.press('ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowRight', 'Enter');
+    assert.match(await browser.text('#chosen'), /^25\.0% ±\S+ of time, 100 ms: \[c\.so\]$/);
+    await browser.press('Backspace');
+    assert.equal(await browser.text('#zoomed'), '[a.so]');
+    await browser.press('i', 'ArrowDown', 'ArrowDown');
+    assert.match(await browser.text('#chosen'), /^75\.0% .*\[a\.so\]$/);
+  },
+
+  async 'a search counts each sample once, and narrows the table'() {
+    await open('known.html');
+    const before = await pixel(0.9, 3);
+    await browser.press('/');
+    await browser.type('C.SO');
+    assert.equal(await browser.text('#matches'), '1 match, 25.0% of time');
+    assert.deepEqual(await ownShares(), ['[c.so] 25.0%']);
+    assert.notDeepEqual(await pixel(0.9, 3), before);
+    await browser.press('Escape', '/');
+    await browser.type('/[ab]\\.so/');
+    assert.equal(await browser.text('#matches'), '2 matches, 100.0% of time');
+    await browser.type('(/');
+    assert.equal(await browser.text('#matches'), 'Not a valid pattern');
+  },
+
+  async 'another weight has the shares and errors of the JSON report'() {
+    await open('known.html');
+    await browser.click('#weights button:nth-child(2)');
+    const {rows} = JSON.parse(readFileSync(`${directory}/known.json`, 'utf8'));
+    const expected = rows.filter(({weight}) => weight > 0)
+        .map(({percent, error, weight}) => [`${percent.toFixed(1)}%`, error.toFixed(1), `${weight}`]);
+    assert.equal(expected.length, 2);
+    assert.deepEqual((await table()).slice(0, 2).map(cells => cells.slice(0, 3)), expected);
+    await browser.click('#columns th:nth-child(4) button');
+    assert.deepEqual((await table()).map(cells => cells[3]), ['100.0%', '75.0%', '25.0%']);
+  },
+
+  async 'more faults than time explains are red, fewer are blue'() {
+    await open('known.html');
+    await browser.press('c');
+    const redness = ([red, , blue]) => red - blue;
+    assert.ok(redness(await pixel(0.9, 3)) > 40);
+    assert.ok(redness(await pixel(0.5, 3)) < -40);
+    assert.ok(Math.abs(redness(await pixel(0.5, 2))) < 15);
+  },
+
+  async 'the timeline selects a range or a thread'() {
+    await open('known.html');
+    await browser.drag(await browser.point('#timeline', 0.7), await browser.point('#timeline', 1.01));
+    const [heavier, lighter] = await ownShares();
+    assert.equal(heavier, '[c.so] 25.0%');
+    assert.match(lighter, /^\[b\.so\] (9|10)\.\d%$/);
+    await browser.press('Escape');
+    await browser.click('#timeline', 0.02);
+    assert.deepEqual(await ownShares(), ['[b.so] 75.0%', '[a.so] –']);
+  },
+
+  async 'the theme can be switched'() {
+    await open('known.html');
+    const before = await pixel(0.5, 3);
+    await browser.click('#theme');
+    assert.notDeepEqual(await pixel(0.5, 3), before);
+  },
+
+  async 'the flags choose the first weight and filter the samples'() {
+    await open('filtered.html');
+    assert.deepEqual(await ownShares(), ['[c.so] 75.0%', '[a.so] –']);
+    assert.match(await browser.text('#facts'), /keeps 75\.0%/);
+  },
+
+  async 'names stay text'() {
+    await open('names.html');
+    for (const name of ['</script><b>"\'&', '<!--<script>', 'a\\x0ab\\xff@data@']) {
+      await browser.press('Escape', '/');
+      await browser.type(name);
+      assert.equal(await browser.text('#matches'), '1 match, 25.0% of cycles');
+    }
+    await browser.click('#flame', 0.35, row(1));
+    assert.equal(await browser.text('#zoomed'), '</script><b>"\'&');
+    assert.equal(await browser.evaluate(() => document.querySelectorAll('b').length), 0);
+    await open('names.svg');
+    assert.equal(await browser.evaluate(() => document.querySelectorAll('parsererror, b').length), 0);
+    assert.match(await browser.text('svg'), /<\/script><b>"'&: 25\.0%/);
+  },
+
+  async 'an empty recording says so'() {
+    await open('empty.html');
+    await browser.press('i', 'c', 'ArrowDown', 'Enter');
+    assert.match(await browser.text('#notes'), /has no samples/);
+  },
+
+  async 'the work of drawing follows the pixels, not the 100,000 stacks'() {
+    await open('large.html');
+    await browser.evaluate(() => {
+      const {fillRect} = CanvasRenderingContext2D.prototype;
+      window.drawn = 0;
+      CanvasRenderingContext2D.prototype.fillRect = function(...place) {
+        ++window.drawn;
+        fillRect.apply(this, place);
+      };
+    });
+    await browser.press('i');
+    const drawn = await browser.evaluate(() => window.drawn);
+    assert.ok(drawn > 1000 && drawn < 20000, `${drawn} boxes`);
+    await browser.click('#flame', 0.5, row(2));
+    assert.match(await browser.text('#chosen'), /^11\.1% /);
+  },
+};
+
+async function main() {
+  for (const [name, test] of Object.entries(tests)) {
+    try {
+      await test();
+      assert.deepEqual(browser.problems.splice(0), []);
+      console.log(`ok: ${name}`);
+    } catch (error) {
+      console.log(`FAILED: ${name}\n${error.stack}\n${browser.problems.splice(0).join('\n')}`);
+      process.exitCode = 1;
+    }
+  }
+  await browser.close();
+}
+
+main();
