@@ -35,7 +35,7 @@ pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
 pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ZLIB::ZLIB ${IBERTY_LIBRARY}
                       ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
-pmuprof_layer(report PUBLIC pmuprof_symbolize PRIVATE nlohmann_json::nlohmann_json)
+pmuprof_layer(report PUBLIC pmuprof_symbolize PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 include(cmake/web_page.cmake)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 set_source_files_properties(core/base/version.cpp PROPERTIES

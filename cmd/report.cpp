@@ -9,8 +9,9 @@
 #include "cmd/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/kernel.hpp"
-#include "report/profile/loader.hpp"
+#include "report/profile/merge.hpp"
 #include "report/profile/view.hpp"
+#include "report/render/report_exports.hpp"
 #include "report/render/report_formats.hpp"
 #include "report/render/report_header.hpp"
 #include "report/render/report_html.hpp"
@@ -18,14 +19,25 @@
 namespace pmuprof {
 namespace {
 
-enum class ReportFormat : std::uint8_t { kText, kJson, kCsv, kFolded, kHtml, kSvg };
+enum class ReportFormat : std::uint8_t {
+  kText,
+  kJson,
+  kCsv,
+  kFolded,
+  kHtml,
+  kSvg,
+  kPprof,
+  kFirefox
+};
 
 class ReportCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.text("-i,--input", "FILE", load_.path, "The recording, or - (default: perf.data)");
+    flags.repeated("-i,--input", "FILE", inputs_, "A recording, or - (default: perf.data)");
+    flags.operands("FILE...", more_inputs_);
     declare_weight_flags(flags, load_, view_);
-    flags.option("-s,--sort", "KEYS", "Rows by comm, pid, tid, cpu, dso, symbol, srcline",
+    flags.option("-s,--sort", "KEYS",
+                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, host, file",
                  [this](const std::string& keys) { sort_ = keys; });
     declare_naming_flags(flags, load_);
     memory_.declare(flags);
@@ -43,6 +55,8 @@ class ReportCommand final : public Subcommand {
     load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
     load_.inlined = inlined_ && shows_stacks();
     if (!to_file()) render_.style = output_style(console);
+    settle_inputs();
+    prepare_export(console);
 
     if (header_) {
       deliver(console, render_header());
@@ -53,8 +67,10 @@ class ReportCommand final : public Subcommand {
       return 0;
     }
     TimeSlices slices;
-    const Profile profile =
-        load_profile(load_, *context.kernel, format_ == ReportFormat::kHtml ? &slices : nullptr);
+    // Several files have no one clock to draw a timeline on.
+    const bool has_timeline = format_ == ReportFormat::kHtml && inputs_.size() < 2;
+    const Profile profile = has_timeline ? load_profile(load_, *context.kernel, &slices)
+                                         : load_profiles(inputs_, load_, *context.kernel);
     const View view = make_view(profile, view_);
     deliver(console, render(view, slices));
     if (!render_.quiet) say_warnings(console, view.warnings, !to_file() && console.out_is_terminal);
@@ -62,6 +78,23 @@ class ReportCommand final : public Subcommand {
   }
 
  private:
+  void settle_inputs() {
+    inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
+    if (inputs_.size() == 1) load_.path = inputs_.front();
+    if (inputs_.size() > 1 && memory_.is_wanted()) {
+      throw UsageError("--mem reads one recording at a time", "Name one file.");
+    }
+  }
+
+  void prepare_export(const Console& console) {
+    if (format_ == ReportFormat::kPprof && !to_file() && console.out_is_terminal) {
+      throw UsageError("pprof's format is binary, and standard output is a terminal",
+                       "Add -o profile.pb.gz.");
+    }
+    if (format_ == ReportFormat::kPprof || format_ == ReportFormat::kFirefox) load_.lines = true;
+    if (format_ == ReportFormat::kFirefox) load_.sample_times = true;
+  }
+
   void report_memory(const Context& context) const {
     MemoryReport::Request request{load_, view_, render_, sort_};
     if (format_ == ReportFormat::kText) request.format = MemoryReport::Format::kText;
@@ -80,7 +113,9 @@ class ReportCommand final : public Subcommand {
                   {"csv", ReportFormat::kCsv},
                   {"folded", ReportFormat::kFolded},
                   {"html", ReportFormat::kHtml},
-                  {"svg", ReportFormat::kSvg}},
+                  {"svg", ReportFormat::kSvg},
+                  {"pprof", ReportFormat::kPprof},
+                  {"firefox", ReportFormat::kFirefox}},
                  "What to print (default: text)");
     flags.choice<std::optional<GraphLayout>>(
         "-g,--call-graph", call_graph_,
@@ -147,6 +182,10 @@ class ReportCommand final : public Subcommand {
         return render_html(view, slices);
       case ReportFormat::kSvg:
         return render_svg(view);
+      case ReportFormat::kPprof:
+        return render_pprof(view);
+      case ReportFormat::kFirefox:
+        return render_firefox(view);
       case ReportFormat::kText:
         break;
     }
@@ -154,6 +193,8 @@ class ReportCommand final : public Subcommand {
   }
 
   MemoryReport memory_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> more_inputs_;
   std::optional<std::string> sort_;
   LoadOptions load_;
   ViewOptions view_;

@@ -107,6 +107,9 @@ class ProfileLoader : Pinned {
     const CellId id = cells_.intern(cell).id;
     attribution_.add(id, item.event, sample, amounts);
     if (slices_ != nullptr) slices_->add(profile_, id, item.time, item.event, amounts.amounts);
+    if (options_.sample_times) {
+      profile_.timed_samples.push_back({item.time, id, static_cast<std::uint32_t>(item.event)});
+    }
   }
 
   ThreadId thread_of(const Item& item) {
@@ -168,6 +171,7 @@ std::vector<TimeRange> ranges_asked_for(const LoadOptions& options) {
 void take_reader_summary(const Reader& reader, Profile& profile) {
   const RecordingInfo& info = profile.info = reader.info();
   const ReadSummary summary = reader.summary();
+  profile.sources = {{profile.path, info.host.hostname}};
   profile.samples = summary.samples;
   profile.lost = summary.lost;
   profile.complete = summary.complete;

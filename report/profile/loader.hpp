@@ -19,8 +19,9 @@ struct LoadOptions {
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   bool fold_kernel = false;
   bool by_cpu = false;
-  bool lines = false;    ///< Whether to find each site's source line...
-  bool inlined = false;  ///< ...and, in a file with stacks, its inlined frames.
+  bool sample_times = false;  ///< Costs memory for each sample.
+  bool lines = false;         ///< Whether to find each site's source line...
+  bool inlined = false;       ///< ...and, in a file with stacks, its inlined frames.
   AttributionMode attribution = AttributionMode::kAuto;
 };
 

@@ -17,6 +17,7 @@
 namespace pmuprof {
 
 // Each indexes the Profile's vector of that name.
+enum class SourceId : std::uint32_t {};
 enum class ThreadId : std::uint32_t {};
 enum class DsoId : std::uint32_t {};
 enum class FrameId : std::uint32_t {};
@@ -29,6 +30,12 @@ inline constexpr LineId kNoLine{~0U};
 /// The caller of a stack's outermost frame.
 inline constexpr StackId kNoStack{~0U};
 
+/// One of the files that a profile was made from.
+struct ProfileSource {
+  std::string path;
+  std::string host;  ///< Empty if the file does not say.
+};
+
 /// A thread under one name. It is split further by what the view sorts or filters samples on.
 struct ProfileThread {
   CommId comm{};
@@ -37,6 +44,7 @@ struct ProfileThread {
   Cpu cpu = kAnyCpu;  ///< Only if the profile was loaded by CPU.
   enum class Timing : std::uint32_t { kInRange, kOutOfRange };
   Timing timing = Timing::kInRange;
+  SourceId source{};
 
   bool operator==(const ProfileThread&) const = default;
 };
@@ -90,6 +98,12 @@ struct Cell {
   StackId stack{};
 
   bool operator==(const Cell&) const = default;
+};
+
+struct TimedSample {
+  Nanos time = 0;
+  CellId cell{};
+  std::uint32_t event = 0;  ///< The one that took it.
 };
 
 /// What was charged to something, for one event.
@@ -155,6 +169,7 @@ struct Profile {
   Nanos last_time = 0;
   Warnings warnings;
 
+  std::vector<ProfileSource> sources;
   std::vector<std::string> comms;  ///< By CommId.
   std::vector<ProfileThread> threads;
   std::vector<std::string> dsos;  ///< Short names; empty for code outside any map.
@@ -165,7 +180,10 @@ struct Profile {
   std::vector<StackNode> stacks;
   std::vector<Cell> cells;
   TallyTable tallies;  ///< A row for each cell, not scaled for multiplexing.
+  /// Every sample, in time order within each source. Only if it was loaded with them.
+  std::vector<TimedSample> timed_samples;
 
+  const ProfileSource& operator[](SourceId id) const { return sources[raw(id)]; }
   const std::string& operator[](CommId id) const { return comms[raw(id)]; }
   const ProfileThread& operator[](ThreadId id) const { return threads[raw(id)]; }
   const std::string& operator[](DsoId id) const { return dsos[raw(id)]; }

@@ -15,8 +15,21 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::array<std::string_view, 7> kSortKeyNames = {"comm", "pid",    "tid",    "cpu",
-                                                           "dso",  "symbol", "srcline"};
+constexpr std::array<std::string_view, 9> kSortKeyNames = {
+    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "host", "file"};
+
+/// For each source, the first that the sort keys do not tell from it.
+std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool by_file) {
+  std::unordered_map<std::string_view, SourceId> first_of_host;
+  std::vector<SourceId> classes;
+  for (const ProfileSource& source : profile.sources) {
+    const auto id = static_cast<SourceId>(classes.size());
+    const SourceId first = first_of_host.try_emplace(source.host, id).first->second;
+    const SourceId without_file = by_host ? first : SourceId{};
+    classes.push_back(by_file ? id : without_file);
+  }
+  return classes;
+}
 
 /// Adds cells to rows. A row's key is a class of threads and a class of sites, where a class holds
 /// those that the sort keys do not tell apart.
@@ -26,12 +39,15 @@ class RowSummer {
     const auto sorts_by = [&](SortKey key) {
       return std::find(keys.begin(), keys.end(), key) != keys.end();
     };
+    const auto sources =
+        source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile));
     Interner<ProfileThread, std::uint32_t> classes;
     for (const ProfileThread& thread : profile.threads) {
       const ProfileThread key{.comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
                               .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
                               .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
-                              .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu};
+                              .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
+                              .source = sources[raw(thread.source)]};
       thread_classes_.push_back(classes.intern(key).id);
     }
     Interner<std::array<std::uint32_t, 3>, std::uint32_t> places;

@@ -12,7 +12,17 @@
 
 namespace pmuprof {
 
-enum class SortKey : std::uint8_t { kComm, kPid, kTid, kCpu, kDso, kSymbol, kSrcline };
+enum class SortKey : std::uint8_t {
+  kComm,
+  kPid,
+  kTid,
+  kCpu,
+  kDso,
+  kSymbol,
+  kSrcline,
+  kHost,
+  kFile
+};
 
 std::string_view sort_key_name(SortKey key);
 /// "comm,dso,symbol". Throws UsageError.

@@ -50,6 +50,10 @@ std::string Json::dump() const {
   return value_->json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
+std::string Json::dump_compact() const {
+  return value_->json.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+}
+
 Json warnings_json(const Warnings& warnings) {
   Json list = Json::array();
   for (const Warning& warning : warnings) {

@@ -57,6 +57,8 @@ class Json {
 
   /// Indented, with a final newline. Bytes that are not UTF-8 become U+FFFD.
   [[nodiscard]] std::string dump() const;
+  /// The same on one line, for documents too large for people to read.
+  [[nodiscard]] std::string dump_compact() const;
 
  private:
   struct Value;

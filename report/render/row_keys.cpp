@@ -21,6 +21,11 @@ std::optional<std::string> key_text(const Profile& profile, const Row& row, Sort
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
   }
   if (key == SortKey::kComm) return profile[profile[row.thread].comm];
+  if (key == SortKey::kHost || key == SortKey::kFile) {
+    const ProfileSource& source = profile[profile[row.thread].source];
+    const std::string& name = key == SortKey::kHost ? source.host : source.path;
+    return name.empty() ? std::nullopt : std::optional(name);
+  }
   if (key == SortKey::kSrcline) {
     return row.line == kNoLine ? std::nullopt : std::optional(profile[row.line].label());
   }

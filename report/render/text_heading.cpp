@@ -13,19 +13,21 @@ namespace pmuprof {
 namespace {
 
 std::string samples_summary(const Profile& profile) {
-  std::vector<Tid> tids;
+  std::vector<std::pair<SourceId, Tid>> tids;
   tids.reserve(profile.threads.size());
-  for (const ProfileThread& thread : profile.threads) tids.push_back(thread.tid);
+  for (const ProfileThread& thread : profile.threads) tids.emplace_back(thread.source, thread.tid);
   std::sort(tids.begin(), tids.end());
   tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
   std::string text = with_commas(profile.samples);
   if (!tids.empty()) text += " from " + count_of(tids.size(), "thread");
+  if (profile.sources.size() > 1) text += " in " + count_of(profile.sources.size(), "file");
   if (profile.last_time > profile.first_time) {
     text += " over " + human_duration(static_cast<double>(profile.last_time - profile.first_time));
   }
   text +=
       profile.lost > 0 ? fmt::format(", {} lost", count_of(profile.lost, "record")) : ", none lost";
-  return profile.complete ? text : text + "; the file is partial";
+  if (profile.complete) return text;
+  return text + (profile.sources.size() > 1 ? "; not all are whole" : "; the file is partial");
 }
 
 std::string coverage_summary(const View& view) {

@@ -1,0 +1,16 @@
+// Several recordings as one profile.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/profile/loader.hpp"
+
+namespace pmuprof {
+
+/// The sum of the files at `paths`, each loaded with `options`. A few are read at a time, and each
+/// is dropped once it has been added. With no paths it is the file that `options` names.
+Profile load_profiles(std::span<const std::string> paths, const LoadOptions& options,
+                      const SystemFiles& system);
+
+}  // namespace pmuprof
