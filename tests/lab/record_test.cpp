@@ -22,6 +22,7 @@ pmuprof record -e '{cpu-clock,'"${twelve%,}"'}:S' true 2>oversized.said; echo "o
 flags=
 profile direct pmuprof record -e cycles lifecycle main-exits 20
 profile default pmuprof record lifecycle threads 10
+profile stacks as-user pmuprof record -g -F 1000 stacks signal 60
 profile everything pmuprof record -a lifecycle threads 10
 profile one-cpu pmuprof record -C 0 -e cycles lifecycle threads 10
 
@@ -76,6 +77,9 @@ TEST_CASE("record follows threads and children on a real PMU driver", "[lab]") {
   CHECK(report("weighted")["weight"].text() == "instructions");
   CHECK(report("default")["events"].where("name", "cycles").size() == 1);
   CHECK(report("direct")["rows"][0]["symbol"].text() == "second_spin");
+  CHECK(symbol_sum(report("stacks"), "handler", "children_percent") > 50);
+  CHECK(symbol_sum(report("stacks"), "main", "children_percent") >=
+        symbol_sum(report("stacks"), "handler", "children_percent"));
   CHECK(report("cgroup")["rows"].where("comm", "phases").empty());
   check_twelve_weights(report("twelve"), report("unshared")["weight_total"].number());
   CHECK_CONTAINS(lab.output, "oversized exited 125");

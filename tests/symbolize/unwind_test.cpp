@@ -1,0 +1,227 @@
+// Call stacks of real programs, unwound while recording and from perf's copies.
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/capture/load_shedder.hpp"
+#include "core/perfdata/callchain.hpp"
+#include "report/profile/chain_completer.hpp"
+#include "tests/support/host.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/test.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+/// The stacks of a recording, as "command;outermost;...;leaf;".
+class FoldedStacks {
+ public:
+  /// `script` leaves a perf.data in the directory.
+  FoldedStacks(const ScratchDir& dir, const std::string& script) {
+    const Outcome made = shell(dir.path(), "set -e; " + script);
+    INFO(made.err);
+    REQUIRE(made.code == 0);
+    const Outcome report = pmuprof({"report", "-i", dir / "perf.data", "--format", "folded"});
+    notes = report.err;
+    for (const std::string_view line : split(report.out, '\n')) {
+      if (line.empty()) continue;
+      const std::size_t space = line.rfind(' ');
+      stacks_.emplace_back(std::string(line.substr(0, space)) + ";",
+                           std::stod(std::string(line.substr(space))));
+    }
+  }
+
+  /// Of the stacks that hold `part`, the share that hold `also`. There must be some.
+  [[nodiscard]] double share(std::string_view part, std::string_view also) const {
+    double all = 0;
+    double matching = 0;
+    for (const auto& [stack, weight] : stacks_) {
+      if (!contains(stack, part)) continue;
+      all += weight;
+      if (contains(stack, also)) matching += weight;
+    }
+    INFO(part << '\n' << notes);
+    REQUIRE(all > 0);
+    return matching / all;
+  }
+
+  std::string notes;
+
+ private:
+  std::vector<std::pair<std::string, double>> stacks_;
+};
+
+const std::string kRecordUserStacks = "pmuprof record -g --all-user ";
+
+std::string build_stacks_with(const std::string& flags) {
+  return "cc -O2 -pthread -fomit-frame-pointer -fno-optimize-sibling-calls -fno-builtin " + flags +
+         " " + source_path("tests/workloads/stacks.c") + "; ";
+}
+
+std::string hundred_descents() {
+  std::string frames;
+  for (int depth = 0; depth < 100; ++depth) frames += "descend;";
+  return frames;
+}
+
+}  // namespace
+
+TEST_CASE("-g finds the true callers without frame pointers", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::vector<std::array<std::string, 3>> cases{
+      {"leaf", ";leaf;", ";main;leaf_root;spin;saver;leaf;"},
+      {"leaf", ";saver;", ";main;leaf_root;spin;saver;"},
+      {"signal", ";handler;spin;", ";main;signal_root;"},
+      {"vdso", "clock_gettime;", ";main;"},
+      {"plt", ";abs", ";main;plt_root;"},
+      {"deep", ";spin;", ";main;deep_root;" + hundred_descents() + "spin;"},
+      {"array", ";spin;", ";main;array_root;spin;"},
+      {"realign", ";spin;", ";main;realign_root;spin;"},
+      {"jit", ";spin;", ";main;jit_root;"},
+      {"thread", ";spin;", ";thread_entry;spin;"}};
+  for (const auto& [mode, place, callers] : cases) {
+    INFO(mode);
+    const ScratchDir dir;
+    const FoldedStacks stacks(dir, kRecordUserStacks + "stacks " + mode + " 60");
+    CHECK(stacks.share(place, callers) == 1);
+    CHECK(stacks.share(place, "[truncated]") == 0);
+  }
+}
+
+TEST_CASE("a stack that cannot be finished is marked, and no caller is invented", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  const FoldedStacks deep(dir, kRecordUserStacks + "stacks abyss 60");
+  CHECK(deep.share(";spin;", "stacks;[truncated];descend;") == 1);
+  CHECK_CONTAINS(deep.notes, "%) truncated");
+  CHECK_CONTAINS(deep.notes, "--call-graph dwarf,65528");
+  check_perf_agrees(dir / "perf.data");
+
+  const FoldedStacks bare(dir, kRecordUserStacks + "stacks bare 60");
+  CHECK(bare.share(";spin;", "stacks;[truncated];bare;spin;") == 1);
+  CHECK_CONTAINS(bare.notes, "without unwind tables");
+
+  const FoldedStacks small(dir, kRecordUserStacks + "--call-graph dwarf,8K stacks array 40");
+  CHECK(small.share(";spin;", "stacks;[truncated];array_root;spin;") == 1);
+}
+
+TEST_CASE("every kind of unwind table is read", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string flags = GENERATE("-g -fno-asynchronous-unwind-tables -fno-unwind-tables",
+                                     "-static", "-Wl,--build-id=none -no-pie");
+  INFO(flags);
+  const ScratchDir dir;
+  const FoldedStacks stacks(dir,
+                            build_stacks_with(flags) + kRecordUserStacks + "./a.out signal 60");
+  CHECK(stacks.share(";handler;spin;", ";main;signal_root;") == 1);
+}
+
+TEST_CASE("a program that is replaced while recording gets no other's tables", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string id = GENERATE("-Wl,--build-id", "-Wl,--build-id=none");
+  INFO(id);
+  const ScratchDir dir;
+  const FoldedStacks replaced(dir, build_stacks_with(id + " -o first") +
+                                       build_stacks_with(id + " -O0 -o second") + "cp first p; " +
+                                       kRecordUserStacks +
+                                       "sh -c './p array 40; cp second p'; cp first p");
+  CHECK(replaced.share(";spin;", ";main;array_root;spin;") +
+            replaced.share(";spin;", "p;[truncated];spin;") ==
+        Approx(1));
+
+  const FoldedStacks deleted(
+      dir, kRecordUserStacks + "sh -c './p array 600 & sleep 0.1; rm p; wait'; cp first p");
+  CHECK(deleted.share(";spin;", ";main;array_root;spin;") == 1);
+}
+
+TEST_CASE("the cache, libunwind and libdw agree on perf's copies of stacks", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  const ScratchDir dir;
+  const FoldedStacks stacks(dir,
+                            "perf record -N -e cpu-clock:u --call-graph dwarf sh -c 'containers 3; "
+                            "for mode in signal plt realign vdso; do stacks $mode 30; done'");
+  CHECK(stacks.share("containers;", ";main;") > 0.9);
+  CHECK(stacks.share(";handler;spin;", ";main;signal_root;") == 1);
+
+  Reader reader(dir / "perf.data");
+  const auto& host = reader.info().host;
+  const auto unwinder_with = [&](UnwindEngine engine) {
+    return Unwinder(*calling_convention(architecture_named(host.architecture)),
+                    stored_tables("", host.os_release), engine);
+  };
+  std::array<Unwinder, 3> unwinders{unwinder_with(UnwindEngine::kFastest),
+                                    unwinder_with(UnwindEngine::kLibunwind),
+                                    unwinder_with(UnwindEngine::kLibdw)};
+  std::size_t disagreements = 0;
+  while (const Item* item = reader.next()) {
+    std::vector<Sample> samples(unwinders.size(), item->sample);
+    for (std::size_t i = 0; i < unwinders.size(); ++i) {
+      if (!item->record.is_sample()) {
+        unwinders[i].see(item->record, item->time);
+        continue;
+      }
+      unwinders[i].unwind(reader.info().events[item->event].attr, samples[i]);
+      if (!std::ranges::equal(samples[i].callchain, samples[0].callchain)) ++disagreements;
+    }
+  }
+  CHECK(disagreements == 0);
+  const StepCounts& fast = unwinders[0].steps();
+  CHECK(fast.cached > 19 * (fast.libunwind + fast.libdw));
+  CHECK(unwinders[1].steps().libunwind > 19 * unwinders[1].steps().libdw);
+  CHECK(unwinders[2].steps().libdw > 1000);
+}
+
+TEST_CASE("an LBR call stack becomes the user part of a chain", "[unwind]") {
+  using Chain = std::vector<std::uint64_t>;
+  RecordingInfo info;
+  info.events.emplace_back().attr.branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK;
+  ChainCompleter completer(info, "");
+  const Chain by_frame_pointers{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0xbad};
+  std::vector<BranchEntry> calls{{Address{0x220}, Address{0x300}},
+                                 {Address{0x120}, Address{0x200}}};
+  Item item{.sample = {.misc = PERF_RECORD_MISC_KERNEL,
+                       .callchain = by_frame_pointers,
+                       .branches = calls}};
+  const Callchain chain = completer.complete(item).callchain;
+  CHECK(Chain(chain.begin(), chain.end()) ==
+        Chain{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0x221, 0x121});
+
+  calls.resize(32, calls.back());
+  item.sample.branches = calls;
+  CHECK(is_marked_truncated(completer.complete(item).callchain));
+}
+
+TEST_CASE("under pressure stacks are shortened, then samples dropped, then maps", "[unwind]") {
+  constexpr std::size_t kQueue = 1000;
+  perf_event_attr attr{};
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_STACK_USER;
+  attr.sample_id_all = 1;
+  RecordPlan plan{.tracker = {.attr = attr}, .stack_bytes = 8192};
+  plan.groups.push_back({{.events = {Event{.attr = attr}}}});
+  LoadShedder shedder(plan, kQueue);
+  const ByteBuffer stack(plan.stack_bytes);
+  using Left = std::pair<std::size_t, int>;  // Bytes of stack, and maps.
+  const auto left_with = [&](std::size_t queued) {
+    Batch batch{.opened = {{.id = EventId{1}}}};
+    encode_record(attr, MmapRecord{.path = "/a"}, {}, batch.records);
+    encode_sample(attr, {.id = EventId{1}, .user_stack = stack}, batch.records);
+    shedder.relieve(batch, queued);
+    Left left;
+    for_each_record(batch.records, [&](Record record) {
+      Sample sample;
+      if (record.is_sample() && parse_sample(attr, record, sample)) {
+        left.first += sample.user_stack.size();
+      }
+      if (parse_mmap(record)) ++left.second;
+    });
+    return left;
+  };
+  CHECK(left_with(0) == Left{8192, 1});
+  CHECK(left_with(kQueue / 2) == Left{2048, 1});
+  CHECK(left_with(kQueue) == Left{0, 1});
+  CHECK(left_with(3 * kQueue) == Left{0, 0});
+  CHECK_CONTAINS(shedder.warnings().at(0).message,
+                 "shortened 1 stack, dropped 2 samples, dropped 1 other record");
+}
+
+}  // namespace pmuprof::test
