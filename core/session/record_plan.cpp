@@ -66,6 +66,8 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
   if (options.sample_weights) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (options.call_graph != CallGraph::kNone) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    // New kernels take asking for their frames as watching them.
+    attr.exclude_callchain_kernel = attr.exclude_kernel;
   } else if (const auto bit = instruction_pointer_bit(architecture); bit && !attr.exclude_kernel) {
     // Without a stack, this still tells which user function a kernel sample was working for.
     attr.sample_type |= PERF_SAMPLE_REGS_USER;

@@ -104,6 +104,29 @@ TEST_CASE("a stack that cannot be finished is marked, and no caller is invented"
   CHECK(small.share(";spin;", "stacks;[truncated];array_root;spin;") == 1);
 }
 
+TEST_CASE("a user without privileges gets stacks", "[unwind]") {
+  SKIP_UNLESS(can_test_unprivileged(), "no user here is limited to user code");
+  const ScratchDir dir;
+  const Outcome made = shell_unprivileged(dir.path(),
+                                          "pmuprof record -g stacks leaf 60 && "
+                                          "pmuprof report --format folded");
+  INFO(made.err);
+  CHECK_CONTAINS(made.out, ";main;leaf_root;spin ");
+}
+
+TEST_CASE("a program in another mount namespace is unwound by its own tables", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("unshare") && run({"unshare", "-rm", "true"}).code == 0,
+              "this user may not make a mount namespace");
+  const ScratchDir dir;
+  const FoldedStacks stacks(
+      dir, "mkdir own; " + build_stacks_with("-o inside") + build_stacks_with("-O0 -o own/p") +
+               kRecordUserStacks +
+               "unshare -rm sh -c 'mount -t tmpfs none own; cp inside own/p; own/p array 600'; "
+               "cp inside own/p");
+  CHECK(stacks.share(";spin;", ";main;array_root;spin;") == 1);
+}
+
 TEST_CASE("every kind of unwind table is read", "[unwind]") {
   SKIP_WITHOUT_PROFILING();
   const std::string flags = GENERATE("-g -fno-asynchronous-unwind-tables -fno-unwind-tables",
