@@ -113,7 +113,7 @@ Step CfiRow::apply(const StackCopy& stack, FrameRegisters& registers) const {
   const FrameRegisters callee = registers;
   CfiInputs inputs{.registers = &callee, .stack = &stack};
   inputs.frame_address = evaluate_cfi(frame_address_expression(frame_.get()), inputs);
-  if (!inputs.frame_address) return Step::kNoRule;
+  if (!inputs.frame_address) return Step::kOutOfRegisters;
 
   for (unsigned number = 0; number < convention_->program_counter; ++number) {
     const RegisterRule rule(frame_.get(), number);

@@ -40,7 +40,7 @@ Step CompactRule::apply(const CallingConvention& convention, const StackCopy& st
   } else if (base == convention.stack_pointer) {
     frame = frame_address_by_record(saved, convention, registers);
   }
-  if (!frame) return Step::kNoRule;
+  if (!frame) return Step::kOutOfRegisters;
 
   for (const Slot& slot : saved) {
     const Word address = displaced(*frame, slot.offset);

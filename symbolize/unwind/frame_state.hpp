@@ -57,7 +57,8 @@ enum class Step : std::uint8_t {
   kCaller,
   kInterrupted,  ///< The "caller" is where a signal arrived.
   kOutermost,
-  kOutOfStack,  ///< It needs what the copy of the stack does not hold.
+  kOutOfStack,      ///< It needs what the copy of the stack does not hold.
+  kOutOfRegisters,  ///< There is a rule, but it needs a register that an earlier step lost.
   kNoRule,
 };
 

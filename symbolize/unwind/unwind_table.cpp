@@ -14,7 +14,7 @@ bool has_debug_frame(const ElfFile& file) {
 Step restore_signal_context(std::uint64_t offset, const CallingConvention& convention,
                             const StackCopy& stack, FrameRegisters& registers) {
   const std::optional<Word> top = registers[convention.stack_pointer];
-  if (!top) return Step::kNoRule;
+  if (!top) return Step::kOutOfRegisters;
   for (unsigned number = 0; number <= convention.program_counter; ++number) {
     registers.set(number, stack.read(*top + offset + number * sizeof(Word)));
   }

@@ -103,6 +103,10 @@ __attribute__((visibility("hidden"))) void bare(void (*)(void));
 
 FRAME void jit_root(void) {
   static char* code;
+#ifdef __aarch64__
+  // There, only a frame pointer of its own tells where the caller of generated code has its frame.
+  sink = (long)__builtin_frame_address(0);
+#endif
   if (code == NULL) {
     code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, framed, 32);
