@@ -121,18 +121,18 @@ std::string event_table_text(const Survey& survey, const TextStyle& style) {
   return table.render(style);
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json known_text(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json number_or_null(std::uint64_t number) { return number == 0 ? Json() : Json(number); }
 
 Json header_host_json(const HostInfo& host) {
   Json pmus = Json::array();
   for (const auto& [type, name] : host.pmus)
     pmus.push(Json::object({{"type", type}, {"name", name}}));
-  return Json::object({{"hostname", text_or_null(host.hostname)},
-                       {"os_release", text_or_null(host.os_release)},
-                       {"architecture", text_or_null(host.architecture)},
-                       {"cpu_description", text_or_null(host.cpu_description)},
-                       {"cpu_id", text_or_null(host.cpu_id)},
+  return Json::object({{"hostname", known_text(host.hostname)},
+                       {"os_release", known_text(host.os_release)},
+                       {"architecture", known_text(host.architecture)},
+                       {"cpu_description", known_text(host.cpu_description)},
+                       {"cpu_id", known_text(host.cpu_id)},
                        {"cpus_available", number_or_null(host.cpus_available)},
                        {"cpus_online", number_or_null(host.cpus_online)},
                        {"memory_kib", number_or_null(host.memory_kib)},
@@ -195,16 +195,16 @@ std::string render_header_json(const Survey& survey) {
                        {"layout", layout_name(storage)},
                        {"byte_order", storage.is_big_endian ? "big" : "little"},
                        {"compressed", storage.is_compressed},
-                       {"recorder", text_or_null(survey.info.host.recorder_version)},
+                       {"recorder", known_text(survey.info.host.recorder_version)},
                        {"command_line", survey.info.host.command_line},
-                       {"date", text_or_null(recording_date(survey.info))},
+                       {"date", known_text(recording_date(survey.info))},
                        {"host", header_host_json(survey.info.host)},
                        {"samples", survey.summary.samples},
                        {"lost", survey.summary.lost},
                        {"complete", survey.summary.complete},
                        {"first_sample_ns", number_or_null(survey.first_time)},
                        {"last_sample_ns", number_or_null(survey.last_time)},
-                       {"trace", text_or_null(storage.trace)},
+                       {"trace", known_text(storage.trace)},
                        {"trace_bytes", storage.trace_bytes},
                        {"events", events},
                        {"build_ids", build_ids},
