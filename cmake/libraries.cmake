@@ -16,3 +16,5 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Only its remote half: linking libunwind itself would replace the runtime of C++ exceptions.
 find_library(UNWIND_LIBRARY unwind-generic REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(TRACEEVENT_LIBRARY traceevent REQUIRED)
+find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED) # The library is loaded when needed.

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "arch/disassembler.hpp"
+
+namespace pmuprof {
+
+/// In Intel's syntax, by Zydis.
+std::unique_ptr<Disassembler> make_x86_disassembler();
+
+}  // namespace pmuprof

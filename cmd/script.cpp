@@ -1,0 +1,50 @@
+#include "report/script/script.hpp"
+
+#include <csignal>
+#include <ostream>
+
+#include "cmd/profile_flags.hpp"
+#include "cmd/subcommand.hpp"
+#include "core/sys/kernel.hpp"
+#include "report/render/terminal_text.hpp"
+
+namespace pmuprof {
+namespace {
+
+class ScriptCommand final : public Subcommand {
+ public:
+  void declare(Flags& flags) override {
+    LoadOptions& load = options_.load;
+    flags.text("-i,--input", "FILE", load.path, "The recording, or - (default: perf.data)");
+    flags.option("-F,--fields", "FIELDS", "What to print; +FIELD and -FIELD change the default",
+                 [this](const std::string& text) { options_.fields.apply(text); });
+    flags.toggle("--ns", options_.nanoseconds, "Give times to the nanosecond");
+    flags.toggle("-G,--hide-call-graph", options_.hide_stacks, "Print no call chains");
+    flags.action("--inline", "Show inlined calls in call chains (the default)",
+                 [&load] { load.inlined = true; });
+    flags.action("--no-inline", "Show only real functions", [&load] { load.inlined = false; });
+    declare_naming_flags(flags, load);
+    declare_filter_flags(flags, load, options_.filter);
+    flags.toggle("-q,--quiet", quiet_, "Print no notes");
+  }
+
+  int run(const Context& context) override {
+    // A reader that has seen enough ends us without a word, even if our parent ignores the signal.
+    static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+    const Console& console = context.console;
+    const Warnings warnings = write_script(options_, *context.kernel, *console.out);
+    if (quiet_ || !console.out->flush()) return 0;
+    for (const Warning& warning : warnings) console.say(harmless(warning.message));
+    return 0;
+  }
+
+ private:
+  ScriptOptions options_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_script() { return std::make_unique<ScriptCommand>(); }
+
+}  // namespace pmuprof

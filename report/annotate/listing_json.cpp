@@ -1,0 +1,59 @@
+#include "report/annotate/listing_formats.hpp"
+#include "report/render/json.hpp"
+#include "report/render/report_fields.hpp"
+
+namespace pmuprof {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json with_share(Json json, const Listing& listing, const EventTally& tally) {
+  json.set("samples", tally.samples)
+      .set("weight", weight_json(tally.weight))
+      .set("percent", listing.percent(tally));
+  return json;
+}
+
+Json instruction_json(const Listing& listing, const ListedInstruction& instruction) {
+  Json json =
+      Json::object({{"address", Address{raw(instruction.address)}}, {"text", instruction.text}});
+  if (instruction.target) {
+    json.set("target", Address{raw(*instruction.target)})
+        .set("target_symbol", text_or_null(instruction.target_name));
+  }
+  if (instruction.line) {
+    const ProfileLine& place = listing.lines[*instruction.line].place;
+    json.set("source_file", place.file).set("line", place.number);
+  }
+  if (!instruction.inlined.empty()) json.set("inlined", instruction.inlined);
+  return with_share(std::move(json), listing, instruction.tally);
+}
+
+}  // namespace
+
+std::string render_listing_json(const View& view, const Listing& listing) {
+  Json instructions = Json::array();
+  for (const ListedInstruction& instruction : listing.instructions) {
+    instructions.push(instruction_json(listing, instruction));
+  }
+  Json lines = Json::array();
+  for (const auto& [place, text, tally] : listing.lines) {
+    lines.push(with_share(
+        Json::object({{"source_file", place.file}, {"line", place.number}, {"text", text}}),
+        listing, tally));
+  }
+  return Json::object({{"schema", 1},
+                       {"symbol", listing.function},
+                       {"binary", listing.binary},
+                       {"event", view.weight.name},
+                       {"samples", listing.tally.samples},
+                       {"weight", weight_json(listing.tally.weight)},
+                       {"percent", view.weight.percent(listing.tally.weight)},
+                       {"error", view.weight.error(listing.tally)}})
+      .set("lines", std::move(lines))
+      .set("instructions", std::move(instructions))
+      .set("warnings", warnings_json(listing.warnings))
+      .dump();
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,97 @@
+#include "report/script/fields.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+
+namespace pmuprof {
+namespace {
+
+struct FieldFacts {
+  std::string_view name;
+  ScriptField field;
+  std::uint64_t needs = 0;  ///< PERF_SAMPLE_* bits, of which a sample must have one.
+};
+
+constexpr std::array kFieldFacts = {
+    FieldFacts{"comm", ScriptField::kComm},
+    FieldFacts{"pid", ScriptField::kPid, PERF_SAMPLE_TID},
+    FieldFacts{"tid", ScriptField::kTid, PERF_SAMPLE_TID},
+    FieldFacts{"cpu", ScriptField::kCpu, PERF_SAMPLE_CPU},
+    FieldFacts{"time", ScriptField::kTime, PERF_SAMPLE_TIME},
+    FieldFacts{"period", ScriptField::kPeriod},
+    FieldFacts{"event", ScriptField::kEvent},
+    FieldFacts{"trace", ScriptField::kTrace},
+    FieldFacts{"addr", ScriptField::kAddr, PERF_SAMPLE_ADDR},
+    FieldFacts{"ip", ScriptField::kIp, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN},
+    FieldFacts{"sym", ScriptField::kSym},
+    FieldFacts{"symoff", ScriptField::kSymoff},
+    FieldFacts{"dso", ScriptField::kDso},
+    FieldFacts{"srcline", ScriptField::kSrcline},
+    FieldFacts{"brstack", ScriptField::kBrstack, PERF_SAMPLE_BRANCH_STACK},
+};
+
+ScriptField field_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const FieldFacts& facts : kFieldFacts) {
+    if (facts.name == name) return facts.field;
+    names.emplace_back(facts.name);
+  }
+  throw UsageError(fmt::format("'{}' is not a field", name),
+                   "Choose from " + join(names, ", ") + ".");
+}
+
+bool is_recorded(const FieldFacts& facts, const perf_event_attr& attr) {
+  return facts.needs == 0 || (attr.sample_type & facts.needs) != 0;
+}
+
+FieldSet default_fields(const perf_event_attr& attr, bool with_stacks) {
+  using enum ScriptField;
+  FieldSet fields = FieldSet::of({kComm, kTid, kCpu, kTime, kEvent, kTrace});
+  const bool is_tracepoint = attr.type == PERF_TYPE_TRACEPOINT;
+  if (!is_tracepoint) fields.add(kPeriod);
+  if (!is_tracepoint || with_stacks) fields.bits |= FieldSet::of({kIp, kSym, kSymoff, kDso}).bits;
+  return fields;
+}
+
+}  // namespace
+
+void FieldChoice::apply(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ',');
+  if (words.empty()) throw UsageError("-F needs at least one field");
+  const auto is_change = [](std::string_view word) { return word[0] == '+' || word[0] == '-'; };
+  if (!std::ranges::all_of(words, is_change)) {
+    *this = {};
+    replaces_defaults_ = true;
+  }
+  for (const std::string_view word : words) {
+    const ScriptField field = field_named(word.substr(is_change(word) ? 1 : 0));
+    (word[0] == '-' ? removed_ : added_).add(field);
+    (word[0] == '-' ? added_ : removed_).remove(field);
+  }
+}
+
+void FieldChoice::check_against(const RecordingInfo& info) const {
+  for (const FieldFacts& facts : kFieldFacts) {
+    const auto has_it = [&](const RecordedEvent& event) { return is_recorded(facts, event.attr); };
+    if (added_.has(facts.field) && std::ranges::none_of(info.events, has_it)) {
+      throw Error(fmt::format("this recording's samples have no {}", facts.name),
+                  "Leave it out of -F.");
+    }
+  }
+}
+
+FieldSet FieldChoice::fields_for(const perf_event_attr& attr, bool with_stacks) const {
+  FieldSet fields = replaces_defaults_ ? FieldSet{} : default_fields(attr, with_stacks);
+  fields.bits = (fields.bits | added_.bits) & ~removed_.bits;
+  for (const FieldFacts& facts : kFieldFacts) {
+    if (!is_recorded(facts, attr)) fields.remove(facts.field);
+  }
+  if (attr.type != PERF_TYPE_TRACEPOINT) fields.remove(ScriptField::kTrace);
+  return fields;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,203 @@
+#include "report/script/sample_text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "report/render/terminal_text.hpp"
+#include "report/script/columns.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kCommWidth = 16;
+constexpr std::size_t kThreadIdWidth = 5;
+constexpr std::size_t kSecondsWidth = 5;
+constexpr std::size_t kPeriodWidth = 10;
+
+bool samples_page_faults(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+unsigned cpu_mode_after(std::uint64_t marker) {
+  if (marker == PERF_CONTEXT_KERNEL) return PERF_RECORD_MISC_KERNEL;
+  return marker == PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_HYPERVISOR;
+}
+
+/// "/P/-/-/12/COND ", from the bit fields of the kernel's perf_branch_entry.
+void append_branch_flags(std::string& out, std::uint64_t flags) {
+  constexpr std::array<std::string_view, 16> kTypes = {
+      "",       "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",   "SYSCALL",
+      "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
+  constexpr std::array<std::string_view, 4> kPredictions = {"/-", "/M", "/P", "/P"};
+  out += kPredictions.at(flags & 3U);
+  out += (flags & 4U) != 0 ? "/X" : "/-";
+  out += (flags & 8U) != 0 ? "/A/" : "/-/";
+  append_decimal(out, flags >> 4U & 0xffffU);
+  out += '/';
+  out += kTypes.at(flags >> 20U & 0xfU);
+  out += ' ';
+}
+
+}  // namespace
+
+SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
+                       ProcessTable& processes, Symbolizer& symbolizer)
+    : options_(&options),
+      info_(&info),
+      processes_(&processes),
+      places_(processes, symbolizer, options.load.inlined) {
+  for (const RecordedEvent& event : info.events) {
+    const bool has_stack =
+        !options.hide_stacks && (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    const FieldSet fields = options.fields.fields_for(event.attr, has_stack);
+    layouts_.push_back({fields, has_stack && fields.has(ScriptField::kIp)});
+  }
+}
+
+bool SampleText::is_wanted(const Sample& sample) {
+  const Filter& filter = options_->filter;
+  return list_admits(filter.pids, sample.pid) && list_admits(filter.tids, sample.tid) &&
+         list_admits(filter.comms, processes_->name(processes_->comm(sample.pid, sample.tid))) &&
+         places_.passes(place_in(sample.cpu_mode(), sample, sample.ip), filter);
+}
+
+void SampleText::append(std::string& out, std::size_t sampled, const Sample& sample,
+                        Amount amount) {
+  using enum ScriptField;
+  const Layout layout = layouts_[sampled];
+  const FieldSet fields = layout.fields;
+  const perf_event_attr& attr = info_->events[amount.event].attr;
+  append_thread(out, sample, layout);
+  if (fields.has(kTime)) append_time(out, sample.time);
+  if (fields.has(kPeriod)) {
+    append_decimal(out, amount.value, kPeriodWidth);
+    out += ' ';
+  }
+  if (fields.has(kEvent)) append_event(out, amount.event);
+  if (fields.has(kTrace) && amount.event == sampled) append_trace(out, attr, sample);
+  if (fields.has(kAddr)) append_data_address(out, attr, sample, fields);
+  if (layout.has_stack) {
+    append_stack(out, sample, fields);
+  } else if (fields.has(kIp)) {
+    append_hex(out += ' ', raw(sample.ip), kAddressWidth);
+    places_.append_names(out, place_in(sample.cpu_mode(), sample, sample.ip), fields);
+  }
+  if (fields.has(kBrstack)) append_branches(out, sample, fields);
+  out += '\n';
+}
+
+Warnings SampleText::warnings() const {
+  return tracepoints_ ? tracepoints_->warnings() : Warnings{};
+}
+
+void SampleText::append_thread(std::string& out, const Sample& sample, Layout layout) {
+  using enum ScriptField;
+  const FieldSet fields = layout.fields;
+  if (fields.has(kComm)) {
+    const CommId comm = processes_->comm(sample.pid, sample.tid);
+    while (comms_.size() <= raw(comm)) {
+      comms_.push_back(harmless(processes_->name(static_cast<CommId>(comms_.size()))));
+    }
+    append_right(out, comms_[raw(comm)], layout.has_stack ? 0 : kCommWidth);
+    out += ' ';
+  }
+  if (fields.has(kPid) && fields.has(kTid)) {
+    append_decimal(out, raw(sample.pid), kThreadIdWidth);
+    const std::size_t end = (out += '/').size() + kThreadIdWidth;
+    append_decimal(out, raw(sample.tid));
+    out.resize(std::max(out.size(), end) + 1, ' ');
+  } else if (fields.has(kPid) || fields.has(kTid)) {
+    append_decimal(out, fields.has(kPid) ? raw(sample.pid) : raw(sample.tid), kThreadIdWidth);
+    out += ' ';
+  }
+  if (fields.has(kCpu)) {
+    append_decimal(out += '[', raw(sample.cpu), 3, '0');
+    out += "] ";
+  }
+}
+
+void SampleText::append_time(std::string& out, Nanos time) const {
+  append_decimal(out, time / kSecond, kSecondsWidth);
+  out += '.';
+  if (options_->nanoseconds) {
+    append_decimal(out, time % kSecond, 9, '0');
+  } else {
+    append_decimal(out, time % kSecond / kMicrosecond, 6, '0');
+  }
+  out += ": ";
+}
+
+void SampleText::append_event(std::string& out, std::size_t event) {
+  // Not sooner, since a stream may name its events just ahead of its first sample.
+  if (event_names_.empty()) {
+    std::size_t width = 0;
+    for (const RecordedEvent& each : info_->events) width = std::max(width, each.name.size());
+    for (const RecordedEvent& each : info_->events) {
+      append_right(event_names_.emplace_back(), harmless(each.name), width);
+    }
+  }
+  out += event_names_[event];
+  out += ": ";
+}
+
+void SampleText::append_trace(std::string& out, const perf_event_attr& attr, const Sample& sample) {
+  if (!tracepoints_) tracepoints_.emplace(info_->tracing_data);
+  tracepoints_->append(out, attr.config, sample.raw);
+}
+
+void SampleText::append_data_address(std::string& out, const perf_event_attr& attr,
+                                     const Sample& sample, FieldSet fields) {
+  append_hex(out, raw(sample.addr), kAddressWidth);
+  if (!samples_page_faults(attr)) return;
+  fields.remove(ScriptField::kSrcline);
+  places_.append_names(out, place_anywhere(sample, sample.addr), fields);
+}
+
+void SampleText::append_stack(std::string& out, const Sample& sample, FieldSet fields) {
+  out += '\n';
+  unsigned cpu_mode = sample.cpu_mode();
+  bool is_return = false;
+  for (const std::uint64_t entry : sample.callchain) {
+    if (is_context_marker(entry)) {
+      cpu_mode = cpu_mode_after(entry);
+      is_return = false;
+      continue;
+    }
+    ScriptPlace place = place_in(cpu_mode, sample, Address{entry});
+    place.is_return = std::exchange(is_return, true);
+    places_.append_frame(out, place, fields);
+  }
+}
+
+void SampleText::append_branches(std::string& out, const Sample& sample, FieldSet fields) {
+  const auto append_end = [&](std::string_view prefix, Address address) {
+    append_hex(out += prefix, raw(address));
+    if (fields.has(ScriptField::kDso)) places_.append_dso(out, place_anywhere(sample, address));
+  };
+  for (const BranchEntry& branch : sample.branches) {
+    append_end(" 0x", branch.from);
+    append_end("/0x", branch.to);
+    append_branch_flags(out, branch.flags);
+  }
+}
+
+ScriptPlace SampleText::place_in(unsigned cpu_mode, const Sample& sample, Address address) {
+  ScriptPlace place{.location = {.offset = FileOffset{raw(address)}}, .time = sample.time};
+  if (cpu_mode == PERF_RECORD_MISC_KERNEL) {
+    place.location = processes_->resolve_kernel(address);
+  } else if (cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
+    place.location = processes_->resolve(sample.pid, address);
+  }
+  return place;
+}
+
+/// For an address that comes with no word on whose it is.
+ScriptPlace SampleText::place_anywhere(const Sample& sample, Address address) {
+  const bool is_high = raw(address) >> 63U != 0;
+  return place_in(is_high ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, sample, address);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/perfdata/amounts.hpp"
+#include "core/perfdata/sample.hpp"
+#include "report/script/place_text.hpp"
+#include "report/script/script.hpp"
+#include "report/script/tracepoint_text.hpp"
+
+namespace pmuprof {
+
+/// Lays a sample out as `perf script` does, to the space.
+class SampleText : Pinned {
+ public:
+  /// All four must outlive this.
+  SampleText(const ScriptOptions& options, const RecordingInfo& info, ProcessTable& processes,
+             Symbolizer& symbolizer);
+
+  /// Whether the filter lets it through.
+  bool is_wanted(const Sample& sample);
+  /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.
+  void append(std::string& out, std::size_t sampled, const Sample& sample, Amount amount);
+
+  [[nodiscard]] Warnings warnings() const;
+
+ private:
+  struct Layout {
+    FieldSet fields;
+    bool has_stack = false;
+  };
+
+  void append_thread(std::string& out, const Sample& sample, Layout layout);
+  void append_time(std::string& out, Nanos time) const;
+  void append_event(std::string& out, std::size_t event);
+  void append_trace(std::string& out, const perf_event_attr& attr, const Sample& sample);
+  void append_data_address(std::string& out, const perf_event_attr& attr, const Sample& sample,
+                           FieldSet fields);
+  void append_stack(std::string& out, const Sample& sample, FieldSet fields);
+  void append_branches(std::string& out, const Sample& sample, FieldSet fields);
+  ScriptPlace place_in(unsigned cpu_mode, const Sample& sample, Address address);
+  ScriptPlace place_anywhere(const Sample& sample, Address address);
+
+  const ScriptOptions* options_;
+  const RecordingInfo* info_;
+  ProcessTable* processes_;
+  PlaceText places_;
+  std::optional<TracepointText> tracepoints_;
+  std::vector<Layout> layouts_;           ///< By event.
+  std::vector<std::string> event_names_;  ///< Harmless, and padded to one width.
+  std::vector<std::string> comms_;        ///< Harmless, by CommId.
+};
+
+}  // namespace pmuprof

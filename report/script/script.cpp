@@ -1,0 +1,89 @@
+#include "report/script/script.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include "core/base/warnings.hpp"
+#include "core/perfdata/reader.hpp"
+#include "core/perfdata/side_records.hpp"
+#include "report/profile/chain_completer.hpp"
+#include "report/script/sample_text.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kScriptChunkBytes = std::size_t{64} << 10U;
+
+class ScriptWriter : Pinned {
+ public:
+  ScriptWriter(const ScriptOptions& options, const SystemFiles& system)
+      : ranges_(ranges_asked_for(options.load)),
+        reader_(options.load.path),
+        amounts_(reader_.info().events),
+        chains_(reader_.info(), options.load.symfs),
+        symbolizer_(system, {.symfs = options.load.symfs,
+                             .kernel_release = reader_.info().host.os_release}),
+        samples_(options, reader_.info(), processes_, symbolizer_) {
+    options.fields.check_against(reader_.info());
+    processes_.add_build_ids(reader_.info().build_ids);
+  }
+
+  Warnings write(std::ostream& out) {
+    while (const Item* item = reader_.next()) {
+      if (item->record.is_sample()) {
+        add_sample(*item);
+      } else {
+        apply_side_record(*item);
+      }
+      if (text_.size() < kScriptChunkBytes) continue;
+      if (!(out << text_)) return {};
+      text_.clear();
+    }
+    out << text_;
+    return warnings();
+  }
+
+ private:
+  void apply_side_record(const Item& item) {
+    chains_.see(item);
+    processes_.apply(item.record);
+    if (item.record.type() != PERF_RECORD_EXIT) return;
+    if (const auto task = parse_task(item.record)) amounts_.end_thread(task->tid);
+  }
+
+  void add_sample(const Item& item) {
+    const SampleAmounts& moved = amounts_.take(item.event, item.sample);
+    const auto holds_it = [&](TimeRange range) { return range.holds(item.time); };
+    if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
+    if (!samples_.is_wanted(item.sample)) return;
+    const Sample& sample = chains_.complete(item);
+    for (const Amount amount : moved.amounts) samples_.append(text_, item.event, sample, amount);
+  }
+
+  [[nodiscard]] Warnings warnings() const {
+    Profile summary;
+    take_reader_summary(reader_, summary);
+    add_warnings(summary.warnings, amounts_.warnings());
+    add_warnings(summary.warnings, chains_.warnings());
+    add_warnings(summary.warnings, symbolizer_.warnings());
+    add_warnings(summary.warnings, samples_.warnings());
+    return summary.warnings;
+  }
+
+  std::vector<TimeRange> ranges_;
+  Reader reader_;
+  AmountTracker amounts_;
+  ProcessTable processes_;
+  ChainCompleter chains_;
+  Symbolizer symbolizer_;
+  SampleText samples_;
+  std::string text_;
+};
+
+}  // namespace
+
+Warnings write_script(const ScriptOptions& options, const SystemFiles& system, std::ostream& out) {
+  return ScriptWriter(options, system).write(out);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/base/pinned.hpp"
+
+namespace pmuprof {
+
+/// Prints tracepoints' fields by the formats that a recording carries, through libtraceevent.
+class TracepointText : Pinned {
+ public:
+  explicit TracepointText(Bytes tracing_data);
+  ~TracepointText();
+
+  /// `id` is the attr's config. Without a format that fits, the bytes are given in hex.
+  void append(std::string& out, std::uint64_t id, Bytes fields);
+
+  [[nodiscard]] Warnings warnings() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pmuprof
