@@ -31,6 +31,7 @@ constexpr std::array kCommands = {
     CommandEntry{"annotate", "Show the samples on each line and instruction of a function",
                  make_annotate},
     CommandEntry{"script", "Print every sample of a recording, as perf script does", make_script},
+    CommandEntry{"diff", "Show which functions changed between two recordings", make_diff},
     CommandEntry{"stat", "Count events, and say how far each count can be trusted", make_stat},
     CommandEntry{"trace", "Record and show the branches that a command takes", make_trace},
     CommandEntry{"list", "List the events that open on this machine", make_list},

@@ -81,8 +81,8 @@ class ReportCommand final : public Subcommand {
   void settle_inputs() {
     inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
     if (inputs_.size() == 1) load_.path = inputs_.front();
-    if (inputs_.size() > 1 && memory_.is_wanted()) {
-      throw UsageError("--mem reads one recording at a time", "Name one file.");
+    if (inputs_.size() > 1 && (header_ || memory_.is_wanted())) {
+      throw UsageError("--mem and --header read one recording at a time", "Name one file.");
     }
   }
 

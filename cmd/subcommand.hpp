@@ -35,6 +35,7 @@ std::unique_ptr<Subcommand> make_record();
 std::unique_ptr<Subcommand> make_report();
 std::unique_ptr<Subcommand> make_annotate();
 std::unique_ptr<Subcommand> make_script();
+std::unique_ptr<Subcommand> make_diff();
 std::unique_ptr<Subcommand> make_stat();
 std::unique_ptr<Subcommand> make_trace();
 std::unique_ptr<Subcommand> make_list();

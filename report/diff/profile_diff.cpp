@@ -1,0 +1,168 @@
+#include "report/diff/profile_diff.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "report/profile/interner.hpp"
+
+namespace pmuprof {
+namespace {
+
+using TallyPair = BothSides<EventTally>;
+
+const RecordedEvent& weighed_event(const View& view) {
+  return view.profile->info.events[view.weight.terms.front().event];
+}
+
+View comparable_view(const Profile& profile, const ViewOptions& options) {
+  View view = make_view(profile, options);
+  if (view.weight.terms.empty() || view.weight.never_ran) {
+    throw Error(fmt::format("{} never counted {}, so there is nothing to compare", profile.path,
+                            view.weight.terms.empty() ? "an event" : view.weight.name),
+                "Choose another event with --weight, or record fewer events at once.");
+  }
+  return view;
+}
+
+/// What finds the same weight in a file that spells it with other modifiers.
+std::string portable_name(const Measure& weight) {
+  if (weight.is_time) return "time";
+  if (weight.name.find_first_of("/#") != std::string::npos) return weight.name;
+  return split_event_name(weight.name).base;
+}
+
+double unattributed_weight(const View& view) {
+  return view.selection.is_partial() ? 0 : view.weight.unattributed;
+}
+
+std::vector<DiffRow> compare_functions(const ProfileDiff& diff) {
+  std::vector<TallyPair> sums(diff.match.functions.size());
+  for (std::size_t side = 0; side < diff.views.size(); ++side) {
+    for (const Row& row : diff.views.at(side).rows) {
+      if (row.unattributed) continue;
+      sums[diff.match.of_frame.at(side)[raw(row.frame)]].at(side) += row.self;
+    }
+  }
+  std::vector<DiffRow> rows;
+  for (std::uint32_t i = 0; i < sums.size(); ++i) {
+    if (sums[i][0].weight > 0 || sums[i][1].weight > 0) rows.push_back({.function = i});
+  }
+  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, rows.size());
+  for (DiffRow& row : rows) row.change = judge.judge(sums[row.function][0], sums[row.function][1]);
+  std::ranges::stable_sort(rows, std::greater(), [](const DiffRow& row) {
+    return std::pair(row.change.is_significant(), std::abs(row.change.delta()));
+  });
+  return rows;
+}
+
+/// Doubt is about which function has a weight, so it cancels in a sum over all of them.
+EventTally total_kept(const View& view) {
+  EventTally total{.weight = unattributed_weight(view)};
+  for (const Row& row : view.rows) {
+    if (!row.unattributed) total += row.self;
+  }
+  if (!view.selection.is_partial()) total.doubt = 0;
+  return total;
+}
+
+Warnings warnings_of_both(const BothSides<View>& views) {
+  Warnings all;
+  for (std::size_t side = 0; side < views.size(); ++side) {
+    for (const Warning& warning : views.at(side).warnings) {
+      if (std::ranges::count(views.at(1 - side).warnings, warning) == 0) {
+        all.push_back({warning.code, views.at(side).profile->path + ": " + warning.message});
+      } else if (side == 0) {
+        all.push_back(warning);
+      }
+    }
+  }
+  return all;
+}
+
+void note_unlike_recordings(ProfileDiff& diff) {
+  constexpr double kWorthSaying = 0.05;
+  const auto& [before, after] = diff.views;
+  const perf_event_attr& first = weighed_event(before).attr;
+  const perf_event_attr& second = weighed_event(after).attr;
+  if (first.exclude_kernel != second.exclude_kernel || first.exclude_user != second.exclude_user) {
+    diff.warnings.push_back({"levels-differ",
+                             "the two recordings do not cover the same of user and kernel code, "
+                             "which will look like a change"});
+  }
+  const std::string& cpu = before.profile->info.host.cpu_description;
+  const std::string& other_cpu = after.profile->info.host.cpu_description;
+  if (cpu != other_cpu && !cpu.empty() && !other_cpu.empty()) {
+    diff.warnings.push_back(
+        {"cpus-differ", fmt::format("they ran on different CPUs: {} and {}", cpu, other_cpu)});
+  }
+  for (const View& view : diff.views) {
+    if (unattributed_weight(view) <= kWorthSaying * view.weight.total()) continue;
+    diff.warnings.push_back(
+        {"unattributed",
+         fmt::format("{}: {:.0f}% of the weight is in no sample, so its functions read low",
+                     view.profile->path, view.weight.percent(view.weight.unattributed))});
+  }
+}
+
+}  // namespace
+
+ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options) {
+  options.rows = {.keys = {SortKey::kSymbol}, .children = false};
+  View first = comparable_view(before, options);
+  if (options.weight.empty()) {
+    const bool same_name =
+        std::ranges::count(after.events, first.weight.name, &ProfileEvent::name) > 0;
+    options.weight =
+        same_name && !first.weight.is_time ? first.weight.name : portable_name(first.weight);
+  }
+  View second = comparable_view(after, options);
+  ProfileDiff diff{.views = {std::move(first), std::move(second)},
+                   .match = match_functions(before, after)};
+  diff.rows = compare_functions(diff);
+  diff.total = ChangeJudge(diff.views[0].weight, diff.views[1].weight, 1)
+                   .judge(total_kept(diff.views[0]), total_kept(diff.views[1]));
+  diff.warnings = warnings_of_both(diff.views);
+  note_unlike_recordings(diff);
+  return diff;
+}
+
+std::vector<DiffNode> diff_stacks(const ProfileDiff& diff) {
+  std::vector<DiffNode> nodes(1);
+  std::vector<TallyPair> sums(1);
+  Interner<std::array<std::uint32_t, 2>, std::uint32_t> edges;
+  std::vector<FrameId> path;
+  for (std::size_t side = 0; side < diff.views.size(); ++side) {
+    const View& view = diff.views.at(side);
+    for (const CellId cell : view.selection.cells()) {
+      const EventTally tally = view.weight.of(view.profile->tallies[raw(cell)]);
+      if (tally.weight <= 0 && tally.doubt <= 0) continue;
+      std::uint32_t node = 0;
+      view.profile->frames_of((*view.profile)[cell].stack, path);
+      for (; !path.empty(); path.pop_back()) {
+        const std::uint32_t function = diff.match.of_frame.at(side)[raw(path.back())];
+        const auto [edge, is_new] = edges.intern({node, function});
+        if (is_new) nodes.push_back({.parent = node, .function = function});
+        node = edge + 1;
+      }
+      sums.resize(nodes.size());
+      sums[node].at(side) += tally;
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i].width = std::max(sums[i][0].weight, sums[i][1].weight);
+  }
+  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, nodes.size());
+  for (std::size_t i = nodes.size() - 1; i > 0; --i) {
+    DiffNode& node = nodes[i];
+    node.change = judge.judge(sums[i][0], sums[i][1]);
+    nodes[node.parent].width += node.width;
+    sums[node.parent][0] += sums[i][0];
+    sums[node.parent][1] += sums[i][1];
+  }
+  nodes.front().change = diff.total;
+  return nodes;
+}
+
+}  // namespace pmuprof
