@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/capture/recorder.hpp"
 #include "core/session/branch_filter.hpp"
+#include "symbolize/stored/name_keeper.hpp"
 #include "symbolize/unwind/unwind_stage.hpp"
 
 namespace pmuprof {
@@ -87,7 +88,8 @@ class RecordCommand final : public Subcommand {
                                       human_bytes(progress.bytes)));
             }};
     UnwindStage unwinding;
-    const Stages stages{&unwinding};
+    const std::unique_ptr<Stage> names = make_name_keeper(*context.kernel);
+    const Stages stages{&unwinding, names.get()};
     const RecordResult result = record(*context.kernel, options_, listener, stages);
     status.clear();
     if (!quiet_) {

@@ -13,6 +13,7 @@
 #include "core/capture/tracer.hpp"
 #include "report/render/trace_formats.hpp"
 #include "symbolize/function_finder.hpp"
+#include "symbolize/stored/name_keeper.hpp"
 
 namespace pmuprof {
 namespace {
@@ -89,6 +90,8 @@ class TraceCommand final : public Subcommand {
                                        status.show(progress.elapsed,
                                                    "pmuprof: " + describe_trace(progress));
                                      }};
+    const std::unique_ptr<Stage> names = make_name_keeper(*context.kernel);
+    options_.stages = {names.get()};
     const TraceResult result =
         trace_command(*context.kernel, options_, *make_function_finder(), listener);
     status.clear();

@@ -18,10 +18,10 @@ FileStamp FileStamp::of(int descriptor) {
           .owner = status.st_uid};
 }
 
-std::optional<RegularFile> RegularFile::open(const std::string& path) {
+std::optional<RegularFile> RegularFile::open(const std::string& path, int flags) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  UniqueFd descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  UniqueFd descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags));
   if (!descriptor) return std::nullopt;
   return RegularFile(std::move(descriptor));
 }

@@ -19,6 +19,9 @@ struct FileStamp {
   std::uint32_t owner = 0;
 
   static FileStamp of(int descriptor);
+  [[nodiscard]] bool is_same_file(const FileStamp& other) const {
+    return device == other.device && inode == other.inode;
+  }
   bool operator==(const FileStamp&) const = default;
 };
 
@@ -26,9 +29,14 @@ struct FileStamp {
 /// effects.
 class RegularFile {
  public:
-  static std::optional<RegularFile> open(const std::string& path);
+  /// `flags` are added to those for open(2).
+  static std::optional<RegularFile> open(const std::string& path, int flags = 0);
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  /// A path that leads to it for as long as it is open, even if it is deleted.
+  [[nodiscard]] std::string alias() const {
+    return "/proc/self/fd/" + std::to_string(descriptor());
+  }
   [[nodiscard]] FileStamp stamp() const { return FileStamp::of(descriptor()); }
   /// As far as it goes now, or at most `limit` bytes.
   [[nodiscard]] std::string read_from(std::uint64_t offset, std::uint64_t limit = UINT64_MAX) const;

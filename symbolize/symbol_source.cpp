@@ -20,12 +20,12 @@ std::string first_few_modules(std::span<const std::string> modules) {
 
 void CaveatLog::add(const Caveat& caveat, const std::string& module) {
   const auto index = static_cast<std::size_t>(
-      std::ranges::find(warnings_, caveat.code, &Warning::code) - warnings_.begin());
+      std::ranges::find(kinds_, caveat.reason, &Kind::reason) - kinds_.begin());
   if (index == warnings_.size()) {
     warnings_.push_back({.code = std::string(caveat.code)});
-    modules_.emplace_back();
+    kinds_.push_back({.reason = caveat.reason});
   }
-  std::vector<std::string>& modules = modules_[index];
+  std::vector<std::string>& modules = kinds_[index].modules;
   if (std::ranges::find(modules, module) != modules.end()) return;
   modules.push_back(module);
   warnings_[index].message =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,9 @@ struct Caveat {
   std::string_view reason;
 };
 
+inline constexpr Caveat kStrippedFile{"stripped-file", "some names are missing in",
+                                      "stripped; install the debug symbols"};
+
 /// Gathers caveats into one warning for each kind, however many modules share it.
 class CaveatLog {
  public:
@@ -30,8 +34,13 @@ class CaveatLog {
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
 
  private:
+  struct Kind {
+    std::string_view reason;
+    std::vector<std::string> modules;
+  };
+
   Warnings warnings_;
-  std::vector<std::vector<std::string>> modules_;  ///< For each warning.
+  std::vector<Kind> kinds_;  ///< For each warning.
 };
 
 /// The functions of one module.
@@ -55,6 +64,11 @@ class SymbolSource : Pinned {
   [[nodiscard]] virtual std::optional<Caveat> why_calls_are_missing() const { return std::nullopt; }
   /// What to tell the user when `find` has no name to give.
   [[nodiscard]] virtual std::optional<Caveat> why_unnamed() const { return std::nullopt; }
+};
+
+struct OpenedSymbols {
+  std::unique_ptr<SymbolSource> source;  ///< Null when there are none that can be trusted.
+  std::optional<Caveat> caveat;
 };
 
 }  // namespace pmuprof

@@ -4,18 +4,18 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
-#include "core/perfdata/recording_info.hpp"
 #include "core/process/module.hpp"
 #include "symbolize/code.hpp"
 #include "symbolize/source_place.hpp"
 #include "symbolize/source_text.hpp"
+#include "symbolize/symbolizer_options.hpp"
 #include "symbolize/variable.hpp"
 
 namespace pmuprof {
@@ -31,13 +31,6 @@ struct Function {
   std::uint64_t size = 0;
 };
 
-struct SymbolizerOptions {
-  std::string symfs;           ///< A directory to look under instead of "/".
-  std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
-  /// Preferred to the files of this machine. They must outlive the symbolizer.
-  std::span<const ListedSymbols> listed;
-};
-
 /// Reads a module's symbols when it is first asked about. Not thread-safe.
 class Symbolizer : Pinned {
  public:
@@ -46,11 +39,15 @@ class Symbolizer : Pinned {
   ~Symbolizer();
 
   /// Equal modules get the same id, which is not the one in their ModuleTable. Reads nothing.
+  /// Add those without samples too: they tell of runtimes and their jitdump files.
   ModuleId add_module(const Module& module);
   [[nodiscard]] const Module& module(ModuleId id) const;
 
-  /// The function at `offset` in a user file. One function always gets the same id.
-  std::optional<FunctionId> function_at(ModuleId module, FileOffset offset);
+  /// The function at `offset` in a user file or in generated code. One function always gets the
+  /// same id. Where several generated functions held the place in turn, it takes a `time`.
+  std::optional<FunctionId> function_at(ModuleId module, FileOffset offset, Nanos time = 0);
+  /// When each of those was put there, in order; empty if time makes no difference.
+  std::vector<Nanos> code_changes_at(ModuleId module, FileOffset offset);
   /// The function at a recorded `address` in the kernel or one of its modules.
   std::optional<FunctionId> function_at(ModuleId module, Address address);
 

@@ -27,6 +27,8 @@ class Stage : Pinned {
   virtual bool edit(const perf_event_attr& /*attr*/, Sample& /*sample*/, ByteBuffer& /*out*/) {
     return true;
   }
+  /// Comes several times a second, samples or not. It may append records.
+  virtual void end_batch(ByteBuffer& /*out*/) {}
   /// Comes last. It may append records, and the file keeps the warnings.
   virtual Warnings finish(ByteBuffer& /*out*/) { return {}; }
 };

@@ -35,10 +35,11 @@ TraceResult trace_with_hardware(Kernel& kernel, const TraceOptions& options,
                      "BTS slows the program many times over and writes a record for each branch; "
                      "--max-branches bounds both"});
   }
-  const RecordResult result =
-      record(kernel, recording, {listener.notice, [&](const RecordProgress& progress) {
-                                   listener.progress(as_trace_progress(progress));
-                                 }});
+  const RecordResult result = record(
+      kernel, recording,
+      {listener.notice,
+       [&](const RecordProgress& progress) { listener.progress(as_trace_progress(progress)); }},
+      options.stages);
   return {as_trace_progress(result.written), result.exit_code, result.warnings};
 }
 
@@ -51,7 +52,8 @@ TraceResult trace_by_stepping(Kernel& kernel, const TraceOptions& options,
                              .function = options.request.function,
                              .max_branches = options.max_branches.value_or(0),
                              .command_line = options.command_line,
-                             .warnings = method.fallbacks};
+                             .warnings = method.fallbacks,
+                             .stages = options.stages};
   const auto notice = [&](const Warning& warning) {
     if (!std::exchange(started, true)) {
       for (const Warning& fallback : method.fallbacks) listener.notice(fallback);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/capture/stage.hpp"
 #include "core/session/trace_method.hpp"
 #include "core/step/function_finder.hpp"
 
@@ -15,6 +16,7 @@ struct TraceOptions {
   std::optional<std::uint64_t> buffer_pages;  ///< A power of two.
   std::string output = "perf.data";
   std::vector<std::string> command_line;  ///< pmuprof's own, for the file's header.
+  Stages stages;
 };
 
 struct TraceProgress {

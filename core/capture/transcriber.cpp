@@ -28,6 +28,7 @@ void Transcriber::add(Batch batch, ByteBuffer& out) {
                   [this](Record record) { order_.push(layout_.time(record), record); });
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
   release(now - std::min(now, kLongestLateness), out);
+  for (Stage* const stage : stages_) stage->end_batch(out);
 }
 
 void Transcriber::finish(ByteBuffer& out) {

@@ -16,6 +16,7 @@ enum class NoteKind : std::uint16_t {
   kTotals = 2,
   kTracingData = 3,
   kBuildId = 4,
+  kNames = 5,
 };
 
 struct Note {

@@ -86,6 +86,12 @@ bool decode_build_id_note(Bytes payload, RecordingInfo& info) {
   return in.ok();
 }
 
+bool decode_names_note(Bytes payload, RecordingInfo& info) {
+  std::optional<StoredNames> names = parse_names_note(payload);
+  if (names) info.names.push_back(std::move(*names));
+  return names.has_value();
+}
+
 }  // namespace
 
 void encode_opening_notes(const RecordingInfo& info, ByteBuffer& out) {
@@ -134,6 +140,8 @@ bool decode_note(const Note& note, RecordingInfo& info) {
         break;
       case NoteKind::kBuildId:
         return decode_build_id_note(note.payload, info);
+      case NoteKind::kNames:
+        return decode_names_note(note.payload, info);
     }
   } catch (const NoteJson::exception&) {
     return false;

@@ -12,6 +12,7 @@
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
+#include "core/perfdata/stored_names.hpp"
 
 namespace pmuprof {
 
@@ -120,6 +121,7 @@ struct RecordingInfo {
   /// Those that it lists apart from its MMAP2 records.
   std::vector<FileBuildId> build_ids;
   std::vector<ListedSymbols> listed_symbols;
+  std::vector<StoredNames> names;  ///< They come among the samples, often after those they name.
 };
 
 }  // namespace pmuprof

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/capture/stage.hpp"
 #include "core/step/function_finder.hpp"
 #include "core/sys/kernel.hpp"
 
@@ -19,6 +20,7 @@ struct StepOptions {
   std::uint64_t max_branches = 0;  ///< Then the program runs on untraced. 0 for no limit.
   std::vector<std::string> command_line;  ///< pmuprof's own, for the file.
   Warnings warnings;  ///< For the file too, such as why better sources were passed over.
+  Stages stages;  ///< They are shown each record, but have no plan to begin with and drop nothing.
 };
 
 struct StepProgress {

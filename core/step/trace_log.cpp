@@ -1,10 +1,12 @@
 #include "core/step/trace_log.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/sys/read_build_id.hpp"
 
@@ -30,11 +32,24 @@ TraceLog::TraceLog(const Kernel& kernel, const StepOptions& options)
     : kernel_(&kernel),
       event_(step_trace_event()),
       writer_(options.output, step_recording_info(kernel, options)),
+      stages_(options.stages),
       limit_(options.max_branches) {}
 
 Nanos TraceLog::next_time() { return time_ = std::max(time_ + 1, kernel_->now()); }
 
+void TraceLog::show_to_stages(Record record) {
+  Sample sample;
+  for (Stage* const stage : stages_) {
+    if (!record.is_sample()) {
+      stage->see(record);
+    } else if (parse_sample(event_.attr, record, sample)) {
+      stage->edit(event_.attr, sample, added_);
+    }
+  }
+}
+
 void TraceLog::write_encoded() {
+  for_each_record(encoded_, [this](Record record) { show_to_stages(record); });
   writer_.write(encoded_);
   encoded_.clear();
 }
@@ -104,7 +119,15 @@ void TraceLog::exit(ThreadIds thread) {
                     TaskRecord{true, thread.pid, thread.pid, thread.tid, thread.tid, next_time()});
 }
 
+void TraceLog::finish(RecordingTotals totals) {
+  for (Stage* const stage : stages_) add_warnings(totals.warnings, stage->finish(added_));
+  writer_.write(added_);
+  writer_.finish(totals);
+}
+
 void TraceLog::flush() {
+  for (Stage* const stage : stages_) stage->end_batch(added_);
+  writer_.write(std::exchange(added_, {}));
   writer_.end_round();
   writer_.flush();
 }

@@ -39,18 +39,21 @@ class TraceLog {
 
   /// Makes all so far readable, even if pmuprof is then killed.
   void flush();
-  void finish(const RecordingTotals& totals) { writer_.finish(totals); }
+  void finish(RecordingTotals totals);
 
  private:
   Nanos next_time();
   template <typename SideRecord>
   void write_side_record(ThreadIds thread, const SideRecord& record);
   void write_encoded();
+  void show_to_stages(Record record);
 
   const Kernel* kernel_;
   RecordedEvent event_;
   Writer writer_;
+  Stages stages_;
   ByteBuffer encoded_;
+  ByteBuffer added_;  ///< By the stages.
   std::uint64_t limit_;
   std::uint64_t branches_ = 0;
   std::uint64_t gaps_ = 0;

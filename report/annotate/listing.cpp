@@ -188,7 +188,7 @@ Listing make_listing(const View& view, FrameId function, const SystemFiles& syst
                     module.is_kernel() ? "kernel" : "generated"),
         "Name a function of a program or a library.");
   }
-  Symbolizer symbolizer(system, {.symfs = symfs, .kernel_release = profile.info.host.os_release});
+  Symbolizer symbolizer(system, options_after_reading(profile.info, symfs));
   ListingMaker maker(symbolizer, module, listing);
   maker.disassemble(inside.offset);
   for (const SampledPlace& place : places) maker.charge(place);

@@ -74,6 +74,7 @@ void CodeMap::describe(CodeSite& site, Location location) {
     }
   }
   site.position = position;
+  site.source = source_label(*symbolizer_, id, location.offset);
   if (function) site.offset = position - symbolizer_->function(*function).start;
 
   const Routine& routine = *site.routine;

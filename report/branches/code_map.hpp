@@ -11,6 +11,7 @@
 #include "core/perfdata/branch_record.hpp"
 #include "core/process/process_table.hpp"
 #include "report/profile/interner.hpp"
+#include "report/profile/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -37,6 +38,7 @@ struct CodeSite {
   std::uint64_t position = 0;           ///< In its binary, wherever that was loaded.
   std::optional<std::uint64_t> offset;  ///< From the start of its function.
   std::string label;                    ///< "walk+0x1a". Harmless, and never empty.
+  SourceLabel source;
   /// Of the instruction here, if the binary is at hand and it is a branch.
   BranchType type = BranchType::kUnknown;
   std::uint8_t length = 0;

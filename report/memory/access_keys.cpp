@@ -16,7 +16,7 @@ struct AccessKeyName {
   std::string_view in_perf;
 };
 
-constexpr std::array<AccessKeyName, 16> kAccessKeyNames{{{"comm"},
+constexpr std::array<AccessKeyName, 17> kAccessKeyNames{{{"comm"},
                                                          {"pid"},
                                                          {"tid"},
                                                          {"cpu"},
@@ -31,7 +31,8 @@ constexpr std::array<AccessKeyName, 16> kAccessKeyNames{{{"comm"},
                                                          {"data", "symbol_daddr"},
                                                          {"page"},
                                                          {"line", "dcacheline"},
-                                                         {"address"}}};
+                                                         {"address"},
+                                                         {"srcline"}}};
 
 AccessKey access_key_named(std::string_view word) {
   std::vector<std::string> names;
@@ -61,6 +62,7 @@ void keep_key(const AccessPlace& place, AccessKey key, AccessPlace& kept) {
   if (key == kDso) kept.dso = place.dso;
   if (key == kSymbol) kept.function = place.function;
   if (key == kInstruction) kept.instruction = place.instruction;
+  if (key == kSourceLine) kept.source_line = place.source_line;
   if (key == kOperation) kept.outcome.operation = place.outcome.operation;
   if (key == kLevel) kept.outcome.level = place.outcome.level;
   if (key == kTlb) kept.outcome.tlb = place.outcome.tlb;

@@ -31,6 +31,7 @@ enum class AccessKey : std::uint8_t {
   kPage,
   kLine,
   kAddress,
+  kSourceLine,
 };
 
 using AccessKeys = std::vector<AccessKey>;
@@ -56,7 +57,8 @@ struct AccessPlace {
   MappingId mapping{};
   DataId data{};
   MemoryOutcome outcome;
-  std::uint32_t has_address = 0;
+  LineId source_line{};
+  std::uint64_t has_address = 0;
 
   bool operator==(const AccessPlace&) const = default;
 };

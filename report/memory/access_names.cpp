@@ -30,6 +30,7 @@ AccessPlace AccessNamer::place_of(const MemoryAccess& access) {
     names_.comms.push_back(processes_->name(static_cast<CommId>(names_.comms.size())));
   }
   place.function = names_.instructions[raw(place.instruction)].function;
+  place.source_line = names_.instructions[raw(place.instruction)].line;
   place.dso = names_.functions[raw(place.function)].dso;
   if (access.data) {
     place.address = *access.data;
@@ -100,6 +101,10 @@ InstructionName AccessNamer::name_instruction(Location location) {
       functions_.intern({raw(module.dso), function ? raw(*function) : kNoFunction});
   if (is_new) names_.functions.push_back(std::move(frame));
   name.function = id;
+  name.source = source_label(*symbolizer_, module.id, location.offset);
+  name.line =
+      lines_.try_emplace(name.source.line, static_cast<LineId>(lines_.size())).first->second;
+  if (names_.lines.size() < lines_.size()) names_.lines.push_back(name.source.line);
   return name;
 }
 

@@ -11,6 +11,7 @@
 #include "core/process/process_table.hpp"
 #include "report/memory/access_keys.hpp"
 #include "report/profile/interner.hpp"
+#include "report/profile/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -20,6 +21,8 @@ struct InstructionName {
   /// As its file gives it, or as recorded where there is no file.
   Address address{};
   std::optional<std::uint64_t> offset;  ///< In its function.
+  SourceLabel source;
+  LineId line{};
 };
 
 /// A variable, or else what is left of a map.
@@ -36,6 +39,7 @@ struct AccessNames {
   std::vector<std::string> dsos;
   std::vector<Frame> functions;
   std::vector<InstructionName> instructions;
+  std::vector<std::string> lines;  ///< "parse.c:120"; empty for code without lines.
   std::vector<std::string> mappings;
   std::vector<DataName> data;
 };
@@ -73,6 +77,7 @@ class AccessNamer : Pinned {
   AccessNames names_;
   std::vector<std::optional<KnownModule>> modules_;
   std::unordered_map<std::string, DsoId> dsos_;
+  std::unordered_map<std::string, LineId> lines_;
   std::unordered_map<std::string, MappingId> mappings_;
   Interner<std::array<std::uint64_t, 2>, SiteId> instructions_;  ///< By module and offset.
   Interner<std::array<std::uint32_t, 2>, FrameId> functions_;    ///< By dso and function.

@@ -20,7 +20,7 @@ class MemoryLoader final : public MemorySink {
       : options_(std::move(options)),
         ranges_(ranges_asked_for(load)),
         reader_(load.path),
-        symbolizer_(system, {.symfs = load.symfs, .kernel_release = info().host.os_release}),
+        symbolizer_(system, options_while_reading(info(), load.path, load.symfs)),
         decoder_(info(), *this),
         amounts_(info().events) {
     profile_.recording = {.path = load.path, .info = info(), .events = describe_events(info())};

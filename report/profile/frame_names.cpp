@@ -20,11 +20,16 @@ class FrameNamer : Pinned {
   FrameNamer(Profile& profile, Symbolizer& symbolizer)
       : profile_(&profile), symbolizer_(&symbolizer), modules_(profile.modules.size()) {}
 
-  void name(Site& site, const NamingOptions& options) {
+  void name(Site& site, const NamingOptions& options, CodeTurns& turns) {
     const Module& module = profile_->modules[raw(site.location.module)];
     std::optional<KnownModule>& known = modules_[raw(site.location.module)];
     if (!known) known = {symbolizer_->add_module(module), dso_called(short_module_name(module))};
     const FileOffset offset = site.location.offset;
+    if (module.kind == ModuleKind::kAnonymous) {
+      turns.add(site.location, symbolizer_->code_changes_at(known->id, offset));
+      site.frame = generated_frame(*known, site);
+      return;
+    }
     site.frame = real_frame(*known, module.is_kernel(), offset);
     if (options.lines) site.line = line_id(symbolizer_->line_at(known->id, offset));
     if (!options.inlined) return;
@@ -39,7 +44,7 @@ class FrameNamer : Pinned {
     std::map<std::pair<DsoId, std::string_view>, std::vector<std::size_t>> namesakes;
     for (std::size_t i = 0; i < profile_->frames.size(); ++i) {
       const Frame& frame = profile_->frames[i];
-      if (!frame.symbol.empty() && !frame.inlined)
+      if (!frame.symbol.empty() && frames_.keys()[i][2] == kReal)
         namesakes[{frame.dso, frame.symbol}].push_back(i);
     }
     for (const auto& [name, frames] : namesakes) {
@@ -56,7 +61,7 @@ class FrameNamer : Pinned {
     DsoId dso{};
   };
 
-  enum FrameKind : std::uint32_t { kReal, kInlined };
+  enum FrameKind : std::uint32_t { kReal, kInlined, kGenerated };
 
   FrameId real_frame(KnownModule module, bool in_kernel, FileOffset offset) {
     const std::optional<FunctionId> function =
@@ -65,6 +70,16 @@ class FrameNamer : Pinned {
     const auto [frame, is_new] =
         frames_.intern({raw(module.dso), function ? raw(*function) : ~0U, kReal});
     if (is_new) add_frame(module.dso, in_kernel, function);
+    return frame;
+  }
+
+  /// A runtime compiles one function many times over, so these go by name.
+  FrameId generated_frame(KnownModule module, const Site& site) {
+    const std::optional<FunctionId> function =
+        symbolizer_->function_at(module.id, site.location.offset, site.loaded);
+    const std::uint32_t name = function ? number_of(symbolizer_->name(*function)) : ~0U;
+    const auto [frame, is_new] = frames_.intern({raw(module.dso), name, kGenerated});
+    if (is_new) add_frame(module.dso, false, function);
     return frame;
   }
 
@@ -137,12 +152,12 @@ std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> s
   return dso.starts_with('[') ? dso : "[" + dso + "]";
 }
 
-Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options) {
-  Symbolizer symbolizer(system, {.symfs = options.symfs,
-                                 .kernel_release = profile.info.host.os_release,
-                                 .listed = profile.info.listed_symbols});
+Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options,
+                     CodeTurns& turns) {
+  Symbolizer symbolizer(system, options_after_reading(profile.info, options.symfs));
+  for (const Module& module : profile.modules) symbolizer.add_module(module);
   FrameNamer namer(profile, symbolizer);
-  for (Site& site : profile.sites) namer.name(site, options);
+  for (Site& site : profile.sites) namer.name(site, options, turns);
   namer.tell_overloads_apart();
   return symbolizer.warnings();
 }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "report/profile/code_turns.hpp"
 #include "report/profile/profile.hpp"
 
 namespace pmuprof {
@@ -15,8 +16,9 @@ struct NamingOptions {
 };
 
 /// Looks each of the profile's sites up once, and fills in its frames and dsos. Returns why names
-/// are missing or in doubt.
-Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options);
+/// are missing or in doubt. `turns` gains the sites that several generated functions held.
+Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options,
+                     CodeTurns& turns);
 
 /// As perf names them, so that `--dsos` takes the same words. Empty for the unknown module.
 std::string short_module_name(const Module& module);

@@ -12,6 +12,7 @@
 #include "core/perfdata/callchain.hpp"
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
+#include "core/perfdata/user_registers.hpp"
 #include "core/process/process_table.hpp"
 #include "report/profile/chain_completer.hpp"
 #include "report/profile/frame_names.hpp"
@@ -20,6 +21,7 @@
 #include "report/profile/time_range.hpp"
 #include "report/profile/time_slices.hpp"
 #include "report/weights/attribution.hpp"
+#include "symbolize/regular_file.hpp"
 
 namespace pmuprof {
 namespace {
@@ -44,7 +46,7 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
 
 class ProfileLoader : Pinned {
  public:
-  ProfileLoader(const LoadOptions& options, TimeSlices* slices)
+  ProfileLoader(const LoadOptions& options, TimeSlices* slices, CodeTurns turns)
       : options_(options),
         slices_(slices),
         ranges_(ranges_asked_for(options)),
@@ -52,12 +54,12 @@ class ProfileLoader : Pinned {
         profile_(empty_profile(options.path, reader_.info())),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.symfs),
-        stacks_(processes_, options.fold_kernel),
+        stacks_(processes_, options.fold_kernel, std::move(turns)),
         attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
   }
 
-  Profile load(const SystemFiles& system) && {
+  Profile load(const SystemFiles& system, CodeTurns& turns_met) && {
     while (const Item* item = reader_.next()) {
       if (item->record.is_sample()) {
         add_sample(*item);
@@ -73,7 +75,7 @@ class ProfileLoader : Pinned {
     const NamingOptions naming{.symfs = options_.symfs,
                                .lines = options_.lines,
                                .inlined = options_.inlined && profile_.has_stacks};
-    add_warnings(profile_.warnings, name_frames(profile_, system, naming));
+    add_warnings(profile_.warnings, name_frames(profile_, system, naming, turns_met));
     attribution_.finish();
     if (slices_ != nullptr) slices_->finish(profile_);
     return std::move(profile_);
@@ -204,7 +206,13 @@ void add_new_kinds(Warnings& all, const Warnings& warnings) {
 }
 
 Profile load_profile(const LoadOptions& options, const SystemFiles& system, TimeSlices* slices) {
-  return ProfileLoader(options, slices).load(system);
+  CodeTurns turns;
+  Profile profile = ProfileLoader(options, slices, {}).load(system, turns);
+  if (turns.empty() || options.path == "-" || !RegularFile::open(options.path)) return profile;
+  // Only now is it known which samples of generated code their times must tell apart.
+  profile = {};
+  if (slices != nullptr) *slices = {};
+  return ProfileLoader(options, slices, turns).load(system, turns);
 }
 
 }  // namespace pmuprof

@@ -79,7 +79,8 @@ struct InlinedFrame {
 /// An instruction that was sampled, or a call that was on a stack.
 struct Site {
   Location location;
-  FrameId frame{};  ///< The real function.
+  Nanos loaded = 0;  ///< Tells apart generated functions that held one address in turn.
+  FrameId frame{};   ///< The real function.
   // These two are filled only if the profile was loaded with them.
   LineId line = kNoLine;              ///< In the innermost function, inlined or not.
   std::vector<InlinedFrame> inlined;  ///< The innermost first.

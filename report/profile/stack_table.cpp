@@ -1,10 +1,8 @@
 #include "report/profile/stack_table.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
-#include "arch/architecture.hpp"
 #include "core/perfdata/callchain.hpp"
 
 namespace pmuprof {
@@ -17,20 +15,13 @@ constexpr ModuleId kMissingCallers{~0U};
 
 }  // namespace
 
-std::optional<Address> user_instruction_pointer(std::string_view architecture,
-                                                const perf_event_attr& attr, const Sample& sample) {
-  const std::span<const std::uint64_t> values = sample.user_registers.values;
-  const std::optional<unsigned> bit = instruction_pointer_bit(architecture_named(architecture));
-  if (!bit || (attr.sample_regs_user >> *bit & 1U) == 0) return std::nullopt;
-  const auto index = static_cast<std::size_t>(
-      std::popcount(attr.sample_regs_user & ((std::uint64_t{1} << *bit) - 1)));
-  if (index >= values.size() || values[index] == 0) return std::nullopt;
-  return Address{values[index]};
-}
-
 StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip) {
-  const ChainHead head = {processes_->maps_version(sample.pid), processes_->kernel_maps_version(),
-                          sample.cpu_mode(), raw(sample.ip), raw(user_ip.value_or(Address{}))};
+  const ChainHead head = {processes_->maps_version(sample.pid),
+                          processes_->kernel_maps_version(),
+                          sample.cpu_mode(),
+                          raw(sample.ip),
+                          raw(user_ip.value_or(Address{})),
+                          turns_.latest(sample.time)};
   const std::span<const std::uint64_t> chain = sample.callchain;
   std::uint64_t hash = 0;
   for (const std::uint64_t word : head) hash = mix_hash(hash, word);
@@ -43,7 +34,7 @@ StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip)
   if (!is_new) return chains_[number].stack;
 
   list_frames(sample, user_ip);
-  const StackId stack = build_stack(sample.pid);
+  const StackId stack = build_stack(sample.pid, sample.time);
   chains_.push_back({head, chain_words_.size(), static_cast<std::uint32_t>(chain.size()), stack});
   chain_words_.insert(chain_words_.end(), chain.begin(), chain.end());
   if (std::span(chains_).size_bytes() + std::span(chain_words_).size_bytes() > kMostChainBytes) {
@@ -100,15 +91,15 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
   }
 }
 
-StackId StackTable::build_stack(Pid pid) {
+StackId StackTable::build_stack(Pid pid, Nanos time) {
   StackId stack = kNoStack;
   for (std::size_t i = frames_.size(); i-- > 0;) {
-    stack = stacks_.intern({stack, site_of(pid, frames_[i])}).id;
+    stack = stacks_.intern({stack, site_of(pid, frames_[i], time)}).id;
   }
   return stack;
 }
 
-SiteId StackTable::site_of(Pid pid, RawFrame frame) {
+SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   Location location;
   if (frame.space == Space::kUser) location = processes_->resolve(pid, frame.address);
   if (frame.space == Space::kKernel) location = processes_->resolve_kernel(frame.address);
@@ -118,17 +109,18 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame) {
   if (frame.space == Space::kTruncated) location.module = kMissingCallers;
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};
-  return sites_.intern({raw(location.module), raw(location.offset)}).id;
+  return sites_.intern({raw(location.module), raw(location.offset), turns_.latest(location, time)})
+      .id;
 }
 
 void StackTable::move_into(Profile& profile) && {
-  for (const auto& [module, offset] : sites_.keys()) {
+  for (const auto& [module, offset, loaded] : sites_.keys()) {
     auto id = static_cast<ModuleId>(module);
     if (id == kMissingCallers) {
       id = static_cast<ModuleId>(profile.modules.size());
       profile.modules.push_back({.kind = ModuleKind::kAnonymous, .path = "[truncated]"});
     }
-    profile.sites.push_back({.location = {id, FileOffset{offset}}});
+    profile.sites.push_back({.location = {id, FileOffset{offset}}, .loaded = loaded});
   }
   profile.stacks = std::move(stacks_).take_keys();
 }

@@ -1,33 +1,28 @@
 // From a sample's addresses to the id of its stack.
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/perfdata/sample.hpp"
 #include "core/process/process_table.hpp"
+#include "report/profile/code_turns.hpp"
 #include "report/profile/interner.hpp"
 #include "report/profile/profile.hpp"
 
 namespace pmuprof {
-
-/// Where the thread was in user code, if the sample's user registers include that.
-std::optional<Address> user_instruction_pointer(std::string_view architecture,
-                                                const perf_event_attr& attr, const Sample& sample);
 
 /// Remembers each raw call chain with the maps that it was seen under, so that a repeat costs one
 /// hash and one comparison however deep it is.
 class StackTable {
  public:
   /// With `fold_kernel`, kernel frames are dropped from any stack that has a user frame.
-  StackTable(ProcessTable& processes, bool fold_kernel)
-      : processes_(&processes), fold_kernel_(fold_kernel) {}
+  StackTable(ProcessTable& processes, bool fold_kernel, CodeTurns turns = {})
+      : processes_(&processes), fold_kernel_(fold_kernel), turns_(std::move(turns)) {}
 
   /// `user_ip` is taken as the user frame of a kernel sample whose chain has none.
   StackId intern(const Sample& sample, std::optional<Address> user_ip);
@@ -37,8 +32,9 @@ class StackTable {
   void move_into(Profile& profile) &&;
 
  private:
-  /// All that decides a stack apart from the chain: two maps versions, the mode and two addresses.
-  using ChainHead = std::array<std::uint64_t, 5>;
+  /// All that decides a stack apart from the chain: two maps versions, the mode, two addresses
+  /// and the latest turn of generated code.
+  using ChainHead = std::array<std::uint64_t, 6>;
 
   struct KnownChain {
     ChainHead head{};
@@ -65,16 +61,17 @@ class StackTable {
   static Space space_of_mode(unsigned cpu_mode);
   static Space space_of_marker(std::uint64_t marker);
   void list_frames(const Sample& sample, std::optional<Address> user_ip);
-  StackId build_stack(Pid pid);
-  SiteId site_of(Pid pid, RawFrame frame);
+  StackId build_stack(Pid pid, Nanos time);
+  SiteId site_of(Pid pid, RawFrame frame, Nanos time);
 
   ProcessTable* processes_;
   bool fold_kernel_;
+  CodeTurns turns_;
   HashIndex chain_index_;
   std::vector<KnownChain> chains_;
   std::vector<std::uint64_t> chain_words_;
   std::vector<RawFrame> frames_;  ///< Of the stack being built, the innermost first.
-  Interner<std::array<std::uint64_t, 2>, SiteId> sites_;
+  Interner<std::array<std::uint64_t, 3>, SiteId> sites_;
   Interner<StackNode, StackId> stacks_;
 };
 

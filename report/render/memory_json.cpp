@@ -6,6 +6,14 @@
 namespace pmuprof {
 namespace {
 
+void add_source_json(const SourceLabel& source, Json& json) {
+  if (!source.line.empty()) json.set("srcline", source.line);
+  if (source.inlined.empty()) return;
+  Json inlined = Json::array();
+  for (const std::string& name : source.inlined) inlined.push(name);
+  json.set("inlined", std::move(inlined));
+}
+
 template <typename Field>
 Json outcomes_json(const AccessTally& tally, Field MemoryOutcome::* field) {
   Json json = Json::object();
@@ -60,7 +68,10 @@ Json access_keys_json(const AccessNames& names, const AccessKeys& keys, const Ac
     json.set(name_of(key), number ? Json(number) : Json(text));
     const std::string label = access_key_label(names, place, key);
     if (key == AccessKey::kSymbol && label != text) json.set("label", label);
-    if (key == AccessKey::kInstruction) json.set("instruction_label", label);
+    if (key == AccessKey::kInstruction) {
+      json.set("instruction_label", label);
+      add_source_json(names.instructions[raw(place.instruction)].source, json);
+    }
     if (key == AccessKey::kData) {
       const DataName& data = names.data[raw(place.data)];
       json.set("data_size", data.symbol.empty() ? Json() : Json(data.size));

@@ -25,6 +25,8 @@ std::string access_key_word(const AccessNames& names, const AccessPlace& place, 
       return names.functions[raw(place.function)].symbol;
     case AccessKey::kInstruction:
       return fmt::format("{:#x}", raw(names.instructions[raw(place.instruction)].address));
+    case AccessKey::kSourceLine:
+      return names.lines[raw(place.source_line)];
     case AccessKey::kOperation:
       return std::string(name_of(place.outcome.operation));
     case AccessKey::kLevel:

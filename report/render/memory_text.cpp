@@ -86,6 +86,10 @@ class AccessTableText {
         shows_levels_(!has_access_key(table, AccessKey::kLevel) &&
                       !outcome_mix(profile.kept, &MemoryOutcome::level, 1).empty()),
         shows_data_(sorts_by_address(table.keys()) && !has_access_key(table, AccessKey::kData)),
+        shows_source_(has_access_key(table, AccessKey::kInstruction) &&
+                      !has_access_key(table, AccessKey::kSourceLine) &&
+                      std::ranges::any_of(profile.names.lines,
+                                          [](const std::string& line) { return !line.empty(); })),
         table_(columns()) {}
 
   std::string render(std::size_t most_rows, double percent_limit, const RenderOptions& options) && {
@@ -136,6 +140,7 @@ class AccessTableText {
           key == AccessKey::kSymbol || key == AccessKey::kInstruction || key == AccessKey::kData;
       columns.push_back({.title = std::string(name_of(key)), .least_width = is_name ? 24U : 18U});
     }
+    if (shows_source_) columns.push_back({.title = "source", .least_width = 16, .drop_rank = 4});
     if (shows_data_) columns.push_back({.title = "holds", .least_width = 12});
     if (shows_levels_) columns.push_back({.title = "served by", .drop_rank = 3});
     return columns;
@@ -170,6 +175,9 @@ class AccessTableText {
       if (key == AccessKey::kData && data.size != 0) label += " (" + human_bytes(data.size) + ")";
       cells.push_back({std::move(label)});
     }
+    if (shows_source_) {
+      cells.push_back({names.instructions[raw(row.place.instruction)].source.text(), Tone::kFaint});
+    }
     if (shows_data_) {
       cells.push_back({access_key_label(names, row.place, AccessKey::kData) +
                        (row.several_data ? " and more" : "") +
@@ -186,6 +194,7 @@ class AccessTableText {
   bool timed_;
   bool shows_levels_;
   bool shows_data_;
+  bool shows_source_;
   Table table_;
 };
 

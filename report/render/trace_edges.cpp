@@ -32,6 +32,10 @@ std::string edge_table(const TraceWalk& walk, std::span<const Edge> edges, const
   if (has_kinds) columns.push_back({.title = "Kind", .drop_rank = 1});
   columns.push_back({.title = has_targets ? "From" : "Near", .least_width = kLeastNameWidth});
   if (has_targets) columns.push_back({.title = "To", .least_width = kLeastNameWidth});
+  const bool has_lines =
+      std::ranges::any_of(edges, [](const Edge& edge) { return !edge.from->source.line.empty(); });
+  if (has_lines)
+    columns.push_back({.title = "Source", .least_width = kLeastNameWidth, .drop_rank = 2});
 
   Table table(std::move(columns));
   for (const Edge& edge : edges) {
@@ -42,6 +46,7 @@ std::string edge_table(const TraceWalk& walk, std::span<const Edge> edges, const
     if (has_kinds) cells.push_back({std::string(branch_type_name(edge.type)), Tone::kFaint});
     cells.push_back({edge.from->full_label()});
     if (has_targets) cells.push_back({edge.to->full_label()});
+    if (has_lines) cells.push_back({edge.from->source.text(), Tone::kFaint});
     table.add_row(std::move(cells));
   }
   return '\n' + table.render(style);

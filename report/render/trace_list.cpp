@@ -18,7 +18,7 @@ class TextLister : public TraceVisitor {
     if (branch.prediction == Prediction::kMispredicted) {
       out_->write("  ", out_->style().paint(Tone::kHot, "mispredicted"));
     }
-    out_->write('\n');
+    out_->write(source_text(*branch.from), '\n');
   }
 
   void mark(const TraceMark& mark, const CodeSite* to) override {
@@ -69,6 +69,13 @@ class TextLister : public TraceVisitor {
     });
   }
 
+  const std::string& source_text(const CodeSite& site) {
+    return sources_.get(site.index, [&] {
+      const std::string text = harmless(site.source.text());
+      return text.empty() ? text : out_->style().paint(Tone::kFaint, "  from " + text);
+    });
+  }
+
   const std::string& padded_site_text(const CodeSite& site) {
     constexpr std::size_t kLabelWidth = 28;
     return padded_sites_.get(site.index, [&] {
@@ -83,6 +90,7 @@ class TextLister : public TraceVisitor {
   TextByIndex kinds_;
   TextByIndex sites_;
   TextByIndex padded_sites_;
+  TextByIndex sources_;
 };
 
 class JsonLister : public TraceVisitor {

@@ -43,9 +43,16 @@ bool has_filtered_stacks(const RecordedEvent& event) {
 }
 
 std::string site_fields_json(std::string_view end, const CodeSite& site) {
-  return fmt::format(R"("{0}": "{1:#x}", "{0}_symbol": {2}, "{0}_dso": {3})", end,
-                     raw(site.address), quoted_or_null(site.routine->symbol),
-                     quoted_or_null(site.routine->dso));
+  std::string fields =
+      fmt::format(R"("{0}": "{1:#x}", "{0}_symbol": {2}, "{0}_dso": {3})", end, raw(site.address),
+                  quoted_or_null(site.routine->symbol), quoted_or_null(site.routine->dso));
+  if (!site.source.line.empty()) {
+    fields += fmt::format(R"(, "{}_srcline": {})", end, quoted_or_null(site.source.line));
+  }
+  if (site.source.inlined.empty()) return fields;
+  std::vector<std::string> names;
+  for (const std::string& name : site.source.inlined) names.push_back(quoted_or_null(name));
+  return fields + fmt::format(R"(, "{}_inlined": [{}])", end, join(names, ", "));
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ class ScriptWriter : Pinned {
         reader_(options.load.path),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.load.symfs),
-        symbolizer_(system, {.symfs = options.load.symfs,
-                             .kernel_release = reader_.info().host.os_release}),
+        symbolizer_(system,
+                    options_while_reading(reader_.info(), options.load.path, options.load.symfs)),
         samples_(options, reader_.info(), processes_, symbolizer_) {
     options.fields.check_against(reader_.info());
     processes_.add_build_ids(reader_.info().build_ids);

@@ -57,6 +57,11 @@ std::unique_ptr<ElfFile> ElfFile::from_image(Bytes image) {
   return adopt(elf, std::move(copy));
 }
 
+std::unique_ptr<ElfFile> ElfFile::read(const RegularFile& source) {
+  elf_version(EV_CURRENT);
+  return adopt(elf_begin(source.descriptor(), ELF_C_READ, nullptr), {});
+}
+
 std::unique_ptr<ElfFile> ElfFile::adopt(Elf* elf, ByteBuffer image) {
   if (elf_kind(elf) == ELF_K_ELF) return std::make_unique<ElfFile>(elf, std::move(image));
   elf_end(elf);
@@ -100,6 +105,10 @@ Bytes ElfFile::image() const {
   std::size_t size = 0;
   const char* const start = elf_rawfile(elf_, &size);
   return std::as_bytes(std::span(start, size));
+}
+
+const unsigned char* ElfFile::identification() const {
+  return reinterpret_cast<const unsigned char*>(elf_getident(elf_, nullptr));
 }
 
 BuildId ElfFile::build_id() const {

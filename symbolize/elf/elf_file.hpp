@@ -45,9 +45,12 @@ struct DebugLink {
 /// An ELF file in memory. It holds no descriptor, and what it hands out points into it.
 class ElfFile : Pinned {
  public:
-  /// Both give null for anything but a readable ELF file.
+  /// These give null for anything but a readable ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);
   static std::unique_ptr<ElfFile> from_image(Bytes image);
+  /// Copies parts as they are needed, since a map would crash us if the file were cut short.
+  /// `source` must outlive the result.
+  static std::unique_ptr<ElfFile> read(const RegularFile& source);
 
   /// Takes over `elf`, and the `image` that it reads if it maps no file.
   ElfFile(Elf* elf, ByteBuffer image);
@@ -57,6 +60,8 @@ class ElfFile : Pinned {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
   [[nodiscard]] Bytes image() const;
+  /// The first bytes, which give its word size and byte order.
+  [[nodiscard]] const unsigned char* identification() const;
   [[nodiscard]] std::uint16_t machine() const { return machine_; }
   [[nodiscard]] BuildId build_id() const;
   [[nodiscard]] std::optional<DebugLink> debug_link() const;

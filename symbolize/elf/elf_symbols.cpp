@@ -12,8 +12,6 @@
 namespace pmuprof {
 namespace {
 
-constexpr Caveat kStrippedFile{"stripped-file", "some names are missing in",
-                               "stripped; install the debug symbols"};
 constexpr Caveat kMissingSplitUnit{"split-dwarf-missing", "some inlined calls are missing in",
                                    "a .dwo file is gone or is of another build"};
 
@@ -66,9 +64,10 @@ void ElfSymbols::name_jump_targets() {
 
 std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
   const std::optional<ElfAddress> loaded = file_->address_of(FileOffset{position});
-  if (!loaded) return std::nullopt;
-  const std::uint64_t address = raw(*loaded);
+  return loaded ? find_loaded(raw(*loaded)) : std::nullopt;
+}
 
+std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
   const auto holds_address = [&](const ElfSection& section) { return section.covers(address); };
   if (std::ranges::any_of(plt_sections_, holds_address)) {
     if (const std::optional<Symbol> stub = stubs().find(address)) return stub;
@@ -77,6 +76,28 @@ std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
   std::optional<Symbol> symbol = symbols_.find(address);
   if (symbol && symbol->open_ended) symbol = within_its_frame(*symbol);
   return symbol && symbol->covers(address) ? symbol : frames().find(address);
+}
+
+std::vector<StoredFunction> ElfSymbols::all_functions() {
+  std::vector<Symbol> found;
+  for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames()}) {
+    for (const Symbol& symbol : table->symbols()) {
+      for (const std::uint64_t address : {symbol.start, symbol.end() - 1}) {
+        if (const auto function = find_loaded(address)) found.push_back(*function);
+      }
+    }
+  }
+  const auto extent = [](const Symbol& symbol) { return std::pair(symbol.start, ~symbol.size); };
+  std::ranges::stable_sort(found, {}, extent);
+  found.erase(std::ranges::unique(found, {}, extent).begin(), found.end());
+
+  std::vector<StoredFunction> functions;
+  for (const Symbol& symbol : found) {
+    if (const std::optional<FileOffset> offset = file_->offset_of(ElfAddress{symbol.start})) {
+      functions.push_back({raw(*offset), symbol.start, symbol.size, 0, std::string(symbol.name)});
+    }
+  }
+  return functions;
 }
 
 std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {

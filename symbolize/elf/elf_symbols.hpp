@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/perfdata/stored_names.hpp"
 #include "symbolize/dwarf/debug_info.hpp"
 #include "symbolize/elf/debug_file.hpp"
 #include "symbolize/elf/elf_file.hpp"
@@ -21,6 +22,9 @@ class ElfSymbols : public SymbolSource {
   /// Gives a nameless function the name of the one symbol that does nothing but jump to it.
   void name_jump_targets();
 
+  /// A copy of all that `find` can give.
+  std::vector<StoredFunction> all_functions();
+
   std::optional<Symbol> find(std::uint64_t position) override;
   [[nodiscard]] std::optional<Code> code_at(FileOffset offset) const override;
   std::optional<Variable> variable_at(FileOffset code_map, std::uint64_t distance) override;
@@ -31,6 +35,7 @@ class ElfSymbols : public SymbolSource {
   [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
 
  private:
+  std::optional<Symbol> find_loaded(std::uint64_t address);
   DebugInfo* debug_info();
   const SymbolTable& frames();
   const SymbolTable& stubs();

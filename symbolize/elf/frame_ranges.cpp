@@ -78,7 +78,7 @@ std::optional<Symbol> range_of_entry(const Dwarf_FDE& fde, std::uint64_t own_add
 
 SymbolTable read_frame_ranges(const ElfFile& file) {
   const ElfSection* const section = file.section(".eh_frame");
-  const auto* const ident = reinterpret_cast<const unsigned char*>(file.image().data());
+  const auto* const ident = file.identification();
   if (section == nullptr || ident[EI_DATA] != ELFDATA2LSB) return {};
   const bool wide = ident[EI_CLASS] == ELFCLASS64;
   const Bytes bytes = file.contents(*section);

@@ -7,12 +7,10 @@
 
 #include "symbolize/elf/debug_file.hpp"
 #include "symbolize/elf/elf_symbols.hpp"
+#include "symbolize/elf/mapped_file.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// The kernel adds this to the path of a file that was unlinked before it was mapped or listed.
-constexpr std::string_view kDeletedSuffix = " (deleted)";
 
 constexpr Caveat kMissingFile{"missing-file", "no names for",
                               "missing, unreadable or not ELF; --symfs DIR looks under DIR"};
@@ -36,58 +34,64 @@ std::unique_ptr<ElfFile> own_vdso() {
       {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize});
 }
 
-std::unique_ptr<SymbolSource> open_vdso(const Module& module, const DebugFileFinder& finder,
-                                        Likeness kernel, CaveatLog& caveats) {
-  if (module.is_32_bit_vdso()) {
-    caveats.add(kNarrowVdso, module.path);
-    return nullptr;
-  }
-  std::unique_ptr<ElfFile> file = own_vdso();
-  if (!file ||
-      either(compare_build_ids(module.build_id, file->build_id()), kernel) != Likeness::kSame) {
-    file = finder.binary(module.build_id);
-  }
-  if (!file) {
-    caveats.add(kOtherVdso, module.path);
-    return nullptr;
-  }
+std::unique_ptr<ElfSymbols> vdso_symbols(std::unique_ptr<ElfFile> file,
+                                         const DebugFileFinder& finder) {
   auto symbols = std::make_unique<ElfSymbols>(std::move(file), "/", finder);
   // The vDSO is stripped, and its entry points often only jump to where the work is done.
   symbols->name_jump_targets();
   return symbols;
 }
 
+OpenedSymbols open_vdso(const Module& module, const DebugFileFinder& finder, Likeness kernel) {
+  if (module.is_32_bit_vdso()) return {.caveat = kNarrowVdso};
+  std::unique_ptr<ElfFile> file = own_vdso();
+  if (!file ||
+      either(compare_build_ids(module.build_id, file->build_id()), kernel) != Likeness::kSame) {
+    file = finder.binary(module.build_id);
+  }
+  if (!file) return {.caveat = kOtherVdso};
+  return {.source = vdso_symbols(std::move(file), finder)};
+}
+
 /// Why `file` may not stand for `module`, if it may not.
-const Caveat* objection_to(const ElfFile* file, const Module& module, bool from_elsewhere) {
+const Caveat* objection_to(const ElfFile* file, const Module& module,
+                           const std::optional<FileStamp>& recorded, bool from_elsewhere) {
   if (file == nullptr) return &kMissingFile;
   if (!module.build_id.empty())
     return file->build_id() == module.build_id ? nullptr : &kChangedFile;
-  if (module.path.ends_with(kDeletedSuffix)) return &kChangedFile;
+  if (recorded) {
+    const FileStamp& now = file->stamp();
+    return now.size == recorded->size && now.modified == recorded->modified ? nullptr
+                                                                            : &kChangedFile;
+  }
+  if (path_before_deletion(module.path) != module.path) return &kChangedFile;
   return from_elsewhere ? &kForeignFile : nullptr;
 }
 
 }  // namespace
 
-std::unique_ptr<SymbolSource> open_user_file(const Module& module, const DebugPlaces& places,
-                                             Likeness kernel, CaveatLog& caveats) {
+OpenedSymbols open_user_file(const Module& module, const DebugPlaces& places, Likeness kernel,
+                             const std::optional<FileStamp>& recorded) {
   const DebugFileFinder finder(places);
-  if (module.path == "[vdso]") return open_vdso(module, finder, kernel, caveats);
+  if (module.path == "[vdso]") return open_vdso(module, finder, kernel);
   // "[heap]", "//anon" and the like have no file to miss.
-  if (!module.path.starts_with('/') || module.path.starts_with("//")) return nullptr;
+  if (!module.path.starts_with('/') || module.path.starts_with("//")) return {};
 
-  std::string path = module.path;
-  if (path.ends_with(kDeletedSuffix)) path.resize(path.size() - kDeletedSuffix.size());
+  const std::string path = path_before_deletion(module.path);
   std::unique_ptr<ElfFile> file = ElfFile::open(places.symfs + path);
   const bool from_elsewhere = kernel == Likeness::kDifferent && places.symfs.empty();
-  if (const Caveat* objection = objection_to(file.get(), module, from_elsewhere)) {
+  if (const Caveat* objection = objection_to(file.get(), module, recorded, from_elsewhere)) {
     file = finder.binary(module.build_id);
-    if (!file) {
-      caveats.add(*objection, module.path);
-      return nullptr;
-    }
+    if (!file) return {.caveat = *objection};
   }
-  if (module.build_id.empty()) caveats.add(kUncheckedFile, module.path);
-  return std::make_unique<ElfSymbols>(std::move(file), path, finder);
+  OpenedSymbols opened{.source = std::make_unique<ElfSymbols>(std::move(file), path, finder)};
+  if (module.build_id.empty() && !recorded) opened.caveat = kUncheckedFile;
+  return opened;
+}
+
+std::unique_ptr<ElfSymbols> own_vdso_symbols() {
+  std::unique_ptr<ElfFile> file = own_vdso();
+  return file ? vdso_symbols(std::move(file), DebugFileFinder({})) : nullptr;
 }
 
 }  // namespace pmuprof

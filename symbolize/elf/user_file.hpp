@@ -1,18 +1,25 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <optional>
 
+#include "core/process/module.hpp"
 #include "symbolize/debug_places.hpp"
 #include "symbolize/likeness.hpp"
+#include "symbolize/regular_file.hpp"
 #include "symbolize/symbol_source.hpp"
-#include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
 
-/// The functions of a recorded program, library or vDSO; null, with a caveat, if what is here now
-/// is not what was recorded. `kernel` compares the recording's kernel release with this machine's.
-std::unique_ptr<SymbolSource> open_user_file(const Module& module, const DebugPlaces& places,
-                                             Likeness kernel, CaveatLog& caveats);
+class ElfSymbols;
+
+/// The functions of a recorded program, library or vDSO, unless what is here now is not what was
+/// recorded. `kernel` compares the recording's kernel release with this machine's. The size and
+/// time in `recorded` stand in for a build id.
+OpenedSymbols open_user_file(const Module& module, const DebugPlaces& places, Likeness kernel,
+                             const std::optional<FileStamp>& recorded);
+
+/// Those of the running kernel's vDSO; null if it has none.
+std::unique_ptr<ElfSymbols> own_vdso_symbols();
 
 }  // namespace pmuprof

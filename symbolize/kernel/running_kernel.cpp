@@ -1,11 +1,10 @@
 #include "symbolize/kernel/running_kernel.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/sys/read_build_id.hpp"
 #include "core/sys/system_files.hpp"
 
 namespace pmuprof {
@@ -41,30 +40,6 @@ class ShiftedSymbols : public SymbolSource {
   std::uint64_t shift_;
 };
 
-/// sysfs shows bare ELF notes, with no file around them for libelf to read.
-BuildId build_id_in_notes(std::string_view notes) {
-  const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };
-  while (notes.size() >= sizeof(Elf64_Nhdr)) {
-    const auto header = load<Elf64_Nhdr>(std::as_bytes(std::span(notes)).data());
-    const std::size_t value_at = sizeof header + padded(header.n_namesz);
-    if (value_at + header.n_descsz > notes.size()) break;
-    if (header.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof header).starts_with("GNU")) {
-      return BuildId(std::as_bytes(std::span(notes.substr(value_at, header.n_descsz))));
-    }
-    notes.remove_prefix(std::min(notes.size(), value_at + padded(header.n_descsz)));
-  }
-  return {};
-}
-
-/// "snd_pcm", from "[snd_pcm]" or "/lib/modules/.../snd-pcm.ko.xz".
-std::string kernel_module_name(std::string_view path) {
-  std::string_view base = path.substr(path.rfind('/') + 1);
-  if (base.starts_with('[') && base.ends_with(']')) base = base.substr(1, base.size() - 2);
-  std::string name(base.substr(0, base.find(".ko")));
-  std::ranges::replace(name, '-', '_');
-  return name;
-}
-
 /// A line of /proc/modules is "name size users dependents state address".
 std::optional<Address> kernel_module_address(const SystemFiles& system, std::string_view name) {
   const std::string modules = system.read_file("/proc/modules").value_or("");
@@ -78,6 +53,14 @@ std::optional<Address> kernel_module_address(const SystemFiles& system, std::str
 
 }  // namespace
 
+std::string kernel_module_name(std::string_view path) {
+  std::string_view base = path.substr(path.rfind('/') + 1);
+  if (base.starts_with('[') && base.ends_with(']')) base = base.substr(1, base.size() - 2);
+  std::string name(base.substr(0, base.find(".ko")));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
 RunningKernel::RunningKernel(const SystemFiles& system, std::string recorded_release)
     : system_(&system), recorded_release_(std::move(recorded_release)) {}
 
@@ -87,31 +70,29 @@ Likeness RunningKernel::compare_release() const {
   return trim(*release) == recorded_release_ ? Likeness::kSame : Likeness::kDifferent;
 }
 
-std::unique_ptr<SymbolSource> RunningKernel::open(const Module& module, CaveatLog& caveats) {
-  const auto refuse = [&](const Caveat& caveat) {
-    caveats.add(caveat, module.path);
-    return nullptr;
-  };
+OpenedSymbols RunningKernel::open(const Module& module) {
   const bool is_module = module.kind == ModuleKind::kKernelModule;
   const std::string name = is_module ? kernel_module_name(module.path) : "";
   const std::string notes =
       is_module ? "/sys/module/" + name + "/notes/.note.gnu.build-id" : "/sys/kernel/notes";
-  const BuildId running = build_id_in_notes(system_->read_file(notes).value_or(""));
+  const std::string bytes = system_->read_file(notes).value_or("");
+  const BuildId running = find_build_id_note(std::as_bytes(std::span(bytes)));
   if (either(compare_build_ids(module.build_id, running), compare_release()) != Likeness::kSame) {
-    return refuse(kOtherKernel);
+    return {.caveat = kOtherKernel};
   }
 
   if (!kallsyms_) {
     kallsyms_ = std::make_unique<Kallsyms>(system_->read_file("/proc/kallsyms").value_or(""));
   }
-  if (kallsyms_->hidden()) return refuse(kHiddenKernel);
+  if (kallsyms_->hidden()) return {.caveat = kHiddenKernel};
   if (module.anchor == Address{} || (!is_module && module.anchor_symbol.empty())) {
-    return refuse(kUnplacedKernel);
+    return {.caveat = kUnplacedKernel};
   }
   const std::optional<Address> now = is_module ? kernel_module_address(*system_, name)
                                                : kallsyms_->address_of(module.anchor_symbol);
-  if (!now) return refuse(kUnloadedKernel);
-  return std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name), *now - module.anchor);
+  if (!now) return {.caveat = kUnloadedKernel};
+  return {.source = std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name),
+                                                     *now - module.anchor)};
 }
 
 }  // namespace pmuprof

@@ -3,12 +3,17 @@
 #include <memory>
 #include <string>
 
+#include "core/process/module.hpp"
 #include "symbolize/kernel/kallsyms.hpp"
 #include "symbolize/likeness.hpp"
 #include "symbolize/symbol_source.hpp"
-#include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
+
+class SystemFiles;
+
+/// "snd_pcm", from "[snd_pcm]" or "/lib/modules/.../snd-pcm.ko.xz".
+std::string kernel_module_name(std::string_view path);
 
 /// Names a recording's kernel code from the kernel that runs now, if that is the same one. It may
 /// have been booted again since, and so lie elsewhere.
@@ -18,9 +23,8 @@ class RunningKernel {
 
   [[nodiscard]] Likeness compare_release() const;
 
-  /// The functions of the kernel or one of its modules; null, with a caveat, if there are none to
-  /// trust. The result must not outlive this.
-  std::unique_ptr<SymbolSource> open(const Module& module, CaveatLog& caveats);
+  /// The functions of the kernel or one of its modules. They must not outlive this.
+  OpenedSymbols open(const Module& module);
 
  private:
   const SystemFiles* system_;

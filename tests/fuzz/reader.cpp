@@ -8,6 +8,7 @@
 #include "core/perfdata/reader.hpp"
 
 #include "core/perfdata/amounts.hpp"
+#include "core/perfdata/user_registers.hpp"
 #include "core/process/process_table.hpp"
 #include "report/profile/stack_table.hpp"
 #include "tests/fuzz/fuzz.hpp"

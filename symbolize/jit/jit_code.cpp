@@ -1,0 +1,84 @@
+#include "symbolize/jit/jit_code.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pmuprof {
+namespace {
+
+using Tenants = std::vector<const StoredFunction*>;
+
+bool tenants_share_a_name(const Tenants& tenants) {
+  return std::ranges::all_of(
+      tenants, [&](const StoredFunction* other) { return other->symbol == tenants[0]->symbol; });
+}
+
+bool tenants_have_times(const Tenants& tenants) {
+  return std::ranges::count(tenants, Nanos{0}, &StoredFunction::loaded) == 0;
+}
+
+}  // namespace
+
+void JitCode::add(std::vector<StoredFunction> functions) {
+  for (StoredFunction& function : functions) {
+    longest_ = std::max(longest_, function.size);
+    const std::uint64_t start = function.start;
+    functions_.emplace(start, std::move(function));
+  }
+}
+
+Tenants JitCode::tenants_of(std::uint64_t address) const {
+  Tenants tenants;
+  const auto end = functions_.upper_bound(address);
+  for (auto at = functions_.lower_bound(address - std::min(address, longest_)); at != end; ++at) {
+    if (address - at->first < at->second.size) tenants.push_back(&at->second);
+  }
+  std::ranges::stable_sort(tenants, {}, &StoredFunction::loaded);
+  return tenants;
+}
+
+const StoredFunction* JitCode::at(std::uint64_t address, Nanos time) const {
+  const Tenants tenants = tenants_of(address);
+  if (tenants.empty()) return nullptr;
+  if (tenants_share_a_name(tenants)) return tenants.back();
+  if (!tenants_have_times(tenants)) return nullptr;
+  const auto later = std::ranges::upper_bound(tenants, time, {}, &StoredFunction::loaded);
+  return later != tenants.begin() ? *std::prev(later) : nullptr;
+}
+
+std::vector<Nanos> JitCode::changes_at(std::uint64_t address) const {
+  const Tenants tenants = tenants_of(address);
+  std::vector<Nanos> times;
+  if (tenants_share_a_name(tenants) || !tenants_have_times(tenants)) return times;
+  for (const StoredFunction* const tenant : tenants) times.push_back(tenant->loaded);
+  return times;
+}
+
+bool may_hold_jit_code(const Module& module) {
+  return module.kind == ModuleKind::kAnonymous &&
+         (!module.path.starts_with('[') || module.path.starts_with("[anon") ||
+          module.path == "[heap]");
+}
+
+std::optional<Caveat> jit_hint_for(const Module& module) {
+  struct Runtime {
+    std::string_view file;
+    std::string_view cure;
+  };
+  constexpr std::string_view kNode = "run node with --perf-basic-prof or --perf-prof";
+  constexpr Runtime kRuntimes[] = {
+      {"node", kNode},
+      {"nodejs", kNode},
+      {"libnode", kNode},
+      {"libjvm", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"},
+      {"libcoreclr", "run dotnet with DOTNET_PerfMapEnabled=1"},
+      {"julia", "run julia with ENABLE_JITPROFILING=1"},
+      {"beam", "run erl with +JPperf true"}};
+  const std::string_view name = std::string_view(module.path).substr(module.path.rfind('/') + 1);
+  const auto* const runtime =
+      std::ranges::find(kRuntimes, name.substr(0, name.find('.')), &Runtime::file);
+  if (runtime == std::end(kRuntimes)) return std::nullopt;
+  return Caveat{kUnknownRuntime.code, kUnknownRuntime.effect, runtime->cure};
+}
+
+}  // namespace pmuprof

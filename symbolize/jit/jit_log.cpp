@@ -1,0 +1,105 @@
+#include "symbolize/jit/jit_log.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/base/text.hpp"
+#include "core/perfdata/cursor.hpp"
+
+namespace pmuprof {
+namespace {
+
+struct DumpHeader {
+  std::uint32_t magic;
+  std::uint32_t version;
+  std::uint32_t size;
+  std::uint32_t machine;
+  std::uint32_t padding;
+  std::uint32_t pid;
+  std::uint64_t time;
+  std::uint64_t flags;
+};
+
+struct DumpRecordHeader {
+  std::uint32_t kind;
+  std::uint32_t size;
+  std::uint64_t time;
+};
+
+constexpr std::uint32_t kDumpMagic = 0x4a695444;
+constexpr std::uint64_t kDumpTimesAreCycles = 1;
+constexpr std::uint32_t kDumpLoad = 0;
+constexpr std::uint32_t kDumpMove = 1;
+
+/// Takes a hexadecimal number, with or without "0x", off the front of `line`.
+std::optional<std::uint64_t> take_hex_field(std::string_view& line) {
+  const std::string_view field = line.substr(0, line.find_first_of(" \t"));
+  line = trim(line.substr(field.size()));
+  return parse_unsigned(field.substr(field.starts_with("0x") ? 2 : 0), 16);
+}
+
+}  // namespace
+
+bool is_jit_dump_path(std::string_view path) {
+  return path.ends_with(".dump") && path.substr(path.rfind('/') + 1).starts_with("jit-");
+}
+
+std::vector<StoredFunction> JitLog::read_more() {
+  std::vector<StoredFunction> functions;
+  const std::uint64_t size = file_.stamp().size;
+  if (size < offset_) offset_ = 0;  // It was written afresh.
+  if (format_ == Format::kPerfMap) {
+    read_map_lines(functions);
+  } else if (offset_ != 0 || read_dump_header()) {
+    while (read_dump_record(size, functions)) {
+    }
+  }
+  return functions;
+}
+
+/// Each line is "START SIZE NAME".
+void JitLog::read_map_lines(std::vector<StoredFunction>& functions) {
+  std::string text = file_.read_from(offset_);
+  text.resize(text.rfind('\n') + 1);
+  offset_ += text.size();
+  for (std::string_view line : split(text, '\n')) {
+    const std::optional<std::uint64_t> start = take_hex_field(line);
+    const std::optional<std::uint64_t> size = take_hex_field(line);
+    if (!start || !size || line.empty()) continue;
+    functions.push_back(
+        {.position = *start, .start = *start, .size = *size, .symbol = std::string(line)});
+  }
+}
+
+bool JitLog::read_dump_header() {
+  const std::string bytes = file_.read_from(0, sizeof(DumpHeader));
+  const auto header = Cursor(std::as_bytes(std::span(bytes))).read<DumpHeader>();
+  if (header.magic != kDumpMagic || header.size < sizeof header) return false;
+  has_monotonic_times_ = (header.flags & kDumpTimesAreCycles) == 0;
+  offset_ = header.size;
+  return true;
+}
+
+bool JitLog::read_dump_record(std::uint64_t file_size, std::vector<StoredFunction>& functions) {
+  // The code itself follows the name, and is not needed.
+  constexpr std::size_t kUpToLongestName = 8192;
+  const std::string bytes = file_.read_from(offset_, kUpToLongestName);
+  const Bytes ahead = std::as_bytes(std::span(bytes));
+  const auto header = Cursor(ahead).read<DumpRecordHeader>();
+  if (header.size < sizeof header || offset_ + header.size > file_size) return false;
+  offset_ += header.size;
+  if (header.kind != kDumpLoad && header.kind != kDumpMove) return true;
+
+  Cursor in(ahead.first(std::min<std::size_t>(ahead.size(), header.size)));
+  // The thread, an address that repeats the next one and, in a move, the old address.
+  in.skip(sizeof header + (header.kind == kDumpMove ? 24 : 16));
+  const std::uint64_t start = in.u64();
+  const std::uint64_t size = in.u64();
+  std::string& name = names_[in.u64()];
+  if (header.kind == kDumpLoad) name = in.text(in.remaining());
+  if (in.ok())
+    functions.push_back({start, start, size, has_monotonic_times_ ? header.time : 0, name});
+  return true;
+}
+
+}  // namespace pmuprof

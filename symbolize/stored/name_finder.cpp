@@ -1,0 +1,127 @@
+#include "symbolize/stored/name_finder.hpp"
+
+#include <algorithm>
+
+#include "symbolize/clocks.hpp"
+#include "symbolize/elf/elf_symbols.hpp"
+#include "symbolize/elf/user_file.hpp"
+
+namespace pmuprof {
+namespace {
+
+std::unique_ptr<FunctionList> copy_functions_of(ElfSymbols& symbols) {
+  return std::make_unique<FunctionList>(symbols.all_functions(), symbols.why_unnamed().has_value());
+}
+
+/// Null if the file is no ELF file, or was written to meanwhile.
+std::unique_ptr<FunctionList> read_functions_of(const MappedFile& mapped, const Module& module) {
+  const FileStamp before = mapped.file.stamp();
+  std::unique_ptr<ElfFile> file = ElfFile::read(mapped.file);
+  if (!file || (!module.build_id.empty() && file->build_id() != module.build_id)) return nullptr;
+  ElfSymbols symbols(std::move(file), path_before_deletion(module.path),
+                     DebugFileFinder({.symfs = mapped.root}));
+  std::unique_ptr<FunctionList> functions = copy_functions_of(symbols);
+  return mapped.file.stamp() == before ? std::move(functions) : nullptr;
+}
+
+/// A time that has not come yet is another machine's, and tells nothing.
+bool was_written_since(const FileStamp& stamp, Nanos wall_time) {
+  return stamp.modified > wall_time && stamp.modified <= host_clock(CLOCK_REALTIME);
+}
+
+}  // namespace
+
+void NameFinder::serve(NameRequest request, ByteBuffer& out) {
+  for (auto& [pid, place] : request.runtimes) runtimes_.try_emplace(pid, std::move(place));
+  for (auto& [pid, file] : request.jit_dumps) {
+    if (const auto watch = runtimes_.find(pid); watch != runtimes_.end()) {
+      watch->second.use_dump(std::move(file));
+    }
+  }
+  for (NameRequest::NewModule& added : request.modules) add_module(std::move(added));
+  for (const Location location : request.sampled) look_up(location, request.may_be_slow);
+  for (const ModuleId id : std::exchange(changed_, {})) {
+    StoredNames& names = modules_.at(id).next_note;
+    encode_names_note(names, out);
+    names.functions = {};
+  }
+  write_runtime_notes(request.ended_runtimes, out);
+}
+
+void NameFinder::add_module(NameRequest::NewModule added) {
+  KnownModule& known = modules_[added.id];
+  known.module = added.module;
+  known.next_note.key = stored_name_key(added.module);
+  if (added.module.kind == ModuleKind::kFile) {
+    read_file(known, added);
+  } else if (added.module.kind == ModuleKind::kVdso && !added.module.is_32_bit_vdso()) {
+    if (const auto symbols = own_vdso_symbols()) known.functions = copy_functions_of(*symbols);
+  }
+  if (!added.whole || !known.functions) return;
+  for (const StoredFunction& function : known.functions->all()) note(added.id, function);
+}
+
+/// A file without a build id comes again whenever it is mapped again, as it may have changed.
+void NameFinder::read_file(KnownModule& known, const NameRequest::NewModule& added) {
+  using Verdict = StoredNames::Verdict;
+  StoredNames& names = known.next_note;
+  const std::optional<FileStamp> stamp =
+      added.file ? std::optional(added.file->file.stamp()) : std::nullopt;
+  if (names.verdict == Verdict::kUntraceable || (known.stamp && stamp == known.stamp)) return;
+  if (added.module.build_id.empty() &&
+      (!stamp || known.stamp || was_written_since(*stamp, added.in_use))) {
+    if (known.stamp && !stamp) return;
+    names.verdict = Verdict::kUntraceable;
+    known.functions.reset();
+    changed_.insert(added.id);
+    return;
+  }
+  if (!added.file || !stamp) return;
+  known.functions = read_functions_of(*added.file, added.module);
+  if (!known.functions) return;
+  known.stamp = stamp;
+  names.verdict = known.functions->why_unnamed() ? Verdict::kStripped : Verdict::kWhole;
+  names.file_size = stamp->size;
+  names.file_modified = stamp->modified;
+  changed_.insert(added.id);
+}
+
+void NameFinder::look_up(Location location, bool may_be_slow) {
+  const KnownModule& known = modules_.at(location.module);
+  const std::uint64_t position = raw(location.offset);
+  if (known.functions) {
+    if (const StoredFunction* found = known.functions->at(position)) note(location.module, *found);
+  } else if (known.module.is_kernel()) {
+    const auto after = known.noted.upper_bound({position, UINT64_MAX});
+    if (after != known.noted.begin() &&
+        position - std::prev(after)->first < std::prev(after)->second) {
+      return;
+    }
+    if (!kernel_) kernel_.emplace(*system_);
+    const std::optional<StoredFunction> found = kernel_->find(known.module, position, may_be_slow);
+    if (found) note(location.module, *found);
+  } else if (known.module.kind == ModuleKind::kAnonymous) {
+    const auto watch = runtimes_.find(known.module.pid);
+    if (watch != runtimes_.end()) watch->second.note_sample(position);
+  }
+}
+
+void NameFinder::note(ModuleId id, const StoredFunction& function) {
+  KnownModule& known = modules_.at(id);
+  if (!known.noted.emplace(function.position, function.size).second) return;
+  known.next_note.functions.push_back(function);
+  changed_.insert(id);
+}
+
+void NameFinder::write_runtime_notes(const std::vector<Pid>& ended, ByteBuffer& out) {
+  for (auto& [pid, watch] : runtimes_) {
+    const StoredNames names{.key = stored_name_key({.kind = ModuleKind::kAnonymous, .pid = pid}),
+                            .functions = watch.take_sampled()};
+    if (!names.functions.empty()) encode_names_note(names, out);
+    const std::string& distrusted = watch.place().distrusted();
+    if (!distrusted.empty()) caveats_.add(kDistrustedMap, distrusted);
+  }
+  for (const Pid pid : ended) runtimes_.erase(pid);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "symbolize/elf/mapped_file.hpp"
+#include "symbolize/jit/jit_watch.hpp"
+#include "symbolize/kernel/live_kernel.hpp"
+#include "symbolize/stored/function_list.hpp"
+
+namespace pmuprof {
+
+/// What a recording has met since the last request.
+struct NameRequest {
+  struct NewModule {
+    ModuleId id{};
+    Module module;
+    std::optional<MappedFile> file;
+    Nanos in_use = 0;    ///< A moment at which it was mapped, on the wall clock.
+    bool whole = false;  ///< All its names are wanted, not only those of `sampled`.
+  };
+
+  std::vector<std::pair<Pid, PerfMapPlace>> runtimes;
+  std::vector<std::pair<Pid, RegularFile>> jit_dumps;
+  std::vector<NewModule> modules;
+  std::vector<Location> sampled;
+  std::vector<Pid> ended_runtimes;
+  bool may_be_slow = false;
+};
+
+/// Looks up what a recording samples, and makes a note of each function once.
+class NameFinder {
+ public:
+  explicit NameFinder(const SystemFiles& system) : system_(&system) {}
+
+  /// Appends the notes.
+  void serve(NameRequest request, ByteBuffer& out);
+  [[nodiscard]] const Warnings& warnings() const { return caveats_.warnings(); }
+
+ private:
+  struct KnownModule {
+    Module module;
+    std::unique_ptr<FunctionList> functions;  ///< Of a user file or the vDSO.
+    std::optional<FileStamp> stamp;
+    StoredNames next_note;
+    std::set<std::pair<std::uint64_t, std::uint64_t>> noted;  ///< By position and size.
+  };
+
+  void add_module(NameRequest::NewModule added);
+  void read_file(KnownModule& known, const NameRequest::NewModule& added);
+  void look_up(Location location, bool may_be_slow);
+  void note(ModuleId id, const StoredFunction& function);
+  void write_runtime_notes(const std::vector<Pid>& ended, ByteBuffer& out);
+
+  const SystemFiles* system_;
+  std::optional<LiveKernel> kernel_;
+  std::unordered_map<ModuleId, KnownModule> modules_;
+  std::set<ModuleId> changed_;  ///< Those whose next note has news.
+  std::map<Pid, JitWatch> runtimes_;
+  CaveatLog caveats_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,191 @@
+#include "symbolize/stored/name_keeper.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/perfdata/user_registers.hpp"
+#include "core/process/process_table.hpp"
+#include "core/session/record_plan.hpp"
+#include "core/sys/system_files.hpp"
+#include "symbolize/clocks.hpp"
+#include "symbolize/stored/name_worker.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// A shorter recording is not made to wait for the kernel's list of symbols.
+constexpr Nanos kWorthTheKernelsList = 100 * kMillisecond;
+
+/// Events need descriptors too, and a name can usually be had without holding its file.
+std::size_t most_held_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<std::size_t>(limit.rlim_cur / 16, 512);
+}
+
+/// Remembers most of the addresses that were seen lately, at one probe each.
+class RecentAddresses {
+ public:
+  bool is_news(std::uint64_t maps_version, Address address) {
+    const Slot slot{maps_version, address};
+    const std::uint64_t hash = (raw(address) ^ maps_version << 40U) * 0x9e3779b97f4a7c15;
+    return std::exchange(slots_[hash >> (64 - kBits)], slot) != slot;
+  }
+
+ private:
+  static constexpr unsigned kBits = 13;
+  using Slot = std::pair<std::uint64_t, Address>;
+
+  std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << kBits);
+};
+
+class NameKeeper final : public Stage {
+ public:
+  explicit NameKeeper(const SystemFiles& system) : system_(&system), worker_(system) {}
+
+  void begin(const RecordPlan& plan) override {
+    has_aux_ = plan.aux.has_value();
+    architecture_ = plan.info.host.architecture;
+  }
+
+  void see(Record record) override {
+    const std::optional<MmapRecord> map = parse_mmap(record);
+    if (map && map->is_data) return;
+    processes_.apply(record);
+    if (map && map->cpu_mode != PERF_RECORD_MISC_KERNEL) see_map(*map);
+    const std::optional<TaskRecord> task = parse_task(record);
+    if (task && task->is_exit && runtimes_.contains(task->pid)) exiting_runtimes_.insert(task->pid);
+  }
+
+  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) override {
+    want(sample, sample.ip);
+    bool interrupted_here = true;
+    for (const std::uint64_t entry : sample.callchain) {
+      // A report names a return address by the call just before it.
+      if (!is_context_marker(entry)) want(sample, Address{entry - (interrupted_here ? 0 : 1)});
+      interrupted_here = is_context_marker(entry);
+    }
+    for (const BranchEntry& branch : sample.branches) {
+      want(sample, branch.from);
+      want(sample, branch.to);
+    }
+    // In a trace this is the branch's target.
+    if ((attr.sample_type & PERF_SAMPLE_DATA_SRC) == 0) want(sample, sample.addr);
+    if (sample.in_kernel()) {
+      want(sample, user_instruction_pointer(architecture_, attr, sample).value_or(Address{}));
+    }
+    return true;
+  }
+
+  void end_batch(ByteBuffer& out) override { worker_.exchange(take_request(), out); }
+  Warnings finish(ByteBuffer& out) override { return worker_.finish(take_request(), out); }
+
+ private:
+  /// A file that no sample has needed yet. It is held open in case it is replaced.
+  struct WaitingFile {
+    MmapRecord map;  ///< Without its path.
+    std::optional<MappedFile> file;
+  };
+
+  void see_map(const MmapRecord& map) {
+    const ModuleId id = processes_.resolve(map.pid, map.start).module;
+    const Module& module = processes_.module(id);
+    if (may_hold_jit_code(module)) watch_runtime(map.pid);
+    if (module.kind == ModuleKind::kFile && is_jit_dump_path(map.path)) {
+      watch_runtime(map.pid);
+      if (std::optional<MappedFile> dump = open_mapped_file(map)) {
+        request_.jit_dumps.emplace_back(map.pid, std::move(dump->file));
+      }
+      return;
+    }
+    if (module.kind == ModuleKind::kFile) {
+      if (module.build_id.empty()) introduced_.erase(id);
+      if (!introduced_.contains(id)) hold_file(id, map);
+    }
+    // A hardware trace is decoded only by the report, so which functions it needs is unknown.
+    if (has_aux_) introduce(id, host_clock(CLOCK_MONOTONIC));
+  }
+
+  void watch_runtime(Pid pid) {
+    if (!runtimes_.insert(pid).second) return;
+    request_.runtimes.emplace_back(
+        pid, PerfMapPlace::of_process(*system_, pid, wall_time_of(started_, CLOCK_MONOTONIC)));
+  }
+
+  void hold_file(ModuleId id, const MmapRecord& map) {
+    WaitingFile& waiting = waiting_[id];
+    waiting.map = map;
+    waiting.map.path = {};
+    if (waiting.file) return;
+    waiting.file = open_mapped_file(map);
+    if (waiting.file) held_.push_back(id);
+    for (const std::size_t most = most_held_files(); held_.size() > most; held_.pop_front()) {
+      const auto oldest = waiting_.find(held_.front());
+      if (oldest != waiting_.end()) oldest->second.file.reset();
+    }
+  }
+
+  void want(const Sample& sample, Address address) {
+    if (address == Address{}) return;
+    const bool in_kernel = raw(address) >> 63U != 0;
+    if (!recent_.is_news(in_kernel ? 0 : processes_.maps_version(sample.pid), address)) return;
+    const Location location =
+        in_kernel ? processes_.resolve_kernel(address) : processes_.resolve(sample.pid, address);
+    if (location.module == kUnknownModule) return;
+    introduce(location.module, sample.time);
+    request_.sampled.push_back(location);
+  }
+
+  void introduce(ModuleId id, Nanos time) {
+    if (!introduced_.insert(id).second) return;
+    NameRequest::NewModule added{.id = id,
+                                 .module = processes_.module(id),
+                                 .in_use = wall_time_of(time, CLOCK_MONOTONIC),
+                                 .whole = has_aux_};
+    if (auto node = waiting_.extract(id)) {
+      auto& [map, file] = node.mapped();
+      map.path = added.module.path;
+      added.file = file ? std::move(file) : open_mapped_file(map);
+    }
+    request_.modules.push_back(std::move(added));
+  }
+
+  NameRequest take_request() {
+    for (const Pid pid : std::exchange(exiting_runtimes_, {})) {
+      if (system_->read_prefix("/proc/" + std::to_string(raw(pid)) + "/stat", 1)) {
+        exiting_runtimes_.insert(pid);  // Only one of its threads has gone.
+      } else {
+        runtimes_.erase(pid);
+        request_.ended_runtimes.push_back(pid);
+      }
+    }
+    request_.may_be_slow = host_clock(CLOCK_MONOTONIC) - started_ >= kWorthTheKernelsList;
+    return std::exchange(request_, {});
+  }
+
+  const SystemFiles* system_;
+  Nanos started_ = host_clock(CLOCK_MONOTONIC);
+  std::string architecture_;
+  bool has_aux_ = false;
+  ProcessTable processes_;
+  RecentAddresses recent_;
+  std::unordered_set<ModuleId> introduced_;
+  std::unordered_map<ModuleId, WaitingFile> waiting_;
+  std::deque<ModuleId> held_;  ///< The oldest first.
+  std::unordered_set<Pid> runtimes_;
+  std::unordered_set<Pid> exiting_runtimes_;
+  NameRequest request_;
+  NameWorker worker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_name_keeper(const SystemFiles& system) {
+  return std::make_unique<NameKeeper>(system);
+}
+
+}  // namespace pmuprof

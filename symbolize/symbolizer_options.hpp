@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "core/perfdata/recording_info.hpp"
+
+namespace pmuprof {
+
+struct SymbolizerOptions {
+  std::string symfs;           ///< A directory to look under instead of "/".
+  std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
+  /// Preferred to the files of this machine. They must outlive the symbolizer.
+  std::span<const ListedSymbols> listed;
+  /// The recording with the names that it carries. It is called only when they are needed, and may
+  /// be left unset.
+  std::function<const RecordingInfo&()> recording;
+};
+
+/// For a recording that has been read to its end. `info` must outlive the symbolizer.
+SymbolizerOptions options_after_reading(const RecordingInfo& info, std::string symfs);
+
+/// For one that is named as it is read. Names come after the samples that need them, so if they are
+/// wanted the file at `path` is read ahead.
+SymbolizerOptions options_while_reading(const RecordingInfo& so_far, const std::string& path,
+                                        std::string symfs);
+
+}  // namespace pmuprof

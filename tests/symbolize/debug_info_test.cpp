@@ -1,0 +1,213 @@
+#include "core/base/text.hpp"
+#include "core/sys/kernel.hpp"
+#include "symbolize/elf/elf_file.hpp"
+#include "symbolize/symbolizer.hpp"
+#include "tests/symbolize/spin_bench.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+/// A symbolizer's view of ./p.
+struct SpinBinary {
+  explicit SpinBinary(const SpinBench& bench)
+      : module(symbolizer.add_module({.kind = ModuleKind::kFile,
+                                      .path = bench.dir / "p",
+                                      .build_id = ElfFile::open(bench.dir / "p")->build_id()})),
+        size(ElfFile::open(bench.dir / "p")->image().size()) {}
+
+  /// The first instruction on that line of spin.c.
+  FileOffset offset_of_line(std::uint32_t number) {
+    for (FileOffset offset{}; raw(offset) < size; offset = offset + 1) {
+      const SourceLine line = symbolizer.line_at(module, offset);
+      if (line.number == number && line.file.ends_with("/spin.c")) return offset;
+    }
+    FAIL("no instruction is on line " << number);
+    return {};
+  }
+
+  std::unique_ptr<Kernel> kernel = make_linux_kernel();
+  Symbolizer symbolizer{*kernel, {}};
+  ModuleId module;
+  std::size_t size;
+};
+
+constexpr std::string_view kSplitOff = "objcopy --only-keep-debug p p.debug; strip p; ";
+constexpr std::string_view kBuildIdOfP = "id=$(readelf -n p | sed -n 's/.*Build ID: //p'); ";
+
+TEST_CASE("inlined calls have their names and lines in every form of DWARF", "[debug-info]") {
+  const std::string compiler = GENERATE("gcc", "clang");
+  const std::string flags = GENERATE("", "-gdwarf-4", "-gz", "-gsplit-dwarf",
+                                     "-gsplit-dwarf -gdwarf-4", "-flto", "-static");
+  SKIP_UNLESS(has_program(compiler), compiler + " is not installed");
+  if (compiler == "clang" && flags == "-flto") return;  // It needs a linker plugin.
+  INFO(compiler << ' ' << flags);
+  SpinBench bench;
+  bench.sh("build " + compiler + " spin " + flags);
+  SpinBinary binary(bench);
+  const InlinedCalls calls = binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4));
+  REQUIRE(calls.size() == 2);
+  CHECK(calls[0].callee == "inner");
+  CHECK(calls[0].called_from.number == 7);
+  CHECK(calls[1].callee == "outer");
+  CHECK(calls[1].called_from.number == 10);
+  CHECK(calls[1].called_from.file == bench.dir / "spin.c");
+  CHECK(binary.symbolizer.warnings().empty());
+}
+
+TEST_CASE("a .dwo file of another build is ignored, and the lines remain", "[debug-info]") {
+  SpinBench bench;
+  bench.sh(
+      "build gcc spin -gsplit-dwarf; mv p kept; sed -i s/inner/wrong/ spin.c;"
+      "build gcc spin -gsplit-dwarf; mv kept p");
+  SpinBinary binary(bench);
+  CHECK(binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4)).empty());
+  REQUIRE(binary.symbolizer.warnings().size() == 1);
+  CHECK(binary.symbolizer.warnings()[0].code == "split-dwarf-missing");
+}
+
+TEST_CASE("inlined C++ functions have their scopes", "[debug-info]") {
+  SpinBench bench;
+  bench.sh(
+      "sed -i 's/^INLINED void inner.*/namespace deep { namespace { struct Box { &/;"
+      "5s/$/}; } }/; s/^  inner/deep::Box::inner/' spin.c; build g++ spin");
+  SpinBinary binary(bench);
+  const InlinedCalls calls = binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4));
+  REQUIRE_FALSE(calls.empty());
+  CHECK(calls[0].callee == "deep::(anonymous namespace)::Box::inner");
+}
+
+TEST_CASE("source that was edited since the build is withheld", "[debug-info]") {
+  const std::string compiler = GENERATE("gcc", "clang");
+  SKIP_UNLESS(has_program(compiler), compiler + " is not installed");
+  SpinBench bench;
+  bench.sh("build " + compiler + " spin -gdwarf-5");
+  SpinBinary binary(bench);
+  const SourceLine line = binary.symbolizer.line_at(binary.module, binary.offset_of_line(4));
+  const auto verdict = [&] {
+    const SourceText text = binary.symbolizer.source_text(binary.module, line.file);
+    CHECK(text.lines.empty() == text.warning.has_value());
+    return text.warning ? text.warning->code : std::string(trim(text.lines.at(3)));
+  };
+  const std::string loop = "for (int i = 0; i < 100000; i++) sink += i;";
+  CHECK(verdict() == loop);
+  // Only clang stores checksums, which see through a wrong time either way.
+  bench.sh("touch -d '1 minute' spin.c");
+  CHECK(verdict() == (compiler == "clang" ? loop : "source-changed"));
+  bench.sh("sed -i 1i// spin.c; touch -d " +
+           std::string(compiler == "clang" ? "yesterday" : "tomorrow") + " spin.c");
+  CHECK(verdict() == "source-changed");
+  bench.sh("rm spin.c");
+  CHECK(verdict() == "source-missing");
+}
+
+TEST_CASE("call graphs show inlined frames, and rows stay the real function's", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SpinBench bench;
+  bench.sh("build gcc spin; record -g ./p");
+  CHECK_CONTAINS(bench.sh("pmuprof report --format folded"), ";spin;outer;inner ");
+  CHECK_CONTAINS(bench.sh("pmuprof report"), "inner (inlined)");
+  CHECK_CONTAINS(bench.sh("pmuprof report --no-children"), "outer (inlined)");
+  CHECK_FALSE(contains(bench.sh("pmuprof report --no-inline"), "inner"));
+  CHECK(bench.top("symbol") == "spin");
+  CHECK(bench.top("srcline") == "spin.c:4");
+}
+
+TEST_CASE("a counter that a timer reads is not offered by line", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SpinBench bench;
+  bench.sh("build gcc spin; pmuprof record -q --weight page-faults ./p");
+  const JsonValue report = bench.report("--sort srcline --weight page-faults");
+  CHECK(report.warns("weight-not-per-line"));
+  CHECK_CONTAINS(report["weight"].text(), "clock");
+  const JsonValue row = report["rows"].find("srcline", "spin.c:4");
+  CHECK(row["source_file"].text() == bench.dir / "spin.c");
+  CHECK(row["weights"][1].is_null());
+}
+
+TEST_CASE("clang and gcc objects in one binary both have lines", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("clang"), "clang is not installed");
+  SpinBench bench;
+  bench.sh(R"(cp spin.c other.c
+    echo 'void a(void), b(void); int main(void) { a(); b(); return 0; }' >main.c
+    gcc -O2 -g -DSPIN=a -c spin.c; clang -O2 -g -DSPIN=b -c other.c
+    gcc -O2 -g -o p main.c spin.o other.o; record ./p)");
+  const JsonValue rows = bench.report("--sort symbol,srcline")["rows"];
+  CHECK(rows.find("srcline", "spin.c:4")["symbol"].text() == "a");
+  CHECK(rows.find("srcline", "other.c:4")["symbol"].text() == "b");
+}
+
+TEST_CASE("lines come from a separate debug file only if it belongs", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  struct Place {
+    std::string file;
+    std::string flags;
+    std::string environment;
+  };
+  const Place place =
+      GENERATE(Place{".debug/p.debug"},
+               Place{"root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug", "--symfs root"},
+               Place{".debug/.build-id/${id:0:2}/${id:2}/debug"},
+               Place{"server/buildid/$id/debuginfo", "", "DEBUGINFOD_URLS=file://$PWD/server"});
+  INFO(place.file);
+  SpinBench bench;
+  SKIP_UNLESS(
+      place.environment.empty() || contains(bench.sh("/sbin/ldconfig -p"), "libdebuginfod.so.1"),
+      "libdebuginfod is not installed");
+  bench.sh("build gcc wrong; objcopy --only-keep-debug p wrong.debug; build gcc spin; " +
+           std::string(kSplitOff) +
+           "objcopy --add-gnu-debuglink=p.debug p; mv p.debug right.debug;"
+           "install -D p root/$PWD/p; record ./p");
+  const auto put = [&](const std::string& file) {
+    bench.sh(std::string(kBuildIdOfP) + "rm -rf cache; install -D " + file + " " + place.file);
+  };
+  put("wrong.debug");
+  CHECK(bench.top("srcline", place.flags, place.environment).empty());
+  CHECK(bench.top("symbol", place.flags, place.environment).empty());
+  put("right.debug");
+  CHECK(bench.top("srcline", place.flags, place.environment) == "spin.c:4");
+  CHECK(bench.top("symbol", place.flags, place.environment) == "spin");
+  if (!place.environment.empty()) CHECK(bench.top("srcline").empty());
+}
+
+TEST_CASE("perf's build-id cache stands in for a deleted binary", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  SpinBench bench;
+  bench.sh("build gcc spin; perf record -q -e cpu-clock:u ./p; rm p");
+  CHECK(bench.top("symbol") == "spin");
+  CHECK(bench.top("srcline") == "spin.c:4");
+  CHECK(bench.top("symbol", "", "PERF_BUILDID_DIR=/nowhere").empty());
+}
+
+TEST_CASE("MiniDebugInfo names the functions of a stripped binary", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SpinBench bench;
+  bench.sh("build gcc spin; " + std::string(kSplitOff) +
+           "objcopy -S --keep-symbol=spin p.debug mini; rm p.debug; xz mini;"
+           "objcopy --add-section .gnu_debugdata=mini.xz p; record ./p");
+  CHECK(bench.top("symbol") == "spin");
+}
+
+TEST_CASE("traces and memory reports have lines and inlined calls", "[debug-info]") {
+  SKIP_WITHOUT_PROFILING();
+  SpinBench bench;
+  bench.sh(
+      "sed -i 's/100000/30/; s/400/2/' spin.c; build gcc spin -O1;"
+      "pmuprof trace -q --source step --function spin ./p");
+  const JsonValue edge =
+      parse_json(bench.sh("pmuprof trace --view edges --format json"))["edges"][0];
+  CHECK(edge["from_srcline"].text() == "spin.c:4");
+  CHECK(edge["from_inlined"][0].text() == "inner");
+  CHECK_CONTAINS(bench.sh("pmuprof trace --view list"), "from spin.c:4 in inner (inlined)");
+
+  bench.sh(
+      "sed -i 's/long sink;/long sink[1 << 22];/; s/i < 30/i < 400/; s/sink += i/sink[i << 13] = "
+      "1/'"
+      " spin.c; build gcc spin -O1; pmuprof record -q -e page-faults:u -c 1 -d ./p");
+  const JsonValue rows = bench.report("--mem --sort instruction,srcline")["rows"];
+  CHECK(rows.find("srcline", "spin.c:4")["inlined"][1].text() == "outer");
+}
+
+}  // namespace
+}  // namespace pmuprof::test
