@@ -138,14 +138,16 @@ std::optional<FunctionId> PlaceText::function_of(const ScriptPlace& place) {
   const ModuleId module = known_module(place);
   const FileOffset offset = named_offset(place);
   if (module_of(place).is_kernel()) return symbolizer_->function_at(module, Address{raw(offset)});
-  return symbolizer_->function_at(module, offset);
+  return symbolizer_->function_at(module, offset, place.time);
 }
 
 ModuleId PlaceText::known_module(const ScriptPlace& place) {
-  modules_.resize(processes_->module_count());
-  std::optional<ModuleId>& known = modules_[raw(place.location.module)];
-  if (!known) known = symbolizer_->add_module(module_of(place));
-  return *known;
+  // Modules without samples count too: they tell of runtimes that generate code.
+  while (modules_.size() < processes_->module_count()) {
+    modules_.push_back(
+        symbolizer_->add_module(processes_->module(static_cast<ModuleId>(modules_.size()))));
+  }
+  return modules_[raw(place.location.module)];
 }
 
 }  // namespace pmuprof

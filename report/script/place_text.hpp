@@ -57,7 +57,7 @@ class PlaceText : Pinned {
   const ProcessTable* processes_;
   Symbolizer* symbolizer_;
   bool inlined_;
-  std::vector<std::optional<ModuleId>> modules_;  ///< The symbolizer's ids, by the table's.
+  std::vector<ModuleId> modules_;  ///< The symbolizer's ids, by the table's.
   Interner<Key, std::uint32_t> places_;
   std::vector<std::string> texts_;
   std::size_t cached_bytes_ = 0;
