@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "report/profile/interner.hpp"
+#include "report/profile/merge.hpp"
 
 namespace pmuprof {
 namespace {
@@ -71,8 +72,10 @@ Warnings warnings_of_both(const BothSides<View>& views) {
   Warnings all;
   for (std::size_t side = 0; side < views.size(); ++side) {
     for (const Warning& warning : views.at(side).warnings) {
+      // A report of time has a column for each counter, but a comparison has none.
+      if (warning.code == "smeared" && views.at(side).weight.is_time) continue;
       if (std::ranges::count(views.at(1 - side).warnings, warning) == 0) {
-        all.push_back({warning.code, views.at(side).profile->path + ": " + warning.message});
+        all.push_back(warning_about(views.at(side).profile->path, warning));
       } else if (side == 0) {
         all.push_back(warning);
       }

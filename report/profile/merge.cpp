@@ -146,8 +146,7 @@ class ProfileMerger : Pinned {
       if (sources.size() == merged_.sources.size()) {
         merged_.warnings.push_back(warning);
       } else if (++said[warning.code] <= kMostOfAKind) {
-        merged_.warnings.push_back(
-            {warning.code, name_sources(merged_, sources) + ": " + warning.message});
+        merged_.warnings.push_back(warning_about(name_sources(merged_, sources), warning));
       } else {
         unsaid[warning.code].insert(sources.begin(), sources.end());
       }
@@ -182,6 +181,11 @@ void refuse_repeated_files(std::span<const std::string> paths) {
 }
 
 }  // namespace
+
+Warning warning_about(const std::string& files, Warning warning) {
+  if (!warning.message.starts_with(files + ' ')) warning.message.insert(0, files + ": ");
+  return warning;
+}
 
 Profile load_profiles(std::span<const std::string> paths, const LoadOptions& options,
                       const SystemFiles& system) {

@@ -13,4 +13,7 @@ namespace pmuprof {
 Profile load_profiles(std::span<const std::string> paths, const LoadOptions& options,
                       const SystemFiles& system);
 
+/// `warning` with the names of `files` in front, unless it starts with them already.
+Warning warning_about(const std::string& files, Warning warning);
+
 }  // namespace pmuprof
