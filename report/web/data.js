@@ -82,7 +82,7 @@ class PathIndex {
       if (frames.kind[paths.frame[path]] === 'inlined') this.host[path] = this.host[parent];
     }
     /** The paths that samples end in. */
-    this.ends = Array.from(new Set(pieces.path));
+    this.ends = Array.from(pieces.path.slice().sort()).filter((path, i, all) => path !== all[i + 1]);
     /** 1 where a path's last function is not also further up, so that recursion counts once. */
     this.isOutermost = new Uint8Array(count);
     const open = new Int32Array(frames.name.length);

@@ -76,7 +76,7 @@ class FlameGraph {
    * @param {number} measure
    */
   tally(box, measure) {
-    return this.scene.tree.tally(box, this.scene.sums.of(measure));
+    return this.scene.tree.tally(box, this.scene.sums, measure);
   }
 
   /** @param {Box} box */

@@ -6,14 +6,6 @@
  * @typedef {{first: number, last: number, threads: Set<number> | null}} Scope
  */
 
-/**
- * @typedef {object} MeasureSums
- * @property {Tallies} self By path: the samples that end there.
- * @property {Tallies} total By path: those that pass through, too.
- * @property {Tallies} functionSelf By frame. Inlined code counts for the function that holds it.
- * @property {Float64Array} functionTotal By frame.
- */
-
 /** @type {(count: number) => Tallies} */
 const emptyTallies = count => ({
   samples: new Float64Array(count),
@@ -42,7 +34,18 @@ function sumTallies(tallies, indices) {
   return sum;
 }
 
-/** Sums a measure when it is first asked for. */
+/**
+ * Works each measure's result out when it is first asked for.
+ * @template Result
+ * @param {(measure: number) => Result} compute
+ * @returns {(measure: number) => Result}
+ */
+function onDemand(compute) {
+  /** @type {Result[]} */
+  const known = [];
+  return measure => known[measure] || (known[measure] = compute(measure));
+}
+
 class Sums {
   /**
    * @param {Profile} profile
@@ -53,14 +56,15 @@ class Sums {
     this.profile = profile;
     this.index = index;
     this.scope = scope;
-    /** @type {MeasureSums[]} */
-    this.known = [];
-  }
-
-  /** @param {number} measure */
-  of(measure) {
-    if (!this.known[measure]) this.known[measure] = this.sum(this.profile.measures[measure]);
-    return this.known[measure];
+    this.pieces = profile.pieces.path.map((_, piece) => piece).filter(piece => this.holds(piece));
+    /** By frame: the samples taken in a function, or in code inlined into it. */
+    this.functionSelf = onDemand(measure => this.sumFunctionSelf(measure));
+    /** By frame: the weight of the samples that have it on their stack. */
+    this.functionTotal = onDemand(measure => this.sumFunctionTotal(measure));
+    /** By path: the samples that end there. */
+    this.self = onDemand(measure => this.sumSelf(measure));
+    /** By path: those that pass through, too. */
+    this.total = onDemand(measure => this.sumTotal(measure));
   }
 
   /** @param {number} piece */
@@ -71,29 +75,45 @@ class Sums {
     return slice[piece] >= first && slice[piece] <= last && (!threads || threads.has(thread[piece]));
   }
 
-  /** @param {Measure} measure */
-  sum(measure) {
-    const {paths, pieces, frames} = this.profile;
-    const {host, ends, isOutermost} = this.index;
-    const self = emptyTallies(host.length);
-    for (let piece = 0; piece < pieces.path.length; ++piece) {
-      if (this.holds(piece)) addTally(self, pieces.path[piece], measure, piece);
-    }
-    const functionSelf = emptyTallies(frames.name.length);
-    for (const path of ends) addTally(functionSelf, host[path], self, path);
+  /** @param {number} measure */
+  sumFunctionSelf(measure) {
+    const {pieces, frames, measures} = this.profile;
+    const sums = emptyTallies(frames.name.length);
+    this.pieces.forEach(piece =>
+      addTally(sums, this.index.host[pieces.path[piece]], measures[measure], piece));
+    sums.doubt = sums.doubt.map(doubt => doubt * doubt);
+    return sums;
+  }
+
+  /** @param {number} measure */
+  sumSelf(measure) {
+    const {pieces, measures} = this.profile;
+    const {host, ends} = this.index;
+    const sums = emptyTallies(host.length);
+    this.pieces.forEach(piece => addTally(sums, pieces.path[piece], measures[measure], piece));
     // Doubt adds up within a function, and in squares across functions. So each path takes its
     // part of its function's variance, which any sum of paths can then simply add.
-    for (const path of ends) self.doubt[path] *= functionSelf.doubt[host[path]];
-    functionSelf.doubt = functionSelf.doubt.map(doubt => doubt * doubt);
+    const variances = this.functionSelf(measure).doubt;
+    for (const path of ends) sums.doubt[path] *= Math.sqrt(variances[host[path]]);
+    return sums;
+  }
 
-    const total = emptyTallies(host.length);
-    const functionTotal = new Float64Array(frames.name.length);
-    for (let path = host.length - 1; path >= 0; --path) {
-      addTally(total, path, self, path);
-      if (path > 0) addTally(total, paths.parent[path], total, path);
-      if (isOutermost[path]) functionTotal[paths.frame[path]] += total.weight[path];
-    }
-    return {self, total, functionSelf, functionTotal};
+  /** @param {number} measure */
+  sumTotal(measure) {
+    const {parent} = this.profile.paths;
+    const sums = this.sumSelf(measure);
+    for (let path = parent.length - 1; path > 0; --path) addTally(sums, parent[path], sums, path);
+    return sums;
+  }
+
+  /** @param {number} measure */
+  sumFunctionTotal(measure) {
+    const {paths, frames} = this.profile;
+    const sums = new Float64Array(frames.name.length);
+    this.total(measure).weight.forEach((weight, path) => {
+      if (this.index.isOutermost[path]) sums[paths.frame[path]] += weight;
+    });
+    return sums;
   }
 
   /**
@@ -103,7 +123,7 @@ class Sums {
    */
   weightUnder(measure, isMatch) {
     const {parent, frame} = this.profile.paths;
-    const weights = this.of(measure).self.weight;
+    const weights = this.self(measure).weight;
     const isUnder = new Uint8Array(parent.length);
     let sum = 0;
     for (let path = 1; path < parent.length; ++path) {
@@ -145,10 +165,11 @@ class BoxTree {
 
   /**
    * @param {Box} box
-   * @param {MeasureSums} sums
+   * @param {Sums} sums
+   * @param {number} measure
    */
-  tally(box, sums) {
-    return sumTallies(this.inverted ? sums.self : sums.total, box.paths);
+  tally(box, sums, measure) {
+    return sumTallies(this.inverted ? sums.self(measure) : sums.total(measure), box.paths);
   }
 
   /**

@@ -19,14 +19,14 @@ const ROWS_AT_FIRST = 100;
  */
 function tableColumns({measures, ratios, frames}, sums, weight) {
   /** @type {(measure: number, frame: number) => Tally} */
-  const own = (measure, frame) => sumTallies(sums.of(measure).functionSelf, [frame]);
-  /** @type {(measure: number, title: string, weights: () => Float64Array) => Column} */
+  const own = (measure, frame) => sumTallies(sums.functionSelf(measure), [frame]);
+  /** @type {(measure: number, title: string, weights: Float64Array) => Column} */
   const shares = (measure, title, weights) => ({
     title, style: 'share', format: percentText,
-    value: frame => percentOf(measures[measure], weights()[frame]),
+    value: frame => percentOf(measures[measure], weights[frame]),
   });
   /** @type {(measure: number, title: string) => Column} */
-  const ownShares = (measure, title) => shares(measure, title, () => sums.of(measure).functionSelf.weight);
+  const ownShares = (measure, title) => shares(measure, title, sums.functionSelf(measure).weight);
   /** @type {(title: string, value: (frame: number) => number, format: Column['format']) => Column} */
   const figures = (title, value, format) => ({
     title, style: 'faint',
@@ -38,7 +38,7 @@ function tableColumns({measures, ratios, frames}, sums, weight) {
     ownShares(weight, 'Self'),
     figures('±', frame => errorOf(measures[weight], own(weight, frame)), pointsText),
     figures('Amount', frame => own(weight, frame).weight, amount => amountText(measures[weight], amount)),
-    shares(weight, 'Total', () => sums.of(weight).functionTotal),
+    shares(weight, 'Total', sums.functionTotal(weight)),
     {title: 'Function', style: 'name text', value: frame => frames.name[frame]},
     {title: 'Binary', style: 'faint text', value: frame => placeText(frames, frame)},
   ];
@@ -88,11 +88,12 @@ class FunctionTable {
   /** @param {FlameScene} scene */
   show({sums, weight, isMatch}) {
     const {frames, measures} = this.profile;
-    const totals = measures.map((_, measure) => sums.of(measure).functionTotal);
+    const totals = sums.functionTotal(weight);
+    const shown = [totals, ...measures.map((_, measure) => sums.functionSelf(measure).weight)];
     this.frames = frames.kind.map((_, frame) => frame).filter(frame =>
       frames.kind[frame] !== 'root' && frames.kind[frame] !== 'command' &&
-      (!isMatch || isMatch[frame]) && totals.some(total => total[frame] > 0));
-    this.frames.sort((a, b) => totals[weight][b] - totals[weight][a]);
+      (!isMatch || isMatch[frame]) && shown.some(weights => weights[frame] > 0));
+    this.frames.sort((a, b) => totals[b] - totals[a]);
     this.columns = tableColumns(this.profile, sums, weight);
     this.limit = ROWS_AT_FIRST;
     this.sort();
