@@ -64,6 +64,32 @@ std::vector<BoxPlace> place_boxes(const std::vector<FlameBox>& boxes) {
   return places;
 }
 
+/// "std::map<int, ns::Key>::at<long>" becomes "at".
+std::string unqualified_name(std::string_view name) {
+  std::string own;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool is_operator = own.ends_with("operator") || own.ends_with("operator<");
+    if (letter == '<' && (depth > 0 || !is_operator)) {
+      ++depth;
+    } else if (depth > 0) {
+      depth -= letter == '>' ? 1 : 0;
+    } else if (letter == ':' && own.ends_with(':')) {
+      own.clear();
+    } else if (letter == '(' && !own.empty() && !is_operator) {
+      break;
+    } else {
+      own += letter;
+    }
+  }
+  return own.empty() ? std::string(name) : own;
+}
+
+std::string box_label(std::string_view name, std::size_t columns) {
+  const std::string whole = harmless(name);
+  return elide_middle(display_width(whole) <= columns ? whole : unqualified_name(whole), columns);
+}
+
 std::string box_element(const FlameBox& box, double x, double y, double width) {
   constexpr double kPadding = 3;
   constexpr double kFewestLetters = 4;
@@ -73,9 +99,8 @@ std::string box_element(const FlameBox& box, double x, double y, double width) {
       xml_text(box.tooltip.empty() ? box.name : box.tooltip), x, y, width > 2 ? width - 0.6 : width,
       kSvgRow - 1, box.colour.red, box.colour.green, box.colour.blue);
   if (const double letters = (width - (2 * kPadding)) / kSvgLetter; letters >= kFewestLetters) {
-    text +=
-        fmt::format(R"(<text x="{:.2f}" y="{:.1f}">{}</text>)", x + kPadding, y + 12.5,
-                    xml_text(elide_middle(harmless(box.name), static_cast<std::size_t>(letters))));
+    text += fmt::format(R"(<text x="{:.2f}" y="{:.1f}">{}</text>)", x + kPadding, y + 12.5,
+                        xml_text(box_label(box.name, static_cast<std::size_t>(letters))));
   }
   return text + "</g>\n";
 }

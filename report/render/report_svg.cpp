@@ -24,11 +24,13 @@ void add_command_boxes(const View& view, const std::string& command, const CallT
   constexpr FlameColour kKernelColour{0xa9, 0xc9, 0xf0};
   const auto first = static_cast<std::uint32_t>(boxes.size());
   boxes.push_back(weighed_box(view, 0, command, tree.nodes.front().total));
-  for (const CallTree::Node& node : std::span(tree.nodes).subspan(1)) {
+  for (std::size_t i = 1; i < tree.nodes.size(); ++i) {
+    const CallTree::Node& node = tree.nodes[i];
     const Frame& frame = (*view.profile)[node.frame];
     FlameBox& box =
         boxes.emplace_back(weighed_box(view, first + node.parent, frame.label, node.total));
     box.colour = frame.in_kernel ? kKernelColour : flame_colour_of(frame.label);
+    box.tooltip += ", ±" + points_text(view.weight.error(view.weight.of(tree.tallies[i])));
     if (frame.inlined) box.tooltip += " (inlined)";
   }
 }

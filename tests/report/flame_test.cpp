@@ -58,6 +58,11 @@ TEST_CASE("a flame graph puts siblings in order of name under their parent", "[f
   CHECK_FALSE(contains(svg, "dust"));
 }
 
+TEST_CASE("a name too long for its box loses its scopes and template arguments", "[flame]") {
+  const std::string name = "std::map<ns::" + std::string(200, 'K') + ">::at<long>";
+  CHECK_CONTAINS(render_flame_svg({.boxes = {{.name = name, .value = 1}}}), ">at</text>");
+}
+
 TEST_CASE("the SVG report follows the weight and the filters", "[flame]") {
   MadeRecording made({{"cpu-clock", "page-faults"}}, PERF_SAMPLE_CALLCHAIN);
   const std::string path = write_two_phases(made);
