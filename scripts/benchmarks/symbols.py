@@ -49,7 +49,8 @@ def main() -> int:
         "build/workloads/containers"
     )
     if is_stale or sample_count() < SAMPLES:
-        record(SAMPLES // FREQUENCY + 2)
+        # At this rate much of the time goes to taking samples.
+        record(2 * SAMPLES // FREQUENCY)
     samples = sample_count()
     theirs = [perf, "report", "--stdio", "-i", DATA, "--sort", "symbol"]
     # They take turns, so that the machine's load falls on both alike.

@@ -74,7 +74,7 @@ TEST_CASE("frame pointers give the callers", "[record]") {
   const ScratchDir scratch;
   const Outcome folded = shell(scratch.path(),
                                "pmuprof record --call-graph fp lifecycle threads 100 && "
-                               "pmuprof report --format folded");
+                               "pmuprof report --format folded --no-inline");
   CHECK_CONTAINS(folded.out, ";main;first_spin ");
 }
 
