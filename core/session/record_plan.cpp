@@ -252,6 +252,24 @@ CounterSpan counter_span(const RecordPlan& plan, const Target& target) {
   return any_cpu ? CounterSpan::kThread : CounterSpan::kThreadOnCpu;
 }
 
+void choose_sample_fields(Kernel& kernel, const RecordOptions& options, const RecordPlan& plan,
+                          PlannedGroup& group) {
+  const Architecture architecture = architecture_named(kernel.architecture());
+  for (const auto& filter : group.access_filters) {
+    group.events[filter.first].attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
+  }
+  for (Event& event : group.events) {
+    if (event.attr.sample_period == 0) continue;
+    set_sample_fields(event.attr, options, architecture);
+    if (plan.stack_bytes > 0) ask_for_stack_copy(plan, architecture, event.attr);
+    if (group.sample_read) event.attr.sample_type |= PERF_SAMPLE_READ;
+    if (group.samples_bts) event.attr.sample_type |= PERF_SAMPLE_ADDR;
+    if (options.wants_branch_stacks() && uses_core_counter(event)) {
+      ask_for_branch_stack(kernel, options, event);
+    }
+  }
+}
+
 }  // namespace
 
 bool RecordPlan::follows_threads() const {
@@ -267,7 +285,6 @@ std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes)
 RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target) {
   EventTrial trial(kernel, options.privilege);
   const KernelFeatures features = probe_features(trial);
-  const Architecture architecture = architecture_named(kernel.architecture());
   RecordPlan plan{.tracker = make_tracker(target, features),
                   .ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size()),
                   .ring_pages_given = options.ring_pages.has_value(),
@@ -281,20 +298,8 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
     group.samples_bts =
         options.trace.source == trace_source::kBts && uses_core_counter(group.events.front());
-    for (const auto& filter : group.access_filters) {
-      group.events[filter.first].attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
-    }
-    for (Event& event : group.events) {
-      set_common_fields(event.attr, features);
-      if (event.attr.sample_period == 0) continue;
-      set_sample_fields(event.attr, options, architecture);
-      if (plan.stack_bytes > 0) ask_for_stack_copy(plan, architecture, event.attr);
-      if (group.sample_read) event.attr.sample_type |= PERF_SAMPLE_READ;
-      if (group.samples_bts) event.attr.sample_type |= PERF_SAMPLE_ADDR;
-      if (options.wants_branch_stacks() && uses_core_counter(event)) {
-        ask_for_branch_stack(kernel, options, event);
-      }
-    }
+    for (Event& event : group.events) set_common_fields(event.attr, features);
+    choose_sample_fields(kernel, options, plan, group);
     perf_event_attr& leader = group.events.front().attr;
     target.prepare_leader(leader);
     group.follows_threads = group.sample_read && leader.inherit && !features.inherited_reads;

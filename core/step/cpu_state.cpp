@@ -51,7 +51,7 @@ Known stack_pointer_in(const KnownRegisters& registers) { return registers.get(4
 
 std::size_t Breakpoints::capacity(Tid /*tid*/) { return 4; }
 
-bool Breakpoints::write(Tid tid, std::span<const Address> wanted) {
+bool Breakpoints::write(Tid tid, std::span<const Address> wanted) const {
   constexpr std::size_t kControl = 7;
   std::uint64_t enabled = 0;
   for (std::size_t slot = 0; slot < wanted.size(); ++slot) {
@@ -113,7 +113,7 @@ std::size_t Breakpoints::capacity(Tid tid) {
   return std::min<std::size_t>(registers.info & 0xff, kMost);
 }
 
-bool Breakpoints::write(Tid tid, std::span<const Address> wanted) {
+bool Breakpoints::write(Tid tid, std::span<const Address> wanted) const {
   constexpr std::uint32_t kFourBytesInUserCode = (0xf << 5) | (2 << 1);
   DebugRegisters registers;
   const std::size_t used = std::max(wanted.size(), count_);
@@ -132,7 +132,7 @@ Architecture stepped_architecture() { return Architecture::kOther; }
 std::optional<CpuState> read_cpu_state(Tid, bool) { return std::nullopt; }
 Known stack_pointer_in(const KnownRegisters&) { return std::nullopt; }
 std::size_t Breakpoints::capacity(Tid) { return 0; }
-bool Breakpoints::write(Tid, std::span<const Address>) { return false; }
+bool Breakpoints::write(Tid, std::span<const Address>) const { return false; }
 
 #endif
 

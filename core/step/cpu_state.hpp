@@ -43,7 +43,7 @@ class Breakpoints {
  private:
   static constexpr std::size_t kMost = 16;
 
-  bool write(Tid tid, std::span<const Address> wanted);
+  bool write(Tid tid, std::span<const Address> wanted) const;
 
   std::array<Address, kMost> addresses_{};
   std::size_t count_ = 0;

@@ -192,7 +192,7 @@ void WeightEstimator::keep_thread_totals(const std::vector<double>& plain,
   }
 }
 
-WeightEstimate WeightEstimator::estimate(std::size_t counter, std::vector<double> plain,
+WeightEstimate WeightEstimator::estimate(std::size_t counter, const std::vector<double>& plain,
                                          bool windows_only) const {
   // Weights are only ever multiplied, so a cell needs a trace of one to be able to gain any.
   const double trace = 1e-12 * total_of(plain) / std::max(1.0, functions_.samples[0]);

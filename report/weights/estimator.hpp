@@ -26,7 +26,7 @@ class WeightEstimator {
   WeightEstimator(const Profile& profile, const GapLog& log);
 
   /// `plain` is each cell's share of the deltas of the log's `counter`th counter.
-  [[nodiscard]] WeightEstimate estimate(std::size_t counter, std::vector<double> plain,
+  [[nodiscard]] WeightEstimate estimate(std::size_t counter, const std::vector<double>& plain,
                                         bool windows_only) const;
 
  private:

@@ -27,6 +27,7 @@ Partition Partition::by_call_path(const Profile& profile) {
     return 1 + number;
   };
   std::vector<Part> paths;  // By stack.
+  paths.reserve(profile.stacks.size());
   for (const StackNode& node : profile.stacks) {
     paths.push_back(part_under(node.caller == kNoStack ? 0 : paths[raw(node.caller)],
                                raw(profile[node.site].frame)));
