@@ -1,6 +1,7 @@
 # Compiler settings that every target of the project shares.
 option(PMUPROF_WERROR "Treat warnings as errors" ON)
 option(PMUPROF_SANITIZE "Build with ASan and UBSan" OFF)
+option(PMUPROF_UNITY "Compile each folder as one unit: a much quicker full build, a slower edit" ON)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -16,6 +17,7 @@ target_compile_options(pmuprof_options INTERFACE
   -Wimplicit-fallthrough -Wold-style-cast
   -Wno-missing-field-initializers # designated initializers leave the rest at their defaults
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # g++ 12 raises it falsely inside std::string
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # and this for any source included in a unit
   $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)
 
 if(PMUPROF_SANITIZE)
@@ -33,3 +35,13 @@ foreach(linker mold lld)
     break()
   endif()
 endforeach()
+
+function(pmuprof_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PMUPROF_UNITY} UNITY_BUILD_MODE GROUP)
+  list(FILTER ARGN EXCLUDE REGEX "/main\\.cpp$")
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()

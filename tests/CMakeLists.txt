@@ -24,6 +24,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(workloads|fuzz)/")
 add_executable(pmuprof_tests ${sources})
+pmuprof_compile_by_folder(pmuprof_tests ${sources})
 set_target_properties(pmuprof_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(pmuprof_tests PRIVATE pmuprof_cmd Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_options(pmuprof_tests PRIVATE -O0 -g0) # they compile three times faster
