@@ -35,12 +35,12 @@ std::string as_string(Bytes bytes) {
 }
 
 /// scripts/fuzz starts from the small recordings that these tests make.
-const std::string& kept_as_seed(const std::string& recording) {
+Bytes kept_as_seed(const std::string& recording) {
   if (const char* folder = std::getenv("PMUPROF_KEEP_SEEDS")) {
     write_whole_file(folder + ("/" + std::to_string(std::hash<std::string>()(recording))),
                      recording);
   }
-  return recording;
+  return as_recording(recording);
 }
 
 RecordedEvent event_with(std::uint64_t fields, std::uint64_t id = 1) {
@@ -172,7 +172,7 @@ TEST_CASE("whatever is written comes back whole and in time order", "[reading][s
     }
     const std::string recording = written_as((seed & 1U) != 0, (seed & 2U) != 0, info, rounds);
 
-    Reader reader(as_recording(seed < 76 ? kept_as_seed(recording) : recording));
+    Reader reader(seed < 76 ? kept_as_seed(recording) : as_recording(recording));
     std::vector<std::string> found;
     while (const Item* item = reader.next()) {
       ByteBuffer again(item->record.bytes().begin(), item->record.bytes().end());
@@ -192,7 +192,7 @@ TEST_CASE("whatever is written comes back whole and in time order", "[reading][s
 TEST_CASE("a big-endian recording reads like any other", "[reading][seeds]") {
   const std::string recording = big_endian_recording(
       GENERATE(BigEndianLayout::kFile, BigEndianLayout::kFileOf32Bits, BigEndianLayout::kPipe));
-  Reader reader(as_recording(kept_as_seed(recording)));
+  Reader reader(kept_as_seed(recording));
   CHECK(reader.info().host.hostname == "mainframe");
   CHECK(reader.info().events.at(0).name == "cycles:upp");
   CHECK(reader.info().events.at(1).name == "faults");
@@ -227,7 +227,7 @@ TEST_CASE("a deferred call chain joins the samples of its thread", "[reading][se
   frames.finish();
 
   const std::string recording = bare_stream(event, records);
-  Reader reader(as_recording(kept_as_seed(recording)));
+  Reader reader(kept_as_seed(recording));
   std::vector<Words> chains;
   while (const Item* item = reader.next())
     chains.emplace_back(item->sample.callchain.begin(), item->sample.callchain.end());
@@ -244,7 +244,7 @@ TEST_CASE("a hardware trace stays whole among compressed records", "[reading][se
   encode_aux_trace(intel_bts_format(8), {}, as_recording(std::string(48, 't')), records);
   encode_sample(info.events[0].attr, {.time = 2}, records);
   const std::string recording = written_as(false, true, info, {records});
-  Reader reader(as_recording(kept_as_seed(recording)));
+  Reader reader(kept_as_seed(recording));
   CHECK(sample_times(reader) == Words{1, 2});
   CHECK(reader.storage().trace_bytes >= 48);
   const std::uint64_t place = recording.find(std::string(48, 't')) - 48;
@@ -371,7 +371,7 @@ TEST_CASE("a tracepoint without a name takes it from the tracing data", "[readin
   record.put(static_cast<std::uint32_t>(data.size()));
   record.finish();
   const std::string recording = bare_stream(event, records) + data;
-  CHECK(Reader(as_recording(kept_as_seed(recording))).info().events[0].name == "demo:ping");
+  CHECK(Reader(kept_as_seed(recording)).info().events[0].name == "demo:ping");
 }
 
 }  // namespace
