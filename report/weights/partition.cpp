@@ -10,7 +10,7 @@ namespace pmuprof {
 
 Partition Partition::by_function(const Profile& profile) {
   Partition partition;
-  partition.parents_.resize(1 + profile.frames.size());
+  partition.parents_ = std::vector<Part>(1 + profile.frames.size());
   for (const Cell& cell : profile.cells) {
     partition.leaves_.push_back(1 + raw(profile.leaf_of(cell.stack)));
   }

@@ -19,11 +19,14 @@
 
 #define KEPT extern "C" __attribute__((noinline))
 
-static long ticks;
-static volatile long alarms, turns;
-static char* volatile guarded;
-static sigjmp_buf landing;
-static char* self;
+namespace {
+long ticks;
+volatile long alarms, turns;
+char* volatile guarded;
+sigjmp_buf landing;
+char* self;
+void (*volatile loaded)(long);
+}  // namespace
 
 KEPT void tick() { __atomic_add_fetch(&ticks, 1, __ATOMIC_RELAXED); }
 
@@ -116,7 +119,7 @@ namespace shapes {
 template <int N>
 __attribute__((noinline)) void throws() {
   tick();
-  throw N;
+  throw int{N};
 }
 template <int N>
 __attribute__((noinline)) void many() {
@@ -165,7 +168,6 @@ KEPT void unsteppable() {
 }
 
 // A thread that is already running calls a function that dlopen brings in.
-static void (*volatile loaded)(long);
 KEPT void loads() {
   pthread_t thread;
   pthread_create(
@@ -211,7 +213,7 @@ int main(int argc, char** argv) {
   if (is("jumps_out") && sigsetjmp(landing, 0) == 0) jumps_out();
   try {
     if (is("throws")) shapes::throws<1>();
-  } catch (int) {
+  } catch (int) {  // NOLINT(bugprone-empty-catch): landing here is the point.
   }
   printf("%ld\n", ticks);
   tick();

@@ -60,7 +60,7 @@ FRAME void descend(int depth) {
   } else {
     spin();
   }
-  sink = locals[0];
+  sink = (unsigned char)locals[0];
 }
 
 FRAME void deep_root(void) { descend(100); }
@@ -70,7 +70,7 @@ FRAME void array_root(void) {
   char array[16384];
   memset(array, 1, sizeof array);
   spin();
-  sink = array[sink % 2];
+  sink = (unsigned char)array[sink % 2];
 }
 
 // Its frame's address takes an expression to find.
