@@ -187,6 +187,9 @@ class StatCommand final : public Subcommand {
       pair.b.subject = texts[1];
       output.write(render_stat_comparison(pair.a, pair.b, render_));
     } else {
+      pair.a.warnings.push_back(
+          {"no-comparison",
+           "nothing was compared, as a command stopped before each had run twice"});
       show(pair.a, context.console, output);
     }
     return pair.exit_code;

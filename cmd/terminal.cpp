@@ -1,6 +1,7 @@
 #include "cmd/terminal.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +60,14 @@ bool run_pager(std::string_view pager, std::string_view text) {
   return code != kShellCannotRun && code != kShellNotFound;
 }
 
+bool holds_a_recording(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  std::string magic(8, ' ');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
+}
+
 }  // namespace
 
 TextStyle output_style(const Console& console) {
@@ -79,6 +88,9 @@ void page(const Console& console, std::string_view text) {
 }
 
 void write_output_file(const std::string& path, std::string_view text) {
+  if (holds_a_recording(path)) {
+    throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
+  }
   std::ofstream file(path, std::ios::binary);
   file << text;
   file.close();

@@ -51,6 +51,7 @@ class TraceCommand final : public Subcommand {
 
   int run(const Context& context) override {
     view_.format = format_.value_or(TraceFormat::kText);
+    check_trace_view(view_);
     return runs_a_command() ? record_trace(context) : show(context);
   }
 
@@ -66,8 +67,11 @@ class TraceCommand final : public Subcommand {
                   {"lbr", TraceSource::kLbr},
                   {"branches", TraceSource::kBranches}},
                  "Where branches come from (default: the first of these that works)");
-    flags.text("--function", "NAME", options_.request.function,
-               "Trace only while this function runs, by stepping");
+    flags.option("--function", "NAME", "Trace only while this function runs, by stepping",
+                 [this](const std::string& name) {
+                   if (name.empty()) throw UsageError("--function was given no name");
+                   options_.request.function = name;
+                 });
     flags.count("--max-branches", "N", options_.max_branches,
                 "End the trace there, and let the command finish");
     flags.count("-c,--count", "N", options_.request.period, "Sample every Nth branch");

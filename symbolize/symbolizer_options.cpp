@@ -12,7 +12,7 @@ SymbolizerOptions options_after_reading(const RecordingInfo& info, std::string s
   return {.symfs = std::move(symfs),
           .kernel_release = info.host.os_release,
           .listed = info.listed_symbols,
-          .recording = [&info]() -> const RecordingInfo& { return info; }};
+          .recording = [held = &info]() -> const RecordingInfo& { return *held; }};
 }
 
 SymbolizerOptions options_while_reading(const RecordingInfo& so_far, const std::string& path,

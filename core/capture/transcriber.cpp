@@ -24,8 +24,15 @@ void Transcriber::add(Batch batch, ByteBuffer& out) {
   // Under the kernel's own clock, only the records themselves tell the time.
   const Nanos now = plan_->tracker.attr.use_clockid ? batch.started_at : order_.newest();
   for (const Route& route : batch.opened) routes_.emplace(route.id, route);
-  for_each_record(batch.records,
-                  [this](Record record) { order_.push(layout_.time(record), record); });
+  Bytes rest = batch.records;
+  while (const std::optional<Record> record = Record::first_of(rest)) {
+    rest = rest.subspan(record->size());
+    Nanos time = layout_.time(*record);
+    // The kernel stamps a loss just after the record that it precedes, whose deltas span it.
+    const auto next = record->type() == PERF_RECORD_LOST ? Record::first_of(rest) : std::nullopt;
+    if (next) time = std::min(time, layout_.time(*next));
+    order_.push(time, *record);
+  }
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
   release(now - std::min(now, kLongestLateness), out);
   for (Stage* const stage : stages_) stage->end_batch(out);

@@ -180,7 +180,13 @@ class Reader::State {
     return prepare(*placed, {});
   }
 
-  void queue(const TimedRecord& timed) {
+  void queue(TimedRecord timed) {
+    // The kernel stamps a loss just after the record that it precedes, whose deltas span it. Our
+    // own recorder has put that right already.
+    constexpr Nanos kLossStampDelay = 20 * kMicrosecond;
+    if (timed.record.type() == PERF_RECORD_LOST && !info_.plan && timed.time > kLossStampDelay) {
+      timed.time -= kLossStampDelay;
+    }
     if (stored_.is_stable && is_word_aligned(timed.record)) {
       order_.push_borrowed(timed.time, timed.record, timed.tag);
     } else {

@@ -139,6 +139,8 @@ BuildId Synthesizer::build_id_of(const std::string& directory, const MmapRecord&
   if (id.empty())
     id = read_build_id(fmt::format("{}/root{}", directory, map.path), map.inode.inode);
   if (id.empty()) id = read_build_id(directory + "/exe", map.inode.inode);
+  // The process may have exited since its maps were read.
+  if (id.empty()) id = read_build_id(std::string(map.path), map.inode.inode);
   return id;
 }
 

@@ -62,6 +62,7 @@ LineId MergedCode::add_line(const Profile& part, LineId line) {
 
 std::vector<SiteId> MergedCode::add_sites(const Profile& part, SourceId source) {
   std::vector<ModuleId> modules;
+  modules.reserve(part.modules.size());
   for (const Module& module : part.modules) modules.push_back(add_module(module, source));
   std::vector<std::optional<FrameId>> frames(part.frames.size());
   const auto merged_frame = [&](FrameId id, ModuleId module) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -20,7 +21,7 @@ bool has_access_key(const AccessTable& table, AccessKey key) {
 }
 
 std::string cycles_text(std::optional<double> cycles) {
-  return cycles ? with_commas(static_cast<std::uint64_t>(*cycles + 0.5)) : "-";
+  return cycles ? with_commas(static_cast<std::uint64_t>(std::llround(*cycles))) : "-";
 }
 
 std::string accesses_summary(const MemoryProfile& profile) {

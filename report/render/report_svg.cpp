@@ -58,7 +58,9 @@ std::vector<FlameBox> boxes_of(const View& view) {
 
 std::string render_svg(const View& view) {
   FlameGraph graph{.title = command_summary(view.profile->info, {})};
-  for (const auto& [label, text] : heading_facts(view)) graph.notes.push_back(label + ": " + text);
+  for (const auto& [label, text] : heading_facts(view)) {
+    graph.notes.push_back(fmt::format("{}: {}", label, text));
+  }
   for (const Warning& warning : view.warnings) graph.notes.push_back("Note: " + warning.message);
   if (!view.weight.terms.empty()) graph.boxes = boxes_of(view);
   return render_flame_svg(graph);

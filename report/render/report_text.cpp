@@ -61,7 +61,9 @@ std::vector<Table::Cell> row_cells(const View& view, const Row& row) {
   const bool sampled = row.self.samples > 0;
   std::vector<Table::Cell> cells = {
       share_cell(weight, row.self.weight),
-      {sampled ? points_text(weight.error(row.self)) : "", Tone::kFaint}};
+      {sampled || (row.self.weight > 0 && !row.unattributed) ? points_text(weight.error(row.self))
+                                                             : "",
+       Tone::kFaint}};
   if (view.has_children) cells.push_back(share_cell(weight, row.children));
   cells.push_back({sampled ? with_commas(row.self.samples) : "", Tone::kFaint});
   add_side_cells(view, row.tallies, cells);

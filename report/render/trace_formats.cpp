@@ -21,11 +21,15 @@ Warnings write_trace_view(const TraceViewOptions& options, TraceWalk& walk, Trac
 
 }  // namespace
 
-Warnings show_trace(const TraceViewOptions& options, const SystemFiles& system, std::ostream& out) {
+void check_trace_view(const TraceViewOptions& options) {
   if (options.format == TraceFormat::kPerfetto &&
       options.view.value_or(TraceView::kCalls) != TraceView::kCalls) {
-    throw UsageError("--format perfetto shows only calls", "leave out --view");
+    throw UsageError("--format perfetto shows only calls", "Leave out --view.");
   }
+}
+
+Warnings show_trace(const TraceViewOptions& options, const SystemFiles& system, std::ostream& out) {
+  check_trace_view(options);
   TraceWalk walk(options.path, options.symfs, system);
   TraceOutput output(out, options.style);
   Warnings warnings = write_trace_view(options, walk, output);

@@ -25,6 +25,9 @@ struct TraceViewOptions {
   TextStyle style;
 };
 
+/// Throws UsageError if the format cannot show the view.
+void check_trace_view(const TraceViewOptions& options);
+
 /// Writes the view as it reads the file, and stops early if `out` fails. Throws Error if the file
 /// holds no branch trace. The output includes the warnings that it returns.
 Warnings show_trace(const TraceViewOptions& options, const SystemFiles& system, std::ostream& out);

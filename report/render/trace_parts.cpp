@@ -51,6 +51,7 @@ std::string site_fields_json(std::string_view end, const CodeSite& site) {
   }
   if (site.source.inlined.empty()) return fields;
   std::vector<std::string> names;
+  names.reserve(site.source.inlined.size());
   for (const std::string& name : site.source.inlined) names.push_back(quoted_or_null(name));
   return fields + fmt::format(R"(, "{}_inlined": [{}])", end, join(names, ", "));
 }

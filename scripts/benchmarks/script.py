@@ -33,7 +33,7 @@ def cpu_seconds(command: list[str], output: str = os.devnull) -> float:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise RuntimeError(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def compare() -> bool:

@@ -52,15 +52,15 @@ class Bench:
         return 100 * faults[symbol] / faults.total()
 
     def phases(self) -> bool:
-        print("turn, µs   auto, 1 thread   auto, 2 threads   perf, 1 thread   (load_data's share)")
+        print("turn, µs   auto, 1 thread   auto, 2 threads   auto with -g   perf   (load_data's share)")
         shares = []
         for turn in (50000, 5000, 1000, 500, 250, 125):
             command = [WORKLOADS + "phases", str(turn), "3"]
-            for threads in ("1", "2"):
-                self.record(*command, threads)
+            for words in (command, [*command, "2"], ["-g", *command]):
+                self.record(*words)
                 shares.append(field(self.rows(), "load_data"))
             theirs = self.perf_share("load_data", command)
-            print(f"{turn:8} {shares[-2]:15.1f}% {shares[-1]:16.1f}% {theirs:15.1f}%")
+            print(f"{turn:8} {shares[-3]:15.1f}% {shares[-2]:16.1f}% {shares[-1]:13.1f}% {theirs:5.1f}%")
         return min(shares) >= 93
 
     def locking(self) -> bool:
@@ -74,10 +74,10 @@ class Bench:
         return all(abs(share - reference) <= 8 for share in shares)
 
     def turns(self, mode: str, runs: int) -> tuple[list[float], list[float]]:
-        """How far each row of each run is off, and its stated error."""
+        """How far each row of each run is off, and its stated error. Every other run has stacks."""
         offs, errors, plain_offs = [], [], []
         for seed in range(runs):
-            printed = self.record(WORKLOADS + "turns", mode, "3", str(seed))
+            printed = self.record(*["-g"] * (seed % 2), WORKLOADS + "turns", mode, "3", str(seed))
             truth = Counter({line.split()[0]: int(line.split()[1]) for line in printed.splitlines()})
             rows, plain = self.rows(), self.rows("delta")
             for name, faults in truth.items():
@@ -95,7 +95,7 @@ class Bench:
         return max(offs) <= 5 and held >= 0.88 and median <= 5
 
     def equal(self) -> bool:
-        return max(self.turns("equal", 3)[0]) <= 5
+        return max(self.turns("equal", 4)[0]) <= 5
 
     def short_threads(self) -> bool:
         command = [WORKLOADS + "lifecycle", "short-threads", "600", "2000"]
@@ -120,8 +120,12 @@ class Bench:
         print("distance from a period-1 recording   self: auto  delta   inclusive: auto  delta")
         met = True
         for name, command in programs.items():
-            self.record("-g", "-m", "16M", "-e", "page-faults", "-c", "1", *command)
+            self.record("-g", "-m", "256M", "-e", "page-faults", "-c", "1", *command)
             truth = self.rows()
+            missed = sum(row["percent"] for row in truth if row.get("unattributed"))
+            if missed > 1:
+                print(f"{name}: the period-1 recording lost {missed:.0f}% of the faults")
+                met = False
             distances = []
             for _ in range(5):
                 self.record("-g", *command)
@@ -146,7 +150,7 @@ def distance(rows: Rows, truth: Rows, column: str) -> float:
         for row in side:
             key = row["dso"], row.get("label") or row["symbol"]
             difference[key] = difference.get(key, 0) + sign * row[column] / total
-    return sum(map(abs, difference.values())) / 2
+    return sum(abs(part) for part in difference.values()) / 2
 
 
 def main() -> int:

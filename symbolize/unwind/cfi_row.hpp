@@ -27,6 +27,7 @@ class CfiRow {
 
  private:
   struct Free {
+    // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): libdw allocates it so.
     void operator()(Dwarf_Frame_s* frame) const { std::free(frame); }
   };
 

@@ -65,6 +65,7 @@ std::unique_ptr<TableCopy> TableCopy::make(std::uint64_t size, const Reader& rea
 
 // calloc leaves the pages of a large block untouched, so the zeros take no memory.
 TableCopy::TableCopy(std::uint64_t size, const Reader& read, bool with_code)
+    // NOLINTNEXTLINE(cppcoreguidelines-no-malloc)
     : bytes_(static_cast<std::byte*>(std::calloc(size + 1, 1))), size_(size) {
   if (!bytes_ || !copy_tables(read) || (with_code && !copy(read, 0, size))) return;
   elf_version(EV_CURRENT);

@@ -30,6 +30,7 @@ class TableCopy : Pinned {
 
  private:
   struct Free {
+    // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): it pairs with calloc.
     void operator()(std::byte* bytes) const { std::free(bytes); }
   };
 

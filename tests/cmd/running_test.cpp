@@ -53,6 +53,13 @@ TEST_CASE("a recording that cannot start leaves the old ones alone", "[running]"
   CHECK(shell(scratch.path(), "ls -A; cat perf.*").out == "perf.data\nperf.data.old\nnewold");
 }
 
+TEST_CASE("a report is not written over a recording", "[running]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  CHECK(shell(scratch.path(), "pmuprof record true && pmuprof report -o perf.data").code == 2);
+  CHECK(report_json(scratch / "perf.data")["complete"].boolean());
+}
+
 TEST_CASE("the command's exit is passed on", "[running]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;

@@ -31,11 +31,13 @@ bool can_test_unprivileged() {
 
 Outcome shell_unprivileged(const std::string& directory, const std::string& script) {
   if (geteuid() != 0) return shell(directory, script);
+  // Each test is a user of its own, since one user's processes share their locked memory.
   write_whole_file(directory + "/unprivileged.sh", script);
-  return shell(directory, "mkdir -p bin && cp '" + build_path("pmuprof") + "' '" + workload("") +
-                              "'* bin && chmod -R a+rX . && PATH=$PWD/bin:/usr/bin:/bin "
-                              "setpriv --reuid=65534 --regid=65534 --clear-groups "
-                              "bash unprivileged.sh");
+  return shell(directory,
+               "mkdir -p bin && cp '" + build_path("pmuprof") + "' '" + workload("") +
+                   "'* bin && chmod -R a+rX . && PATH=$PWD/bin:/usr/bin:/bin "
+                   "setpriv --reuid=$((40000 + $$ % 20000)) --regid=65534 --clear-groups "
+                   "bash unprivileged.sh");
 }
 
 double symbol_sum(const JsonValue& report, std::string_view symbol, std::string_view field) {

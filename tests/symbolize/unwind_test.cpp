@@ -147,9 +147,14 @@ TEST_CASE("a program that is replaced while recording gets no other's tables", "
                                        build_stacks_with(id + " -O0 -o second") + "cp first p; " +
                                        kRecordUserStacks +
                                        "sh -c './p array 40; cp second p'; cp first p");
-  CHECK(replaced.share(";spin;", ";main;array_root;spin;") +
-            replaced.share(";spin;", "p;[truncated];spin;") ==
-        Approx(1));
+  if (id.ends_with("none") && contains(replaced.notes, "changed or went while recording")) {
+    // Nothing tells which build ran, so none of its frames may have a name.
+    CHECK(replaced.share("p;", ";spin;") + replaced.share("p;", "_root;") == 0);
+  } else {
+    CHECK(replaced.share(";spin;", ";main;array_root;spin;") +
+              replaced.share(";spin;", "p;[truncated];spin;") ==
+          Approx(1));
+  }
 
   const FoldedStacks deleted(
       dir, kRecordUserStacks + "sh -c './p array 600 & sleep 0.1; rm p; wait'; cp first p");

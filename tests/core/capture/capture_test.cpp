@@ -19,6 +19,7 @@ RecordPlan timer_led_plan() {
   perf_event_attr attr{};
   attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ;
   attr.sample_id_all = 1;
+  attr.use_clockid = 1;
   attr.read_format = PERF_FORMAT_GROUP;
   RecordPlan plan{.tracker = {.attr = attr}};
   plan.groups.push_back(
@@ -111,6 +112,20 @@ TEST_CASE("threads' counts become one running total in time order", "[capture]")
     totals.push_back(sample.read[1].value);
   });
   CHECK(totals == std::vector<std::uint64_t>{100, 107, 157, 166});
+}
+
+TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  Batch batch = batch_with_routes();
+  encode_record(plan.tracker.attr, LostRecord{.count = 5}, {.time = 1001}, batch.records);
+  add_tick(plan, batch, kFastTimer, 1, 1000, 100);
+  Transcriber transcriber(plan);
+  ByteBuffer out;
+  transcriber.add(batch, out);
+  transcriber.finish(out);
+  const Record first = Record::first_of(out).value();
+  CHECK(first.type() == PERF_RECORD_LOST);
+  CHECK(RecordLayout(plan.tracker.attr).time(first) == 1000);
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
