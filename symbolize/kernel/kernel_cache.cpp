@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "core/base/text.hpp"
 #include "core/perfdata/cursor.hpp"
+#include "core/sys/system_files.hpp"
 
 namespace pmuprof {
 namespace {
@@ -72,6 +74,10 @@ ByteBuffer cache_image(const std::string& boot_id, const std::vector<Symbol>& sy
 }
 
 }  // namespace
+
+std::string current_boot_id(const SystemFiles& system) {
+  return std::string(trim(system.read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+}
 
 std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
   const std::string folder = users_cache_folder();

@@ -10,6 +10,11 @@
 
 namespace pmuprof {
 
+class SystemFiles;
+
+/// Empty if unknown.
+std::string current_boot_id(const SystemFiles& system);
+
 /// The functions of the kernel proper, kept on disk for one boot, since the kernel takes over
 /// 100 ms to list them. It is searched in place.
 class KernelCache {

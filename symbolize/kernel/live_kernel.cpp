@@ -1,15 +1,12 @@
 #include "symbolize/kernel/live_kernel.hpp"
 
-#include "core/base/text.hpp"
 #include "core/sys/system_files.hpp"
 #include "symbolize/kernel/running_kernel.hpp"
 
 namespace pmuprof {
 
 LiveKernel::LiveKernel(const SystemFiles& system)
-    : system_(&system),
-      boot_id_(trim(system.read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
-      cache_(KernelCache::open(boot_id_)) {}
+    : system_(&system), boot_id_(current_boot_id(system)), cache_(KernelCache::open(boot_id_)) {}
 
 std::optional<StoredFunction> LiveKernel::find(const Module& module, std::uint64_t address,
                                                bool may_be_slow) {

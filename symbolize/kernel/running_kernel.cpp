@@ -1,11 +1,13 @@
 #include "symbolize/kernel/running_kernel.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "core/base/text.hpp"
 #include "core/sys/read_build_id.hpp"
 #include "core/sys/system_files.hpp"
+#include "symbolize/kernel/kernel_cache.hpp"
 
 namespace pmuprof {
 namespace {
@@ -39,6 +41,39 @@ class ShiftedSymbols : public SymbolSource {
   SymbolTable table_;
   std::uint64_t shift_;
 };
+
+/// The same from the cache on disk.
+class CachedKernelSymbols : public SymbolSource {
+ public:
+  CachedKernelSymbols(KernelCache cache, std::uint64_t shift)
+      : cache_(std::move(cache)), shift_(shift) {}
+
+  std::optional<Symbol> find(std::uint64_t position) override {
+    std::optional<StoredFunction> function = cache_.find(position + shift_);
+    if (!function) return std::nullopt;
+    const std::string& name = *names_.insert(std::move(function->symbol)).first;
+    return Symbol{.start = function->start - shift_, .size = function->size, .name = name};
+  }
+
+ private:
+  KernelCache cache_;
+  std::uint64_t shift_;
+  std::unordered_set<std::string> names_;
+};
+
+/// Null if there is no cache, or the module's anchor is not among the first few symbols.
+std::unique_ptr<SymbolSource> cached_kernel_symbols(const SystemFiles& system,
+                                                    const Module& kernel) {
+  constexpr std::size_t kFirstSymbolsBytes = 32768;
+  std::optional<KernelCache> cache = KernelCache::open(current_boot_id(system));
+  if (!cache || kernel.anchor == Address{} || kernel.anchor_symbol.empty()) return nullptr;
+  std::string first = system.read_prefix("/proc/kallsyms", kFirstSymbolsBytes).value_or("");
+  first.erase(first.rfind('\n') + 1);
+  const Kallsyms symbols(std::move(first));
+  const std::optional<Address> now = symbols.address_of(kernel.anchor_symbol);
+  if (symbols.hidden() || !now) return nullptr;
+  return std::make_unique<CachedKernelSymbols>(std::move(*cache), *now - kernel.anchor);
+}
 
 /// A line of /proc/modules is "name size users dependents state address".
 std::optional<Address> kernel_module_address(const SystemFiles& system, std::string_view name) {
@@ -81,6 +116,9 @@ OpenedSymbols RunningKernel::open(const Module& module) {
     return {.caveat = kOtherKernel};
   }
 
+  if (auto cached = is_module ? nullptr : cached_kernel_symbols(*system_, module)) {
+    return {.source = std::move(cached)};
+  }
   if (!kallsyms_) {
     kallsyms_ = std::make_unique<Kallsyms>(system_->read_file("/proc/kallsyms").value_or(""));
   }
@@ -91,8 +129,9 @@ OpenedSymbols RunningKernel::open(const Module& module) {
   const std::optional<Address> now = is_module ? kernel_module_address(*system_, name)
                                                : kallsyms_->address_of(module.anchor_symbol);
   if (!now) return {.caveat = kUnloadedKernel};
-  return {.source = std::make_unique<ShiftedSymbols>(kallsyms_->functions_of(name),
-                                                     *now - module.anchor)};
+  SymbolTable functions = kallsyms_->functions_of(name);
+  if (!is_module) KernelCache::save(current_boot_id(*system_), functions);
+  return {.source = std::make_unique<ShiftedSymbols>(std::move(functions), *now - module.anchor)};
 }
 
 }  // namespace pmuprof
