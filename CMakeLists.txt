@@ -38,12 +38,12 @@ set_source_files_properties(core/base/version.cpp PROPERTIES
 
 add_executable(pmuprof cmd/main.cpp)
 target_link_libraries(pmuprof PRIVATE pmuprof_cmd)
-install(TARGETS pmuprof)
 
 add_executable(example examples/example.c)
 target_compile_options(example PRIVATE -O2 -g)
 
 include(cmake/manual.cmake)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

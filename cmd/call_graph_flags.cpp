@@ -46,6 +46,7 @@ void declare_call_graph_flags(Flags& flags, RecordOptions& options) {
   flags.option("--call-graph", "METHOD",
                "Record them by dwarf[,SIZE] (as -g does), fp or lbr; or none",
                [&options](const std::string& method) { choose_call_graph(method, options); });
+  flags.offer_one_of({"dwarf", "fp", "lbr", "none"});
 }
 
 }  // namespace pmuprof

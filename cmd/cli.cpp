@@ -1,13 +1,13 @@
 #include "cmd/cli.hpp"
 
-#include <array>
 #include <ostream>
 
 #include <fmt/core.h>
 
-#include "core/base/log.hpp"
+#include "cmd/completion.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/sys/kernel.hpp"
 
 namespace pmuprof {
 namespace {
@@ -18,37 +18,17 @@ constexpr int kExitProfilerFailed = 125;
 constexpr int kExitCannotRun = 126;
 constexpr int kExitNotFound = 127;
 
-struct CommandEntry {
-  std::string_view name;
-  std::string_view summary;
-  std::unique_ptr<Subcommand> (*make)();
-};
-
-constexpr std::array kCommands = {
-    CommandEntry{"record", "Sample a command, or what is already running, into a file",
-                 make_record},
-    CommandEntry{"report", "Show where a recording's time and events went", make_report},
-    CommandEntry{"annotate", "Show the samples on each line and instruction of a function",
-                 make_annotate},
-    CommandEntry{"script", "Print every sample of a recording, as perf script does", make_script},
-    CommandEntry{"diff", "Show which functions changed between two recordings", make_diff},
-    CommandEntry{"stat", "Count events, and say how far each count can be trusted", make_stat},
-    CommandEntry{"trace", "Record and show the branches that a command takes", make_trace},
-    CommandEntry{"list", "List the events that open on this machine", make_list},
-    CommandEntry{"doctor", "Say what this machine can do, and how to get the rest", make_doctor},
-};
-
 std::string overview() {
   std::string text = "Usage: pmuprof SUBCOMMAND [OPTIONS]\n\n";
-  for (const CommandEntry& entry : kCommands) {
+  for (const SubcommandEntry& entry : all_subcommands()) {
     text += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
   }
   return text + "\n'pmuprof SUBCOMMAND --help' lists its options.\n";
 }
 
-const CommandEntry& find_subcommand(const std::string& name) {
+const SubcommandEntry& find_subcommand(const std::string& name) {
   std::vector<std::string> names;
-  for (const CommandEntry& entry : kCommands) {
+  for (const SubcommandEntry& entry : all_subcommands()) {
     if (entry.name == name) return entry;
     names.emplace_back(entry.name);
   }
@@ -70,6 +50,10 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
     out << "pmuprof " << version() << '\n';
     return 0;
   }
+  if (words[0] == "--complete") {
+    out << complete_command_line(std::span(words).subspan(1), *context.kernel);
+    return 0;
+  }
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     if (words.size() == 1) {
       out << overview();
@@ -77,11 +61,9 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
     }
     words = {words[1], "--help"};
   }
-  const CommandEntry& entry = find_subcommand(words[0]);
+  const SubcommandEntry& entry = find_subcommand(words[0]);
   subcommand = entry.make();
-  Flags flags;
-  subcommand->declare(flags);
-  flags.action("-v,--verbose", "Log each step on standard error", [] { set_verbose(true); });
+  const Flags flags = flags_of(*subcommand);
   if (const auto help = flags.parse("pmuprof " + words[0], std::string(entry.summary),
                                     std::span(words).subspan(1))) {
     out << *help;

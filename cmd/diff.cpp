@@ -15,7 +15,7 @@ enum class DiffFormat : std::uint8_t { kText, kJson, kSvg };
 class DiffCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.operands("BEFORE AFTER", files_);
+    flags.files("BEFORE AFTER", files_);
     declare_weight_flags(flags, load_, view_);
     declare_naming_flags(flags, load_);
     declare_filter_flags(flags, load_, view_.filter);

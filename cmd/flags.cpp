@@ -13,6 +13,10 @@
 namespace pmuprof {
 namespace {
 
+constexpr std::size_t kInNextWord = std::string_view::npos;
+
+bool looks_like_flag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
+
 std::string longest_name(std::string_view names) { return std::string(split(names, ',').back()); }
 
 }  // namespace
@@ -63,7 +67,16 @@ void Flags::add_choice(std::string names, std::vector<std::string> words, std::s
     pick(static_cast<std::size_t>(found - words.begin()));
   };
   option(std::move(names), join(words, "|"), std::move(help), std::move(set));
+  offer_one_of(std::move(words));
+}
+
+void Flags::offer_one_of(std::vector<std::string> words) {
   flags_.back().choices = std::move(words);
+}
+
+void Flags::offer_list_of(std::vector<std::string> words) {
+  offer_one_of(std::move(words));
+  flags_.back().takes_list = true;
 }
 
 void Flags::operands(std::string name, std::vector<std::string>& target) {
@@ -71,9 +84,14 @@ void Flags::operands(std::string name, std::vector<std::string>& target) {
   operands_ = &target;
 }
 
+void Flags::files(std::string name, std::vector<std::string>& target) {
+  operands(std::move(name), target);
+  operands_kind_ = Position::Kind::kFile;
+}
+
 void Flags::command(std::vector<std::string>& target) {
   operands("COMMAND...", target);
-  operands_are_command_ = true;
+  operands_kind_ = Position::Kind::kCommand;
 }
 
 const Flags::Flag& Flags::find(std::string_view name) const {
@@ -90,21 +108,48 @@ const Flags::Flag& Flags::find(std::string_view name) const {
       nearest.empty() ? "--help lists the options." : "Did you mean " + nearest.front() + "?");
 }
 
-bool Flags::value_follows(std::string_view word) const {
-  if (word == "-h" || word == "--help") return false;
+Flags::Position Flags::value_in(std::string_view word) const {
+  if (word == "-h" || word == "--help") return {};
   if (word.starts_with("--")) {
     const std::size_t equals = word.find('=');
     const Flag& flag = find(word.substr(0, equals));
-    if (equals != std::string_view::npos && flag.value_name.empty()) {
-      throw UsageError(fmt::format("{} takes no value", word.substr(0, equals)));
+    const bool attached = equals != std::string_view::npos;
+    if (!flag.value_name.empty()) {
+      return {Position::Kind::kValue, &flag, attached ? equals + 1 : kInNextWord};
     }
-    return !flag.value_name.empty() && equals == std::string_view::npos;
+    if (attached) throw UsageError(fmt::format("{} takes no value", word.substr(0, equals)));
+    return {};
   }
   // Short flags may be run together, and the first that takes a value ends the run.
   for (std::size_t i = 1; i < word.size(); ++i) {
-    if (!find(std::string{'-', word[i]}).value_name.empty()) return i + 1 == word.size();
+    const Flag& flag = find(std::string{'-', word[i]});
+    if (!flag.value_name.empty()) {
+      return {Position::Kind::kValue, &flag, i + 1 < word.size() ? i + 1 : kInNextWord};
+    }
   }
-  return false;
+  return {};
+}
+
+Flags::Position Flags::position_of_last(std::span<const std::string> arguments) const {
+  using enum Position::Kind;
+  const std::size_t last = arguments.size() - 1;
+  const auto operand_at = [this](std::size_t index) {
+    return Position{.kind = operands_kind_, .command_start = index};
+  };
+  for (std::size_t i = 0; i < last; ++i) {
+    if (arguments[i] == "--") return operand_at(i + 1);
+    if (looks_like_flag(arguments[i])) {
+      const Position value = value_in(arguments[i]);
+      if (value.value_start == kInNextWord && ++i == last) return {kValue, value.flag};
+    } else if (operands_kind_ == kCommand) {
+      return operand_at(i);
+    }
+  }
+  const std::string& word = arguments[last];
+  if (!word.starts_with('-')) return operand_at(last);
+  if (word.starts_with("--") && word.find('=') == std::string::npos) return {kFlag};
+  const Position value = value_in(word);
+  return value.flag != nullptr && value.value_start != kInNextWord ? value : Position{kFlag};
 }
 
 std::vector<std::string> Flags::take_operands(std::span<const std::string> words) const {
@@ -114,16 +159,16 @@ std::vector<std::string> Flags::take_operands(std::span<const std::string> words
     const std::string& word = words[i];
     if (!flags_ended && word == "--") {
       flags_ended = true;
-    } else if (!flags_ended && word.size() > 1 && word.front() == '-') {
+    } else if (!flags_ended && looks_like_flag(word)) {
       flag_words.push_back(word);
-      if (!value_follows(word)) continue;
+      if (value_in(word).value_start != kInNextWord) continue;
       if (++i == words.size()) throw UsageError(word + " needs a value");
       flag_words.push_back(words[i]);
     } else if (operands_ == nullptr) {
       throw UsageError(fmt::format("unexpected argument '{}'", word), "--help lists the options.");
     } else {
       operands_->push_back(word);
-      flags_ended = flags_ended || operands_are_command_;
+      flags_ended = flags_ended || operands_kind_ == Position::Kind::kCommand;
     }
   }
   return flag_words;
@@ -132,7 +177,7 @@ std::vector<std::string> Flags::take_operands(std::span<const std::string> words
 std::optional<std::string> Flags::parse(const std::string& program, const std::string& summary,
                                         std::span<const std::string> arguments) const {
   CLI::App app(summary, program);
-  app.set_help_flag("-h,--help", "Show this help");
+  app.set_help_flag("-h,--help", std::string(kAboutHelp));
   app.get_formatter()->column_width(32);
   app.get_formatter()->label("OPTIONS", operands_ ? "OPTIONS] [" + operands_name_ : "OPTIONS");
   for (const Flag& flag : flags_) {

@@ -14,6 +14,7 @@ namespace pmuprof {
 
 /// A subcommand's flags, as data. Only flags.cpp includes CLI11, which is slow to compile.
 /// `names` is like "-o,--output". A setter throws UsageError on a bad value.
+/// Shells complete a value by its name: FILE, DIR, EVENTS of this machine, an EVENT of a recording.
 class Flags {
  public:
   using Setter = std::function<void(const std::string&)>;
@@ -22,9 +23,22 @@ class Flags {
     std::string names;
     std::string value_name;  ///< Empty for a flag that takes no value.
     std::string help;
-    Setter set;  ///< Called for each use, in the order typed.
-    std::vector<std::string> choices;
+    Setter set;                        ///< Called for each use, in the order typed.
+    std::vector<std::string> choices;  ///< The values that shells offer.
+    bool takes_list = false;           ///< Of `choices`, with commas between.
   };
+
+  /// What the last of some words is, while it is being typed.
+  struct Position {
+    enum class Kind : std::uint8_t { kFlag, kValue, kOperand, kFile, kCommand };
+
+    Kind kind = Kind::kOperand;
+    const Flag* flag = nullptr;     ///< Whose value it is.
+    std::size_t value_start = 0;    ///< Where in the word, as after "--output=".
+    std::size_t command_start = 0;  ///< The index of the command's first word.
+  };
+
+  static constexpr std::string_view kAboutHelp = "Show this help";
 
   void action(std::string names, std::string help, std::function<void()> act);
   void toggle(std::string names, bool& target, std::string help);
@@ -50,8 +64,14 @@ class Flags {
                [&target, values](std::size_t index) { target = values[index]; });
   }
 
+  /// What shells offer as the value of the flag that was declared last: one word, or a list.
+  void offer_one_of(std::vector<std::string> words);
+  void offer_list_of(std::vector<std::string> words);
+
   /// The words that are no flags, among which flags may stand.
   void operands(std::string name, std::vector<std::string>& target);
+  /// The same, where they name files.
+  void files(std::string name, std::vector<std::string>& target);
   /// A command to run: all that follows `--` or the first word that is no flag.
   void command(std::vector<std::string>& target);
 
@@ -60,20 +80,26 @@ class Flags {
                                                  const std::string& summary,
                                                  std::span<const std::string> arguments) const;
 
+  /// `arguments` must not be empty. Throws UsageError if one before the last is no known flag.
+  [[nodiscard]] Position position_of_last(std::span<const std::string> arguments) const;
+
   [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }
+  [[nodiscard]] bool takes_operands() const { return operands_ != nullptr; }
 
  private:
   void add_choice(std::string names, std::vector<std::string> words, std::string help,
                   std::function<void(std::size_t)> pick);
   /// Moves the operands out and returns the flags with their values.
   [[nodiscard]] std::vector<std::string> take_operands(std::span<const std::string> words) const;
-  [[nodiscard]] bool value_follows(std::string_view word) const;
+  /// The flag in `word` that takes a value, if any. The value starts at npos if it is the next
+  /// word.
+  [[nodiscard]] Position value_in(std::string_view word) const;
   [[nodiscard]] const Flag& find(std::string_view name) const;
 
   std::vector<Flag> flags_;
   std::vector<std::string>* operands_ = nullptr;
   std::string operands_name_;
-  bool operands_are_command_ = false;
+  Position::Kind operands_kind_ = Position::Kind::kOperand;
 };
 
 }  // namespace pmuprof

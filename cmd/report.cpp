@@ -34,11 +34,12 @@ class ReportCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
     flags.repeated("-i,--input", "FILE", inputs_, "A recording, or - (default: perf.data)");
-    flags.operands("FILE...", more_inputs_);
+    flags.files("FILE...", more_inputs_);
     declare_weight_flags(flags, load_, view_);
     flags.option("-s,--sort", "KEYS",
                  "Rows by comm, pid, tid, cpu, dso, symbol, srcline, host, file",
                  [this](const std::string& keys) { sort_ = keys; });
+    flags.offer_list_of(sort_key_names());
     declare_naming_flags(flags, load_);
     memory_.declare(flags);
     declare_filter_flags(flags, load_, view_.filter);

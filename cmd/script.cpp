@@ -18,6 +18,7 @@ class ScriptCommand final : public Subcommand {
     flags.text("-i,--input", "FILE", load.path, "The recording, or - (default: perf.data)");
     flags.option("-F,--fields", "FIELDS", "What to print; +FIELD and -FIELD change the default",
                  [this](const std::string& text) { options_.fields.apply(text); });
+    flags.offer_list_of(script_field_names());
     flags.toggle("--ns", options_.nanoseconds, "Give times to the nanosecond");
     flags.toggle("-G,--hide-call-graph", options_.hide_stacks, "Print no call chains");
     flags.action("--inline", "Show inlined calls in call chains (the default)",

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "cmd/console.hpp"
 #include "cmd/flags.hpp"
@@ -30,6 +31,17 @@ class Subcommand : Pinned {
   /// Whether it passes on a command's exit code, and so must fail with 125 and not 1.
   [[nodiscard]] virtual bool runs_a_command() const { return false; }
 };
+
+struct SubcommandEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Subcommand> (*make)();
+};
+
+std::span<const SubcommandEntry> all_subcommands();
+
+/// Its own flags and those that every subcommand has. They refer to `subcommand`.
+Flags flags_of(Subcommand& subcommand);
 
 std::unique_ptr<Subcommand> make_record();
 std::unique_ptr<Subcommand> make_report();

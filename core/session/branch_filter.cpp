@@ -24,14 +24,17 @@ constexpr std::uint64_t kBranchKindBits =
 
 }  // namespace
 
+std::vector<std::string> branch_filter_names() {
+  return {kBranchFilterNames.begin(), kBranchFilterNames.end()};
+}
+
 std::uint64_t parse_branch_filter(std::string_view list) {
   std::uint64_t filter = 0;
   for (const std::string_view word : split(list, ',')) {
     const auto* const found = std::ranges::find(kBranchFilterNames, word);
     if (found == kBranchFilterNames.end()) {
-      const std::vector<std::string> names(kBranchFilterNames.begin(), kBranchFilterNames.end());
       throw UsageError(fmt::format("'{}' is not a branch filter", word),
-                       "Choose from " + join(names, ", ") + ".");
+                       "Choose from " + join(branch_filter_names(), ", ") + ".");
     }
     filter |= std::uint64_t{1} << (found - kBranchFilterNames.begin());
   }

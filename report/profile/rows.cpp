@@ -144,8 +144,10 @@ bool is_heavier_row(const Row& a, const Row& b) {
 
 std::string_view sort_key_name(SortKey key) { return kSortKeyNames.at(raw(key)); }
 
+std::vector<std::string> sort_key_names() { return {kSortKeyNames.begin(), kSortKeyNames.end()}; }
+
 std::vector<SortKey> parse_sort_keys(std::string_view text) {
-  const std::vector<std::string> names(kSortKeyNames.begin(), kSortKeyNames.end());
+  const std::vector<std::string> names = sort_key_names();
   const std::string cure = "Choose from " + join(names, ", ") + ".";
   std::vector<SortKey> keys;
   for (const std::string_view word : split(text, ',')) {

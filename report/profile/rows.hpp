@@ -25,6 +25,7 @@ enum class SortKey : std::uint8_t {
 };
 
 std::string_view sort_key_name(SortKey key);
+std::vector<std::string> sort_key_names();
 /// "comm,dso,symbol". Throws UsageError.
 std::vector<SortKey> parse_sort_keys(std::string_view text);
 

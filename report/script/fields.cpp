@@ -35,13 +35,11 @@ constexpr std::array kFieldFacts = {
 };
 
 ScriptField field_named(std::string_view name) {
-  std::vector<std::string> names;
   for (const FieldFacts& facts : kFieldFacts) {
     if (facts.name == name) return facts.field;
-    names.emplace_back(facts.name);
   }
   throw UsageError(fmt::format("'{}' is not a field", name),
-                   "Choose from " + join(names, ", ") + ".");
+                   "Choose from " + join(script_field_names(), ", ") + ".");
 }
 
 bool is_recorded(const FieldFacts& facts, const perf_event_attr& attr) {
@@ -58,6 +56,13 @@ FieldSet default_fields(const perf_event_attr& attr, bool with_stacks) {
 }
 
 }  // namespace
+
+std::vector<std::string> script_field_names() {
+  std::vector<std::string> names;
+  names.reserve(kFieldFacts.size());
+  for (const FieldFacts& facts : kFieldFacts) names.emplace_back(facts.name);
+  return names;
+}
 
 void FieldChoice::apply(std::string_view text) {
   const std::vector<std::string_view> words = split(text, ',');

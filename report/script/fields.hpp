@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/perfdata/recording_info.hpp"
 
@@ -42,6 +44,8 @@ struct FieldSet {
   constexpr void add(ScriptField field) { bits |= 1U << raw(field); }
   constexpr void remove(ScriptField field) { bits &= ~(1U << raw(field)); }
 };
+
+std::vector<std::string> script_field_names();
 
 /// The sum of the `-F` flags.
 class FieldChoice {
