@@ -1,6 +1,9 @@
 #include "arch/call_frames.hpp"
 
 #include <elf.h>
+#ifdef __x86_64__
+#include <asm/perf_regs.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -11,6 +14,15 @@ namespace {
 
 constexpr std::array<std::uint8_t, 17> kX86SampleBits{0,  3,  2,  1,  4,  5,  6,  7, 16,
                                                       17, 18, 19, 20, 21, 22, 23, 8};
+#ifdef __x86_64__
+static_assert(kX86SampleBits ==
+              std::array<std::uint8_t, 17>{PERF_REG_X86_AX, PERF_REG_X86_DX, PERF_REG_X86_CX,
+                                           PERF_REG_X86_BX, PERF_REG_X86_SI, PERF_REG_X86_DI,
+                                           PERF_REG_X86_BP, PERF_REG_X86_SP, PERF_REG_X86_R8,
+                                           PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11,
+                                           PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14,
+                                           PERF_REG_X86_R15, PERF_REG_X86_IP});
+#endif
 constexpr auto kArm64SampleBits = [] {
   std::array<std::uint8_t, kMostRegisters> bits{};
   for (std::uint8_t bit = 0; bit < kMostRegisters; ++bit) bits[bit] = bit;

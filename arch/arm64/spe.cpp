@@ -162,9 +162,9 @@ std::optional<SpeRecord> SpeReader::next() {
 
 bool has_neoverse_sources(std::uint64_t midr) {
   constexpr std::uint64_t kArmLimited = 0x41;
-  // Neoverse N1, V1, N2 and V2; Cortex-X1C, X3, A720, X4, X925 and A725.
-  constexpr std::array<std::uint64_t, 10> kParts{0xd0c, 0xd40, 0xd49, 0xd4f, 0xd4c,
-                                                 0xd4e, 0xd81, 0xd82, 0xd85, 0xd87};
+  // Neoverse N1, V1, N2, V2, V3AE and V3; Cortex-X1C, X3, A720, X4, X925, A725 and A720AE.
+  constexpr std::array<std::uint64_t, 13> kParts{0xd0c, 0xd40, 0xd49, 0xd4f, 0xd83, 0xd84, 0xd4c,
+                                                 0xd4e, 0xd81, 0xd82, 0xd85, 0xd87, 0xd89};
   return ((midr >> 24U) & 0xffU) == kArmLimited &&
          std::ranges::find(kParts, (midr >> 4U) & 0xfffU) != kParts.end();
 }

@@ -77,6 +77,10 @@ constexpr auto kCacheOperations =
 constexpr auto kCacheResults =
     std::to_array<std::string_view>({"refs reference ops access", "misses miss"});
 
+static_assert(kCaches.size() == PERF_COUNT_HW_CACHE_MAX &&
+              kCacheOperations.size() == PERF_COUNT_HW_CACHE_OP_MAX &&
+              kCacheResults.size() == PERF_COUNT_HW_CACHE_RESULT_MAX);
+
 constexpr std::uint64_t cache_config(std::size_t cache, std::size_t operation, std::size_t result) {
   return cache | (operation << 8U) | (result << 16U);
 }

@@ -269,6 +269,8 @@ Event EventLookup::blank_event(const Pmu& pmu, std::string_view name, bool name_
               .system_wide_only = pmu.system_wide_only,
               .on_core_pmu = pmu.is_core};
   event.attr.type = pmu.type;
+  // The driver for Apple's cores has long refused any event that would count guests.
+  event.attr.exclude_guest = pmu.is_core && pmu.name.starts_with("apple_");
   if (!pmu.cpus.empty() && (pmu.system_wide_only || pmu.cpus != catalog_->online_cpus())) {
     event.cpus = pmu.cpus;
   }

@@ -17,6 +17,9 @@ namespace {
 constexpr auto kBranchFilterNames = std::to_array<std::string_view>(
     {"u", "k", "hv", "any", "any_call", "any_ret", "ind_call", "abort_tx", "in_tx", "no_tx", "cond",
      "stack", "ind_jmp", "call", "no_flags", "no_cycles", "save_type", "hw_index", "priv"});
+static_assert(kBranchFilterNames[PERF_SAMPLE_BRANCH_ANY_SHIFT] == "any" &&
+              kBranchFilterNames[PERF_SAMPLE_BRANCH_COND_SHIFT] == "cond" &&
+              kBranchFilterNames[PERF_SAMPLE_BRANCH_HW_INDEX_SHIFT] == "hw_index");
 
 /// The bits that choose branches; the others choose privilege levels and what an entry holds.
 constexpr std::uint64_t kBranchKindBits =

@@ -16,9 +16,13 @@ namespace {
 
 constexpr std::uint64_t kProbePeriod = 100'000;
 
-/// The first copy of `text` in user code; on a hybrid CPU that is for the fastest cores.
+/// `text` in user code. On a hybrid CPU it is for the fastest cores that we may run on.
 Event user_event(const EventCatalog& catalog, std::string_view text) {
-  return user_only(catalog.parse(text).front().events.front());
+  const std::vector<EventGroup> copies = catalog.parse(text);
+  const auto in_reach = std::ranges::find_if(copies, [&](const EventGroup& copy) {
+    return probe_cpu(catalog.files(), copy.events.front().cpus).has_value();
+  });
+  return user_only((in_reach != copies.end() ? *in_reach : copies.front()).events.front());
 }
 
 Event sampling(Event event, std::uint64_t period = kProbePeriod) {
@@ -34,8 +38,9 @@ bool opens_here(Kernel& kernel, const Event& event) {
 /// Runs on a CPU of `event` until `done`, for long enough that a shared PMU gives it a turn.
 template <typename Done>
 bool spin_until(Kernel& kernel, const Event& event, Done done) {
+  const Cpu cpu = probe_cpu(kernel, event.cpus).value_or(kAnyCpu);
   for (Nanos turn = 200 * kMicrosecond; turn < 30 * kMillisecond; turn *= 3) {
-    kernel.spin(turn, event.cpus.empty() ? kAnyCpu : event.cpus.front());
+    kernel.spin(turn, cpu);
     if (done()) return true;
   }
   return false;
@@ -171,9 +176,14 @@ std::optional<bool> delivers_samples(Kernel& kernel, Event event, std::uint64_t 
 Finding probe_counters(Kernel& kernel, const EventCatalog& catalog) {
   const std::vector<Pmu>& cores = catalog.core_pmus();
   std::vector<std::string> counts;
+  std::string untried;
   std::size_t fewest = SIZE_MAX;
   std::optional<GroupFate> trouble;
   for (const Pmu& core : cores) {
+    if (!probe_cpu(kernel, core.cpus)) {
+      untried += fmt::format("; {} was not tried, as this process may not run there", core.name);
+      continue;
+    }
     const CounterTally tally = tally_counters(kernel, catalog, core);
     counts.push_back(count_of(tally.counting, "event") +
                      (cores.size() > 1 ? " on " + core.name : ""));
@@ -182,11 +192,13 @@ Finding probe_counters(Kernel& kernel, const EventCatalog& catalog) {
       trouble = tally.next;
     }
   }
+  if (counts.empty()) return {.detail = "not tried, as this process may not run on their CPUs"};
   if (fewest == 0 && !trouble) {
     return refusal_finding(kernel, "a PMU", probe_event(kernel, user_event(catalog, "cycles")));
   }
   Finding finding = Finding::available(join(counts, " and ") + " can count at once", fewest);
   if (trouble) note_lost_counters(kernel, *trouble, finding);
+  finding.detail += untried;
   return finding;
 }
 

@@ -69,11 +69,11 @@ class MemoryChooser {
     return explain_refusal(*kernel_, events[refusal->index], refusal->attr, scope, refusal->error);
   }
 
-  /// At the highest precision that opens.
-  [[nodiscard]] SampledGroup precise_group(const Event& event) const {
+  /// At the highest precision that opens, up to `most`.
+  [[nodiscard]] SampledGroup precise_group(const Event& event, unsigned most) const {
     SampledGroup group = admitted_group(event);
     add_auxiliary_leader(catalog_, group);
-    for (unsigned level = 3;; --level) {
+    for (unsigned level = most;; --level) {
       group.events.back().attr.precise_ip = level & 3U;
       const std::optional<Error> refusal = refusal_of(group.events);
       if (!refusal) return group;
@@ -87,11 +87,15 @@ class MemoryChooser {
     // Slow loads are rare, so the period falls as the threshold rises. An odd one keeps out of
     // step.
     constexpr std::uint64_t kPeriodTimesThreshold = 130'000;
+    // This already gives the exact instruction. Many cores have one counter for the level above,
+    // which loads would have to share with stores.
+    constexpr unsigned kLoadPrecision = 2;
     const std::uint64_t threshold = std::clamp(options_->min_latency.value_or(kUsualThreshold),
                                                kLeastThreshold, kLoadThresholdMask);
     SampledGroup group =
         precise_group(sampler(fmt::format("{}/mem-loads,ldlat={}/P", core.name, threshold),
-                              (kPeriodTimesThreshold / threshold) | 1U));
+                              (kPeriodTimesThreshold / threshold) | 1U),
+                      kLoadPrecision);
     if (min_latency_ != 0) group.access_filters[group.events.size() - 1] = min_latency_;
     return group;
   }
@@ -107,7 +111,7 @@ class MemoryChooser {
         kind = "stores";
         // Stores have no threshold, and on most cores no latency.
         if (min_latency_ != 0 || !catalog_.pmus().alias(core.name, "mem-stores")) continue;
-        groups.push_back(precise_group(sampler(core.name + "/mem-stores/P", kStorePeriod)));
+        groups.push_back(precise_group(sampler(core.name + "/mem-stores/P", kStorePeriod), 3));
       } catch (const Error& error) {
         refusal = error;
         warnings_->push_back({"memory-partly", fmt::format("{} on {} are not sampled: {}", kind,

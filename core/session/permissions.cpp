@@ -1,5 +1,7 @@
 #include "core/session/permissions.hpp"
 
+#include <linux/capability.h>
+
 #include <algorithm>
 #include <array>
 
@@ -10,9 +12,9 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::uint64_t kCapIpcLock = 1ULL << 14U;
-constexpr std::uint64_t kCapSysAdmin = 1ULL << 21U;
-constexpr std::uint64_t kCapPerfmon = 1ULL << 38U;
+constexpr std::uint64_t kCapIpcLock = 1ULL << CAP_IPC_LOCK;
+constexpr std::uint64_t kCapSysAdmin = 1ULL << CAP_SYS_ADMIN;
+constexpr std::uint64_t kCapPerfmon = 1ULL << CAP_PERFMON;
 
 bool in_user_namespace(const SystemFiles& files) {
   const auto map = files.read_file("/proc/self/uid_map");

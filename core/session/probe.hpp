@@ -1,6 +1,9 @@
 // Opening an event only to see whether it opens.
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "core/event/event.hpp"
 #include "core/sys/kernel.hpp"
 
@@ -12,8 +15,15 @@ int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope);
 /// The event that asks for least: it counts nothing, in user code.
 perf_event_attr plainest_attr();
 
+/// The period that asks least of `event`: 0, but IBS cannot count without sampling.
+std::uint64_t plainest_period(const Event& event);
+
 /// The calling thread, or a CPU for an event that cannot follow a thread.
 EventScope probe_scope(const Event& event);
+
+/// Where the calling thread can run to try a PMU that covers `cpus` (empty for all). Nothing if it
+/// is confined to other CPUs, as in a container that has one type of core.
+std::optional<Cpu> probe_cpu(const SystemFiles& files, std::span<const Cpu> cpus);
 
 struct Probe {
   Event event;  ///< As it was last tried.

@@ -6,10 +6,10 @@
 
 #include "arch/call_frames.hpp"
 #include "core/base/text.hpp"
-#include "core/perfdata/branch_record.hpp"
 #include "core/perfdata/callchain.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/perfdata/read_block.hpp"
+#include "core/session/hardware_probes.hpp"
 #include "core/session/memory_groups.hpp"
 #include "core/session/open_group.hpp"
 #include "core/session/probe.hpp"
@@ -135,6 +135,49 @@ void check_branch_stacks_are_taken(const RecordPlan& plan) {
   }
   throw Error("only a hardware event that samples itself can take branch stacks",
               "Add one, such as -e cycles. `pmuprof doctor` says whether this CPU keeps them.");
+}
+
+/// Without an AUX area these open, and then record nothing.
+void reject_unread_traces(const PlannedGroup& group) {
+  for (const Event& event : group.events) {
+    if (event.pmu == "intel_pt" || event.pmu == "cs_etm" || event.pmu.starts_with("hisi_ptt")) {
+      throw UsageError(
+          event.name + " writes a kind of trace that pmuprof cannot record",
+          "`pmuprof trace` traces branches by other means, and perf records this one.");
+    }
+    if ((event.pmu == "intel_bts" || is_spe(event)) && &event != group.events.data()) {
+      throw UsageError(event.name + " writes a trace, so it cannot follow another event in a group",
+                       "Give it to -e by itself.");
+    }
+  }
+}
+
+/// Intel's driver takes a sample of every branch for a request to use BTS.
+bool is_served_by_bts(const SystemFiles& files, const Event& event) {
+  constexpr std::uint16_t kBranchesCode = 0xc4;
+  const perf_event_attr& attr = event.attr;
+  if (!uses_core_counter(event) || attr.freq || attr.sample_period != 1 || attr.exclude_host)
+    return false;
+  const std::uint16_t code = attr.type == PERF_TYPE_HARDWARE
+                                 ? std::uint16_t{PERF_COUNT_HW_BRANCH_INSTRUCTIONS}
+                                 : kBranchesCode;
+  return static_cast<std::uint16_t>(attr.config) == code && is_intel(files);
+}
+
+/// A followed thread's group is bound to no CPU, so only a counter keeps it to its type of core.
+/// Without one it would sample the time on the other types a second time.
+void tie_to_core_type(const Kernel& kernel, EventTrial& trial, PlannedGroup& group,
+                      Warnings& warnings) {
+  if (group.cpus.empty() || std::ranges::any_of(group.events, uses_core_counter)) return;
+  for (const EventGroup& copy : EventCatalog(kernel).parse("cycles")) {
+    if (copy.events.front().cpus != group.cpus) continue;
+    EventTrial::Admission cycles = trial.admit(copy.events.front());
+    if (cycles.refusal) throw Error(*cycles.refusal);
+    warnings.push_back({"weight-added", cycles.event.name +
+                                            " is recorded too: before Linux 6.12, only a counter "
+                                            "keeps a timer to one type of core"});
+    group.events.push_back(std::move(cycles.event));
+  }
 }
 
 /// Sets up the group that is about to join `plan`, if its leader writes to an AUX area.
@@ -296,13 +339,14 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
 
   for (SampledGroup& chosen : choose_record_groups(kernel, options, trial, notes.warnings)) {
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
-    group.samples_bts =
-        options.trace.source == trace_source::kBts && uses_core_counter(group.events.front());
+    reject_unread_traces(group);
+    group.samples_bts = group.events.size() == 1 && is_served_by_bts(kernel, group.events.front());
+    group.follows_threads = group.sample_read && target.inherits() && !features.inherited_reads;
+    if (group.follows_threads) tie_to_core_type(kernel, trial, group, notes.warnings);
     for (Event& event : group.events) set_common_fields(event.attr, features);
     choose_sample_fields(kernel, options, plan, group);
     perf_event_attr& leader = group.events.front().attr;
     target.prepare_leader(leader);
-    group.follows_threads = group.sample_read && leader.inherit && !features.inherited_reads;
     plan_aux_area(kernel, options, target, group, plan);
     if (group.follows_threads) leader.inherit = 0;
     add_file_events(group, plan.info);

@@ -27,7 +27,10 @@ struct OptionalFeature {
 
 /// They are removed one after another until the event opens, so the most exotic come first.
 constexpr auto kOptionalFeatures = std::to_array<OptionalFeature>({
-    {[](perf_event_attr& attr) { attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK}; },
+    {[](perf_event_attr& attr) {
+       attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK};
+       attr.branch_sample_type = 0;  // Intel's driver goes by this alone.
+     },
      "cannot record branch stacks here", "`pmuprof doctor` says whether this CPU keeps them."},
     {[](perf_event_attr& attr) { attr.exclude_idle = 0; }, "cannot leave out idle time",
      "Remove the :I modifier."},
@@ -234,6 +237,7 @@ class Diagnosis {
     int error = error_;
     for (const OptionalFeature& feature : kOptionalFeatures) {
       feature.remove(attr);
+      if (attr.sample_period == 0) attr.sample_period = plainest_period(*event_);
       error = error_for(attr);
       if (error == 0) {
         return Error(fmt::format("{} {}", name(), feature.lack), std::string(feature.cure));

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/event/generic.hpp"
 #include "core/session/open_group.hpp"
+#include "core/session/probe.hpp"
 #include "core/session/refusal.hpp"
 
 namespace pmuprof {
@@ -20,11 +21,10 @@ EventScope trial_scope(std::span<const Event> events) {
   return {.tid = kThisThread};
 }
 
-/// The least that can be asked of an event. IBS cannot count, only sample.
+/// The least that can be asked of an event.
 Event plainest_form(const Event& event) {
-  constexpr std::uint64_t kAnyPeriod = 0x10000;
   Event plain = as_counter(event);
-  if (event.pmu.starts_with("ibs_")) plain.attr.sample_period = kAnyPeriod;
+  plain.attr.sample_period = plainest_period(event);
   return plain;
 }
 
@@ -125,11 +125,14 @@ EventTrial::Fit EventTrial::fit(std::span<const Event> events) const {
   if (group.refusal()) return Fit::kRefused;
   const auto on_pmu = std::find_if(events.begin(), events.end(), uses_core_counter);
   if (on_pmu == events.end()) return Fit::kRuns;
+  // On cores that we may not visit, the kernel's own check has to do.
+  const std::optional<Cpu> cpu = probe_cpu(*kernel_, on_pmu->cpus);
+  if (!cpu) return Fit::kRuns;
 
   group.leader().enable();
   // Other users of the PMU may keep the group waiting for a few rotations of up to 10 ms.
   for (Nanos turn = 50 * kMicrosecond; turn < 40 * kMillisecond; turn *= 4) {
-    kernel_->spin(turn, on_pmu->cpus.empty() ? kAnyCpu : on_pmu->cpus.front());
+    kernel_->spin(turn, *cpu);
     const auto reading = group.read();
     if (!reading) break;
     if (reading->running > 0) return Fit::kRuns;

@@ -100,6 +100,45 @@ TEST_CASE("misses on both kinds of core of a hybrid CPU add up", "[fake-pmu]") {
   FakeRecording(kernel, flags).check_blame();
 }
 
+TEST_CASE("a cpuset of one type of core keeps nothing from working", "[fake-pmu]") {
+  Machine machine = alder_lake();
+  const Cpu cpu = GENERATE(Cpu{1}, Cpu{3});
+  machine.caller_cpus = {cpu};
+  Program program = cache_and_branch_program();
+  program.threads[0].cpu = cpu;
+  FakeKernel kernel(machine, program);
+  FakeRecording(kernel, {}).check_blame();
+  CHECK(pmuprof_on(kernel, {"stat", "-e", "{cycles,instructions}", "simulated"}).code == 0);
+
+  const JsonValue findings =
+      parse_json(pmuprof_on(kernel, {"doctor", "--format", "json"}).out)["capabilities"];
+  CHECK(findings.find("name", "interrupts")["status"].text() == "available");
+  CHECK(findings.find("name", "counters")["status"].text() == "available");
+  CHECK_CONTAINS(findings.find("name", "counters")["detail"].text(), "was not tried");
+}
+
+TEST_CASE("a weight of one type of core does not sample any time twice", "[fake-pmu]") {
+  Program program = cache_and_branch_program(20 * kMillisecond, kSecond);
+  program.threads[0].cpu = Cpu{0};
+  FakeKernel kernel(on_old_or_new_kernel(alder_lake()), program);
+  const FakeRecording recording(kernel, {"--weight", "cpu_core/cache-misses/"});
+  const JsonValue profile = recording.report("cpu-clock");
+  INFO(profile.dump());
+  double time = 0;
+  for (const JsonValue& event : profile["events"].items()) {
+    if (contains(event["name"].text(), "cpu-clock")) time += event["total"].number();
+  }
+  CHECK(time == Approx(1e9).epsilon(0.05));
+}
+
+TEST_CASE("Apple's cores count, though their driver refuses to count guests", "[fake-pmu]") {
+  Machine machine = arm_neoverse();
+  machine.pmus.front().name = "apple_firestorm_pmu";
+  machine.pmus.front().must_exclude_guests = true;
+  FakeKernel kernel(machine, cache_and_branch_program());
+  FakeRecording(kernel, timer_led_or_direct()).check_blame();
+}
+
 TEST_CASE("misses are placed when counters are scarce or cannot interrupt", "[fake-pmu]") {
   Machine machine = on_old_or_new_kernel(amd_zen());
   const Flags flags = timer_led_or_direct();

@@ -156,7 +156,10 @@ TEST_CASE("PEBS gets each core's own events, precision and leader", "[memory]") 
 
   MemoryRun hybrid(alder_lake_with_pebs(), {"--mem"});
   const OpenAttempt loads = hybrid.opened(0x1cd).front();
-  CHECK(loads.attr.precise_ip == 3);
+  CHECK(loads.attr.precise_ip == 2);
+  // An E-core has one counter for level 3.
+  CHECK(hybrid.opened(0x5d0).front().attr.precise_ip == 2);
+  CHECK(hybrid.opened(0x6d0).front().attr.precise_ip == 3);
   CHECK(loads.leader == hybrid.opened(0x8203).front().id);
   CHECK(hybrid.opened(0x5d0).front().leader == EventId{});
   CHECK(hybrid.opened(0x6d0).front().scope.cpu == Cpu{2});
@@ -164,6 +167,9 @@ TEST_CASE("PEBS gets each core's own events, precision and leader", "[memory]") 
 
   MemoryRun typed(sapphire_rapids_with_pebs(), {"-e", "cpu/mem-loads/P", "-d", "-W", "-c", "5000"});
   check_report_is_the_truth(typed);
+
+  MemoryRun with_branches(with_branch_tracing(sapphire_rapids_with_pebs()), {"--mem", "-b"});
+  check_report_is_the_truth(with_branches);
 }
 
 TEST_CASE("thresholds share a register: the lowest is programmed, and the rest filtered",
@@ -206,6 +212,10 @@ TEST_CASE("IBS follows its kernel's rules", "[memory]") {
     const MemoryRun run(machine, {"--mem"});
     CHECK(run.recorded().code == 125);
     CHECK_CONTAINS(run.recorded().err, "perf_event_paranoid");
+  }
+  SECTION("Without swfilt it cannot leave the kernel out") {
+    const MemoryRun run(zen3_with_ibs(), {"-e", "ibs_op//u"});
+    CHECK_CONTAINS(run.recorded().err, "cannot tell user code from the kernel");
   }
   SECTION("Old kernels watch whole CPUs, and leave the registers undecoded") {
     const Machine machine = with_root(zen3_with_ibs(), GENERATE(linux_5_10(), linux_6_1()));

@@ -275,6 +275,23 @@ TEST_CASE("record takes branch stacks of the kinds asked for", "[trace-hardware]
   CHECK_CONTAINS(run({"perf", "script", "-i", stacks.file(), "-F", "ip,sym"}).out, "main");
 }
 
+TEST_CASE("record names the samples that BTS labels as the kernel's", "[trace-hardware]") {
+  FakeKernel kernel(bts_machine(BtsWay::kCounter), branching_program(5'000));
+  const FakeTrace recording(kernel, {"record", "-e", GENERATE("branches:u", "rc4:u"), "-c", "1"});
+  const JsonValue profile = report_json(recording.file(), {"--sort", "symbol"});
+  INFO(profile.dump());
+  CHECK(symbol_sum(profile, "alpha", "percent") > 5);
+}
+
+TEST_CASE("a trace that would be left unread is refused", "[trace-hardware]") {
+  Machine machine = bts_machine(BtsWay::kAuxArea);
+  machine.pmus.push_back({.name = "intel_pt", .type = 12, .kind = PmuModel::Kind::kBts});
+  FakeKernel kernel(machine, branching_program(1'000));
+  CHECK_CONTAINS(FakeTrace(kernel, {"record", "-e", "intel_pt//u"}, 2).messages(), "cannot record");
+  CHECK_CONTAINS(FakeTrace(kernel, {"record", "--weight", "intel_bts//u"}, 2).messages(),
+                 "by itself");
+}
+
 TEST_CASE("what cannot be traced is refused with its cause", "[trace-hardware]") {
   const std::vector<std::tuple<TraceFlags, int, std::string>> cases{
       {{"trace", "--source", "bts"}, 125, "no BTS"},

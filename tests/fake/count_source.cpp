@@ -75,7 +75,8 @@ OpenVerdict core_source(const PmuModel& pmu, const perf_event_attr& attr, bool g
   const bool samples = attr.sample_period != 0;
   if (attr.precise_ip > pmu.max_precise || (samples && !pmu.can_interrupt) ||
       (attr.exclude_idle != 0 && !pmu.can_exclude_idle) ||
-      ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0 && pmu.branch_stack_depth == 0)) {
+      (attr.exclude_guest == 0 && pmu.must_exclude_guests) ||
+      (attr.branch_sample_type != 0 && pmu.branch_stack_depth == 0)) {
     return {.error = EOPNOTSUPP};
   }
   if (attr.precise_ip != 0 && !samples) return {.error = EINVAL};

@@ -45,6 +45,7 @@ struct PmuModel {
   EveryBranch every_branch = EveryBranch::kInterrupts;
   unsigned branch_stack_depth = 0;
   bool can_exclude_idle = true;
+  bool must_exclude_guests = false;
   /// Whether generic events may name it in the upper half of their config.
   bool extended_type = false;
   Nanos mux_interval = 4 * kMillisecond;
@@ -83,6 +84,8 @@ struct Machine {
   /// What /proc/cpuinfo says of each CPU, after its number.
   std::string cpu_description;
   int cpu_count = 4;
+  /// The cpuset of the caller, but not of its command; empty for all.
+  std::vector<Cpu> caller_cpus;
   std::vector<PmuModel> pmus;
   double tsc_per_nanosecond = 2.5;
   KernelModel kernel = linux_6_12();

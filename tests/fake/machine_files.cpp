@@ -87,6 +87,10 @@ void add_caller_files(FileTree& tree, const Machine& machine) {
       fmt::format("Name:\tpmuprof\nUid:\t{0}\t{0}\t{0}\t{0}\nCapEff:\t{1:016x}\nSeccomp:\t{2}\n",
                   machine.privileged ? 0 : 1000, machine.privileged ? kAllCapabilities : 0,
                   machine.seccomp ? 2 : 0);
+  tree["/proc/self/status"] +=
+      fmt::format("Cpus_allowed_list:\t{}\n", machine.caller_cpus.empty()
+                                                  ? fmt::format("0-{}", machine.cpu_count - 1)
+                                                  : cpu_ranges(machine.caller_cpus));
   tree["/proc/self/uid_map"] = "         0          0 4294967295\n";
   const auto row = [](const char* name, const auto& soft, const auto& hard, const char* unit) {
     return fmt::format("{:<26}{:<21}{:<21}{:<10}\n", name, soft, hard, unit);

@@ -15,10 +15,10 @@ int check_load_latency(const OpenRequest& request, const PmuModel& pmu) {
     if (member->source.name == "mem-loads" && member->attr.config1 != attr.config1) return EINVAL;
   }
   if (!pmu.events.contains("mem-loads-aux")) return 0;
-  if (attr.precise_ip == 3 && attr.freq == 0 && attr.sample_period < 128) return EINVAL;
   const bool has_helper = std::ranges::any_of(
       group, [](const OpenEvent* member) { return member->source.name == "mem-loads-aux"; });
-  return has_helper || (attr.sample_type & PERF_SAMPLE_DATA_SRC) == 0 ? 0 : ENODATA;
+  if (!has_helper && (attr.sample_type & PERF_SAMPLE_DATA_SRC) != 0) return ENODATA;
+  return attr.precise_ip == 3 ? EINVAL : 0;  // That needs counter 0, which these loads cannot use.
 }
 
 }  // namespace

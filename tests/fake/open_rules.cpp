@@ -99,8 +99,19 @@ int check_group(const OpenRequest& request, const CountSource& source) {
   return too_big ? E2BIG : 0;
 }
 
+/// Intel's top-down shares only count, and only behind `slots`.
+bool is_misplaced_share(const OpenRequest& request, const CountSource& source) {
+  constexpr std::uint64_t kSlots = 0x400;
+  const bool is_share = source.kind == CountSource::Kind::kHardware &&
+                        source.pmu->events.contains("slots") &&
+                        (request.attr.config & ~0x700ULL) == 0x8000;
+  return is_share && (request.attr.sample_period != 0 || request.leader == nullptr ||
+                      request.leader->attr.config != kSlots);
+}
+
 int check_after_pmu(const Machine& machine, const OpenRequest& request, const CountSource& source) {
   const perf_event_attr& attr = request.attr;
+  if (is_misplaced_share(request, source)) return EINVAL;
   if (attr_asks_for(attr, PERF_SAMPLE_CALLCHAIN) && attr.sample_max_stack > kMaxStackDepth) {
     return EOVERFLOW;
   }

@@ -1,5 +1,6 @@
 #include "tests/fake/simulation.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "tests/support/paths.hpp"
@@ -112,6 +113,8 @@ void Simulation::run_for(Nanos duration) {
 void Simulation::spin(Nanos duration, Cpu cpu) {
   Task& task = caller();
   task.until_sleep = duration;
+  const std::vector<Cpu>& allowed = world_.machine.caller_cpus;
+  if (!allowed.empty() && std::ranges::count(allowed, cpu) == 0) cpu = allowed.front();
   place_for(cpu).add(task);
   while (task.state == Task::State::kRunnable) run_until_stirred(kForever);
 }
