@@ -6,16 +6,14 @@
 #include <ostream>
 
 #include "cmd/terminal.hpp"
+#include "core/perfdata/trusted_path.hpp"
 
 namespace pmuprof {
 
 StatOutput::StatOutput(const Console& console, std::string path, bool append)
     : console_(console), path_(std::move(path)), to_out_(path_ == "-"), must_truncate_(!append) {
   if (path_.empty() || to_out_) return;
-  constexpr mode_t kAnyoneWithinUmask = 0666;
-  file_ =
-      UniqueFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kAnyoneWithinUmask));
-  if (!file_) throw_errno("cannot write " + path_, "Choose another place with -o.");
+  file_ = open_for_writing(path_, O_APPEND);
 }
 
 void StatOutput::write(std::string_view text) {
@@ -27,11 +25,7 @@ void StatOutput::write(std::string_view text) {
   if (std::exchange(must_truncate_, false) && ftruncate(file_.get(), 0) != 0 && errno != EINVAL) {
     throw_errno("cannot write " + path_);
   }
-  while (!text.empty()) {
-    const ssize_t size = TEMP_FAILURE_RETRY(::write(file_.get(), text.data(), text.size()));
-    if (size < 0) throw_errno("cannot write " + path_);
-    text.remove_prefix(static_cast<std::size_t>(size));
-  }
+  write_text(file_, path_, text);
 }
 
 TextStyle StatOutput::style() const {

@@ -1,11 +1,13 @@
 #include "cmd/terminal.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -14,6 +16,7 @@
 
 #include "core/base/pinned.hpp"
 #include "core/base/text.hpp"
+#include "core/perfdata/trusted_path.hpp"
 
 namespace pmuprof {
 namespace {
@@ -91,10 +94,15 @@ void write_output_file(const std::string& path, std::string_view text) {
   if (holds_a_recording(path)) {
     throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
   }
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.close();
-  if (!file) throw_errno("cannot write " + path);
+  write_text(open_for_writing(path, O_TRUNC), path, text);
+}
+
+void write_text(const UniqueFd& file, const std::string& path, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(file.get(), text.data(), text.size()));
+    if (size < 0) refuse_output(path, errno_text(errno));
+    text.remove_prefix(static_cast<std::size_t>(size));
+  }
 }
 
 }  // namespace pmuprof

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cmd/console.hpp"
+#include "core/base/unique_fd.hpp"
 #include "report/render/terminal_text.hpp"
 
 namespace pmuprof {
@@ -18,5 +19,7 @@ void page(const Console& console, std::string_view text);
 
 /// Makes `text` the content of the file at `path`.
 void write_output_file(const std::string& path, std::string_view text);
+/// Writes all of `text` to the open file that has that path, or throws Error.
+void write_text(const UniqueFd& file, const std::string& path, std::string_view text);
 
 }  // namespace pmuprof

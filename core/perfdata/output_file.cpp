@@ -4,24 +4,18 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
 
 #include "core/base/error.hpp"
+#include "core/perfdata/trusted_path.hpp"
 
 namespace pmuprof {
 namespace {
 
 constexpr const char* kChooseAnotherOutput = "choose another file with -o";
-constexpr int kMostLinksFollowed = 40;
-
-[[noreturn]] void refuse_output(const std::string& path, const std::string& why) {
-  throw Error("cannot write " + path + ": " + why, kChooseAnotherOutput);
-}
 
 std::optional<struct stat> link_status(const std::string& path) {
   struct stat status{};
@@ -33,23 +27,6 @@ std::optional<struct stat> link_status(const std::string& path) {
 /// With its slash; empty for the working directory.
 std::string directory_prefix(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
-}
-
-/// Another user's link could point us at any file that we may write, so only ours and root's count.
-std::string follow_trusted_links(std::string path) {
-  for (int depth = 0; depth < kMostLinksFollowed; ++depth) {
-    const std::optional<struct stat> status = link_status(path);
-    if (!status || !S_ISLNK(status->st_mode)) return path;
-    if (status->st_uid != geteuid() && status->st_uid != 0) {
-      refuse_output(path, "it is another user's symbolic link");
-    }
-    std::array<char, PATH_MAX> target{};
-    if (readlink(path.c_str(), target.data(), target.size() - 1) < 0) {
-      refuse_output(path, errno_text(errno));
-    }
-    path = (target[0] == '/' ? "" : directory_prefix(path)) + target.data();
-  }
-  refuse_output(path, errno_text(ELOOP));
 }
 
 /// Finds out now what would make the rename fail once the command is running.
