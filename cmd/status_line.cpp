@@ -1,6 +1,9 @@
 #include "cmd/status_line.hpp"
 
+#include <spawn.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,6 +19,8 @@ namespace {
 
 constexpr std::string_view kSaveCursor = "\0337";
 constexpr std::string_view kRestoreCursor = "\0338";
+/// The terminal takes a row beyond its last for the last.
+constexpr std::string_view kGiveBack = "\0337\033[r\033[9999;1H\033[K\0338";
 constexpr Nanos kRefreshInterval = 200 * kMillisecond;
 
 bool terminal_has_cursor() {
@@ -27,8 +32,6 @@ bool terminal_has_cursor() {
 constexpr std::array kLeavingSignals{SIGTSTP, SIGQUIT};
 
 void give_line_back_and_obey(int signal) {
-  // The terminal takes a row beyond its last for the last.
-  constexpr std::string_view kGiveBack = "\0337\033[r\033[9999;1H\033[K\0338";
   const int saved_errno = errno;
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kGiveBack.data(), kGiveBack.size());
   kill(getpid(), signal);  // The default action is back by now.
@@ -53,6 +56,34 @@ void swap_leaving_handlers(void (*from)(int), void (*to)(int)) {
 /// The handler runs once, so its absence shows that it has.
 bool was_suspended() { return is_handled_by(SIGTSTP, SIG_DFL); }
 
+/// SIGKILL runs no handler, so a shell waits to give the line back if the returned socket closes
+/// without a line. It is no child of ours, since a tracer waits for them all, and it has a process
+/// group of its own, since ours may be killed whole.
+UniqueFd start_guard() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
+  UniqueFd ours(ends[0]);
+  const UniqueFd theirs(ends[1]);
+  std::array<std::string, 4> words{"sh", "-c", R"({ read -r _ <&1 || printf %s "$0" >&2; } &)",
+                                   std::string(kGiveBack)};
+  const std::array<char*, 5> argv{words[0].data(), words[1].data(), words[2].data(),
+                                  words[3].data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // A job in the background loses its standard input, but keeps its output.
+  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t shell = 0;
+  if (posix_spawn(&shell, "/bin/sh", &actions, &attributes, argv.data(), &argv.back()) == 0) {
+    TEMP_FAILURE_RETRY(waitpid(shell, nullptr, 0));
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return ours;
+}
+
 }  // namespace
 
 // With standard output elsewhere, a pager may be drawing on the terminal.
@@ -69,6 +100,7 @@ void StatusLine::show(Nanos elapsed, std::string_view text) {
   }
   std::string update;
   if (size.ws_row != rows_ || was_suspended()) {
+    if (!guard_) guard_ = start_guard();
     swap_leaving_handlers(SIG_DFL, give_line_back_and_obey);
     // Down and up again scrolls the cursor off the last row; then the rows above it are the region.
     rows_ = size.ws_row;
@@ -86,6 +118,8 @@ void StatusLine::clear() {
           << std::flush;
   }
   swap_leaving_handlers(give_line_back_and_obey, SIG_DFL);
+  send(guard_.get(), "\n", 1, MSG_NOSIGNAL);
+  guard_.reset();
   rows_ = 0;
 }
 

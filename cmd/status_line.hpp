@@ -5,6 +5,7 @@
 #include "cmd/console.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/pinned.hpp"
+#include "core/base/unique_fd.hpp"
 
 namespace pmuprof {
 
@@ -26,6 +27,7 @@ class StatusLine : Pinned {
   bool enabled_;
   Nanos next_ = 500 * kMillisecond;
   unsigned rows_ = 0;  ///< The terminal's height when the line was reserved; 0 if it is not.
+  UniqueFd guard_;     ///< If it closes without a word, another process gives the line back.
 };
 
 }  // namespace pmuprof
