@@ -1,6 +1,6 @@
 # Compiler settings that every target of the project shares.
 option(PMUPROF_WERROR "Treat warnings as errors" ON)
-option(PMUPROF_SANITIZE "Build with ASan and UBSan" OFF)
+set(PMUPROF_SANITIZE OFF CACHE STRING "OFF, address (ASan and UBSan; ON is the same) or thread")
 option(PMUPROF_UNITY "Compile each folder as one unit: a much quicker full build, a slower edit" ON)
 
 find_program(CCACHE ccache)
@@ -20,8 +20,14 @@ target_compile_options(pmuprof_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # and this for any source included in a unit
   $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)
 
-if(PMUPROF_SANITIZE)
+if(PMUPROF_SANITIZE STREQUAL "thread")
+  set(sanitizers -fsanitize=thread)
+elseif(PMUPROF_SANITIZE MATCHES "^(address|ON|on|TRUE|1)$")
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(PMUPROF_SANITIZE)
+  message(FATAL_ERROR "PMUPROF_SANITIZE is '${PMUPROF_SANITIZE}'; choose OFF, address or thread")
+endif()
+if(PMUPROF_SANITIZE)
   target_compile_options(pmuprof_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
   target_link_options(pmuprof_options INTERFACE ${sanitizers})
 endif()

@@ -141,10 +141,14 @@ class Arm64Evaluation {
   void move_wide() {
     const unsigned first = 16 * word_.field(21, 2);
     const std::uint64_t part = std::uint64_t{word_.field(5, 16)} << first;
-    Known value = word_.bit(30) ? part : ~part;
+    std::uint64_t value = word_.bit(30) ? part : ~part;
     if (word_.bit(29)) {  // movk
       const Known old = read(rd());
-      value = old ? Known((*old & ~(std::uint64_t{0xffff} << first)) | part) : std::nullopt;
+      if (!old) {
+        write(rd(), std::nullopt);
+        return;
+      }
+      value = (*old & ~(std::uint64_t{0xffff} << first)) | part;
     }
     write(rd(), low_bits(value, width()));
   }
