@@ -63,14 +63,13 @@ void LoadShedder::drop_records(Batch& batch, bool keep_side_records) {
   }
 }
 
-Warnings LoadShedder::warnings() const {
+Warnings LoadShedder::warnings(const std::string& cure) const {
   std::vector<std::string> parts;
   if (shortened_ > 0) parts.push_back("shortened " + count_of(shortened_, "stack"));
   if (dropped_samples_ > 0) parts.push_back("dropped " + count_of(dropped_samples_, "sample"));
   if (dropped_others_ > 0) parts.push_back("dropped " + count_of(dropped_others_, "other record"));
   if (parts.empty()) return {};
-  return {{"fell-behind",
-           "the recorder fell behind, and " + join(parts, ", ") + "; sample less often (-F)"}};
+  return {{"fell-behind", "the recorder fell behind, and " + join(parts, ", ") + "; " + cure}};
 }
 
 }  // namespace pmuprof

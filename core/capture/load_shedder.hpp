@@ -22,7 +22,7 @@ class LoadShedder {
   void relieve(Batch& batch, std::size_t queued_bytes);
 
   [[nodiscard]] std::uint64_t dropped() const { return dropped_samples_ + dropped_others_; }
-  [[nodiscard]] Warnings warnings() const;
+  [[nodiscard]] Warnings warnings(const std::string& cure) const;
 
  private:
   void shorten_stacks(Batch& batch);

@@ -31,8 +31,8 @@ class Pipeline : Pinned {
   /// Never waits.
   void submit(Batch batch);
   [[nodiscard]] Status status() const;
-  /// What was given up to keep the queue bounded.
-  [[nodiscard]] Warnings warnings() const { return shedder_.warnings(); }
+  /// What was given up to keep the queue bounded, followed by `cure`.
+  [[nodiscard]] Warnings warnings(const std::string& cure) const { return shedder_.warnings(cure); }
 
   /// Writes all that is left, or throws what stopped the writing. `kernel_lost` is the kernel's own
   /// count, which also has the last loss of each ring, for which it sends no record.

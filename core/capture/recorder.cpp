@@ -10,14 +10,13 @@
 #include "core/base/warnings.hpp"
 #include "core/capture/access_filter.hpp"
 #include "core/capture/capture.hpp"
+#include "core/capture/cures.hpp"
+#include "core/capture/drain_pace.hpp"
 #include "core/capture/pipeline.hpp"
 #include "core/process/synthesis.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
-constexpr Nanos kDrainInterval = 100 * kMillisecond;
 
 void describe_aux_format(const RecordPlan& plan, const Capture& capture, Writer& writer) {
   if (!plan.aux) return;
@@ -80,21 +79,14 @@ Warnings describe_processes(const Kernel& kernel, const RecordPlan& plan, const 
                        count_of(unreadable, "running process"))}};
 }
 
-std::string way_to_larger_rings(const RecordPlan& plan, const Capture& capture) {
-  if (capture.memory_is_short()) return "allow larger rings (ulimit -l)";
-  return fmt::format("use larger rings (-m {})", std::max<std::size_t>(plan.ring_pages * 4, 256));
-}
-
 /// A report finds these in the records, so the file need not store them.
-Warnings loss_warnings(const Tally& tally, const RecordPlan& plan, const Capture& capture) {
+Warnings loss_warnings(const Tally& tally, const std::string& cure) {
   Warnings warnings;
   if (tally.lost > 0) {
     const double share =
         100 * static_cast<double>(tally.lost) / static_cast<double>(tally.lost + tally.samples);
-    warnings.push_back(
-        {"records-lost",
-         fmt::format("{} lost ({:.1f}%); {} or sample less often (-F)",
-                     count_of(tally.lost, "record"), share, way_to_larger_rings(plan, capture))});
+    warnings.push_back({"records-lost", fmt::format("{} lost ({:.1f}%){}",
+                                                    count_of(tally.lost, "record"), share, cure)});
   }
   if (tally.truncations > 0) {
     warnings.push_back(
@@ -211,17 +203,22 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
 
   Pipeline pipeline(plan, writer, Pipeline::kQueueBytes, stages);
   for (Batch& batch : early) pipeline.submit(std::move(batch));
+  DrainPace pace(kernel.now());
   for (Pipeline::Status status; target.running() && !status.failed; status = pipeline.status()) {
     if (status.tally.branches == plan.max_branches) break;
     listener.progress({kernel.now() - target.started_at(), status.tally, status.bytes});
-    capture.wait(kDrainInterval);
-    pipeline.submit(capture.drain());
+    capture.wait(pace.interval());
+    Batch batch = capture.drain();
+    pace.note(batch);
+    pipeline.submit(std::move(batch));
   }
   pipeline.submit(capture.close());
   let_command_finish(target, listener, pipeline.status().failed);
   const TargetEnd end = target.finish();
   const Tally tally = pipeline.finish(capture.lost());
-  add_warnings(warnings, pipeline.warnings());
+  const std::string lighter_load = way_to_lighter_load(options, plan, tally);
+  const Warnings fell_behind = pipeline.warnings(lighter_load);
+  add_warnings(warnings, fell_behind);
   add_warnings(warnings, finish_stages(stages, writer));
 
   RecordingTotals totals = capture.totals();
@@ -240,8 +237,12 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   RecordResult result{.written = {end.elapsed, tally, writer.bytes_written()},
                       .exit_code = end.exit_code(),
                       .warnings = totals.warnings};
-  add_warnings(result.warnings, plan.is_trace() ? gap_warnings(tally, plan, capture)
-                                                : loss_warnings(tally, plan, capture));
+  // Larger rings do not help a recorder that cannot keep up with what they hold already.
+  const std::string larger_rings =
+      way_to_larger_rings(plan.ring_pages * kernel.page_size(), capture.memory_is_short());
+  const std::string cure = fell_behind.empty() ? "; " + larger_rings + ", or " + lighter_load : "";
+  add_warnings(result.warnings,
+               plan.is_trace() ? gap_warnings(tally, plan, capture) : loss_warnings(tally, cure));
   add_warnings(result.warnings, multiplexing_warnings(plan, totals));
   for (const RecordedEvent& event : plan.info.events) result.event_names.push_back(event.name);
   return result;

@@ -8,6 +8,7 @@
 
 namespace pmuprof {
 
+struct MmapRecord;
 struct RecordPlan;
 
 /// A step on the way from the rings to the file, by which higher layers work on a recording.
@@ -20,6 +21,8 @@ class Stage : Pinned {
 
   /// Comes first. The plan outlives all other calls.
   virtual void begin(const RecordPlan& /*plan*/) {}
+  /// A map of user code, as soon as it is out of its ring. `see` gets it later, in its turn.
+  virtual void foresee(const MmapRecord& /*map*/) {}
   /// Each record that is no sample, those made up for the kernel and for running processes too.
   virtual void see(Record /*record*/) {}
   /// Returns false to drop the sample, which no later stage then sees. Spans that it sets must last

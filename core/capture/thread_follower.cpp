@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/capture/cures.hpp"
 #include "core/perfdata/side_records.hpp"
 #include "core/session/refusal.hpp"
 
@@ -158,8 +159,13 @@ std::size_t ThreadFollower::wanted_pages() const {
   if (plan_->ring_pages_given) return plan_->ring_pages;
   // The more threads there are, the less of the CPUs each can have, and the less ring it needs.
   const std::size_t crowd = std::bit_floor(1 + (open_sources_ / (16 * target_->cpus().size())));
+  // At a higher rate it takes a larger ring to last as long.
+  const std::size_t haste = std::bit_floor(
+      std::max<std::uint64_t>(sampling_rate(*plan_) / RecordOptions::kDefaultFrequency, 1));
   const std::size_t pages =
-      plan_->stack_bytes > 0 ? plan_->ring_pages / 4 : kThreadRingBytes / kernel_->page_size();
+      plan_->stack_bytes > 0
+          ? plan_->ring_pages / 4
+          : std::min(haste * kThreadRingBytes / kernel_->page_size(), plan_->ring_pages);
   return std::max<std::size_t>(pages / crowd, 2);
 }
 

@@ -9,6 +9,9 @@ namespace {
 
 /// A record is stamped before it is visible, and a virtual CPU can be stopped in between.
 constexpr Nanos kLongestLateness = 100 * kMillisecond;
+/// Each release costs a write, a round and a compressed frame, so small batches share one.
+constexpr Nanos kReleaseInterval = 50 * kMillisecond;
+constexpr std::size_t kSmallBatchBytes = std::size_t{64} << 10;
 
 }  // namespace
 
@@ -32,10 +35,20 @@ void Transcriber::add(Batch batch, ByteBuffer& out) {
     const auto next = record->type() == PERF_RECORD_LOST ? Record::first_of(rest) : std::nullopt;
     if (next) time = std::min(time, layout_.time(*next));
     order_.push(time, *record);
+    if (record->type() == PERF_RECORD_MMAP2) show_early(*record);
   }
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
+  const bool is_small = batch.records.size() < kSmallBatchBytes && batch.aux.empty();
+  if (is_small && batch.started_at < next_release_) return;
+  next_release_ = batch.started_at + kReleaseInterval;
   release(now - std::min(now, kLongestLateness), out);
   for (Stage* const stage : stages_) stage->end_batch(out);
+}
+
+void Transcriber::show_early(Record record) {
+  const std::optional<MmapRecord> map = parse_mmap(record);
+  if (!map || map->is_data) return;
+  for (Stage* const stage : stages_) stage->foresee(*map);
 }
 
 void Transcriber::finish(ByteBuffer& out) {

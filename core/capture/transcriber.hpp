@@ -16,7 +16,8 @@ class Transcriber : Pinned {
  public:
   explicit Transcriber(const RecordPlan& plan, Stages stages = {});
 
-  /// Takes a batch, and appends the records that no later batch can precede.
+  /// Takes a batch, and appends the records that no later batch can precede. After a small batch
+  /// that closely follows another, those may wait for the next.
   void add(Batch batch, ByteBuffer& out);
   /// Appends the rest.
   void finish(ByteBuffer& out);
@@ -26,6 +27,7 @@ class Transcriber : Pinned {
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  private:
+  void show_early(Record record);
   void release(Nanos limit, ByteBuffer& out);
   void transcribe_sample(const Route& route, Record record, ByteBuffer& out);
   void count_branches(Sample& sample);
@@ -39,6 +41,7 @@ class Transcriber : Pinned {
   std::unordered_map<EventId, Route> routes_;
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
   RunningTotals totals_;
+  Nanos next_release_ = 0;
   Nanos time_ = 0;  ///< Of the last record written.
   Tally tally_;
   AuxTranscriber aux_;

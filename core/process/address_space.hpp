@@ -36,6 +36,8 @@ class AddressSpace {
   /// which is mapped there or, since .bss is anonymous memory, the nearest below.
   [[nodiscard]] const Mapping* code_near(Address address) const;
 
+  [[nodiscard]] const std::vector<Mapping>& all() const { return maps_; }
+
  private:
   [[nodiscard]] const Mapping* search(Address address) const;
 

@@ -61,6 +61,7 @@ ModuleId ModuleTable::intern(const MmapRecord& map) {
   if (kind == ModuleKind::kKernelModule || kind == ModuleKind::kVdso) module.anchor = map.start;
   const auto [entry, is_new] = ids_.try_emplace(module.path + '\0' + module_identity(module));
   if (is_new) entry->second = add(std::move(module));
+  keep(entry->second);
   return entry->second;
 }
 
@@ -75,8 +76,31 @@ void ModuleTable::add_build_ids(std::span<const FileBuildId> files) {
   for (Module& module : modules_) fill_build_id(module);
 }
 
+std::vector<ModuleId> ModuleTable::sweep() {
+  std::vector<ModuleId> forgotten;
+  std::erase_if(ids_, [&](const auto& entry) {
+    const ModuleKind kind = modules_[raw(entry.second)].kind;
+    const bool goes = !is_kept_[raw(entry.second)] &&
+                      (kind == ModuleKind::kFile || kind == ModuleKind::kAnonymous);
+    if (goes) forgotten.push_back(entry.second);
+    return goes;
+  });
+  free_ids_.insert(free_ids_.end(), forgotten.begin(), forgotten.end());
+  is_kept_.assign(is_kept_.size(), false);
+  added_since_sweep_ = 0;
+  return forgotten;
+}
+
 ModuleId ModuleTable::add(Module module) {
   fill_build_id(module);
+  ++added_since_sweep_;
+  if (!free_ids_.empty()) {
+    const ModuleId id = free_ids_.back();
+    free_ids_.pop_back();
+    modules_[raw(id)] = std::move(module);
+    return id;
+  }
+  is_kept_.push_back(false);
   modules_.push_back(std::move(module));
   return ModuleId{static_cast<std::uint32_t>(modules_.size() - 1)};
 }

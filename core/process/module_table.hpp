@@ -23,6 +23,13 @@ class ModuleTable {
   /// Gives build ids to the modules, present and future, whose records have none.
   void add_build_ids(std::span<const FileBuildId> files);
 
+  /// Spares a module from the next sweep, as interning it does.
+  void keep(ModuleId id) { is_kept_[raw(id)] = true; }
+  /// Forgets the files and anonymous memory that were not kept since the last sweep. Their ids will
+  /// go to new modules.
+  std::vector<ModuleId> sweep();
+  [[nodiscard]] std::size_t added_since_sweep() const { return added_since_sweep_; }
+
   const Module& operator[](ModuleId id) const { return modules_[raw(id)]; }
   [[nodiscard]] std::size_t size() const { return modules_.size(); }
 
@@ -33,6 +40,9 @@ class ModuleTable {
   std::deque<Module> modules_;
   std::unordered_map<std::string, ModuleId> ids_;
   std::unordered_map<std::string, BuildId> listed_build_ids_;
+  std::vector<bool> is_kept_;
+  std::vector<ModuleId> free_ids_;
+  std::size_t added_since_sweep_ = 0;
   ModuleId kernel_ = kUnknownModule;
 };
 

@@ -8,6 +8,7 @@ namespace {
 
 /// A thread can be sampled on its way out, after its EXIT record, so the latest few are kept.
 constexpr std::size_t kRecentExitsKept = 256;
+constexpr std::size_t kNewModulesBetweenSweeps = 32;
 constexpr Address kUpperHalf{std::uint64_t{1} << 63};
 
 Mapping mapping_of(const MmapRecord& map, ModuleId id, ModuleKind kind) {
@@ -64,6 +65,13 @@ void ProcessTable::apply(const CommRecord& comm) {
   Process& process = processes_[comm.pid];
   process.maps.reset();
   process.version = 0;
+  if (process.threads == 1) return;
+  // No EXIT record comes for the id that such a thread gives up.
+  std::vector<Tid> others;
+  for (const auto& [tid, other] : threads_) {
+    if (other.pid == comm.pid && tid != comm.tid && other.exit_number == 0) others.push_back(tid);
+  }
+  for (const Tid tid : others) end_thread(tid);
 }
 
 void ProcessTable::apply(const TaskRecord& task) {
@@ -93,8 +101,10 @@ void ProcessTable::end_thread(Tid tid) {
   if (thread == threads_.end()) return;
   thread->second.exit_number = ++exit_count_;
   recent_exits_.push_back({.tid = tid, .number = exit_count_});
-  if (recent_exits_.size() <= kRecentExitsKept) return;
+  if (recent_exits_.size() > kRecentExitsKept) forget_oldest_exit();
+}
 
+void ProcessTable::forget_oldest_exit() {
   const Exit oldest = recent_exits_.front();
   recent_exits_.pop_front();
   const auto gone = threads_.find(oldest.tid);
@@ -107,6 +117,19 @@ void ProcessTable::forget_thread(Tid tid) {
   if (--processes_[pid].threads != 0) return;
   processes_.erase(pid);
   last_process_ = nullptr;
+}
+
+std::vector<ModuleId> ProcessTable::forget_unused_modules() {
+  if (modules_.added_since_sweep() < kNewModulesBetweenSweeps) return {};
+  while (!recent_exits_.empty() && recent_exits_.front().number <= exits_before_sweep_) {
+    forget_oldest_exit();
+  }
+  exits_before_sweep_ = exit_count_;
+  for (const auto& [pid, process] : processes_) {
+    if (!process.maps) continue;
+    for (const Mapping& mapping : process.maps->all()) modules_.keep(mapping.module);
+  }
+  return modules_.sweep();
 }
 
 ProcessTable::Thread& ProcessTable::thread_of(Pid pid, Tid tid) {

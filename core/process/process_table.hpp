@@ -32,6 +32,11 @@ class ProcessTable : Pinned {
   /// For RecordingInfo::build_ids; before the records, after them, or both.
   void add_build_ids(std::span<const FileBuildId> files) { modules_.add_build_ids(files); }
 
+  /// For a caller that runs for long and keeps no Location. Once in a while it forgets, and
+  /// returns, the modules that no process has used since the time before. The next maps may reuse
+  /// their ids.
+  std::vector<ModuleId> forget_unused_modules();
+
   /// An address in user space. One in no map gives kUnknownModule and the address itself.
   Location resolve(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.
@@ -79,6 +84,7 @@ class ProcessTable : Pinned {
   CommId intern_name(std::string_view name);
   void start_thread(const TaskRecord& fork);
   void end_thread(Tid tid);
+  void forget_oldest_exit();
   void forget_thread(Tid tid);
 
   ModuleTable modules_;
@@ -89,6 +95,7 @@ class ProcessTable : Pinned {
   std::unordered_map<Tid, Thread> threads_;
   std::deque<Exit> recent_exits_;
   std::uint64_t exit_count_ = 0;
+  std::uint64_t exits_before_sweep_ = 0;
   std::deque<std::string> names_;
   std::unordered_map<std::string_view, CommId> name_ids_;
   Pid last_pid_ = kNoPid;

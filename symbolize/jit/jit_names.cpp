@@ -61,8 +61,11 @@ const JitCode& JitNames::code_of(const Module& module) {
 std::vector<StoredFunction> JitNames::read_log(Pid pid, const RecordingInfo& recording) {
   const std::string& symfs = context_->options.symfs;
   if (symfs.empty() && context_->kernel.compare_release() == Likeness::kDifferent) return {};
+  const bool ran_command = recording.plan && !recording.plan->command.empty() && recording.clock;
+  PerfMapPlace place(symfs, pid, ran_command ? recording.clock->wall_time : 0);
   if (const auto path = dump_paths_.find(pid); path != dump_paths_.end()) {
-    if (std::optional<RegularFile> dump = RegularFile::open(symfs + path->second)) {
+    std::optional<RegularFile> dump = RegularFile::open(symfs + path->second);
+    if (dump && place.trusts(*dump, path->second)) {
       std::vector<StoredFunction> functions =
           JitLog(std::move(*dump), JitLog::Format::kJitDump).read_more();
       if (!is_on_monotonic_clock(recording)) {
@@ -71,8 +74,6 @@ std::vector<StoredFunction> JitNames::read_log(Pid pid, const RecordingInfo& rec
       return functions;
     }
   }
-  const bool ran_command = recording.plan && !recording.plan->command.empty() && recording.clock;
-  PerfMapPlace place(symfs, pid, ran_command ? recording.clock->wall_time : 0);
   std::optional<JitLog> log = place.open();
   if (!place.distrusted().empty()) context_->caveats.add(kDistrustedMap, place.distrusted());
   return log ? log->read_more() : std::vector<StoredFunction>();

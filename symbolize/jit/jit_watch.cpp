@@ -2,8 +2,8 @@
 
 namespace pmuprof {
 
-void JitWatch::use_dump(RegularFile file) {
-  log_.emplace(std::move(file), JitLog::Format::kJitDump);
+void JitWatch::use_dump(RegularFile file, const std::string& path) {
+  if (place_.trusts(file, path)) log_.emplace(std::move(file), JitLog::Format::kJitDump);
 }
 
 void JitWatch::note_sample(std::uint64_t address) {

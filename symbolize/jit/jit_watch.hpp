@@ -18,7 +18,7 @@ class JitWatch {
   explicit JitWatch(PerfMapPlace place) : place_(std::move(place)) {}
 
   /// A jitdump has times, so it is preferred to a perf map.
-  void use_dump(RegularFile file);
+  void use_dump(RegularFile file, const std::string& path);
   void note_sample(std::uint64_t address);
   /// The sampled functions that it has not given before.
   std::vector<StoredFunction> take_sampled();

@@ -61,13 +61,17 @@ PerfMapPlace PerfMapPlace::of_process(const SystemFiles& system, Pid pid, Nanos 
 std::optional<JitLog> PerfMapPlace::open() {
   const std::string name = fmt::format("/perf-{}.map", raw(own_pid_));
   std::optional<RegularFile> file = RegularFile::open(folder_ + name, O_NOFOLLOW);
-  if (!file) return std::nullopt;
-  const FileStamp stamp = file->stamp();
-  if (stamp.modified + kClockSlack < earliest_) return std::nullopt;
-  const bool trusted = stamp.owner == 0 || stamp.owner == geteuid() || stamp.owner == user_;
-  distrusted_ = trusted ? "" : "/tmp" + name;
-  if (!trusted) return std::nullopt;
+  if (!file || file->stamp().modified + kClockSlack < earliest_ || !trusts(*file, "/tmp" + name)) {
+    return std::nullopt;
+  }
   return JitLog(std::move(*file), JitLog::Format::kPerfMap);
+}
+
+bool PerfMapPlace::trusts(const RegularFile& log, const std::string& path) {
+  const std::uint32_t owner = log.stamp().owner;
+  const bool trusted = owner == 0 || owner == geteuid() || owner == user_;
+  distrusted_ = trusted ? "" : path;
+  return trusted;
 }
 
 }  // namespace pmuprof

@@ -26,8 +26,10 @@ class PerfMapPlace {
   /// As the process itself sees it, if it still runs. It stays in reach after the process has gone.
   static PerfMapPlace of_process(const SystemFiles& system, Pid pid, Nanos earliest);
 
-  /// Nothing unless the file is ours, root's or that of the process's user.
+  /// Nothing unless the file is to be trusted.
   std::optional<JitLog> open();
+  /// Whether a log of that process is ours, root's or that of the process's user.
+  bool trusts(const RegularFile& log, const std::string& path);
   /// The path of a file that was passed over for its owner; empty if none was.
   [[nodiscard]] const std::string& distrusted() const { return distrusted_; }
 

@@ -62,6 +62,11 @@ std::optional<StoredNames> gather_stored_names(const std::vector<StoredNames>& n
       continue;
     }
     all->verdict = std::max(all->verdict, note.verdict);
+    // A recorder that had forgotten the first build at this inode met a second.
+    if (module.inode != 0 &&
+        (note.file_size != all->file_size || note.file_modified != all->file_modified)) {
+      all->verdict = StoredNames::Verdict::kUntraceable;
+    }
     all->functions.insert(all->functions.end(), note.functions.begin(), note.functions.end());
   }
   return all;

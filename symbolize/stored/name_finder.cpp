@@ -33,9 +33,9 @@ bool was_written_since(const FileStamp& stamp, Nanos wall_time) {
 
 void NameFinder::serve(NameRequest request, ByteBuffer& out) {
   for (auto& [pid, place] : request.runtimes) runtimes_.try_emplace(pid, std::move(place));
-  for (auto& [pid, file] : request.jit_dumps) {
+  for (auto& [pid, path, file] : request.jit_dumps) {
     if (const auto watch = runtimes_.find(pid); watch != runtimes_.end()) {
-      watch->second.use_dump(std::move(file));
+      watch->second.use_dump(std::move(file), path);
     }
   }
   for (NameRequest::NewModule& added : request.modules) add_module(std::move(added));
@@ -46,11 +46,13 @@ void NameFinder::serve(NameRequest request, ByteBuffer& out) {
     names.functions = {};
   }
   write_runtime_notes(request.ended_runtimes, out);
+  for (const ModuleId id : request.forgotten) modules_.erase(id);
 }
 
 void NameFinder::add_module(NameRequest::NewModule added) {
   KnownModule& known = modules_[added.id];
-  known.module = added.module;
+  // A request that failed halfway may have left the last owner of this id.
+  if (known.module != added.module) known = {.module = added.module};
   known.next_note.key = stored_name_key(added.module);
   if (added.module.kind == ModuleKind::kFile) {
     read_file(known, added);

@@ -26,11 +26,18 @@ struct NameRequest {
     bool whole = false;  ///< All its names are wanted, not only those of `sampled`.
   };
 
+  struct JitDump {
+    Pid pid = kNoPid;
+    std::string path;
+    RegularFile file;
+  };
+
   std::vector<std::pair<Pid, PerfMapPlace>> runtimes;
-  std::vector<std::pair<Pid, RegularFile>> jit_dumps;
+  std::vector<JitDump> jit_dumps;
   std::vector<NewModule> modules;
   std::vector<Location> sampled;
   std::vector<Pid> ended_runtimes;
+  std::vector<ModuleId> forgotten;  ///< Later requests use these ids for other modules.
   bool may_be_slow = false;
 };
 

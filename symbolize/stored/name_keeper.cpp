@@ -1,7 +1,5 @@
 #include "symbolize/stored/name_keeper.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <deque>
 #include <unordered_map>
@@ -12,6 +10,7 @@
 #include "core/session/record_plan.hpp"
 #include "core/sys/system_files.hpp"
 #include "symbolize/clocks.hpp"
+#include "symbolize/elf/early_files.hpp"
 #include "symbolize/stored/name_worker.hpp"
 
 namespace pmuprof {
@@ -19,13 +18,6 @@ namespace {
 
 /// A shorter recording is not made to wait for the kernel's list of symbols.
 constexpr Nanos kWorthTheKernelsList = 100 * kMillisecond;
-
-/// Events need descriptors too, and a name can usually be had without holding its file.
-std::size_t most_held_files() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<std::size_t>(limit.rlim_cur / 16, 512);
-}
 
 /// Remembers most of the addresses that were seen lately, at one probe each.
 class RecentAddresses {
@@ -52,11 +44,16 @@ class NameKeeper final : public Stage {
     architecture_ = plan.info.host.architecture;
   }
 
+  void foresee(const MmapRecord& map) override { early_files_.hold(map); }
+
   void see(Record record) override {
     const std::optional<MmapRecord> map = parse_mmap(record);
     if (map && map->is_data) return;
     processes_.apply(record);
-    if (map && map->cpu_mode != PERF_RECORD_MISC_KERNEL) see_map(*map);
+    if (map && map->cpu_mode != PERF_RECORD_MISC_KERNEL) {
+      see_map(*map);
+      early_files_.release(*map);
+    }
     const std::optional<TaskRecord> task = parse_task(record);
     if (task && task->is_exit && runtimes_.contains(task->pid)) exiting_runtimes_.insert(task->pid);
   }
@@ -97,13 +94,13 @@ class NameKeeper final : public Stage {
     if (may_hold_jit_code(module)) watch_runtime(map.pid);
     if (module.kind == ModuleKind::kFile && is_jit_dump_path(map.path)) {
       watch_runtime(map.pid);
-      if (std::optional<MappedFile> dump = open_mapped_file(map)) {
-        request_.jit_dumps.emplace_back(map.pid, std::move(dump->file));
+      if (std::optional<MappedFile> dump = early_files_.open(map)) {
+        request_.jit_dumps.push_back({map.pid, module.path, std::move(dump->file)});
       }
       return;
     }
     if (module.kind == ModuleKind::kFile) {
-      if (module.build_id.empty()) introduced_.erase(id);
+      if (missed_.erase(id) > 0 || module.build_id.empty()) introduced_.erase(id);
       if (!introduced_.contains(id)) hold_file(id, map);
     }
     // A hardware trace is decoded only by the report, so which functions it needs is unknown.
@@ -121,11 +118,10 @@ class NameKeeper final : public Stage {
     waiting.map = map;
     waiting.map.path = {};
     if (waiting.file) return;
-    waiting.file = open_mapped_file(map);
+    waiting.file = early_files_.open(map);
     if (waiting.file) held_.push_back(id);
     for (const std::size_t most = most_held_files(); held_.size() > most; held_.pop_front()) {
-      const auto oldest = waiting_.find(held_.front());
-      if (oldest != waiting_.end()) oldest->second.file.reset();
+      waiting_.at(held_.front()).file.reset();
     }
   }
 
@@ -150,6 +146,8 @@ class NameKeeper final : public Stage {
       auto& [map, file] = node.mapped();
       map.path = added.module.path;
       added.file = file ? std::move(file) : open_mapped_file(map);
+      if (!added.file) missed_.insert(id);
+      std::erase(held_, id);
     }
     request_.modules.push_back(std::move(added));
   }
@@ -163,6 +161,13 @@ class NameKeeper final : public Stage {
         request_.ended_runtimes.push_back(pid);
       }
     }
+    request_.forgotten = processes_.forget_unused_modules();
+    for (const ModuleId id : request_.forgotten) {
+      introduced_.erase(id);
+      missed_.erase(id);
+      waiting_.erase(id);
+      std::erase(held_, id);
+    }
     request_.may_be_slow = host_clock(CLOCK_MONOTONIC) - started_ >= kWorthTheKernelsList;
     return std::exchange(request_, {});
   }
@@ -173,7 +178,9 @@ class NameKeeper final : public Stage {
   bool has_aux_ = false;
   ProcessTable processes_;
   RecentAddresses recent_;
+  EarlyFiles early_files_;
   std::unordered_set<ModuleId> introduced_;
+  std::unordered_set<ModuleId> missed_;  ///< Introduced without their files, which may come back.
   std::unordered_map<ModuleId, WaitingFile> waiting_;
   std::deque<ModuleId> held_;  ///< The oldest first.
   std::unordered_set<Pid> runtimes_;

@@ -1,11 +1,10 @@
 #include <sys/stat.h>
 
-#include <ctime>
 #include <unordered_map>
 
-#include <fmt/core.h>
-
+#include "symbolize/clocks.hpp"
 #include "symbolize/elf/debug_file.hpp"
+#include "symbolize/elf/early_files.hpp"
 #include "symbolize/unwind/table_copy.hpp"
 #include "symbolize/unwind/table_source.hpp"
 
@@ -18,82 +17,38 @@ Nanos nanos_of_timespec(const timespec& time) {
 
 /// On the clock that files are stamped by. A map that was there from the start has time 0.
 Nanos wall_time_of_map(Nanos time) {
-  timespec wall{};
-  timespec monotonic{};
-  clock_gettime(CLOCK_MONOTONIC, &monotonic);
-  clock_gettime(CLOCK_REALTIME, &wall);
-  return nanos_of_timespec(wall) - (time == 0 ? 0 : nanos_of_timespec(monotonic) - time);
+  return time == 0 ? host_clock(CLOCK_REALTIME) : wall_time_of(time, CLOCK_MONOTONIC);
 }
 
-/// One map of a file, and all that tells that file from others.
-class MappedFile {
- public:
-  MappedFile(const MmapRecord& map, Nanos time)
-      : map_(map), path_(map.path), mapped_at_(wall_time_of_map(time)) {
-    map_.path = {};
-  }
-
-  [[nodiscard]] std::unique_ptr<TableCopy> copy_tables() const {
-    for (const std::string& place : places()) {
-      if (map_.build_id.empty() && !written_at(place)) continue;
-      std::unique_ptr<TableCopy> copy = TableCopy::of_file(place);
-      if (!copy) continue;
-      if (map_.build_id.empty() ? written_at(place).has_value()
-                                : copy->file().build_id() == map_.build_id) {
-        return copy;
-      }
-    }
-    return nullptr;
-  }
-
-  /// Tells apart builds without an id that have had the same path and inode. Nothing if the one
-  /// that was mapped is gone.
-  [[nodiscard]] std::optional<Nanos> version() const {
-    if (!map_.build_id.empty()) return 0;
-    for (const std::string& place : places()) {
-      if (const std::optional<Nanos> time = written_at(place)) return time;
-    }
-    return std::nullopt;
-  }
-
- private:
-  /// The path may mean another file to the process, or none any more. map_files needs privilege.
-  [[nodiscard]] std::array<std::string, 4> places() const {
-    const std::string process = fmt::format("/proc/{}/", raw(map_.pid));
-    return {process + "root" + path_, path_, process + "exe",
-            fmt::format("{}map_files/{:x}-{:x}", process, raw(map_.start),
-                        raw(map_.start + map_.length))};
-  }
-
-  /// Nothing unless `place` is the mapped inode, unchanged since it was mapped.
-  [[nodiscard]] std::optional<Nanos> written_at(const std::string& place) const {
-    struct stat status{};
-    if (stat(place.c_str(), &status) != 0 || status.st_ino != map_.inode.inode) return std::nullopt;
-    // A copy can keep an old mtime but not an old ctime, which unlinking renews as well.
-    const timespec changed = status.st_nlink == 0 ? status.st_mtim : status.st_ctim;
-    if (nanos_of_timespec(changed) > mapped_at_) return std::nullopt;
-    return nanos_of_timespec(status.st_mtim);
-  }
-
-  MmapRecord map_;
-  std::string path_;
-  Nanos mapped_at_;
-};
+/// Tells apart builds without an id that have had the same path and inode. Nothing if the file has
+/// changed since it was mapped.
+std::optional<Nanos> version_of_file(const RegularFile& file, Nanos mapped_at) {
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0) return std::nullopt;
+  // A copy can keep an old mtime but not an old ctime, which unlinking renews as well.
+  const timespec changed = status.st_nlink == 0 ? status.st_mtim : status.st_ctim;
+  if (nanos_of_timespec(changed) > mapped_at) return std::nullopt;
+  return nanos_of_timespec(status.st_mtim);
+}
 
 class LiveTables final : public TableSource {
  public:
+  explicit LiveTables(const EarlyFiles& files) : files_(&files) {}
+
   bool note_map(ModuleId id, const MmapRecord& map, Nanos time) override {
-    const MappedFile file(map, time);
-    const std::optional<Nanos> version = file.version();
-    Entry& entry = entries_.try_emplace(id, Entry{file, version}).first->second;
-    entry.is_trusted = entry.is_trusted && version && version == entry.version;
-    entry.latest = file;
+    Entry& entry = entries_[id];
+    entry.latest = map;
+    entry.latest.path = {};
+    entry.mapped_at = wall_time_of_map(time);
+    if (map.build_id.empty() && entry.is_trusted) check_version(map, entry);
+    // A build that was gone too soon may have come back.
+    const bool try_again = entry.is_trusted && std::exchange(entry.was_missed, false);
     // The file may be gone by the time that a sample needs it.
-    if (entry.is_trusted && !entry.is_taken && !entry.copy && early_copies_ < kMostEarlyCopies) {
-      entry.copy = file.copy_tables();
-      ++early_copies_;
+    if (entry.is_trusted && !entry.was_tried && early_copies_ < kMostEarlyCopies) {
+      entry.copy = copy_tables(map, entry);
+      early_copies_ += entry.copy ? 1U : 0U;
     }
-    return entry.is_trusted;
+    return entry.is_trusted && !try_again;
   }
 
   std::unique_ptr<TableCopy> take(ModuleId id, const Module& module) override {
@@ -101,9 +56,19 @@ class LiveTables final : public TableSource {
     const auto found = entries_.find(id);
     if (found == entries_.end() || !found->second.is_trusted) return nullptr;
     Entry& entry = found->second;
-    entry.is_taken = true;
-    early_copies_ -= entry.copy ? 1U : 0U;
-    return entry.copy ? std::move(entry.copy) : entry.latest.copy_tables();
+    if (entry.copy) {
+      --early_copies_;
+      return std::move(entry.copy);
+    }
+    MmapRecord map = entry.latest;
+    map.path = module.path;
+    std::unique_ptr<TableCopy> copy = copy_tables(map, entry);
+    entry.was_missed = !entry.was_tried;
+    return copy;
+  }
+
+  void forget(ModuleId id) override {
+    if (const auto node = entries_.extract(id); node && node.mapped().copy) --early_copies_;
   }
 
   std::unique_ptr<ElfFile> debug_file(const Module& module, const ElfFile& file) override {
@@ -115,19 +80,44 @@ class LiveTables final : public TableSource {
   static constexpr std::size_t kMostEarlyCopies = 256;
 
   struct Entry {
-    MappedFile latest;
+    MmapRecord latest;  ///< Without its path.
+    Nanos mapped_at = 0;
     std::optional<Nanos> version;
     std::unique_ptr<TableCopy> copy;
     bool is_trusted = true;
-    bool is_taken = false;
+    bool was_tried = false;   ///< Its file has been found and read, to whatever end.
+    bool was_missed = false;  ///< It was asked for when its file was not to be found.
   };
 
+  void check_version(const MmapRecord& map, Entry& entry) const {
+    const std::optional<MappedFile> mapped = files_->open(map);
+    const std::optional<Nanos> version =
+        mapped ? version_of_file(mapped->file, entry.mapped_at) : std::nullopt;
+    if (!entry.version) entry.version = version;
+    entry.is_trusted = version && version == entry.version;
+  }
+
+  std::unique_ptr<TableCopy> copy_tables(const MmapRecord& map, Entry& entry) const {
+    const std::optional<MappedFile> mapped = files_->open(map);
+    if (!mapped) return nullptr;
+    entry.was_tried = true;
+    std::unique_ptr<TableCopy> copy = TableCopy::of_file(mapped->file.alias());
+    if (!copy) return nullptr;
+    const bool is_right = map.build_id.empty()
+                              ? version_of_file(mapped->file, entry.mapped_at) == entry.version
+                              : copy->file().build_id() == map.build_id;
+    return is_right ? std::move(copy) : nullptr;
+  }
+
+  const EarlyFiles* files_;
   std::unordered_map<ModuleId, Entry> entries_;
   std::size_t early_copies_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TableSource> live_tables() { return std::make_unique<LiveTables>(); }
+std::unique_ptr<TableSource> live_tables(const EarlyFiles& files) {
+  return std::make_unique<LiveTables>(files);
+}
 
 }  // namespace pmuprof

@@ -10,6 +10,7 @@
 
 namespace pmuprof {
 
+class EarlyFiles;
 class ElfFile;
 class TableCopy;
 
@@ -17,17 +18,20 @@ class TableSource : Pinned {
  public:
   virtual ~TableSource() = default;
 
-  /// Told of each map of a file's code. Returns false if what `take` gave for that module can no
-  /// longer be trusted.
+  /// Told of each map of a file's code. Returns false if what `take` gave for that module no longer
+  /// holds.
   virtual bool note_map(ModuleId /*id*/, const MmapRecord& /*map*/, Nanos /*time*/) { return true; }
-  /// Asked at most once for a module. Null if its file is not to be had.
+  /// Asked once for a module, and again only after that. Null if its file is not to be had.
   virtual std::unique_ptr<TableCopy> take(ModuleId id, const Module& module) = 0;
+  /// That id will next stand for another module.
+  virtual void forget(ModuleId /*id*/) {}
   /// The separate debug file of `file`, which stands for `module`; or null.
   virtual std::unique_ptr<ElfFile> debug_file(const Module& module, const ElfFile& file) = 0;
 };
 
-/// For processes that run on this machine now. Times are those of CLOCK_MONOTONIC.
-std::unique_ptr<TableSource> live_tables();
+/// For processes that run on this machine now. Times are those of CLOCK_MONOTONIC. `files` must
+/// outlive it.
+std::unique_ptr<TableSource> live_tables(const EarlyFiles& files);
 
 /// For a recording that was made under `kernel_release`. Files are looked for under `symfs`.
 std::unique_ptr<TableSource> stored_tables(std::string symfs, const std::string& kernel_release);

@@ -9,11 +9,17 @@ void UnwindStage::begin(const RecordPlan& plan) {
       calling_convention(architecture_named(plan.info.host.architecture));
   if (plan.stack_bytes == 0 || convention == nullptr) return;
   layout_ = RecordLayout(plan.tracker.attr);
-  unwinder_.emplace(*convention, live_tables());
+  unwinder_.emplace(*convention, live_tables(early_files_));
+}
+
+void UnwindStage::foresee(const MmapRecord& map) {
+  if (unwinder_) early_files_.hold(map);
 }
 
 void UnwindStage::see(Record record) {
-  if (unwinder_) unwinder_->see(record, layout_.time(record));
+  if (!unwinder_) return;
+  unwinder_->see(record, layout_.time(record));
+  if (const auto map = parse_mmap(record); map && !map->is_data) early_files_.release(*map);
 }
 
 bool UnwindStage::edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {

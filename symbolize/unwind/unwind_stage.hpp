@@ -4,6 +4,7 @@
 
 #include "core/capture/stage.hpp"
 #include "core/perfdata/sample_id.hpp"
+#include "symbolize/elf/early_files.hpp"
 #include "symbolize/unwind/unwinder.hpp"
 
 namespace pmuprof {
@@ -12,12 +13,14 @@ namespace pmuprof {
 class UnwindStage final : public Stage {
  public:
   void begin(const RecordPlan& plan) override;
+  void foresee(const MmapRecord& map) override;
   void see(Record record) override;
   bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
   Warnings finish(ByteBuffer& out) override;
 
  private:
   RecordLayout layout_;
+  EarlyFiles early_files_;
   std::optional<Unwinder> unwinder_;
 };
 

@@ -85,12 +85,11 @@ class Unwinder::State {
                           "some stacks reach beyond the part that was copied; "
                           "--call-graph dwarf,65528 copies the most"});
     }
-    const auto worst = std::ranges::max_element(modules_, {}, &KnownModule::dead_ends);
-    if (worst != modules_.end() && is_many(worst->dead_ends)) {
-      const Module& module = code_.module(static_cast<ModuleId>(worst - modules_.begin()));
-      warnings.push_back({"no-unwind-table", fmt::format("some stacks stop in {}: {}", module.path,
-                                                         why_stacks_stop(module, *worst))});
+    DeadEnds worst = worst_forgotten_;
+    for (std::size_t id = 0; id < modules_.size(); ++id) {
+      keep_if_worse(static_cast<ModuleId>(id), worst);
     }
+    if (is_many(worst.count)) warnings.push_back({"no-unwind-table", worst.message});
     return warnings;
   }
 
@@ -99,6 +98,12 @@ class Unwinder::State {
     std::unique_ptr<UnwindTable> table;
     bool was_asked_for = false;
     std::uint64_t dead_ends = 0;
+  };
+
+  /// The stacks that stop in one module.
+  struct DeadEnds {
+    std::uint64_t count = 0;
+    std::string message;
   };
 
   /// The frame that a walk has come to.
@@ -117,6 +122,26 @@ class Unwinder::State {
     return "it has code without unwind tables; if that keeps frame pointers, use --call-graph fp";
   }
 
+  void keep_if_worse(ModuleId id, DeadEnds& worst) const {
+    const KnownModule& known = modules_[raw(id)];
+    if (known.dead_ends <= worst.count) return;
+    const Module& module = code_.module(id);
+    worst = {known.dead_ends, fmt::format("some stacks stop in {}: {}", module.path,
+                                          why_stacks_stop(module, known))};
+  }
+
+  void forget_unused_modules() {
+    const std::vector<ModuleId> unused = code_.forget_unused_modules();
+    if (unused.empty()) return;
+    for (const ModuleId id : unused) {
+      KnownModule& entry = known(id);
+      keep_if_worse(id, worst_forgotten_);
+      entry = {};
+      source_->forget(id);
+    }
+    std::erase_if(jits_, [this](Pid pid) { return code_.maps_of(pid) == nullptr; });
+  }
+
   KnownModule& known(ModuleId id) {
     if (raw(id) >= modules_.size()) modules_.resize(raw(id) + 1);
     return modules_[raw(id)];
@@ -131,11 +156,14 @@ class Unwinder::State {
   }
 
   void add_code(const MmapRecord& map, Nanos time) {
+    forget_unused_modules();
     code_.apply(map);
     const ModuleId id = code_.resolve(map.pid, map.start).module;
     const ModuleKind kind = code_.module(id).kind;
     if (kind == ModuleKind::kAnonymous && !map.path.starts_with('[')) jits_.insert(map.pid);
-    if (kind == ModuleKind::kFile && !source_->note_map(id, map, time)) known(id).table.reset();
+    if (kind == ModuleKind::kFile && !source_->note_map(id, map, time)) {
+      known(id) = {.dead_ends = known(id).dead_ends};
+    }
   }
 
   UnwindTable* table_of(ModuleId id) {
@@ -229,6 +257,7 @@ class Unwinder::State {
   ProcessTable code_;             ///< Without maps of data, so that what resolves can be a caller.
   std::unordered_set<Pid> jits_;  ///< The processes that have generated code.
   std::vector<KnownModule> modules_;
+  DeadEnds worst_forgotten_;
   std::vector<std::uint64_t> chain_;
   StepCounts steps_;
   std::uint64_t stacks_ = 0;

@@ -4,6 +4,7 @@
 
 #include "core/sys/kernel.hpp"
 #include "report/profile/loader.hpp"
+#include "symbolize/stored/function_list.hpp"
 #include "tests/symbolize/spin_bench.hpp"
 
 namespace pmuprof::test {
@@ -24,11 +25,11 @@ constexpr std::string_view kTinyRuntime = R"(
     char* code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, __start_loop, size);
     __builtin___clear_cache(code, code + size);
-    const int dump = !strcmp(argv[1], "dump"), reuse = dump || !strcmp(argv[1], "reuse");
+    const int dump = strstr(argv[1], "dump") != 0, reuse = dump || !strcmp(argv[1], "reuse");
     char path[64];
     sprintf(path, dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
     FILE* log = fopen(strcmp(argv[1], "none") ? path : "/dev/null", "w+");
-    if (!strcmp(argv[1], "foreign") && fchown(fileno(log), 54321, 54321)) return 1;
+    if (strstr(argv[1], "foreign") && fchown(fileno(log), 54321, 54321)) return 1;
     if (dump) {
       fwrite((uint32_t[10]){0x4a695444, 1, 40, 0, 0, getpid()}, 40, 1, log);
       mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(log), 0);
@@ -262,6 +263,26 @@ TEST_CASE("a jitdump tells apart the functions that held one address", "[jit]") 
   CHECK(symbol_sum(report, "JS:*a b", "samples") > 0);
   CHECK(symbol_sum(report, "next fn", "samples") > symbol_sum(report, "JS:*a b", "samples"));
   CHECK_FALSE(report.warns("jit-code-reused"));
+}
+
+TEST_CASE("another user's jitdump is not trusted", "[jit]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(geteuid() == 0, "only root can give a file to another user");
+  const bool by_perf = GENERATE(false, true);
+  SKIP_UNLESS(!by_perf || has_program("perf"), "perf is not installed");
+  SpinBench bench;
+  const std::string record = by_perf ? "perf record -q -k mono -e cpu-clock:u" : "record";
+  record_tiny_runtime(bench, record + " ./jit foreign-dump");
+  CHECK(bench.top("symbol").empty());
+  CHECK(bench.report().warns("jit-map-distrusted"));
+}
+
+TEST_CASE("two builds at one inode lend no names, however long apart", "[stored-names]") {
+  const Module module{.kind = ModuleKind::kFile, .path = "/p", .inode = 7};
+  std::vector<StoredNames> notes(2, {.key = stored_name_key(module), .file_modified = 1});
+  CHECK(gather_stored_names(notes, module).value().verdict == StoredNames::Verdict::kWhole);
+  notes.back().file_modified = 2;
+  CHECK(gather_stored_names(notes, module).value().verdict == StoredNames::Verdict::kUntraceable);
 }
 
 TEST_CASE("node's functions are named, or its flag is suggested", "[jit]") {

@@ -248,7 +248,7 @@ TEST_CASE("under pressure stacks are shortened, then samples dropped, then maps"
   CHECK(left_with(kQueue / 2) == Left{2048, 1});
   CHECK(left_with(kQueue) == Left{0, 1});
   CHECK(left_with(3 * kQueue) == Left{0, 0});
-  CHECK_CONTAINS(shedder.warnings().at(0).message,
+  CHECK_CONTAINS(shedder.warnings("").at(0).message,
                  "shortened 1 stack, dropped 2 samples, dropped 1 other record");
 }
 

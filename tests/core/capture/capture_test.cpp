@@ -3,6 +3,7 @@
 #include <future>
 #include <numeric>
 
+#include "core/capture/drain_pace.hpp"
 #include "core/capture/pipeline.hpp"
 #include "core/capture/ring.hpp"
 #include "core/perfdata/side_records.hpp"
@@ -126,6 +127,26 @@ TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
   const Record first = Record::first_of(out).value();
   CHECK(first.type() == PERF_RECORD_LOST);
   CHECK(RecordLayout(plan.tracker.attr).time(first) == 1000);
+}
+
+TEST_CASE("no sample is held back for anything like half a second", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  Transcriber transcriber(plan);
+  DrainPace pace(kSecond);
+  Nanos ticks = 0;
+  for (Nanos now = kSecond; now < 5 * kSecond; now += pace.interval()) {
+    // A kill just before this drain would lose these.
+    const Nanos written_until = kSecond + (transcriber.tally().samples * kMillisecond);
+    REQUIRE(now - written_until <= 300 * kMillisecond);
+    Batch batch = now == kSecond ? batch_with_routes() : Batch{};
+    batch.started_at = now;
+    for (; kSecond + (ticks * kMillisecond) < now; ++ticks) {
+      add_tick(plan, batch, kFastTimer, 1, kSecond + (ticks * kMillisecond), 0);
+    }
+    pace.note(batch);
+    ByteBuffer out;
+    transcriber.add(std::move(batch), out);
+  }
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",

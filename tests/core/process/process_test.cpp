@@ -101,6 +101,38 @@ TEST_CASE("a process outlives its main thread, and the dead are forgotten", "[pr
   CHECK(place_of(table, 10, 100) == "[unknown]+100");
 }
 
+TEST_CASE("a process whose second thread execs is forgotten too", "[process-table]") {
+  ProcessTable table;
+  for (int pid = 10; pid < 5000; pid += 2) {
+    fork_task(table, 1, pid, pid);
+    fork_task(table, pid, pid, pid + 1);
+    exit_task(table, pid, pid);
+    table.apply(CommRecord{.pid = Pid{pid}, .tid = Tid{pid}, .name = "next", .is_exec = true});
+    exit_task(table, pid, pid);
+  }
+  CHECK(table.thread_count() < 300);
+}
+
+TEST_CASE("modules that nothing uses are forgotten, and their ids reused", "[process-table]") {
+  ProcessTable table;
+  table.apply(CommRecord{.pid = Pid{1}, .tid = Tid{1}, .name = "make"});
+  map_file(table, 1, 100, 200, "/make");
+  std::size_t times_cc_was_forgotten = 0;
+  for (int pid = 10; pid < 5000; ++pid) {
+    const std::string path = pid % 10 == 0 ? "/cc" : "/test" + std::to_string(pid);
+    fork_task(table, 1, pid, pid);
+    map_file(table, pid, 300, 400, path);
+    exit_task(table, pid, pid);
+    for (const ModuleId id : table.forget_unused_modules()) {
+      if (table.module(id).path == "/cc") ++times_cc_was_forgotten;
+    }
+    REQUIRE(place_of(table, pid, 300) == path + "+0");
+  }
+  CHECK(table.module_count() < 100);
+  CHECK(times_cc_was_forgotten == 0);
+  CHECK(place_of(table, 1, 100) == "/make+0");
+}
+
 TEST_CASE("a running process is synthesized with its build ids", "[process-table]") {
   const std::unique_ptr<Kernel> kernel = make_linux_kernel();
   const Pid pid{getpid()};
