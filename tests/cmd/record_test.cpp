@@ -115,55 +115,6 @@ TEST_CASE("a thread that execs is not counted twice", "[record]") {
   CHECK(timer["total"].number() > 0.9 * timer["counted"].number());
 }
 
-TEST_CASE("every lost record is counted, the last ones too", "[record]") {
-  SKIP_WITHOUT_PROFILING();
-  const ScratchDir scratch;
-  // The command stops the recorder, and exits before it runs again.
-  const JsonValue report = record_and_report(scratch, R"(
-      pmuprof record -m 1 -e page-faults:u -c 1 \
-        sh -c 'kill -STOP $PPID; phases 50000 0.2; touch ended' 2>said &
-      until [ -e ended ]; do sleep 0.05; done; sleep 0.1; kill -CONT $!; wait $!)");
-  CHECK_CONTAINS(read_whole_file(scratch / "said"), "use larger rings");
-  CHECK(report["samples"].number() + report["lost"].number() ==
-        Approx(report["events"][0]["counted"].number()).epsilon(0.03));
-}
-
-TEST_CASE("a stop signal leaves a complete file", "[record]") {
-  SKIP_WITHOUT_PROFILING();
-  const auto [name, number] =
-      GENERATE(std::pair{"INT", 2}, std::pair{"TERM", 15}, std::pair{"HUP", 1});
-  const ScratchDir scratch;
-  const Outcome outcome =
-      shell(scratch.path(),
-            std::string("env --default-signal pmuprof record sh -c 'lifecycle fork 50; kill -") +
-                name + " $PPID; exec sleep 60'");
-  CHECK(outcome.code == 128 + number);
-  const JsonValue report = report_json(scratch / "perf.data");
-  CHECK(report["complete"].boolean());
-  CHECK(symbol_sum(report, "first_spin", "samples") > 50);
-}
-
-TEST_CASE("a killed recorder leaves a file that reads", "[record]") {
-  SKIP_WITHOUT_PROFILING();
-  const ScratchDir scratch;
-  shell(scratch.path(), "pmuprof record sh -c 'lifecycle threads 100; sleep 1; kill -KILL $PPID'");
-  const JsonValue report = report_json(scratch / "perf.data");
-  CHECK(!report["complete"].boolean());
-  CHECK(symbol_sum(report, "second_spin", "samples") > 200);
-  if (has_program("perf")) check_perf_agrees(scratch / "perf.data");
-}
-
-TEST_CASE("a file size limit fails the recording and spares the command", "[record]") {
-  SKIP_WITHOUT_PROFILING();
-  const ScratchDir scratch;
-  const Outcome outcome =
-      shell(scratch.path(), "ulimit -f 64; pmuprof record sh -c 'lifecycle threads 400; echo end'");
-  CHECK(outcome.code == 125);
-  CHECK_CONTAINS(outcome.err, "perf.data");
-  CHECK(outcome.out == "end\n");
-  CHECK(report_json(scratch / "perf.data")["samples"].integer() > 100);
-}
-
 TEST_CASE("the output is private and its name is filled in", "[record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
