@@ -18,6 +18,8 @@ target_compile_options(pmuprof_options INTERFACE
   -Wno-missing-field-initializers # designated initializers leave the rest at their defaults
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # g++ 12 raises it falsely inside std::string
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # and this for any source included in a unit
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion> # so that -Wconversion means what it does to g++
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> # raised inside libstdc++ 12's stable_sort
   $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)
 
 if(PMUPROF_SANITIZE STREQUAL "thread")
