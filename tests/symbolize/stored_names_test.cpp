@@ -327,10 +327,13 @@ TEST_CASE("Rust's functions are demangled in both manglings", "[stored-names]") 
   const std::string flags = GENERATE("", "-C symbol-mangling-version=v0");
   SpinBench bench;
   write_whole_file(bench.dir / "p.rs", R"(mod work {
-      #[inline(always)] fn step(n: u64) { for i in 0..n { std::hint::black_box(i); } }
+      #[inline(always)] fn step(n: u64) {
+        let mut sink = 0;
+        for i in 0..n { unsafe { std::ptr::write_volatile(&mut sink, i) } }
+      }
       #[inline(never)] pub fn spin(n: u64) { step(n) }
     }
-    fn main() { work::spin(std::hint::black_box(100_000_000)) })");
+    fn main() { work::spin(100_000_000 * std::env::args().count() as u64) })");
   REQUIRE(shell(bench.dir.path(), "rustc -O -g p.rs " + flags).code == 0);
   bench.sh("record -g ./p");
   CHECK_CONTAINS(bench.sh("pmuprof report --format folded"), "p::work::spin;p::work::step");
