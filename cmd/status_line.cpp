@@ -28,9 +28,7 @@ bool terminal_has_cursor() {
   return term != nullptr && std::string_view(term) != "dumb";
 }
 
-/// Ctrl-Z and Ctrl-\ hand the terminal back to the shell without running any destructor.
-constexpr std::array kLeavingSignals{SIGTSTP, SIGQUIT};
-
+/// Ctrl-Z hands the terminal back to the shell without running any destructor.
 void give_line_back_and_obey(int signal) {
   const int saved_errno = errno;
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kGiveBack.data(), kGiveBack.size());
@@ -38,27 +36,25 @@ void give_line_back_and_obey(int signal) {
   errno = saved_errno;
 }
 
-bool is_handled_by(int signal, void (*handler)(int)) {
+bool suspension_is_handled_by(void (*handler)(int)) {
   struct sigaction action{};
-  sigaction(signal, nullptr, &action);
+  sigaction(SIGTSTP, nullptr, &action);
   return action.sa_handler == handler;
 }
 
-void swap_leaving_handlers(void (*from)(int), void (*to)(int)) {
+void swap_suspension_handler(void (*from)(int), void (*to)(int)) {
   struct sigaction action{};
   action.sa_handler = to;
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : kLeavingSignals) {
-    if (is_handled_by(signal, from)) sigaction(signal, &action, nullptr);
-  }
+  if (suspension_is_handled_by(from)) sigaction(SIGTSTP, &action, nullptr);
 }
 
 /// The handler runs once, so its absence shows that it has.
-bool was_suspended() { return is_handled_by(SIGTSTP, SIG_DFL); }
+bool was_suspended() { return suspension_is_handled_by(SIG_DFL); }
 
-/// SIGKILL runs no handler, so a shell waits to give the line back if the returned socket closes
-/// without a line. It is no child of ours, since a tracer waits for them all, and it has a process
-/// group of its own, since ours may be killed whole.
+/// We may be killed at any time, so a shell waits to give the line back if the returned socket
+/// closes without a line. It is no child of ours, since a tracer waits for them all, and it has a
+/// process group of its own, since ours may be killed whole.
 UniqueFd start_guard() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
@@ -101,7 +97,7 @@ void StatusLine::show(Nanos elapsed, std::string_view text) {
   std::string update;
   if (size.ws_row != rows_ || was_suspended()) {
     if (!guard_) guard_ = start_guard();
-    swap_leaving_handlers(SIG_DFL, give_line_back_and_obey);
+    swap_suspension_handler(SIG_DFL, give_line_back_and_obey);
     // Down and up again scrolls the cursor off the last row; then the rows above it are the region.
     rows_ = size.ws_row;
     update = fmt::format("\033D\033[A{}\033[1;{}r{}", kSaveCursor, rows_ - 1, kRestoreCursor);
@@ -117,7 +113,7 @@ void StatusLine::clear() {
     *out_ << fmt::format("{}\033[r\033[{};1H\033[K{}", kSaveCursor, rows_, kRestoreCursor)
           << std::flush;
   }
-  swap_leaving_handlers(give_line_back_and_obey, SIG_DFL);
+  swap_suspension_handler(give_line_back_and_obey, SIG_DFL);
   send(guard_.get(), "\n", 1, MSG_NOSIGNAL);
   guard_.reset();
   rows_ = 0;
