@@ -8,7 +8,7 @@ ForeseenMemory::Block& ForeseenMemory::block_at(Address address) {
   const auto [entry, is_new] = blocks_.try_emplace(raw(address) / kBlockSize);
   Block& block = entry->second;
   if (!is_new) return block;
-  const Mapping* const mapping = image_->mapping_at(address);
+  const TraceeMapping* const mapping = image_->mapping_at(address);
   block.is_private = mapping != nullptr && mapping->is_private();
   block.is_writable = mapping == nullptr || mapping->is_writable();
   if (block.is_writable && stored_anywhere_) block.states.fill(ByteState::kUnknown);

@@ -17,17 +17,17 @@ std::vector<Address> WatchList::all() const {
   return places;
 }
 
-void WatchList::prune(const ProcessImage& image, std::span<const Mapping> replaced) {
+void WatchList::prune(const ProcessImage& image, std::span<const TraceeMapping> replaced) {
   const auto is_gone = [&](Address place) {
-    const Mapping* const home = image.mapping_at(place);
+    const TraceeMapping* const home = image.mapping_at(place);
     return home == nullptr || !home->is_code() ||
-           std::ranges::count(replaced, home->start, &Mapping::start) != 0;
+           std::ranges::count(replaced, home->start, &TraceeMapping::start) != 0;
   };
   for (std::vector<Address>* places : {&entries, &resolvers, &loader})
     std::erase_if(*places, is_gone);
 }
 
-void FunctionSearch::add_places(const Mapping& code, WatchList& list) {
+void FunctionSearch::add_places(const TraceeMapping& code, WatchList& list) {
   if (code.inode.inode == 0) return;
   const auto [file, is_new] = files_.try_emplace({code.path, code.inode.inode});
   if (is_new) {

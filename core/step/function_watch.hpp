@@ -18,7 +18,7 @@ struct WatchList {
 
   [[nodiscard]] std::vector<Address> all() const;
   /// Drops those that are no longer in code, or are in code that is `replaced`.
-  void prune(const ProcessImage& image, std::span<const Mapping> replaced);
+  void prune(const ProcessImage& image, std::span<const TraceeMapping> replaced);
 };
 
 /// Looks for the function in each file that any process maps, once.
@@ -30,7 +30,7 @@ class FunctionSearch {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool found() const { return found_; }
 
-  void add_places(const Mapping& code, WatchList& list);
+  void add_places(const TraceeMapping& code, WatchList& list);
   /// For when it was in no file.
   [[nodiscard]] Error absence() const;
 

@@ -13,16 +13,16 @@
 
 namespace pmuprof {
 
-bool Mapping::is_code() const { return (protection & PROT_EXEC) != 0; }
+bool TraceeMapping::is_code() const { return (protection & PROT_EXEC) != 0; }
 
-bool Mapping::is_writable() const { return (protection & PROT_WRITE) != 0; }
+bool TraceeMapping::is_writable() const { return (protection & PROT_WRITE) != 0; }
 
-bool Mapping::is_private() const {
+bool TraceeMapping::is_private() const {
   // The kernel keeps the time in [vvar].
   return flags == MAP_PRIVATE && protection != PROT_NONE && !path.starts_with("[vvar");
 }
 
-bool Mapping::same_as(const Mapping& other) const {
+bool TraceeMapping::same_as(const TraceeMapping& other) const {
   return start == other.start && end == other.end && offset == other.offset &&
          inode.inode == other.inode.inode && protection == other.protection;
 }
@@ -32,16 +32,16 @@ ProcessImage::ProcessImage(const SystemFiles& files, Tid tid)
     : files_(&files),
       memory_(open(fmt::format("/proc/{}/mem", raw(tid)).c_str(), O_RDONLY | O_CLOEXEC)) {}
 
-std::vector<Mapping> ProcessImage::refresh(Tid tid) {
+std::vector<TraceeMapping> ProcessImage::refresh(Tid tid) {
   const std::string text = files_->read_file(fmt::format("/proc/{}/maps", raw(tid))).value_or("");
-  std::vector<Mapping> all;
-  std::vector<Mapping> new_code;
+  std::vector<TraceeMapping> all;
+  std::vector<TraceeMapping> new_code;
   for (const std::string_view line : split(text, '\n')) {
     const std::optional<MmapRecord> map = parse_maps_line(line);
     if (!map) continue;
     all.push_back({map->start, map->start + map->length, map->offset, std::string(map->path),
                    map->inode, map->protection, map->flags});
-    const Mapping* const old = mapping_at(map->start);
+    const TraceeMapping* const old = mapping_at(map->start);
     if (all.back().is_code() && (old == nullptr || !old->same_as(all.back())))
       new_code.push_back(all.back());
   }
@@ -49,8 +49,8 @@ std::vector<Mapping> ProcessImage::refresh(Tid tid) {
   return new_code;
 }
 
-const Mapping* ProcessImage::mapping_at(Address address) const {
-  const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
+const TraceeMapping* ProcessImage::mapping_at(Address address) const {
+  const auto found = std::ranges::upper_bound(mappings_, address, {}, &TraceeMapping::end);
   return found != mappings_.end() && found->start <= address ? &*found : nullptr;
 }
 

@@ -13,7 +13,7 @@
 
 namespace pmuprof {
 
-struct Mapping {
+struct TraceeMapping {
   Address start{};
   Address end{};
   FileOffset offset{};
@@ -26,7 +26,7 @@ struct Mapping {
   [[nodiscard]] bool is_writable() const;
   /// Whether only this address space's own threads can change what is read from it.
   [[nodiscard]] bool is_private() const;
-  [[nodiscard]] bool same_as(const Mapping& other) const;
+  [[nodiscard]] bool same_as(const TraceeMapping& other) const;
 };
 
 /// An address space, which threads and vforked children share.
@@ -35,9 +35,9 @@ class ProcessImage {
   ProcessImage(const SystemFiles& files, Tid tid);
 
   /// Reads the maps again, through any live thread. Returns the code that is new.
-  std::vector<Mapping> refresh(Tid tid);
-  [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
-  [[nodiscard]] const Mapping* mapping_at(Address address) const;
+  std::vector<TraceeMapping> refresh(Tid tid);
+  [[nodiscard]] const std::vector<TraceeMapping>& mappings() const { return mappings_; }
+  [[nodiscard]] const TraceeMapping* mapping_at(Address address) const;
 
   /// Returns the front of `buffer` that could be filled.
   [[nodiscard]] Bytes read(Address address, std::span<std::byte> buffer) const;
@@ -52,7 +52,7 @@ class ProcessImage {
 
   const SystemFiles* files_;
   UniqueFd memory_;
-  std::vector<Mapping> mappings_;  ///< In address order.
+  std::vector<TraceeMapping> mappings_;  ///< In address order.
   std::unordered_map<Address, Decoded> decoded_;
 };
 

@@ -11,12 +11,12 @@ void StepContext::notice_once(const Warning& warning) {
 }
 
 void SteppedSpace::refresh(ThreadIds thread, StepContext& context) {
-  const std::vector<Mapping> new_code = image.refresh(thread.tid);
-  for (const Mapping& code : new_code) context.log->map(thread, code);
+  const std::vector<TraceeMapping> new_code = image.refresh(thread.tid);
+  for (const TraceeMapping& code : new_code) context.log->map(thread, code);
   if (context.function == nullptr || image.mappings().empty()) return;
   const std::vector<Address> before = watched.all();
   watched.prune(image, new_code);
-  for (const Mapping& code : new_code) context.function->add_places(code, watched);
+  for (const TraceeMapping& code : new_code) context.function->add_places(code, watched);
   watches_changed = watches_changed || watched.all() != before;
 }
 

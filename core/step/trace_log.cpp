@@ -88,7 +88,7 @@ void TraceLog::gap(ThreadIds thread) {
   write_side_record(thread, LostRecord{.id = event_.ids.front(), .count = 1});
 }
 
-void TraceLog::map(ThreadIds thread, const Mapping& mapping) {
+void TraceLog::map(ThreadIds thread, const TraceeMapping& mapping) {
   const bool is_file = mapping.inode.inode != 0;
   write_side_record(
       thread,

@@ -25,7 +25,7 @@ class TraceLog {
   void branch(ThreadIds thread, Address from, Address to, BranchType type);
   void mark(ThreadIds thread, MarkType type, Address from, Address to, int signal = 0);
   void gap(ThreadIds thread);
-  void map(ThreadIds thread, const Mapping& mapping);
+  void map(ThreadIds thread, const TraceeMapping& mapping);
   /// Writes the name that the thread has now.
   void name(ThreadIds thread, bool is_exec);
   void fork(ThreadIds child, ThreadIds parent);
