@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cmd/completion.hpp"
+#include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/sys/kernel.hpp"
@@ -77,6 +78,7 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
 }  // namespace
 
 int run_cli(const Context& context) {
+  set_verbose(false);  // This also sets the log up before there are threads to share it.
   std::unique_ptr<Subcommand> subcommand;
   try {
     return dispatch(context, subcommand);
