@@ -1,5 +1,7 @@
 #include "symbolize/demangle.hpp"
 
+#include <algorithm>
+
 // Without this, libiberty declares a basename() that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
@@ -35,6 +37,18 @@ std::string demangle(std::string_view symbol, NameDetail detail) {
   }
   if (is_stub) text += kPltSuffix;
   return text;
+}
+
+std::string without_template_arguments(std::string_view name) {
+  const std::size_t end = std::min(name.find("operator"), name.size());
+  std::string plain;
+  int depth = 0;
+  for (const char letter : name.substr(0, end)) {
+    if (letter == '<' || letter == '[') ++depth;
+    if (depth == 0) plain += letter;
+    if (letter == '>' || letter == ']') --depth;
+  }
+  return plain.append(name.substr(end));
 }
 
 }  // namespace pmuprof

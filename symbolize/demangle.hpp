@@ -17,4 +17,7 @@ enum class NameDetail : std::uint8_t {
 /// A C++ or Rust symbol as its source spells it. Any other is returned as it is.
 std::string demangle(std::string_view symbol, NameDetail detail);
 
+/// "std::vector::at", from "std::vector<int>::at[abi:cxx11]".
+std::string without_template_arguments(std::string_view name);
+
 }  // namespace pmuprof

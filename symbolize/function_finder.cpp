@@ -27,19 +27,6 @@ struct FileFunctions {
   std::vector<Symbol> symbols;
 };
 
-/// "std::vector::at", from "std::vector<int>::at[abi:cxx11]".
-std::string without_template_arguments(std::string_view name) {
-  const std::size_t end = std::min(name.find("operator"), name.size());
-  std::string plain;
-  int depth = 0;
-  for (const char letter : name.substr(0, end)) {
-    if (letter == '<' || letter == '[') ++depth;
-    if (depth == 0) plain += letter;
-    if (letter == '>' || letter == ']') --depth;
-  }
-  return plain.append(name.substr(end));
-}
-
 std::string_view without_scopes(std::string_view name) { return name.substr(name.rfind(':') + 1); }
 
 /// A compiler's clone, such as "walk.isra.0", is the function too.

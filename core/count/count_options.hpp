@@ -22,13 +22,4 @@ struct CountOptions {
   std::optional<Nanos> interval;
 };
 
-inline bool watches_running_threads(const TargetOptions& target) {
-  return !target.pids.empty() || !target.tids.empty();
-}
-
-inline bool watches_whole_cpus(const TargetOptions& target) {
-  return !watches_running_threads(target) &&
-         (target.all_cpus || !target.cpus.empty() || !target.cgroups.empty());
-}
-
 }  // namespace pmuprof

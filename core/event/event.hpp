@@ -52,6 +52,12 @@ constexpr bool is_software(const perf_event_attr& attr, perf_sw_ids which) {
   return attr.type == PERF_TYPE_SOFTWARE && attr.config == which;
 }
 
+constexpr bool counts_page_faults(const perf_event_attr& attr) {
+  return is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ||
+         is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+         is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
 /// Whether it competes for a core's few hardware counters, unlike a software event, a tracepoint, a
 /// breakpoint or an event of another PMU.
 inline bool uses_core_counter(const Event& event) {

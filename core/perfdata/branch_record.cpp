@@ -24,6 +24,29 @@ unsigned type_in_step_misc(unsigned misc) { return (misc >> kStepTypeShift) & kS
 
 }  // namespace
 
+BranchType branch_type_of_flow(Flow flow) {
+  switch (flow) {
+    case Flow::kCall:
+      return BranchType::kCall;
+    case Flow::kIndirectCall:
+      return BranchType::kIndirectCall;
+    case Flow::kReturn:
+      return BranchType::kReturn;
+    case Flow::kJump:
+      return BranchType::kJump;
+    case Flow::kIndirectJump:
+      return BranchType::kIndirectJump;
+    case Flow::kConditional:
+      return BranchType::kConditional;
+    case Flow::kSystemCall:
+      return BranchType::kSystemCall;
+    case Flow::kTrap:
+    case Flow::kNext:
+      break;
+  }
+  return BranchType::kUnknown;
+}
+
 std::string_view branch_type_name(BranchType type) { return kBranchTypeNames.at(raw(type)); }
 
 std::string_view gap_cause_name(GapCause cause) {

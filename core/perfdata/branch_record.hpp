@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "arch/instruction.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
 #include "core/perfdata/record.hpp"
@@ -40,6 +41,9 @@ enum class BranchType : std::uint8_t {
 
 /// "call", "indirect-jump" and so on; empty for kUnknown.
 std::string_view branch_type_name(BranchType type);
+
+/// What an instruction is when it branches; kUnknown for one that never does.
+BranchType branch_type_of_flow(Flow flow);
 
 constexpr bool is_call(BranchType type) {
   return type == BranchType::kCall || type == BranchType::kIndirectCall;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "arch/x86/ibs.hpp"
+#include "core/event/event.hpp"
 
 namespace pmuprof {
 namespace {
@@ -71,12 +72,6 @@ SnoopOutcome snoop_in_source(std::uint64_t word) {
   if ((flags & PERF_MEM_SNOOP_HIT) != 0) return SnoopOutcome::kHit;
   if ((flags & PERF_MEM_SNOOP_MISS) != 0) return SnoopOutcome::kMiss;
   return (flags & PERF_MEM_SNOOP_NONE) != 0 ? SnoopOutcome::kNone : SnoopOutcome::kUnknown;
-}
-
-bool counts_page_faults(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_PAGE_FAULTS ||
-                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
 std::uint32_t latency_in_weight(const perf_event_attr& attr, std::uint64_t weight) {

@@ -82,14 +82,6 @@ Synthesized Synthesizer::add_process(Pid pid, ByteBuffer& out) {
   return Synthesized::kWhole;
 }
 
-std::size_t Synthesizer::add_all_processes(ByteBuffer& out) {
-  std::size_t without_maps = 0;
-  for (const Pid pid : list_numbered<Pid>(*files_, "/proc")) {
-    if (add_process(pid, out) == Synthesized::kWithoutMaps) ++without_maps;
-  }
-  return without_maps;
-}
-
 bool Synthesizer::add_thread(Pid pid, Tid tid, ByteBuffer& out) const {
   std::optional<std::string> name =
       files_->read_file(fmt::format("/proc/{}/task/{}/comm", raw(pid), raw(tid)));

@@ -38,8 +38,6 @@ class Synthesizer {
 
   /// FORK and COMM for each thread of a process, then MMAP2 for its maps.
   Synthesized add_process(Pid pid, ByteBuffer& out);
-  /// The same for every process. Returns how many had maps that we may not read.
-  std::size_t add_all_processes(ByteBuffer& out);
   /// The maps of the kernel and its modules. False if their addresses are hidden from us; the
   /// kernel then gets one map over the upper half of the address space.
   bool add_kernel(ByteBuffer& out) const;

@@ -8,6 +8,7 @@
 #include "core/event/tracepoints.hpp"
 #include "core/event/vendor.hpp"
 #include "core/session/hardware_probes.hpp"
+#include "core/session/open_group.hpp"
 #include "core/session/permissions.hpp"
 #include "core/session/probe.hpp"
 #include "core/session/refusal.hpp"
@@ -31,13 +32,13 @@ Finding probe_user_code(Kernel& kernel, const EventCatalog& /*catalog*/) {
 }
 
 Finding probe_kernel_code(Kernel& kernel, const EventCatalog& /*catalog*/) {
-  Event event{.name = "a full profile", .attr = plainest_attr()};
+  Event event{.name = "a full profile", .attr = dummy_attr()};
   event.attr.exclude_kernel = 0;
   return probe_access(kernel, event, {.tid = kThisThread}, "allowed");
 }
 
 Finding probe_whole_cpus(Kernel& kernel, const EventCatalog& catalog) {
-  return probe_access(kernel, {.name = "a profile of a CPU", .attr = plainest_attr()},
+  return probe_access(kernel, {.name = "a profile of a CPU", .attr = dummy_attr()},
                       {.cpu = catalog.online_cpus().front()}, "allowed (-a, -C, -G)");
 }
 
@@ -60,7 +61,7 @@ Finding probe_kernel_symbols(Kernel& kernel, const EventCatalog& /*catalog*/) {
 bool rings_fit(Kernel& kernel, std::span<const Cpu> cpus, std::size_t pages) {
   std::vector<OpenResult> rings;
   for (const Cpu cpu : cpus) {
-    rings.push_back(kernel.open_event(plainest_attr(), {.tid = kThisThread, .cpu = cpu}, nullptr));
+    rings.push_back(kernel.open_event(dummy_attr(), {.tid = kThisThread, .cpu = cpu}, nullptr));
     if (!rings.back().handle || rings.back().handle->map_ring(pages).empty()) return false;
   }
   return true;

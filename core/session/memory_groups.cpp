@@ -15,11 +15,6 @@
 namespace pmuprof {
 namespace {
 
-bool watches_whole_cpus(const TargetOptions& target) {
-  return target.pids.empty() && target.tids.empty() &&
-         (target.all_cpus || !target.cpus.empty() || !target.cgroups.empty());
-}
-
 /// Periods are fixed, and not adapted to a frequency: only then does each sample stand for as many
 /// accesses as the next, and a sum of latencies mean something.
 class MemoryChooser {

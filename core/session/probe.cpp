@@ -16,15 +16,6 @@ int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope) {
   return kernel.open_event(attr, scope, nullptr).error;
 }
 
-perf_event_attr plainest_attr() {
-  perf_event_attr attr{};
-  attr.type = PERF_TYPE_SOFTWARE;
-  attr.config = PERF_COUNT_SW_DUMMY;
-  attr.exclude_kernel = 1;
-  attr.exclude_hv = 1;
-  return attr;
-}
-
 std::uint64_t plainest_period(const Event& event) {
   constexpr std::uint64_t kAnyPeriod = 0x10000;
   return event.pmu.starts_with("ibs_") ? kAnyPeriod : 0;

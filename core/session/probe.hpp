@@ -12,9 +12,6 @@ namespace pmuprof {
 /// The errno from opening `attr` alone and disabled, or 0.
 int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope);
 
-/// The event that asks for least: it counts nothing, in user code.
-perf_event_attr plainest_attr();
-
 /// The period that asks least of `event`: 0, but IBS cannot count without sampling.
 std::uint64_t plainest_period(const Event& event);
 

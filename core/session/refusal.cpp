@@ -10,6 +10,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/pmu.hpp"
+#include "core/session/open_group.hpp"
 #include "core/session/permissions.hpp"
 #include "core/session/probe.hpp"
 
@@ -127,7 +128,7 @@ class Diagnosis {
       return Error(fmt::format("there is no process or thread {}", raw(scope_->tid)),
                    "It may have exited; `ps -eLf` lists those that are running.");
     }
-    const int error = denied() ? 0 : error_for(plainest_attr());
+    const int error = denied() ? 0 : error_for(dummy_attr());
     if (error == 0 || error == EACCES) return std::nullopt;
     if (!scope_->cgroup.empty()) {
       return Error(fmt::format("cannot watch the cgroup {}: {}", scope_->cgroup, errno_text(error)),
@@ -155,7 +156,7 @@ class Diagnosis {
 
   [[nodiscard]] Answer permission() const {
     if (!denied()) return std::nullopt;
-    if (!whole_cpu() && error_for(plainest_attr()) == EACCES) {
+    if (!whole_cpu() && error_for(dummy_attr()) == EACCES) {
       return Error(fmt::format("process {} belongs to another user, or runs with more privileges",
                                raw(scope_->tid)),
                    "Run pmuprof with sudo.");
@@ -305,7 +306,7 @@ Error explain_refusal(Kernel& kernel, const Event& event, const perf_event_attr&
 }
 
 std::optional<Error> explain_total_refusal(Kernel& kernel) {
-  const int error = probe_error(kernel, plainest_attr(), {.tid = kThisThread});
+  const int error = probe_error(kernel, dummy_attr(), {.tid = kThisThread});
   if (error == 0) return std::nullopt;
   const Permissions permissions = Permissions::read(kernel);
   if (permissions.seccomp && permissions.paranoid && (error == EPERM || error == ENOSYS)) {

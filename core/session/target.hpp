@@ -23,6 +23,15 @@ struct TargetOptions {
   bool inherit = true;  ///< Follow the threads and children that start later.
 };
 
+inline bool watches_running_threads(const TargetOptions& target) {
+  return !target.pids.empty() || !target.tids.empty();
+}
+
+inline bool watches_whole_cpus(const TargetOptions& target) {
+  return !watches_running_threads(target) &&
+         (target.all_cpus || !target.cpus.empty() || !target.cgroups.empty());
+}
+
 /// How watching came to an end.
 struct TargetEnd {
   std::optional<ExitStatus> status;  ///< The command's, if there was one and it has exited.
@@ -67,7 +76,7 @@ class Target : Pinned {
   [[nodiscard]] Nanos started_at() const { return started_at_; }
   /// Sleeps as Kernel::wait does, and also until the target ends.
   void wait(std::vector<WaitEntry>& entries, Nanos timeout);
-  /// Call it once running() is false. It ends a command that outlived a request to stop.
+  /// Call it once running() is false, or to stop early. It ends a command that is still running.
   TargetEnd finish();
 
  private:

@@ -10,23 +10,12 @@ std::optional<BranchType> branch_taken(const Waypoint& waypoint, Address reached
   if (!waypoint.instruction) {
     return distance > kLongestInstruction ? std::optional(BranchType::kUnknown) : std::nullopt;
   }
-  switch (waypoint.instruction->flow) {
-    case Flow::kCall:
-      return BranchType::kCall;
-    case Flow::kIndirectCall:
-      return BranchType::kIndirectCall;
-    case Flow::kReturn:
-      return BranchType::kReturn;
-    case Flow::kJump:
-      return BranchType::kJump;
-    case Flow::kIndirectJump:
-      return BranchType::kIndirectJump;
-    case Flow::kConditional:
-      return distance != waypoint.instruction->length ? std::optional(BranchType::kConditional)
-                                                      : std::nullopt;
-    default:
-      return std::nullopt;
-  }
+  const BranchType type = branch_type_of_flow(waypoint.instruction->flow);
+  const bool fell_through =
+      type == BranchType::kConditional && distance == waypoint.instruction->length;
+  if (fell_through || type == BranchType::kUnknown || type == BranchType::kSystemCall)
+    return std::nullopt;
+  return type;
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 namespace pmuprof {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json with_share(Json json, const Listing& listing, const EventTally& tally) {
   json.set("samples", tally.samples)
       .set("weight", weight_json(tally.weight))

@@ -8,32 +8,6 @@
 #include "symbolize/demangle.hpp"
 
 namespace pmuprof {
-namespace {
-
-BranchType branch_type_of_flow(Flow flow) {
-  switch (flow) {
-    case Flow::kCall:
-      return BranchType::kCall;
-    case Flow::kIndirectCall:
-      return BranchType::kIndirectCall;
-    case Flow::kReturn:
-      return BranchType::kReturn;
-    case Flow::kJump:
-      return BranchType::kJump;
-    case Flow::kIndirectJump:
-      return BranchType::kIndirectJump;
-    case Flow::kConditional:
-      return BranchType::kConditional;
-    case Flow::kSystemCall:
-      return BranchType::kSystemCall;
-    case Flow::kTrap:
-    case Flow::kNext:
-      break;
-  }
-  return BranchType::kUnknown;
-}
-
-}  // namespace
 
 std::string CodeSite::full_label() const {
   return label != routine->label || is_entry() ? label

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/pass_result.hpp"
 #include "report/counts/repeats.hpp"
@@ -14,12 +15,6 @@
 
 namespace pmuprof {
 namespace {
-
-void add_new_warnings(Warnings& warnings, const Warnings& more) {
-  for (const Warning& warning : more) {
-    if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
-  }
-}
 
 void warn_of_missing_time(bool in_passes, StatResult& result) {
   const auto how_many = [&](CountStatus status) {
@@ -87,7 +82,7 @@ class RunMaker {
           count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
                      [&](const CountedSpan& interval) { take_interval(interval, result); });
       add_pass_counts(plan_, pass, counted, result);
-      add_new_warnings(result.warnings, counted.end.warnings);
+      add_warnings(result.warnings, counted.end.warnings);
       work.push_back(work_done(plan_.passes[pass], counted));
       ends.push_back(counted.end);
       outcome.exit_code = counted.end.exit_code();
@@ -141,7 +136,7 @@ class RunMaker {
 /// Says why `result` has fewer runs than were asked for.
 void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& result) {
   for (const Warning& warning : last.result.warnings) {
-    if (warning.code.starts_with("command-")) add_new_warnings(result.warnings, {warning});
+    if (warning.code.starts_with("command-")) add_warnings(result.warnings, {warning});
   }
   const std::string fate =
       last.exit_code == 0 ? "was stopped" : fmt::format("exited with {}", last.exit_code);

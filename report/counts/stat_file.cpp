@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/warnings.hpp"
 #include "core/event/event.hpp"
 #include "report/counts/stat_records.hpp"
 #include "report/profile/profile_event.hpp"
@@ -76,10 +77,7 @@ class StatFileBuilder {
   }
 
  private:
-  void warn(const Warning& warning) {
-    if (std::ranges::find(result_.warnings, warning) == result_.warnings.end())
-      result_.warnings.push_back(warning);
-  }
+  void warn(const Warning& warning) { add_warnings(result_.warnings, {warning}); }
 
   std::vector<StoredScope> scopes_for(const StatFileOptions& options) {
     std::vector<StoredScope> scopes;

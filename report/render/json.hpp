@@ -65,6 +65,8 @@ class Json {
   std::unique_ptr<Value> value_;
 };
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 /// The `warnings` array that every subcommand's JSON has.
 Json warnings_json(const Warnings& warnings);
 

@@ -39,8 +39,6 @@ std::string cure_lines(std::string_view cure, std::size_t indent, const TextStyl
   return lines;
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 std::string event_remarks(const ListedEvent& event) {
   std::vector<std::string> remarks;
   if (!event.alias.empty()) remarks.push_back("also " + event.alias);

@@ -12,8 +12,6 @@ Json count_amount_json(const Count& count, std::optional<double> amount) {
   return amount == static_cast<double>(count.raw) ? Json(count.raw) : Json(amount);
 }
 
-Json text_or_null_json(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json count_json(const StatEvent& event, const Count& count) {
   static constexpr std::array<std::string_view, 4> kStatuses = {"exact", "scaled", "not-counted",
                                                                 "not-supported"};
@@ -38,8 +36,8 @@ Json totals_json(const StatResult& result) {
     json.set("group", event.group);
     if (event.pass || result.agreement) json.set("pass", event.pass);
     if (!event.total.value) {
-      json.set("reason", text_or_null_json(event.reason));
-      json.set("cure", text_or_null_json(event.cure));
+      json.set("reason", text_or_null(event.reason));
+      json.set("cure", text_or_null(event.cure));
     }
     if (result.runs > 1) json.set("run_values", event.run_values);
     list.push(std::move(json));
@@ -93,7 +91,7 @@ void add_stat_totals(Json& json, const StatResult& result) {
   json.set("events", totals_json(result)).set("metrics", metrics_json(whole_part(result)));
   if (const std::optional<PassAgreement>& agreement = result.agreement) {
     json.set("passes", Json::object({{"count", agreement->passes},
-                                     {"counter", text_or_null_json(agreement->counter)},
+                                     {"counter", text_or_null(agreement->counter)},
                                      {"values", agreement->values},
                                      {"spread_percent", 100 * agreement->spread}}));
   }

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/warnings.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -59,9 +61,7 @@ ShortRate short_rate(double rate) {
 
 Warnings warnings_of_both(const StatResult& a, const StatResult& b) {
   Warnings warnings = a.warnings;
-  for (const Warning& warning : b.warnings) {
-    if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
-  }
+  add_warnings(warnings, b.warnings);
   return warnings;
 }
 

@@ -37,7 +37,7 @@ void add_tree_row(const View& view, const CallTree& tree, std::uint32_t node, Ta
 }
 
 /// Unbalanced brackets, as of `operator<`, leave the name as it is.
-std::string without_template_arguments(const std::string& name) {
+std::string with_templates_elided(const std::string& name) {
   std::string brief;
   int depth = 0;
   for (const char letter : name) {
@@ -58,7 +58,7 @@ std::string without_template_arguments(const std::string& name) {
 Table::Cell frame_cell(const Frame& frame, std::string lead) {
   std::string text = frame.label + (frame.in_kernel && !frame.symbol.empty() ? " [k]" : "");
   if (frame.inlined) text += " (inlined)";
-  return {.text = text, .lead = std::move(lead), .brief = without_template_arguments(text)};
+  return {.text = text, .lead = std::move(lead), .brief = with_templates_elided(text)};
 }
 
 std::vector<TreeLine> lay_out_tree(const CallTree& tree, std::uint32_t root, double least_weight) {

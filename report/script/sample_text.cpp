@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/event/event.hpp"
 #include "report/render/terminal_text.hpp"
 #include "report/script/columns.hpp"
 
@@ -14,12 +15,6 @@ constexpr std::size_t kCommWidth = 16;
 constexpr std::size_t kThreadIdWidth = 5;
 constexpr std::size_t kSecondsWidth = 5;
 constexpr std::size_t kPeriodWidth = 10;
-
-bool samples_page_faults(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_PAGE_FAULTS ||
-                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-                                             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-}
 
 unsigned cpu_mode_after(std::uint64_t marker) {
   if (marker == PERF_CONTEXT_KERNEL) return PERF_RECORD_MISC_KERNEL;
@@ -151,7 +146,7 @@ void SampleText::append_trace(std::string& out, const perf_event_attr& attr, con
 void SampleText::append_data_address(std::string& out, const perf_event_attr& attr,
                                      const Sample& sample, FieldSet fields) {
   append_hex(out, raw(sample.addr), kAddressWidth);
-  if (!samples_page_faults(attr)) return;
+  if (!counts_page_faults(attr)) return;
   fields.remove(ScriptField::kSrcline);
   places_.append_names(out, place_anywhere(sample, sample.addr), fields);
 }

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "arch/arithmetic.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -13,11 +15,6 @@ constexpr std::uint32_t kBrX17 = 0xd61f0220;
 template <typename T>
 T code_at(Bytes code, std::size_t at) {
   return at + sizeof(T) <= code.size() ? load<T>(code.data() + at) : T{};
-}
-
-std::uint64_t sign_extended(std::uint64_t value, int bits) {
-  const std::uint64_t sign = std::uint64_t{1} << (bits - 1);
-  return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
 /// [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip)

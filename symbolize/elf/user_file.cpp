@@ -1,13 +1,11 @@
 #include "symbolize/elf/user_file.hpp"
 
-#include <link.h>
-#include <sys/auxv.h>
-
 #include <utility>
 
 #include "symbolize/elf/debug_file.hpp"
 #include "symbolize/elf/elf_symbols.hpp"
 #include "symbolize/elf/mapped_file.hpp"
+#include "symbolize/elf/own_vdso.hpp"
 
 namespace pmuprof {
 namespace {
@@ -26,12 +24,8 @@ constexpr Caveat kOtherVdso{"other-vdso", "no names for",
 constexpr Caveat kNarrowVdso{"32-bit-vdso", "no names for", "it is that of a 32-bit process"};
 
 std::unique_ptr<ElfFile> own_vdso() {
-  const auto* const image = reinterpret_cast<const std::byte*>(getauxval(AT_SYSINFO_EHDR));
-  if (image == nullptr) return nullptr;
-  // The section headers come last.
-  const auto header = load<ElfW(Ehdr)>(image);
-  return ElfFile::from_image(
-      {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize});
+  const Bytes image = own_vdso_image();
+  return image.empty() ? nullptr : ElfFile::from_image(image);
 }
 
 std::unique_ptr<ElfSymbols> vdso_symbols(std::unique_ptr<ElfFile> file,

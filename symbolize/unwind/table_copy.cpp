@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <libelf.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "core/base/unique_fd.hpp"
+#include "symbolize/elf/own_vdso.hpp"
 
 namespace pmuprof {
 namespace {
@@ -51,10 +51,8 @@ std::unique_ptr<TableCopy> TableCopy::of_image(Bytes image) {
 }
 
 std::unique_ptr<TableCopy> TableCopy::of_own_vdso() {
-  const auto* const start = reinterpret_cast<const std::byte*>(getauxval(AT_SYSINFO_EHDR));
-  if (start == nullptr) return nullptr;
-  const auto header = load<Elf64_Ehdr>(start);
-  const Bytes image(start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+  const Bytes image = own_vdso_image();
+  if (image.empty()) return nullptr;
   return make(image.size(), reader_of_image(image), true);
 }
 
