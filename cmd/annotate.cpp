@@ -6,6 +6,7 @@
 #include "core/sys/kernel.hpp"
 #include "report/annotate/function_choice.hpp"
 #include "report/annotate/listing_formats.hpp"
+#include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
 namespace {
@@ -15,6 +16,7 @@ class AnnotateCommand final : public Subcommand {
   void declare(Flags& flags) override {
     flags.operands("SYMBOL", symbols_);
     flags.text("-i,--input", "FILE", load_.path, "The recording, or - (default: perf.data)");
+    flags.repeated("-s,--symbol", "SYMBOL", symbols_, "The function (default: the heaviest)");
     declare_weight_flags(flags, load_, view_);
     declare_naming_flags(flags, load_);
     declare_filter_flags(flags, load_, view_.filter);
@@ -29,11 +31,14 @@ class AnnotateCommand final : public Subcommand {
     if (symbols_.size() > 1) {
       throw UsageError("annotate takes one function", "Put quotes around a name that has spaces.");
     }
+    if (symbols_.empty() && view_.filter.symbols.size() == 1)
+      std::swap(symbols_, view_.filter.symbols);
     const Console& console = context.console;
     const Profile profile = load_profile(load_, *context.kernel);
     const View view = make_instruction_view(profile, view_);
+    Symbolizer symbolizer(*context.kernel, options_after_reading(profile.info, load_.symfs));
     const Listing listing =
-        make_listing(view, chosen_function(view, console), *context.kernel, load_.symfs);
+        make_listing(view, chosen_function(view, symbolizer, console), symbolizer);
     render_.style = output_style(console);
     const std::string text =
         as_json_ ? render_listing_json(view, listing) : render_listing_text(view, listing, render_);
@@ -46,9 +51,10 @@ class AnnotateCommand final : public Subcommand {
   }
 
  private:
-  [[nodiscard]] FrameId chosen_function(const View& view, const Console& console) const {
+  [[nodiscard]] ChosenFunction chosen_function(const View& view, Symbolizer& symbolizer,
+                                               const Console& console) const {
     try {
-      return choose_function(view, symbols_.empty() ? "" : symbols_.front());
+      return choose_function(view, symbols_.empty() ? "" : symbols_.front(), symbolizer);
     } catch (const Error&) {
       // The function may be in a binary that has gone or changed, which these tell of.
       Warnings warnings = view.profile->warnings;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <future>
 #include <ostream>
 
@@ -34,6 +36,7 @@ class DiffCommand final : public Subcommand {
   int run(const Context& context) override {
     const Console& console = context.console;
     settle_files();
+    load_.inlined_for_filter = !view_.filter.symbols.empty();
     const auto load = [&](const std::string& path) {
       LoadOptions options = load_;
       options.path = path;
@@ -66,6 +69,10 @@ class DiffCommand final : public Subcommand {
     if (files_.empty()) files_ = {"perf.data.old", "perf.data"};
     if (files_.size() != 2) {
       throw UsageError("diff compares two recordings", "Run: pmuprof diff BEFORE AFTER");
+    }
+    for (const std::string& file : files_) {
+      if (file != "-" && access(file.c_str(), F_OK) != 0)
+        throw_errno("cannot open " + file, "Run: pmuprof diff BEFORE AFTER");
     }
     if (files_[0] == "-" && files_[1] == "-") {
       throw UsageError("only one recording can come from standard input",

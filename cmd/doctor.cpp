@@ -12,7 +12,7 @@ class DoctorCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
     flags.choice("--format", as_json_, {{"text", false}, {"json", true}},
-                 "How to print the findings");
+                 "What to print (default: text)");
   }
 
   int run(const Context& context) override {

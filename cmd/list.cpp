@@ -11,8 +11,9 @@ namespace {
 class ListCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.choice("--format", as_json_, {{"text", false}, {"json", true}}, "How to print the list");
-    flags.operands("FILTER", filters_);
+    flags.choice("--format", as_json_, {{"text", false}, {"json", true}},
+                 "What to print (default: text)");
+    flags.operands("FILTER...", filters_);
   }
 
   int run(const Context& context) override {

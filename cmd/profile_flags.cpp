@@ -1,17 +1,22 @@
 #include "cmd/profile_flags.hpp"
 
+#include <sys/stat.h>
+
 #include <limits>
 
 #include <fmt/core.h>
 
+#include "cmd/target_flags.hpp"
 #include "core/base/text.hpp"
 
 namespace pmuprof {
 namespace {
 
 /// Splits at commas, but not at those inside the brackets of a C++ name.
-Flags::Setter name_filter_setter(std::vector<std::string>& names) {
-  return [&names](const std::string& value) {
+Flags::Setter name_filter_setter(std::string_view flag, std::vector<std::string>& names) {
+  return [flag, &names](const std::string& value) {
+    // An unset shell variable must not pass for "everything".
+    if (split(value, ',').empty()) throw UsageError(fmt::format("{} was given no name", flag));
     std::string name;
     int depth = 0;
     for (const char letter : value) {
@@ -29,7 +34,8 @@ Flags::Setter name_filter_setter(std::vector<std::string>& names) {
 template <typename Id>
 Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
   return [flag, &ids](const std::string& value) {
-    for (const std::string_view word : split(value, ',')) {
+    const std::vector<std::string> words = id_words(flag, value);
+    for (const std::string& word : words) {
       const auto number = parse_unsigned(word, 10);
       if (!number || *number > std::numeric_limits<std::int32_t>::max()) {
         throw UsageError(fmt::format("{} takes numbers, not '{}'", flag, word));
@@ -52,17 +58,42 @@ void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view) {
                [&load, &view] { load.fold_kernel = view.fold_kernel = true; });
 }
 
+void declare_symfs_flag(Flags& flags, std::string& symfs) {
+  flags.option(
+      "--symfs", "DIR", "Look for binaries under this directory",
+      [&symfs](const std::string& path) {
+        struct stat status{};
+        if (!path.empty() && (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))) {
+          throw UsageError(fmt::format("--symfs takes a directory, and '{}' is none", path));
+        }
+        symfs = path;
+      });
+}
+
 void declare_naming_flags(Flags& flags, LoadOptions& load) {
-  flags.text("--symfs", "DIR", load.symfs, "Look for binaries under this directory");
+  declare_symfs_flag(flags, load.symfs);
+  flags.action("-f,--force", "Do nothing; perf needs it to read another user's file", [] {});
 }
 
 void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter) {
-  flags.option("-c,--comms", "NAMES", "Only these commands", name_filter_setter(filter.comms));
-  flags.option("-d,--dsos", "NAMES", "Only these binaries", name_filter_setter(filter.dsos));
-  flags.option("-S,--symbols", "NAMES", "Only these functions", name_filter_setter(filter.symbols));
+  flags.option("-c,--comms", "NAMES", "Only these commands",
+               name_filter_setter("--comms", filter.comms));
+  flags.option("-d,--dsos", "NAMES", "Only these binaries",
+               name_filter_setter("--dsos", filter.dsos));
+  flags.option("-S,--symbols", "NAMES", "Only these functions",
+               name_filter_setter("--symbols", filter.symbols));
   flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
   flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
-  flags.text("--time", "RANGE", load.time, "Only START,STOP in seconds, or a part like 10%-30%");
+  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8",
+               [&load, &filter](const std::string& list) {
+                 add_cpus(list, filter.cpus);
+                 load.by_cpu = true;
+               });
+  flags.option("--time", "RANGE", "Only START,STOP in seconds, or a part like 10%-30%",
+               [&load](const std::string& range) {
+                 if (trim(range).empty()) throw UsageError("--time was given no range");
+                 load.time = range;
+               });
 }
 
 double parse_percent_limit(std::string_view text) {

@@ -9,9 +9,10 @@ namespace pmuprof {
 
 /// --weight, --attribution and --fold-kernel.
 void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view);
-/// Where names come from: --symfs.
+void declare_symfs_flag(Flags& flags, std::string& symfs);
+/// Which files are read: --symfs, and perf's --force.
 void declare_naming_flags(Flags& flags, LoadOptions& load);
-/// --comms, --dsos, --symbols, --pid, --tid and --time.
+/// --comms, --dsos, --symbols, --pid, --tid, --cpu and --time.
 void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter);
 
 /// The value of --percent-limit. Throws UsageError.

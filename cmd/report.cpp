@@ -50,11 +50,12 @@ class ReportCommand final : public Subcommand {
   int run(const Context& context) override {
     const Console& console = context.console;
     if (sort_ && !memory_.is_wanted()) view_.rows.keys = parse_sort_keys(*sort_);
-    load_.by_cpu = std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
+    load_.by_cpu |= std::count(view_.rows.keys.begin(), view_.rows.keys.end(), SortKey::kCpu) > 0;
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
     load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
     load_.inlined = inlined_ && shows_stacks();
+    load_.inlined_for_filter = inlined_ && !view_.filter.symbols.empty();
     if (!to_file()) render_.style = output_style(console);
     settle_inputs();
     prepare_export(console);

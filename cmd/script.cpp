@@ -21,6 +21,8 @@ class ScriptCommand final : public Subcommand {
     flags.offer_list_of(script_field_names());
     flags.toggle("--ns", options_.nanoseconds, "Give times to the nanosecond");
     flags.toggle("-G,--hide-call-graph", options_.hide_stacks, "Print no call chains");
+    flags.count("--max-stack", "N", options_.most_frames, "Print the N innermost frames of each");
+    flags.toggle("--header", options_.header, "Begin with comments on the host and the events");
     flags.action("--inline", "Show inlined calls in call chains (the default)",
                  [&load] { load.inlined = true; });
     flags.action("--no-inline", "Show only real functions", [&load] { load.inlined = false; });

@@ -1,5 +1,6 @@
 #include <array>
 #include <ctime>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -14,7 +15,27 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::uint64_t kLongestIntervalMs = std::uint64_t{1} << 32;
+/// Takes a whole number of milliseconds, from `least` up.
+template <typename Time>
+Flags::Setter milliseconds_setter(std::string_view flag, std::uint64_t least, Time& time) {
+  return [flag, least, &time](const std::string& text) {
+    constexpr std::uint64_t kMost = std::uint64_t{1} << 32;
+    const std::optional<std::uint64_t> number = parse_unsigned(trim(text));
+    if (!number || *number < least || *number > kMost) {
+      throw UsageError(fmt::format("{} takes a whole number of milliseconds{}, not '{}'", flag,
+                                   least > 0 ? " above 0" : "", text));
+    }
+    time = *number * kMillisecond;
+  };
+}
+
+int parse_descriptor(const std::string& text) {
+  const std::optional<std::uint64_t> number = parse_unsigned(trim(text), 10);
+  if (!number || *number > std::numeric_limits<int>::max()) {
+    throw UsageError(fmt::format("--log-fd takes a descriptor's number, not '{}'", text));
+  }
+  return static_cast<int>(*number);
+}
 
 /// Plain words are run as they are, so that a shell's start is no part of the counts.
 Command command_from_text(const std::string& text) {
@@ -51,29 +72,18 @@ class StatCommand final : public Subcommand {
     flags.repeated("-e,--event", "EVENTS", options_.events, "Count these, not the default set");
     flags.action("-d,--detailed", "Add cache events; repeat it for more",
                  [this] { ++options_.detail; });
+    flags.toggle("-n,--null", options_.times_only, "Count nothing, and give only the times");
     flags.toggle("--exact", options_.exact,
                  "Never multiplex: run the command once for each set of events that fits");
     flags.count("-r,--repeat", "N", runs_, "Run N times, and give means with their intervals");
     flags.toggle("--compare", compare_, "Compare two commands, each given as one quoted word");
-    flags.count("-I,--interval-print", "MS", interval_ms_,
-                "Print the counts of every MS milliseconds");
+    declare_timing(flags);
     flags.toggle("-A,--no-aggr", parts_.per_cpu, "Show each CPU");
     flags.toggle("--per-thread", parts_.per_thread, "Show each thread");
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
-    flags.text("-i,--input", "FILE", input_, "Show a file from 'perf stat record'");
-    flags.text("-o,--output", "FILE", output_, "Write here, not to standard error");
-    flags.toggle("--append", append_, "Add to the file of -o");
-    flags.choice("--format", render_.format,
-                 {{"text", StatFormat::kText}, {"json", StatFormat::kJson}}, "How to print");
-    flags.option("-x,--field-separator", "SEP", "Print perf's CSV layout",
-                 [this](const std::string& separator) {
-                   render_.format = StatFormat::kPerfCsv;
-                   render_.separator = separator == "\\t" ? "\t" : separator;
-                 });
-    flags.action("-j,--json-output", "Print perf's JSON lines",
-                 [this] { render_.format = StatFormat::kPerfJson; });
-    flags.toggle("-q,--quiet", quiet_, "Leave out progress, and warnings beside -x and -j");
+    flags.text("-i,--input", "FILE", input_, "Show a file from `perf stat record`");
+    declare_output(flags);
   }
 
   int run(const Context& context) override {
@@ -82,7 +92,8 @@ class StatCommand final : public Subcommand {
       return 0;
     }
     complete_options();
-    StatOutput output(context.console, output_, append_);
+    StatOutput output = descriptor_ ? StatOutput(context.console, *descriptor_)
+                                    : StatOutput(context.console, output_, append_);
     render_.style = output.style();
     if (!input_.empty()) {
       const StatResult result = read_stat_file(input_, parts_);
@@ -93,8 +104,7 @@ class StatCommand final : public Subcommand {
     if (in_perf_layout() && !output_.empty()) output.write(started_on_line());
     const MeasureListener listener = make_listener(context.console, output);
     if (compare_) return compare(context, listener, output);
-    const Measured measured =
-        measure_counts(*context.kernel, options_, runs_.value_or(1), listener);
+    const Measured measured = measure(context, listener);
     show(measured.result, context.console, output);
     return measured.exit_code;
   }
@@ -102,6 +112,38 @@ class StatCommand final : public Subcommand {
   [[nodiscard]] bool runs_a_command() const override { return input_.empty(); }
 
  private:
+  void declare_timing(Flags& flags) {
+    flags.option("-I,--interval-print", "MS", "Print the counts of every MS milliseconds",
+                 milliseconds_setter("-I", 1, options_.interval));
+    flags.count("--interval-count", "N", options_.most_intervals, "Stop after N intervals");
+    flags.option("-D,--delay", "MS", "Begin counting after MS milliseconds",
+                 milliseconds_setter("-D", 0, options_.delay));
+    flags.option("--timeout", "MS", "Stop after counting for MS milliseconds",
+                 milliseconds_setter("--timeout", 1, options_.timeout));
+  }
+
+  void declare_output(Flags& flags) {
+    flags.text("-o,--output", "FILE", output_, "Write here, not to standard error");
+    flags.toggle("--append", append_, "Add to the file of -o");
+    flags.option("--log-fd", "N", "Write to this open descriptor",
+                 [this](const std::string& text) { descriptor_ = parse_descriptor(text); });
+    flags.choice("--format", render_.format,
+                 {{"text", StatFormat::kText}, {"json", StatFormat::kJson}},
+                 "What to print (default: text)");
+    flags.option("-x,--field-separator", "SEP", "Print perf's CSV layout",
+                 [this](const std::string& separator) {
+                   render_.format = StatFormat::kPerfCsv;
+                   render_.separator = separator == "\\t" ? "\t" : separator;
+                 });
+    flags.action("-j,--json-output", "Print perf's JSON lines",
+                 [this] { render_.format = StatFormat::kPerfJson; });
+    flags.action("-B,--big-num", "Put commas in large numbers (the default)",
+                 [this] { render_.group_digits = true; });
+    flags.action("--no-big-num", "Leave those commas out",
+                 [this] { render_.group_digits = false; });
+    flags.toggle("-q,--quiet", quiet_, "Leave out progress, and warnings beside -x and -j");
+  }
+
   [[nodiscard]] bool in_perf_layout() const {
     return render_.format == StatFormat::kPerfCsv || render_.format == StatFormat::kPerfJson;
   }
@@ -128,26 +170,32 @@ class StatCommand final : public Subcommand {
     const TargetOptions& target = options_.target;
     const bool has_command = !target.command.words.empty();
     const bool repeats = options_.exact || compare_ || runs_.value_or(1) > 1;
-    const bool has_target =
-        has_command || watches_running_threads(target) || watches_whole_cpus(target);
-    refuse_if(append_ && output_.empty(), "--append has no file to add to", "Name one with -o.");
+    const bool has_target = has_command || !watches_its_command(target);
+    const bool names_events = !options_.events.empty() || options_.detail > 0;
+    refuse_if(descriptor_ && !output_.empty(), "-o and --log-fd both say where to write",
+              "Give one of them.");
+    refuse_if(options_.most_intervals && !options_.interval, "--interval-count needs intervals",
+              "Give their length with -I.");
+    refuse_if(options_.times_only && names_events, "-n counts no events",
+              "Leave out -n, or -e and -d.");
+    refuse_if(append_ && output_.empty() && !descriptor_, "--append has no file to add to",
+              "Name one with -o.");
     refuse_if(parts_.per_cpu && parts_.per_thread, "-A and --per-thread both divide the counts",
               "Give one of them.");
     if (!input_.empty()) {
-      refuse_if(has_target || repeats || interval_ms_ || !options_.events.empty(),
+      refuse_if(has_target || repeats || names_events || options_.interval || options_.timeout ||
+                    options_.delay > 0,
                 "-i shows a file, and counts nothing",
                 "Leave out the rest. perf's -i is --no-inherit here.");
       return;
     }
     refuse_if(repeats && !has_command, "--exact, -r and --compare need a command to run again",
               "Give one after the options.");
-    refuse_if(repeats && interval_ms_, "-I follows a single run",
+    refuse_if(repeats && options_.interval, "-I follows a single run",
               "Leave out -r, --exact and --compare.");
-    refuse_if(interval_ms_ > kLongestIntervalMs, "-I is too long", "It takes milliseconds.");
     refuse_if(parts_.per_thread && !watches_running_threads(target),
               "--per-thread needs threads that are already running", "Name them with -p or -t.");
     if (compare_) check_comparison();
-    if (interval_ms_) options_.interval = *interval_ms_ * kMillisecond;
     if (parts_.per_cpu) options_.breakdown = Breakdown::kPerCpu;
     if (parts_.per_thread) options_.breakdown = Breakdown::kPerThread;
   }
@@ -166,7 +214,7 @@ class StatCommand final : public Subcommand {
     MeasureListener listener;
     if (options_.exact && may_speak(console, output)) {
       listener.progress = [&console](const MeasureProgress& step) {
-        console.say(describe_step(step));
+        if (step.passes > 1) console.say(describe_step(step));
       };
     }
     if (render_.format != StatFormat::kJson) {
@@ -176,6 +224,19 @@ class StatCommand final : public Subcommand {
       };
     }
     return listener;
+  }
+
+  [[nodiscard]] Measured measure(const Context& context, const MeasureListener& listener) const {
+    try {
+      return measure_counts(*context.kernel, options_, runs_.value_or(1), listener);
+    } catch (const LaunchError& error) {
+      const std::string& program = options_.target.command.words.front();
+      if (error.found() || (program != "record" && program != "report")) throw;
+      throw LaunchError(error.what(),
+                        "To save counts, use --format json -o FILE. To show a file from `perf stat "
+                        "record`, use -i FILE.",
+                        false);
+    }
   }
 
   int compare(const Context& context, const MeasureListener& listener, StatOutput& output) const {
@@ -209,7 +270,7 @@ class StatCommand final : public Subcommand {
   StatRenderOptions render_;
   StatFileOptions parts_;
   std::optional<std::uint64_t> runs_;
-  std::optional<std::uint64_t> interval_ms_;
+  std::optional<int> descriptor_;
   std::string input_;
   std::string output_;
   bool compare_ = false;

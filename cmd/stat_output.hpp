@@ -15,6 +15,8 @@ class StatOutput {
  public:
   /// "-" is standard output. An empty `path` is standard error.
   StatOutput(const Console& console, std::string path, bool append);
+  /// To a descriptor that the caller opened, wherever that stands.
+  StatOutput(const Console& console, int descriptor);
 
   void write(std::string_view text);
   [[nodiscard]] bool is_standard_error() const { return !file_ && !to_out_; }
@@ -23,8 +25,8 @@ class StatOutput {
  private:
   Console console_;
   std::string path_;
-  bool to_out_;
-  bool must_truncate_;
+  bool to_out_ = false;
+  bool must_truncate_ = false;
   UniqueFd file_;
 };
 

@@ -29,7 +29,8 @@ std::optional<std::string_view> environment_value(const char* name) {
 
 winsize terminal_size() {
   winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) {
+  if (ioctl(isatty(STDOUT_FILENO) != 0 ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      size.ws_col == 0) {
     return {.ws_row = 24, .ws_col = 80};
   }
   return size;
@@ -78,6 +79,11 @@ TextStyle output_style(const Console& console) {
   const auto columns = parse_unsigned(environment_value("COLUMNS").value_or(""), 10).value_or(0);
   return {.width = columns > 0 ? columns : terminal_size().ws_col,
           .colour = environment_value("NO_COLOR").value_or("").empty() && !terminal_is_dumb()};
+}
+
+TextStyle message_style(Console console) {
+  console.out_is_terminal = console.err_is_terminal;
+  return output_style(console);
 }
 
 void page(const Console& console, std::string_view text) {

@@ -13,6 +13,8 @@ namespace pmuprof {
 /// The width and colour of the console's output. COLUMNS overrides a terminal's width, and
 /// NO_COLOR or TERM=dumb turns colour off. Anything but a terminal has neither.
 TextStyle output_style(const Console& console);
+/// The same for its standard error.
+TextStyle message_style(Console console);
 
 /// Prints `text`, through $PAGER or less if it is too long for the terminal that it goes to.
 void page(const Console& console, std::string_view text);

@@ -6,6 +6,7 @@
 
 #include "cmd/buffer_size.hpp"
 #include "cmd/output_name.hpp"
+#include "cmd/profile_flags.hpp"
 #include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
@@ -45,7 +46,7 @@ class TraceCommand final : public Subcommand {
                                               {"json", TraceFormat::kJson},
                                               {"perfetto", TraceFormat::kPerfetto}},
                                              "What to print (default: text)");
-    flags.text("--symfs", "DIR", view_.symfs, "Look for binaries under this directory");
+    declare_symfs_flag(flags, view_.symfs);
     flags.toggle("-q,--quiet", quiet_, "Print no notices and no summary");
   }
 
@@ -108,6 +109,7 @@ class TraceCommand final : public Subcommand {
       write_view(context);
     } else if (!quiet_ && can_be_read_back(view_.path)) {
       // Standard output is the command's.
+      view_.style = message_style(console);
       *console.err << summarize_trace(view_, *context.kernel);
     }
     return result.exit_code;

@@ -16,10 +16,15 @@ struct CountOptions {
   TargetOptions target;
   Privilege privilege = Privilege::kAll;
   std::vector<std::string> events;  ///< Lists of events; none means the default set.
+  bool times_only = false;          ///< No default set either.
   unsigned detail = 0;              ///< How many levels of cache events to add.
   bool exact = false;               ///< Run the command once for each set of events that fits.
   Breakdown breakdown = Breakdown::kNone;
   std::optional<Nanos> interval;
+  Nanos delay = 0;  ///< How long after the target's start counting begins.
+  /// Either ends counting, and with it the command.
+  std::optional<Nanos> timeout;
+  std::optional<std::uint64_t> most_intervals;
 };
 
 }  // namespace pmuprof

@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/count/passes.hpp"
 #include "core/count/wanted_events.hpp"
+#include "core/event/run_times.hpp"
 
 namespace pmuprof {
 namespace {
@@ -94,6 +95,7 @@ class CountPlanner {
   void add_group(const EventGroup& wanted) {
     CountGroup group;
     for (const Event& event : wanted.events) {
+      if (run_time_of(event.attr)) continue;  // Its row needs no counter.
       if (auto admitted = admit(event, group.events)) {
         group.events.push_back(std::move(*admitted));
         group.rows.push_back(row_of(event));
@@ -134,6 +136,15 @@ void warn_of_socket_wide_rows(CountPlan& plan) {
   }
 }
 
+void refuse_unknown_times(const TargetOptions& target, CountPlan& plan) {
+  if (watches_its_command(target)) return;
+  for (CountRow& row : plan.rows) {
+    if (run_time_of(row.event.attr).value_or(RunTime::kElapsed) == RunTime::kElapsed) continue;
+    row.refusal = Error("user and system times are known only when the target is the command",
+                        "Count task-clock, which is their sum.");
+  }
+}
+
 }  // namespace
 
 bool needs_counter(const Event& event) {
@@ -153,6 +164,7 @@ CountPlan plan_counting(Kernel& kernel, const CountOptions& options) {
   EventTrial trial(kernel, options.privilege);
   CountPlan plan;
   std::vector<CountGroup> groups = CountPlanner(trial, plan).place(wanted);
+  refuse_unknown_times(options.target, plan);
   const Warnings fallbacks = trial.warnings();
   plan.warnings.insert(plan.warnings.begin(), fallbacks.begin(), fallbacks.end());
   if (!options.target.all_cpus || !options.target.cgroups.empty()) warn_of_socket_wide_rows(plan);

@@ -48,6 +48,22 @@ class CountFollower {
     listener_ = &listener;
   }
 
+  void stop_after(const CountOptions& options) {
+    deadline_ = options.timeout.value_or(kNever);
+    intervals_left_ = options.most_intervals.value_or(intervals_left_);
+  }
+
+  /// The counters run from the start, and what they hold after `delay` is taken off.
+  void sit_out(Nanos delay) {
+    std::vector<WaitEntry> none;
+    while (target_->running() && elapsed() < delay)
+      target_->wait(none, delay - std::min(delay, elapsed()));
+    interval_start_ = latest_ = first_ = counters_->read();
+    origin_ = elapsed();
+  }
+
+  [[nodiscard]] Nanos origin() const { return origin_; }
+
   /// A thread's name cannot be read once it has exited.
   void name_threads() {
     for (const Tid tid : target_->threads()) whole_.thread_names[tid] = thread_name(*kernel_, tid);
@@ -57,21 +73,23 @@ class CountFollower {
   CountedSpan follow() {
     std::vector<WaitEntry> none;
     while (target_->running()) {
-      const Nanos due = std::min(next_slice_, next_interval_);
+      const Nanos due = std::min({next_slice_, next_interval_, deadline_});
       target_->wait(none, due - std::min(due, elapsed()));
       if (!target_->running() || elapsed() < due) continue;
+      const bool interval_is_over = elapsed() >= next_interval_;
+      if (elapsed() >= deadline_ || (interval_is_over && intervals_left_ == 1)) break;
       end_slice();
-      if (elapsed() >= next_interval_) end_interval();
+      if (interval_is_over) end_interval();
     }
     counters_->disable();
     end_slice();
     if (listener_ != nullptr) end_interval();
-    whole_.tallies = counters_->between({}, latest_);
+    whole_.tallies = counters_->between(first_, latest_);
     return std::move(whole_);
   }
 
  private:
-  [[nodiscard]] Nanos elapsed() const { return kernel_->now() - target_->started_at(); }
+  [[nodiscard]] Nanos elapsed() const { return kernel_->now() - target_->started_at() - origin_; }
 
   void end_slice() {
     whole_.end = elapsed();
@@ -93,6 +111,7 @@ class CountFollower {
     interval_.end = whole_.end;
     interval_.tallies = counters_->between(interval_start_, latest_);
     (*listener_)(interval_);
+    --intervals_left_;
     interval_start_ = latest_;
     interval_.start = interval_.end;
     interval_.slices = SliceLog(rows_);
@@ -104,7 +123,10 @@ class CountFollower {
   Counters* counters_;
   std::size_t rows_;
   CountedSpan whole_;
+  Counters::Snapshot first_;
   Counters::Snapshot latest_;
+  Nanos origin_ = 0;  ///< When counting began, since the target's start.
+  Nanos deadline_ = kNever;
 
   Nanos slice_length_ = kNever;
   Nanos next_slice_ = kNever;
@@ -115,6 +137,7 @@ class CountFollower {
   Counters::Snapshot interval_start_;
   Nanos interval_length_ = kNever;
   Nanos next_interval_ = kNever;
+  std::uint64_t intervals_left_ = ~std::uint64_t{0};
 };
 
 }  // namespace
@@ -135,11 +158,24 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   }
   if (options.interval) follower.report_every(*options.interval, on_interval);
   if (options.breakdown == Breakdown::kPerThread) follower.name_threads();
+  follower.stop_after(options);
 
   counters->enable();
   target.start();
+  if (options.delay > 0) follower.sit_out(options.delay);
+  const bool missed = !target.running();
   CountedSpan whole = follower.follow();
-  return {.whole = std::move(whole), .end = target.finish(), .rotation = rotation};
+  const bool cut_off = target.running();
+  TargetEnd end = target.finish();
+  end.elapsed -= std::min(end.elapsed, follower.origin());
+  if (missed) {
+    end.warnings.push_back(
+        {"ended-in-delay", "the target ended before the delay did, so nothing was counted"});
+  } else if (cut_off && watches_its_command(options.target)) {
+    end.warnings.push_back({"command-cut-off", options.target.command.words.front() +
+                                                   " was ended when the time to count was up"});
+  }
+  return {.whole = std::move(whole), .end = std::move(end), .rotation = rotation};
 }
 
 }  // namespace pmuprof

@@ -27,7 +27,7 @@ struct CountedRun {
 
 using IntervalListener = std::function<void(const CountedSpan&)>;
 
-/// Counts `pass`, which is one of the plan's, until the target ends.
+/// Counts `pass`, which is one of the plan's, until the target ends or the time is up.
 CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions& options,
                       const CountPlan& plan, const CountPass& pass,
                       const IntervalListener& on_interval);

@@ -74,6 +74,7 @@ bool is_topdown_share(const Event& event) {
 }
 
 std::vector<EventGroup> wanted_events(const EventCatalog& catalog, const CountOptions& options) {
+  if (options.times_only) return {};
   std::vector<std::string> lists =
       options.events.empty() ? default_lists(catalog, options.target) : options.events;
   for (std::size_t level = 0; level < options.detail && level < kDetailLevels.size(); ++level) {

@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/event/breakpoint.hpp"
 #include "core/event/modifiers.hpp"
+#include "core/event/run_times.hpp"
 #include "core/event/terms.hpp"
 #include "core/event/tracepoints.hpp"
 
@@ -167,6 +168,7 @@ std::optional<Event> EventLookup::find_on_pmu(const Pmu& pmu, std::string_view n
 }
 
 std::vector<Event> EventLookup::kernel_events(std::string_view name, Terms given) const {
+  if (auto time = find_run_time(lower_case(name))) return {std::move(*time)};
   const auto generic = find_generic_event(name);
   if (generic && generic->type == PERF_TYPE_SOFTWARE) return {software_event(*generic)};
   const auto code = raw_event_code(name);

@@ -6,6 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/event/lookup.hpp"
 #include "core/event/modifiers.hpp"
+#include "core/event/run_times.hpp"
 #include "core/event/terms.hpp"
 #include "core/event/tracepoints.hpp"
 
@@ -32,6 +33,7 @@ void EventLookup::reject_name(std::string_view name, bool has_terms) {
   const PmuDirectory& pmus = catalog_->pmus();
   std::vector<std::string> known;
   add_generic_names(known);
+  known.insert(known.end(), kRunTimeNames.begin(), kRunTimeNames.end());
   for (const std::string& pmu : pmus.names()) {
     add_alias_names(pmus, pmu, known);
     if (has_terms) known.push_back(pmu);

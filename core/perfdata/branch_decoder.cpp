@@ -135,7 +135,7 @@ void BranchDecoder::take_aux_info(Record record) {
   in.skip(sizeof(std::uint32_t) + kWordsBeforeSnapshotFlag * sizeof(std::uint64_t));
   if (in.u64() != 0) {
     throw Error("the recording holds BTS snapshots, which overlap and cannot be counted",
-                "record it again without --snapshot");
+                "Record it again without --snapshot.");
   }
   has_bts_bytes_ = true;
   if (notes_.source == trace_source::kBts) return;

@@ -87,7 +87,7 @@ class CompressingSink final : public Sink {
       const std::size_t size = ZSTD_compressCCtx(context_.get(), frame_.data(), frame_.size(),
                                                  part.data(), part.size(), level_);
       if (ZSTD_isError(size) != 0) {
-        throw Error(std::string("cannot compress: ") + ZSTD_getErrorName(size), "leave out -z");
+        throw Error(std::string("cannot compress: ") + ZSTD_getErrorName(size), "Leave out -z.");
       }
       RecordBuilder record(out_, user_record::kCompressed, 0);
       record.put_bytes(Bytes(frame_).first(size));

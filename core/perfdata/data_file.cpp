@@ -21,7 +21,7 @@ std::string head_file_of(const std::string& path) {
   std::string inside = path + (path.ends_with('/') ? "data" : "/data");
   if (stat(inside.c_str(), &status) != 0 ? errno == ENOENT : !S_ISREG(status.st_mode)) {
     throw Error(path + " is a directory, and not one from `perf record --threads`",
-                "name a recording with -i");
+                "Name a recording with -i.");
   }
   return inside;
 }

@@ -14,7 +14,7 @@ constexpr unsigned kHostnameFeature = 3;
 constexpr unsigned kDirectoryFeature = 24;
 
 [[noreturn]] void reject_broken_head(const std::string& name) {
-  throw Error(name + " is cut short or damaged before its first record", "record it again");
+  throw Error(name + " is cut short or damaged before its first record", "Record it again.");
 }
 
 std::optional<Bytes> section_of(Bytes file, FileSection section) {

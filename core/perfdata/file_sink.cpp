@@ -73,8 +73,8 @@ class FileSink final : public Sink {
   [[noreturn]] void fail(int error) const {
     throw Error("cannot write " + file_.path() + ": " + errno_text(error),
                 error == EFBIG
-                    ? "raise the limit on file size (ulimit -f), or sample less often with -F"
-                    : "free some space, or record to another disk with -o");
+                    ? "Raise the limit on file size (ulimit -f), or sample less often with -F."
+                    : "Free some space, or record to another disk with -o.");
   }
 
   OutputFile file_;

@@ -23,9 +23,10 @@ UniqueFd open_input(const std::string& path) {
   if (fd) return fd;
   const int error = errno;
   std::string cure;
-  if (error == ENOENT) cure = "make a recording with `pmuprof record`, or name one with -i";
+  if (error == ENOENT)
+    cure = "Make a recording with `pmuprof record`, or name one with -i (- is standard input).";
   if (error == EACCES)
-    cure = "a recording is private: read it as the user who made it, or chown it";
+    cure = "A recording is private: read it as the user who made it, or chown it.";
   throw Error("cannot open " + path + ": " + errno_text(error), cure);
 }
 
@@ -34,7 +35,7 @@ UniqueFd open_input(const std::string& path) {
 Input::Input(const std::string& path)
     : name_(path == "-" ? "standard input" : path), fd_(open_input(path)) {
   if (isatty(fd_.get()) != 0)
-    throw Error(name_ + " is a terminal, not a recording", "name a recording with -i");
+    throw Error(name_ + " is a terminal, not a recording", "Name a recording with -i.");
   struct stat status{};
   if (fstat(fd_.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   const auto size = static_cast<std::size_t>(status.st_size);

@@ -74,12 +74,6 @@ SnoopOutcome snoop_in_source(std::uint64_t word) {
   return (flags & PERF_MEM_SNOOP_NONE) != 0 ? SnoopOutcome::kNone : SnoopOutcome::kUnknown;
 }
 
-std::uint32_t latency_in_weight(const perf_event_attr& attr, std::uint64_t weight) {
-  // The upper half of the struct form holds the instruction's latencies, not the access's.
-  if ((attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT) != 0) weight &= UINT32_MAX;
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(weight, UINT32_MAX));
-}
-
 }  // namespace
 
 MemorySource memory_source_of(const perf_event_attr& attr, const HostInfo& host) {
@@ -106,6 +100,12 @@ MemoryOutcome decode_data_source(std::uint64_t word) {
           .level = level_in_source(word),
           .tlb = tlb_in_source(word),
           .snoop = snoop_in_source(word)};
+}
+
+std::uint32_t latency_in_weight(const perf_event_attr& attr, std::uint64_t weight) {
+  // The upper half of the struct form holds the instruction's latencies, not the access's.
+  if ((attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT) != 0) weight &= UINT32_MAX;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(weight, UINT32_MAX));
 }
 
 std::optional<MemoryAccess> access_in(MemorySource source, const perf_event_attr& attr,

@@ -43,6 +43,9 @@ MemorySource memory_source_of(const perf_event_attr& attr, const HostInfo& host)
 /// What a sample's PERF_SAMPLE_DATA_SRC word says, in the old fields or the new.
 MemoryOutcome decode_data_source(std::uint64_t word);
 
+/// The cycles that the access took, from either form of a sample's weight.
+std::uint32_t latency_in_weight(const perf_event_attr& attr, std::uint64_t weight);
+
 /// Nothing if the sample is of no memory access. Leaves `event` for the caller.
 std::optional<MemoryAccess> access_in(MemorySource source, const perf_event_attr& attr,
                                       const Sample& sample);

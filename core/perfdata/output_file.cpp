@@ -15,7 +15,7 @@
 namespace pmuprof {
 namespace {
 
-constexpr const char* kChooseAnotherOutput = "choose another file with -o";
+constexpr const char* kChooseAnotherOutput = "Choose another file with -o.";
 
 std::optional<struct stat> link_status(const std::string& path) {
   struct stat status{};

@@ -52,7 +52,7 @@ class PipeSink final : public Sink {
         poll(&room, 1, -1);
       } else if (errno != EINTR) {
         throw_errno("cannot write the recording to standard output",
-                    "pipe it to something that reads all of it, or give -o a file");
+                    "Pipe it to something that reads all of it, or give -o a file.");
       }
     }
   }

@@ -106,7 +106,7 @@ class Reader::State {
         queue({.record = stored_.record});
     }
     info_records_.fix_events();
-    if (info_.events.empty()) throw Error(name() + " describes no events", "record it again");
+    if (info_.events.empty()) throw Error(name() + " describes no events", "Record it again.");
     return info_.events;
   }
 

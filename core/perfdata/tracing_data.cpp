@@ -41,7 +41,7 @@ class FormatFinder {
     }
     if (!missing_.empty()) {
       throw Error("cannot read the format of tracepoint " + std::to_string(*missing_.begin()),
-                  "run as root, with tracefs mounted on /sys/kernel/tracing");
+                  "Run as root, with tracefs mounted on /sys/kernel/tracing.");
     }
     return formats_;
   }

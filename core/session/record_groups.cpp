@@ -180,7 +180,7 @@ class GroupChooser {
     const bool no_counters = std::none_of(weights_.begin(), weights_.end(), uses_core_counter);
     warnings_->push_back(
         {"weights-missing", no_counters
-                                ? "this machine has no hardware counters; 'pmuprof doctor' says why"
+                                ? "this machine has no hardware counters; `pmuprof doctor` says why"
                                 : "this machine does not count " + join(missing, " or ")});
   }
 

@@ -32,6 +32,10 @@ inline bool watches_whole_cpus(const TargetOptions& target) {
          (target.all_cpus || !target.cpus.empty() || !target.cgroups.empty());
 }
 
+inline bool watches_its_command(const TargetOptions& target) {
+  return !watches_running_threads(target) && !watches_whole_cpus(target);
+}
+
 /// How watching came to an end.
 struct TargetEnd {
   std::optional<ExitStatus> status;  ///< The command's, if there was one and it has exited.

@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/generic.hpp"
+#include "core/event/run_times.hpp"
 #include "core/session/open_group.hpp"
 #include "core/session/probe.hpp"
 #include "core/session/refusal.hpp"
@@ -80,6 +81,10 @@ Event EventTrial::restrict_privilege(Event event) {
 }
 
 EventTrial::Admission EventTrial::admit(Event event) {
+  if (run_time_of(event.attr)) {
+    const Error refusal(event.name + " is a time that only stat measures", "Use cpu-clock.");
+    return {.event = std::move(event), .refusal = refusal};
+  }
   Event restricted = restrict_privilege(event);
   if (is_scheduler_event(restricted.attr) && restricted.attr.exclude_kernel) {
     const std::string cure = kernel_allowed_ ? "Leave out :u and --all-user."

@@ -122,6 +122,10 @@ class StepSession : Pinned {
           {"max-branches", fmt::format("the trace ends at --max-branches {}; the rest ran untraced",
                                        with_commas(options_->max_branches))}};
     }
+    if (context_.function != nullptr && !search_.found()) {
+      return {{"no-such-function",
+               "nothing was traced, as no function " + options_->function + " was found"}};
+    }
     if (search_.found() && !context_.has_recorded) {
       return {{"function-not-called",
                options_->function + " was never called; its callers may have it inlined"}};

@@ -1,12 +1,15 @@
 #include "report/annotate/function_choice.hpp"
 
 #include <algorithm>
-#include <array>
+#include <map>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "report/render/terminal_text.hpp"
+#include "symbolize/demangle.hpp"
+#include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
 namespace {
@@ -45,8 +48,15 @@ bool is_whole_name(const Frame& frame, std::string_view typed) {
   return frame.symbol == typed || frame.label == typed || name_with_address(frame) == typed;
 }
 
+/// Scopes and template arguments may be left out.
+bool is_short_for(std::string_view name, std::string_view typed) {
+  const std::string tail = "::" + std::string(typed);
+  return name == typed || name.ends_with(tail) ||
+         ("::" + without_template_arguments(name)).ends_with(tail);
+}
+
 bool is_plain_name(const Frame& frame, std::string_view typed) {
-  return frame.symbol.ends_with("::" + std::string(typed));
+  return is_short_for(frame.symbol, typed);
 }
 
 bool is_part_of_name(const Frame& frame, std::string_view typed) {
@@ -82,28 +92,99 @@ bool is_part_of_name(const Frame& frame, std::string_view typed) {
   const std::vector<std::string> near = near_matches(typed, names);
   throw Error(fmt::format("no function called '{}' has samples of its own{}", harmless(typed),
                           view.selection.is_partial() ? " that pass the filters" : ""),
-              near.empty()
-                  ? "'pmuprof report' lists those that do. If it was inlined, name its caller."
-                  : "Did you mean " + harmless(join(near, " or ")) + "?");
+              near.empty() ? "`pmuprof report` lists those that do."
+                           : "Did you mean " + harmless(join(near, " or ")) + "?");
+}
+
+std::optional<ChosenFunction> choose_real(const View& view, std::string_view typed,
+                                          std::vector<SampledFunction> functions,
+                                          bool (*is_match)(const Frame&, std::string_view)) {
+  std::erase_if(functions,
+                [&](const SampledFunction& function) { return !is_match(*function.frame, typed); });
+  if (functions.empty()) return std::nullopt;
+  if (functions.size() > 1) refuse_several(view, typed, functions);
+  return ChosenFunction{.frame = functions.front().id};
+}
+
+/// The copies of one inlined function in one real function.
+struct InlinedCopies {
+  FrameId host{};
+  std::string_view name;
+  double weight = 0;
+};
+
+/// The heaviest first.
+std::vector<InlinedCopies> sampled_copies(const View& view, std::string_view typed,
+                                          Symbolizer& symbolizer) {
+  const Profile& profile = *view.profile;
+  std::map<SiteId, EventTally> sites;
+  for (const CellId cell : view.selection.cells()) {
+    sites[profile[profile[cell].stack].site] += view.weight.of(profile.tallies[raw(cell)]);
+  }
+  std::map<std::pair<FrameId, std::string_view>, double> weights;
+  for (const auto& [site, tally] : sites) {
+    if (tally.samples == 0) continue;
+    const InlinedCalls calls = inlined_calls_at(profile, profile[site].location, symbolizer);
+    const auto call = std::ranges::find_if(
+        calls, [&](const InlinedCall& each) { return is_short_for(each.callee, typed); });
+    if (call != calls.end()) weights[{profile[site].frame, call->callee}] += tally.weight;
+  }
+  std::vector<InlinedCopies> copies;
+  copies.reserve(weights.size());
+  for (const auto& [key, weight] : weights) copies.push_back({key.first, key.second, weight});
+  std::ranges::stable_sort(copies, std::greater(), &InlinedCopies::weight);
+  return copies;
+}
+
+Warning other_copies_note(const View& view, std::span<const InlinedCopies> others,
+                          std::string_view shown) {
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<std::string> places;
+  for (const InlinedCopies& other : others.first(std::min(others.size(), kMostNamed))) {
+    places.push_back(fmt::format(
+        "{}{} ({:.1f}%)", with_templates_elided((*view.profile)[other.host].label),
+        other.name == shown ? "" : " as " + with_templates_elided(std::string(other.name)),
+        view.weight.percent(other.weight)));
+  }
+  if (others.size() > kMostNamed)
+    places.push_back(fmt::format("and {} more", others.size() - kMostNamed));
+  return {"inlined-elsewhere",
+          "it is also inlined into " + join(places, ", ") + "; -S FUNCTION picks one"};
 }
 
 }  // namespace
 
-FrameId choose_function(const View& view, std::string_view typed) {
+InlinedCalls inlined_calls_at(const Profile& profile, Location place, Symbolizer& symbolizer) {
+  return symbolizer.inlined_at(symbolizer.add_module(profile.modules[raw(place.module)]),
+                               place.offset);
+}
+
+ChosenFunction choose_function(const View& view, std::string_view typed, Symbolizer& symbolizer) {
   const std::vector<SampledFunction> functions = sampled_functions(view);
   if (typed.empty()) {
-    if (functions.empty()) throw Error("no sample is in a known function");
-    return functions.front().id;
+    if (functions.empty()) {
+      throw Error(view.selection.is_partial() ? "no sample in a known function passes the filters"
+                                              : "no sample is in a known function",
+                  "`pmuprof report` shows what was sampled.");
+    }
+    return {.frame = functions.front().id};
   }
-  for (const auto is_match : std::array{is_whole_name, is_plain_name, is_part_of_name}) {
-    std::vector<SampledFunction> matches = functions;
-    std::erase_if(matches, [&](const SampledFunction& function) {
-      return !is_match(*function.frame, typed);
-    });
-    if (matches.size() == 1) return matches.front().id;
-    if (!matches.empty()) refuse_several(view, typed, matches);
+  std::optional<ChosenFunction> chosen = choose_real(view, typed, functions, is_whole_name);
+  if (!chosen) chosen = choose_real(view, typed, functions, is_plain_name);
+  // What is left of a function may be little beside its inlined copies.
+  std::vector<InlinedCopies> copies = sampled_copies(view, typed, symbolizer);
+  if (!chosen && !copies.empty()) {
+    chosen = {.frame = copies.front().host, .inlined = std::string(copies.front().name)};
   }
-  refuse_none(view, typed, functions);
+  if (chosen) {
+    const std::string& name =
+        chosen->inlined.empty() ? (*view.profile)[chosen->frame].symbol : chosen->inlined;
+    std::erase_if(copies, [&](const InlinedCopies& each) { return each.host == chosen->frame; });
+    if (!copies.empty()) chosen->warnings = {other_copies_note(view, copies, name)};
+  }
+  if (!chosen) chosen = choose_real(view, typed, functions, is_part_of_name);
+  if (!chosen) refuse_none(view, typed, functions);
+  return std::move(*chosen);
 }
 
 }  // namespace pmuprof

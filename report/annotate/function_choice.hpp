@@ -1,14 +1,28 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "report/profile/view.hpp"
+#include "symbolize/source_place.hpp"
 
 namespace pmuprof {
 
+class Symbolizer;
+
+/// The code to list, and whose samples to show on it.
+struct ChosenFunction {
+  FrameId frame{};
+  std::string inlined;  ///< If not empty, only the copies of this function inside `frame`.
+  Warnings warnings;
+};
+
 /// The function that `typed` names among those with samples in `view`: by its whole name, else by
-/// its name without scopes, else by a part of it. Empty means the heaviest. Throws Error, with
-/// what may have been meant, unless there is just one.
-FrameId choose_function(const View& view, std::string_view typed);
+/// its name without scopes, else as an inlined function, else by a part of its name. Empty means
+/// the heaviest. Throws Error, with what may have been meant, unless there is just one.
+ChosenFunction choose_function(const View& view, std::string_view typed, Symbolizer& symbolizer);
+
+/// The functions that are inlined at a sampled place, the innermost first.
+InlinedCalls inlined_calls_at(const Profile& profile, Location place, Symbolizer& symbolizer);
 
 }  // namespace pmuprof

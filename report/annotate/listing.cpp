@@ -21,13 +21,23 @@ struct SampledPlace {
   EventTally tally;
 };
 
-std::vector<SampledPlace> sampled_places(const View& view, FrameId function) {
+std::vector<SampledPlace> sampled_places(const View& view, const ChosenFunction& function,
+                                         Symbolizer& symbolizer) {
   const Profile& profile = *view.profile;
-  std::vector<SampledPlace> places;
+  std::map<SiteId, EventTally> sites;
   for (const CellId cell : view.selection.cells()) {
     const Site& site = profile[profile[profile[cell].stack].site];
-    if (site.frame == function)
-      places.push_back({site.location, view.weight.of(profile.tallies[raw(cell)])});
+    if (site.frame == function.frame)
+      sites[profile[profile[cell].stack].site] += view.weight.of(profile.tallies[raw(cell)]);
+  }
+  std::vector<SampledPlace> places;
+  for (const auto& [site, tally] : sites) {
+    const Location place = profile[site].location;
+    if (function.inlined.empty() ||
+        std::ranges::count(inlined_calls_at(profile, place, symbolizer), function.inlined,
+                           &InlinedCall::callee) > 0) {
+      places.push_back({place, tally});
+    }
   }
   return places;
 }
@@ -96,7 +106,7 @@ class ListingMaker : Pinned {
                   "Install libcapstone.");
     }
     throw Error(harmless(listing_->binary) + " is neither x86-64 nor arm64 code",
-                "'pmuprof report --sort srcline' shows its lines.");
+                "`pmuprof report --sort srcline` shows its lines.");
   }
 
   [[nodiscard]] FileOffset offset_of(ElfAddress address) const {
@@ -158,6 +168,8 @@ std::size_t Listing::index_of(ElfAddress address) const {
 View make_instruction_view(const Profile& profile, ViewOptions options) {
   options.rows = {.keys = {SortKey::kSrcline}, .children = false};
   View view = make_view(profile, options);
+  std::erase_if(view.warnings,
+                [](const Warning& warning) { return warning.code == "weights-missing"; });
   std::vector<std::string> read;
   for (const ProfileEvent& event : profile.events) {
     if (!view.shows(event)) read.push_back(event.name);
@@ -174,21 +186,22 @@ View make_instruction_view(const Profile& profile, ViewOptions options) {
   return view;
 }
 
-Listing make_listing(const View& view, FrameId function, const SystemFiles& system,
-                     const std::string& symfs) {
+Listing make_listing(const View& view, const ChosenFunction& function, Symbolizer& symbolizer) {
   const Profile& profile = *view.profile;
-  const std::vector<SampledPlace> places = sampled_places(view, function);
+  const std::vector<SampledPlace> places = sampled_places(view, function, symbolizer);
   const Location inside = places.at(0).location;
   const Module& module = profile.modules[raw(inside.module)];
   Listing listing{
-      .function = profile[function].label, .binary = module.path, .warnings = view.warnings};
+      .function = profile[function.frame].label, .binary = module.path, .warnings = view.warnings};
+  if (!function.inlined.empty())
+    listing.inlined_into = std::exchange(listing.function, function.inlined);
+  add_warnings(listing.warnings, function.warnings);
   if (module.is_kernel() || module.kind == ModuleKind::kAnonymous) {
     throw Error(
         fmt::format("{} is {} code, which a recording does not hold", harmless(listing.function),
                     module.is_kernel() ? "kernel" : "generated"),
         "Name a function of a program or a library.");
   }
-  Symbolizer symbolizer(system, options_after_reading(profile.info, symfs));
   ListingMaker maker(symbolizer, module, listing);
   maker.disassemble(inside.offset);
   for (const SampledPlace& place : places) maker.charge(place);

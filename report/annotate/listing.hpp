@@ -5,11 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "report/annotate/function_choice.hpp"
 #include "report/profile/view.hpp"
 
 namespace pmuprof {
-
-class SystemFiles;
 
 struct ListedLine {
   ProfileLine place;
@@ -30,6 +29,7 @@ struct ListedInstruction {
 
 struct Listing {
   std::string function;
+  std::string inlined_into;  ///< The function whose code is listed, if that is another.
   std::string binary;
   std::vector<ListedInstruction> instructions;  ///< By address.
   std::vector<ListedLine> lines;
@@ -48,7 +48,6 @@ struct Listing {
 View make_instruction_view(const Profile& profile, ViewOptions options);
 
 /// `function` must have samples in `view`. Throws Error if the code that ran is not to be had.
-Listing make_listing(const View& view, FrameId function, const SystemFiles& system,
-                     const std::string& symfs);
+Listing make_listing(const View& view, const ChosenFunction& function, Symbolizer& symbolizer);
 
 }  // namespace pmuprof

@@ -42,6 +42,7 @@ std::string render_listing_json(const View& view, const Listing& listing) {
   }
   return Json::object({{"schema", 1},
                        {"symbol", listing.function},
+                       {"inlined_into", text_or_null(listing.inlined_into)},
                        {"binary", listing.binary},
                        {"event", view.weight.name},
                        {"samples", listing.tally.samples},

@@ -40,8 +40,9 @@ class ListingPrinter : Pinned {
   [[nodiscard]] std::string heading(const View& view) const {
     const EventTally& tally = listing_->tally;
     const Measure& weight = view.weight;
-    std::string text =
-        heading_line("Function", listing_->function + " in " + listing_->binary, style());
+    std::string name = listing_->function;
+    if (!listing_->inlined_into.empty()) name += ", inlined into " + listing_->inlined_into;
+    std::string text = heading_line("Function", name + " in " + listing_->binary, style());
     text += heading_line(
         "Weight",
         fmt::format("{}: {} in {}, {} ±{} of the recording; the shares below are of this function",
@@ -161,7 +162,8 @@ class ListingPrinter : Pinned {
 
   [[nodiscard]] std::string shortened(std::string_view name) const {
     constexpr std::size_t kLongestName = 60;
-    return style().width == 0 ? harmless(name) : elide_middle(harmless(name), kLongestName);
+    return style().width == 0 ? harmless(name)
+                              : elide_middle(with_templates_elided(harmless(name)), kLongestName);
   }
 
   const Listing* listing_;

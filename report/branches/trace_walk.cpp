@@ -16,7 +16,7 @@ TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const Sy
   }
   if (notes().source.empty()) {
     throw Error(path + " holds no branches that pmuprof can decode",
-                "make a trace with `pmuprof trace CMD`, or see this one with `pmuprof report`");
+                "Make a trace with `pmuprof trace CMD`, or see this one with `pmuprof report`.");
   }
 }
 

@@ -89,6 +89,11 @@ class RunMaker {
       outcome.cut_short = outcome.exit_code != 0 || counted.end.stop_signal != 0;
     }
     set_times(options.target, ends, result);
+    add_run_times(result);
+    if (options.delay > 0 && result.user_time) {
+      result.warnings.push_back(
+          {"times-include-delay", "the user and system times include the delay"});
+    }
     judge_agreement(plan_, std::move(work), result);
     warn_of_missing_time(options.exact, result);
     return outcome;
@@ -121,8 +126,7 @@ class RunMaker {
     }
     result.elapsed /= ends.size();
     result.run_elapsed = {result.elapsed};
-    if (watches_running_threads(target) || watches_whole_cpus(target) || !ends.back().status)
-      return;
+    if (!watches_its_command(target) || !ends.back().status) return;
     result.user_time = sums.user_time / ends.size();
     result.system_time = sums.system_time / ends.size();
   }

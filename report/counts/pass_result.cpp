@@ -1,10 +1,12 @@
 #include "report/counts/pass_result.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/run_times.hpp"
 #include "report/counts/scaling.hpp"
 
 namespace pmuprof {
@@ -23,7 +25,7 @@ std::string subject_of(const TargetOptions& target) {
   if (!target.tids.empty()) return "thread " + id_list(target.tids);
   if (!target.cgroups.empty()) return "cgroup " + join(target.cgroups, ",");
   if (!target.cpus.empty()) return "CPU " + id_list(target.cpus);
-  return target.all_cpus ? "system wide" : shell_words(target.command.words);
+  return target.all_cpus ? "the whole system" : shell_words(target.command.words);
 }
 
 /// Gives the same number to the events of one group. A row that several types of core add to was
@@ -49,15 +51,28 @@ Count count_of_row(const CountRow& row, const Reading& reading, std::span<const 
   return scale_reading(reading, row.event.scale, slices);
 }
 
+Count count_of_time(Nanos time) {
+  const auto value = static_cast<double>(time);
+  return {.status = CountStatus::kExact,
+          .raw = time,
+          .value = value,
+          .enabled = time,
+          .running = time,
+          .low = value,
+          .high = value};
+}
+
 /// The counts that were asked for. Only totals have `slices`.
 std::vector<Count> counts_of_rows(const CountPlan& plan, const Readings& readings,
-                                  const SliceLog* slices) {
+                                  const SliceLog* slices, Nanos elapsed) {
   std::vector<Count> counts;
   counts.reserve(plan.rows_asked_for);
   for (std::size_t row = 0; row < plan.rows_asked_for; ++row) {
-    counts.push_back(
-        count_of_row(plan.rows[row], readings[row],
-                     slices != nullptr ? slices->of(row) : std::span<const Reading>()));
+    const std::span<const Reading> own_slices =
+        slices != nullptr ? slices->of(row) : std::span<const Reading>();
+    counts.push_back(run_time_of(plan.rows[row].event.attr) == RunTime::kElapsed
+                         ? count_of_time(elapsed)
+                         : count_of_row(plan.rows[row], readings[row], own_slices));
   }
   return counts;
 }
@@ -110,7 +125,7 @@ std::vector<Count>& counts_at(std::vector<Part>& parts, Key Part::* key, Part wa
 void add_breakdown(const CountPlan& plan, const CountPass& pass, const CountedSpan& span,
                    StatResult& result) {
   for (const auto& [place, readings] : span.tallies.places) {
-    const std::vector<Count> counts = counts_of_rows(plan, readings, nullptr);
+    const std::vector<Count> counts = counts_of_rows(plan, readings, nullptr, span.end);
     std::vector<Count>& known = place.tid == kNoTid
                                     ? counts_at(result.cpus, &CpuCounts::cpu, {place.cpu, counts})
                                     : counts_at(result.threads, &ThreadCounts::tid,
@@ -151,15 +166,18 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
 
 std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval) {
   std::vector<IntervalCounts> parts;
+  const Nanos length = interval.end - interval.start;
   parts.reserve(interval.tallies.places.size());
   for (const auto& [place, readings] : interval.tallies.places) {
     parts.push_back({interval.start, interval.end, place.cpu, place.tid,
-                     name_in(interval, place.tid), counts_of_rows(plan, readings, nullptr)});
+                     name_in(interval, place.tid),
+                     counts_of_rows(plan, readings, nullptr, length)});
   }
   if (parts.empty()) {
-    parts.push_back({.start = interval.start,
-                     .end = interval.end,
-                     .counts = counts_of_rows(plan, interval.tallies.totals, &interval.slices)});
+    parts.push_back(
+        {.start = interval.start,
+         .end = interval.end,
+         .counts = counts_of_rows(plan, interval.tallies.totals, &interval.slices, length)});
   }
   return parts;
 }
@@ -181,6 +199,20 @@ void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& 
     }
   }
   add_breakdown(plan, planned, run.whole, result);
+}
+
+void add_run_times(StatResult& result) {
+  const std::array times = {std::optional(result.elapsed), result.user_time, result.system_time};
+  for (StatEvent& event : result.events) {
+    const std::optional<RunTime> which = run_time_of(event.attr);
+    if (!which || event.total.status == CountStatus::kNotSupported) continue;
+    const std::optional<Nanos> time = times.at(raw(*which));
+    event.reason = time ? "" : "the command did not run to its end";
+    event.cure.clear();
+    if (!time) continue;
+    event.total = count_of_time(*time);
+    event.run_values = {static_cast<double>(*time)};
+  }
 }
 
 }  // namespace pmuprof

@@ -18,4 +18,7 @@ std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const Counted
 void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& run,
                      StatResult& result);
 
+/// Fills in duration_time, user_time and system_time from the times of `result`.
+void add_run_times(StatResult& result);
+
 }  // namespace pmuprof

@@ -154,9 +154,6 @@ class StatFileBuilder {
     for (std::size_t i = 0; i < sums.size(); ++i) {
       Count& count = counts.emplace_back(stored_count(sums[i], result_.events[i].scale));
       if (!opened_[i]) count.status = CountStatus::kNotSupported;
-      // A thread that slept under a counter which is known to work did nothing.
-      if (count.enabled == 0 && !result_.whole_cpus && result_.events[i].total.value)
-        count = {.status = CountStatus::kExact, .value = 0, .low = 0, .high = 0};
     }
     return counts;
   }
@@ -179,7 +176,7 @@ class StatFileBuilder {
         event.reason = "the target never ran where it counts";
       } else {
         event.reason = "it never had a turn on a counter";
-        event.cure = "count again with stat --exact";
+        event.cure = "Count again with stat --exact.";
       }
     }
   }
@@ -217,8 +214,8 @@ StatResult read_stat_file(const std::string& path, const StatFileOptions& option
   const std::string name = path == "-" ? "standard input" : path;
   if (records.last.readings.empty()) {
     throw Error(name + " holds no counts", reader.summary().samples > 0
-                                               ? "it holds samples: use pmuprof report"
-                                               : "stat -i reads what perf stat record writes");
+                                               ? "It holds samples; use `pmuprof report`."
+                                               : "stat -i reads what `perf stat record` writes.");
   }
   StatResult result = StatFileBuilder(reader.info(), std::move(records)).build(options);
   if (result.subject.empty()) result.subject = name;

@@ -86,7 +86,7 @@ struct PassAgreement {
 
 struct StatResult {
   std::vector<std::string> command;  ///< Empty if there was none.
-  /// What was counted, for a heading: the command as typed, "system wide", "process 12", ...
+  /// What was counted, for a heading: the command as typed, "CPU 0,1", "process 12", ...
   std::string subject;
   bool whole_cpus = false;  ///< CPUs were counted, not threads.
   std::size_t runs = 1;

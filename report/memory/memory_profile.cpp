@@ -70,7 +70,8 @@ class MemoryLoader final : public MemorySink {
     }
     const auto holds_it = [&](TimeRange range) { return range.holds(access.time); };
     if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
-    if (access.latency < options_.min_latency) return;
+    if (access.latency < options_.min_latency || !list_admits(options_.filter.cpus, access.cpu))
+      return;
     const AccessPlace place = namer_.place_of(access);
     if (!passes_filter(place)) return;
     profile_.kept.add(access);

@@ -137,7 +137,7 @@ void note_missing_fields(const View& view, const ViewOptions& options, Warnings&
                      "--fold-kernel did nothing: this file does not say which user code entered "
                      "the kernel; record with -g, or with pmuprof"});
   }
-  if (std::find(view.keys.begin(), view.keys.end(), SortKey::kCpu) != view.keys.end() &&
+  if ((std::ranges::count(view.keys, SortKey::kCpu) > 0 || !options.filter.cpus.empty()) &&
       !any_event_samples(profile, PERF_SAMPLE_CPU)) {
     notes.push_back({"no-cpu", "this file's samples do not say which CPU they were taken on"});
   }

@@ -16,6 +16,7 @@ struct Filter {
   std::vector<std::string> symbols;
   std::vector<Pid> pids;
   std::vector<Tid> tids;
+  std::vector<Cpu> cpus;  ///< The profile must be loaded by CPU.
 };
 
 template <typename Value>
@@ -23,21 +24,21 @@ bool list_admits(const std::vector<Value>& list, const Value& value) {
   return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
 }
 
-/// A filter's verdict on each thread and frame of one profile.
+/// A filter's verdict on each thread and site of one profile.
 class Selection {
  public:
   Selection(const Profile& profile, const Filter& filter);
 
   [[nodiscard]] bool has(ThreadId thread) const { return threads_[raw(thread)]; }
-  [[nodiscard]] bool has(FrameId frame) const { return frames_[raw(frame)]; }
-  /// The cells whose thread and innermost frame both pass.
+  [[nodiscard]] bool has(SiteId site) const { return sites_[raw(site)]; }
+  /// The cells whose thread and innermost site both pass.
   [[nodiscard]] const std::vector<CellId>& cells() const { return cells_; }
   /// Whether it leaves anything out.
   [[nodiscard]] bool is_partial() const { return partial_; }
 
  private:
   std::vector<bool> threads_;
-  std::vector<bool> frames_;
+  std::vector<bool> sites_;
   std::vector<CellId> cells_;
   bool partial_ = false;
 };

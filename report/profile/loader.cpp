@@ -72,9 +72,10 @@ class ProfileLoader : Pinned {
     add_warnings(profile_.warnings, amounts_.warnings());
     add_warnings(profile_.warnings, chains_.warnings());
     take_tables();
-    const NamingOptions naming{.symfs = options_.symfs,
-                               .lines = options_.lines,
-                               .inlined = options_.inlined && profile_.has_stacks};
+    const NamingOptions naming{
+        .symfs = options_.symfs,
+        .lines = options_.lines,
+        .inlined = options_.inlined_for_filter || (options_.inlined && profile_.has_stacks)};
     add_warnings(profile_.warnings, name_frames(profile_, system, naming, turns_met));
     attribution_.finish();
     if (slices_ != nullptr) slices_->finish(profile_);

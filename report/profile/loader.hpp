@@ -19,9 +19,10 @@ struct LoadOptions {
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   bool fold_kernel = false;
   bool by_cpu = false;
-  bool sample_times = false;  ///< Costs memory for each sample.
-  bool lines = false;         ///< Whether to find each site's source line...
-  bool inlined = false;       ///< ...and, in a file with stacks, its inlined frames.
+  bool sample_times = false;        ///< Costs memory for each sample.
+  bool lines = false;               ///< Whether to find each site's source line...
+  bool inlined = false;             ///< ...and, in a file with stacks, its inlined frames.
+  bool inlined_for_filter = false;  ///< Its inlined frames in any file, for `-S` to match.
   AttributionMode attribution = AttributionMode::kAuto;
 };
 

@@ -157,7 +157,7 @@ std::vector<std::string> unique_event_names(const Profile& profile, const EventI
   const std::string cure = "To record it: " + shell_words(words);
   const auto nearest = near_matches(typed, bases, 1);
   if (nearest.empty()) throw Error(cause, cure);
-  throw UsageError(cause, "Did you mean " + nearest.front() + "?\n" + cure);
+  throw UsageError(cause, "Did you mean " + nearest.front() + "?");
 }
 
 Measure default_measure(const Profile& profile) {

@@ -73,7 +73,7 @@ class RowSummer {
   void add_children(CellId id, double weight, const Selection& selection) {
     const Cell& cell = (*profile_)[id];
     for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
-      if (!selection.has(profile_->leaf_of(stack))) continue;
+      if (!selection.has((*profile_)[stack].site)) continue;
       const std::uint32_t row = row_for(cell.thread, (*profile_)[stack].site);
       if (std::exchange(last_cell_[row], id) != id) rows_[row].children += weight;
     }

@@ -95,7 +95,9 @@ std::vector<Table::Cell> diff_cells(const ProfileDiff& diff, const DiffRow& row)
           {amount(change.before.weight)},
           {amount(change.after.weight)},
           {dsos_text(function), Tone::kFaint},
-          {.text = function.label, .lead = function.in_kernel ? "[k] " : ""}};
+          {.text = function.label,
+           .lead = function.in_kernel ? "[k] " : "",
+           .brief = with_templates_elided(function.label)}};
 }
 
 Json& set_change_fields(Json& json, const WeightChange& change) {
@@ -161,8 +163,9 @@ std::string render_diff_text(const ProfileDiff& diff, const RenderOptions& optio
       ++hidden;
     }
   }
-  if (options.quiet) return table.render(options.style);
-  std::string text = diff_heading(diff, options.style) + table.render(options.style);
+  std::string rows = hidden < diff.rows.size() ? table.render(options.style) : "";
+  if (options.quiet) return rows;
+  std::string text = diff_heading(diff, options.style) + rows;
   if (hidden > 0) {
     text += options.style.paint(Tone::kFaint, fmt::format("and {} under {}%, within the noise",
                                                           count_of(hidden, "function"), limit)) +

@@ -16,7 +16,7 @@ std::string padded_to(std::string_view text, std::size_t width) {
 
 /// `text` wrapped for a place `indent` columns from the left, where the cursor already stands.
 std::string hanging(std::string_view text, std::size_t indent, const TextStyle& style) {
-  constexpr std::size_t kNarrowest = 30;
+  constexpr std::size_t kNarrowest = 16;
   const std::size_t room = std::max(style.width, indent + kNarrowest) - indent;
   const std::string wrapped = wrap(harmless(text), style.width == 0 ? 0 : room, 0);
   std::string lines;

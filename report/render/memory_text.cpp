@@ -174,10 +174,11 @@ class AccessTableText {
       std::string label = access_key_label(names, row.place, key);
       const DataName& data = names.data[raw(row.place.data)];
       if (key == AccessKey::kData && data.size != 0) label += " (" + human_bytes(data.size) + ")";
-      cells.push_back({std::move(label)});
+      cells.push_back(name_cell(label));
     }
     if (shows_source_) {
-      cells.push_back({names.instructions[raw(row.place.instruction)].source.text(), Tone::kFaint});
+      cells.push_back(
+          name_cell(names.instructions[raw(row.place.instruction)].source.text(), Tone::kFaint));
     }
     if (shows_data_) {
       cells.push_back({access_key_label(names, row.place, AccessKey::kData) +

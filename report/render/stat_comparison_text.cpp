@@ -58,7 +58,7 @@ Table::Cell verdict_cell(const Change& change) {
   return {change.a && change.b ? "too few runs" : "no count", Tone::kFaint};
 }
 
-std::string changes_table(const std::vector<Change>& changes, const TextStyle& style) {
+std::string changes_table(const std::vector<Change>& changes, const StatRenderOptions& options) {
   constexpr Table::Align kRight = Table::Align::kRight;
   Table table({{.least_width = 16},
                {.title = "A", .align = kRight, .drop_rank = 1},
@@ -66,17 +66,20 @@ std::string changes_table(const std::vector<Change>& changes, const TextStyle& s
                {.title = "change", .align = kRight},
                {.title = "interval", .align = kRight},
                {.title = "verdict"}});
+  const auto figure = [&](std::string text) {
+    return with_grouping(std::move(text), options.group_digits);
+  };
   for (const Change& change : changes) {
     if (!change.a && !change.b) continue;  // The notes say why.
     const Table::Cell verdict = verdict_cell(change);
     table.add_row({{change.name},
-                   {compared_amount(change, change.a)},
-                   {compared_amount(change, change.b)},
-                   {change_size_text(change), verdict.tone},
-                   {change_bounds_text(change), Tone::kFaint},
+                   {figure(compared_amount(change, change.a))},
+                   {figure(compared_amount(change, change.b))},
+                   {figure(change_size_text(change)), verdict.tone},
+                   {figure(change_bounds_text(change)), Tone::kFaint},
                    verdict});
   }
-  return table.render(style);
+  return table.render(options.style);
 }
 
 std::string comparison_conclusion(const std::vector<Change>& changes) {
@@ -96,7 +99,9 @@ std::string comparison_conclusion(const std::vector<Change>& changes) {
 
 }  // namespace
 
-std::string comparison_text(const StatResult& a, const StatResult& b, const TextStyle& style) {
+std::string comparison_text(const StatResult& a, const StatResult& b,
+                            const StatRenderOptions& options) {
+  const TextStyle& style = options.style;
   const std::vector<Change> changes = compare_runs(a, b);
   const std::string legend = fmt::format(
       "Trimmed means of {} each, interleaved. The intervals hold together with {:.0f}% "
@@ -104,7 +109,7 @@ std::string comparison_text(const StatResult& a, const StatResult& b, const Text
       count_of(a.runs, "run"), 100 * kComparisonConfidence, 100 * kNegligibleChange);
   return '\n' + stat_paragraph("A: " + a.subject, Tone::kStrong, style) +
          stat_paragraph("B: " + b.subject, Tone::kStrong, style) + '\n' +
-         changes_table(changes, style) + '\n' +
+         changes_table(changes, options) + '\n' +
          stat_paragraph(comparison_conclusion(changes), Tone::kStrong, style) +
          stat_paragraph(legend, Tone::kFaint, style) + stat_notes(a, warnings_of_both(a, b), style);
 }

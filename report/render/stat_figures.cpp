@@ -69,6 +69,11 @@ std::string grouped_decimal(double value, int decimals) {
   return text;
 }
 
+std::string with_grouping(std::string figure, bool grouped) {
+  if (!grouped) std::erase(figure, ',');
+  return figure;
+}
+
 std::string rounded_to_margin(double value, double margin) {
   if (margin <= 0 || !std::isfinite(margin)) return grouped_decimal(value, 0);
   // A margin as large as the value must not round it away.

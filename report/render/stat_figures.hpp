@@ -11,6 +11,8 @@ namespace pmuprof {
 
 /// "1,234.50".
 std::string grouped_decimal(double value, int decimals);
+/// `figure` without its commas, unless `grouped`.
+std::string with_grouping(std::string figure, bool grouped);
 /// Rounded so that its last digit is the first that an error of `margin` puts in doubt.
 std::string rounded_to_margin(double value, double margin);
 

@@ -12,7 +12,7 @@ std::string render_stat_interval(const StatResult& result, std::span<const Inter
   std::vector<StatPart> shown;
   for (const IntervalCounts& part : parts) shown.push_back(interval_part(result, part));
   const Nanos end = parts.front().end;
-  return options.format == StatFormat::kText ? stat_interval_text(result, shown, end, options.style)
+  return options.format == StatFormat::kText ? stat_interval_text(result, shown, end, options)
                                              : stat_perf_lines(result, shown, end, options);
 }
 
@@ -29,7 +29,7 @@ std::string render_stat_intervals(const StatResult& result, const StatRenderOpti
 }
 
 std::string render_stat(const StatResult& result, const StatRenderOptions& options) {
-  if (options.format == StatFormat::kText) return stat_text(result, options.style);
+  if (options.format == StatFormat::kText) return stat_text(result, options);
   if (options.format == StatFormat::kJson) return stat_json(result);
   if (!result.intervals.empty()) return {};
   std::vector<StatPart> parts = breakdown_parts(result);
@@ -40,7 +40,7 @@ std::string render_stat(const StatResult& result, const StatRenderOptions& optio
 std::string render_stat_comparison(const StatResult& a, const StatResult& b,
                                    const StatRenderOptions& options) {
   return options.format == StatFormat::kJson ? comparison_json(a, b)
-                                             : comparison_text(a, b, options.style);
+                                             : comparison_text(a, b, options);
 }
 
 }  // namespace pmuprof

@@ -20,6 +20,7 @@ enum class StatFormat : std::uint8_t {
 struct StatRenderOptions {
   StatFormat format = StatFormat::kText;
   std::string separator = ",";  ///< For `-x`.
+  bool group_digits = true;     ///< In text.
   TextStyle style;
 };
 

@@ -39,10 +39,11 @@ ShortRate short_rate(double rate);
 /// The warnings of both sides of a comparison, each once.
 Warnings warnings_of_both(const StatResult& a, const StatResult& b);
 
-std::string stat_text(const StatResult& result, const TextStyle& style);
+std::string stat_text(const StatResult& result, const StatRenderOptions& options);
 std::string stat_interval_text(const StatResult& result, std::span<const StatPart> parts, Nanos end,
-                               const TextStyle& style);
-std::string comparison_text(const StatResult& a, const StatResult& b, const TextStyle& style);
+                               const StatRenderOptions& options);
+std::string comparison_text(const StatResult& a, const StatResult& b,
+                            const StatRenderOptions& options);
 
 std::string stat_json(const StatResult& result);
 std::string comparison_json(const StatResult& a, const StatResult& b);

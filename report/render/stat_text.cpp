@@ -31,21 +31,23 @@ Table::Cell metric_cell(const StatEvent& event, const Count& count, const Metric
 }
 
 std::vector<Table::Cell> count_cells(const StatResult& result, const StatEvent& event,
-                                     const Count& count) {
+                                     const Count& count, bool grouped) {
   const bool scaled = count.status == CountStatus::kScaled;
   Tone tone = scaled ? Tone::kWarm : Tone::kStrong;
   if (!count.value) tone = Tone::kFaint;
   const bool shows_pass = event.pass && result.agreement && result.agreement->passes > 1;
-  return {{fmt::format("{:>{}}", count_text(event, count), kLeastCountWidth), tone},
-          {shown_unit(event)},
-          {event.cgroup.empty() ? event.name : event.name + " in " + event.cgroup},
-          {margin_text(count), scaled ? Tone::kWarm : Tone::kPlain},
-          {scaled ? "ran " + running_share_text(count) : "", Tone::kWarm},
-          {shows_pass ? fmt::format("pass {}", *event.pass) : "", Tone::kFaint}};
+  return {
+      {fmt::format("{:>{}}", with_grouping(count_text(event, count), grouped), kLeastCountWidth),
+       tone},
+      {count.value ? shown_unit(event) : ""},
+      {event.cgroup.empty() ? event.name : event.name + " in " + event.cgroup},
+      {with_grouping(margin_text(count), grouped), scaled ? Tone::kWarm : Tone::kPlain},
+      {scaled ? "ran " + running_share_text(count) : "", Tone::kWarm},
+      {shows_pass ? fmt::format("pass {}", *event.pass) : "", Tone::kFaint}};
 }
 
 Table count_table(const StatResult& result, std::span<const StatPart> parts,
-                  const std::string& time, bool metrics_beside) {
+                  const std::string& time, bool grouped, bool metrics_beside) {
   constexpr Table::Align kRight = Table::Align::kRight;
   Table table({{},
                {.least_width = 12},
@@ -62,7 +64,7 @@ Table count_table(const StatResult& result, std::span<const StatPart> parts,
       // That holds for every part alike, so the totals say it.
       const bool is_total = time.empty() && part.label().empty();
       if (!is_total && part.counts[i].status == CountStatus::kNotSupported) continue;
-      std::vector<Table::Cell> cells = count_cells(result, event, part.counts[i]);
+      std::vector<Table::Cell> cells = count_cells(result, event, part.counts[i], grouped);
       cells.insert(cells.begin(), {{time, Tone::kFaint}, {part.label()}});
       const Metric* metric = part.metric_beside(i);
       if (metrics_beside) cells.push_back(metric_cell(event, part.counts[i], metric));
@@ -76,10 +78,11 @@ Table count_table(const StatResult& result, std::span<const StatPart> parts,
 
 /// Metrics go under their events if there is no room beside them.
 std::string counts_text(const StatResult& result, std::span<const StatPart> parts,
-                        const std::string& time, const TextStyle& style) {
-  const Table wide = count_table(result, parts, time, true);
+                        const std::string& time, const StatRenderOptions& options) {
+  const TextStyle& style = options.style;
+  const Table wide = count_table(result, parts, time, options.group_digits, true);
   if (wide.left_out(style).empty()) return wide.render(style);
-  return count_table(result, parts, time, false).render(style);
+  return count_table(result, parts, time, options.group_digits, false).render(style);
 }
 
 bool is_idle_thread(const StatPart& part) {
@@ -89,12 +92,13 @@ bool is_idle_thread(const StatPart& part) {
 }
 
 std::string breakdown_text(const StatResult& result, std::vector<StatPart> parts,
-                           const std::string& time, const TextStyle& style) {
+                           const std::string& time, const StatRenderOptions& options) {
   const std::size_t idle = std::erase_if(parts, is_idle_thread);
-  std::string text = counts_text(result, parts, time, style);
+  std::string text = counts_text(result, parts, time, options);
   if (idle > 0) {
     const std::string lead = time.empty() ? "" : time + "  ";
-    text += style.paint(Tone::kFaint, lead + count_of(idle, "thread") + " did not run") + '\n';
+    text +=
+        options.style.paint(Tone::kFaint, lead + count_of(idle, "thread") + " did not run") + '\n';
   }
   return text;
 }
@@ -143,20 +147,21 @@ std::string stat_legend(const StatResult& result) {
 }  // namespace
 
 std::string stat_interval_text(const StatResult& result, std::span<const StatPart> parts, Nanos end,
-                               const TextStyle& style) {
+                               const StatRenderOptions& options) {
   const std::string time = fmt::format("{:8.3f} s", static_cast<double>(end) / kSecond);
-  const std::string text = breakdown_text(result, {parts.begin(), parts.end()}, time, style);
+  const std::string text = breakdown_text(result, {parts.begin(), parts.end()}, time, options);
   return std::ranges::count(text, '\n') > 1 ? '\n' + text : text;
 }
 
-std::string stat_text(const StatResult& result, const TextStyle& style) {
+std::string stat_text(const StatResult& result, const StatRenderOptions& options) {
+  const TextStyle& style = options.style;
   std::string text = '\n' + stat_heading(result, style) + '\n';
   if (std::vector<StatPart> parts = breakdown_parts(result); !parts.empty()) {
-    text += breakdown_text(result, std::move(parts), "", style);
+    text += breakdown_text(result, std::move(parts), "", options);
     text += '\n' + stat_paragraph("In all", Tone::kStrong, style);
   }
   const StatPart whole = whole_part(result);
-  text += counts_text(result, {&whole, 1}, "", style) + '\n';
+  if (!result.events.empty()) text += counts_text(result, {&whole, 1}, "", options) + '\n';
   text += stat_paragraph(elapsed_summary(result), Tone::kPlain, style);
   if (result.agreement)
     text += stat_paragraph(passes_summary(*result.agreement), Tone::kPlain, style);

@@ -67,4 +67,9 @@ class Table {
   std::vector<Line> lines_;
 };
 
+/// A function's name, which gives up its template arguments first.
+inline Table::Cell name_cell(const std::string& name, Tone tone = Tone::kPlain) {
+  return {.text = name, .tone = tone, .brief = with_templates_elided(name)};
+}
+
 }  // namespace pmuprof

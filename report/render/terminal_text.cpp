@@ -127,6 +127,26 @@ std::string elide_middle(std::string_view text, std::size_t width) {
   return before + "…" + after;
 }
 
+std::string with_templates_elided(const std::string& name) {
+  std::string brief;
+  int depth = 0;
+  for (const char letter : name) {
+    // A bracket at the start opens a Rust type, which is what tells its methods apart.
+    if (letter == '<' && !brief.empty()) {
+      if (depth++ == 0) brief += "<…>";
+    } else if (depth == 0) {
+      brief += letter;
+    } else if (letter == '>') {
+      --depth;
+    }
+  }
+  return depth == 0 ? brief : name;
+}
+
+std::string name_for(const TextStyle& style, const std::string& name) {
+  return style.width == 0 ? name : with_templates_elided(name);
+}
+
 std::string wrap(std::string_view text, std::size_t width, std::size_t indent) {
   std::string lines;
   std::size_t column = 0;

@@ -28,6 +28,11 @@ std::size_t display_width(std::string_view text);
 /// Harmless text cut to `width` columns by replacing its middle with an ellipsis.
 std::string elide_middle(std::string_view text, std::size_t width);
 
+/// "std::vector<…>::at". Unbalanced brackets, as of `operator<`, leave the name as it is.
+std::string with_templates_elided(const std::string& name);
+/// That on a terminal, and the whole name elsewhere.
+std::string name_for(const TextStyle& style, const std::string& name);
+
 /// Harmless text broken at spaces into lines of `width` columns, each ending in a newline. Those
 /// after the first start with `indent` spaces. A width of 0 means one line.
 std::string wrap(std::string_view text, std::size_t width, std::size_t indent);

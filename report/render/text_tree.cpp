@@ -36,23 +36,6 @@ void add_tree_row(const View& view, const CallTree& tree, std::uint32_t node, Ta
   table.add_row(std::move(cells));
 }
 
-/// Unbalanced brackets, as of `operator<`, leave the name as it is.
-std::string with_templates_elided(const std::string& name) {
-  std::string brief;
-  int depth = 0;
-  for (const char letter : name) {
-    // A bracket at the start opens a Rust type, which is what tells its methods apart.
-    if (letter == '<' && !brief.empty()) {
-      if (depth++ == 0) brief += "<…>";
-    } else if (depth == 0) {
-      brief += letter;
-    } else if (letter == '>') {
-      --depth;
-    }
-  }
-  return depth == 0 ? brief : name;
-}
-
 }  // namespace
 
 Table::Cell frame_cell(const Frame& frame, std::string lead) {

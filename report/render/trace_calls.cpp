@@ -40,8 +40,9 @@ std::string call_line_text(const CallLine& line, const TextStyle& style) {
   if (line.entry.site == nullptr) return style.paint(Tone::kAccent, "↻ in turn") + repeats;
   const Arrival arrival = line.entry.arrival;
   const bool stands_out = line.unwound || arrival == Arrival::kSignal;
-  return (arrival == Arrival::kTailCall ? "↳ " : "") + line.entry.site->function_label() + repeats +
-         style.paint(stands_out ? Tone::kWarm : Tone::kFaint, call_remarks(line));
+  return (arrival == Arrival::kTailCall ? "↳ " : "") +
+         name_for(style, line.entry.site->function_label()) + repeats +
+         style.paint(stands_out ? Tone::kWarm : Tone::kFaint, name_for(style, call_remarks(line)));
 }
 
 std::string call_line_fields(const CallLine& line) {

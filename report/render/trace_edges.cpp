@@ -44,9 +44,9 @@ std::string edge_table(const TraceWalk& walk, std::span<const Edge> edges, const
     std::vector<Table::Cell> cells{{percent_text(100 * share)}, {with_commas(edge.count)}};
     if (walk.knows_mispredictions()) cells.push_back(mispredicted_cell(edge));
     if (has_kinds) cells.push_back({std::string(branch_type_name(edge.type)), Tone::kFaint});
-    cells.push_back({edge.from->full_label()});
-    if (has_targets) cells.push_back({edge.to->full_label()});
-    if (has_lines) cells.push_back({edge.from->source.text(), Tone::kFaint});
+    cells.push_back(name_cell(edge.from->full_label()));
+    if (has_targets) cells.push_back(name_cell(edge.to->full_label()));
+    if (has_lines) cells.push_back(name_cell(edge.from->source.text(), Tone::kFaint));
     table.add_row(std::move(cells));
   }
   return '\n' + table.render(style);

@@ -65,21 +65,23 @@ class TextLister : public TraceVisitor {
   const std::string& site_text(const CodeSite& site) {
     return sites_.get(site.index, [&] {
       return out_->style().paint(Tone::kFaint, fmt::format("{:12x} ", raw(site.address))) +
-             site.label;
+             name_for(out_->style(), site.label);
     });
   }
 
   const std::string& source_text(const CodeSite& site) {
     return sources_.get(site.index, [&] {
       const std::string text = harmless(site.source.text());
-      return text.empty() ? text : out_->style().paint(Tone::kFaint, "  from " + text);
+      return text.empty()
+                 ? text
+                 : out_->style().paint(Tone::kFaint, "  from " + name_for(out_->style(), text));
     });
   }
 
   const std::string& padded_site_text(const CodeSite& site) {
     constexpr std::size_t kLabelWidth = 28;
     return padded_sites_.get(site.index, [&] {
-      const std::size_t width = display_width(site.label);
+      const std::size_t width = display_width(name_for(out_->style(), site.label));
       return site_text(site) + std::string(width < kLabelWidth ? kLabelWidth - width : 0, ' ');
     });
   }

@@ -87,7 +87,7 @@ void walk_to_end(TraceWalk& walk, TraceVisitor& visitor, const TraceOutput& out)
 void require_targets(const TraceWalk& walk) {
   if (walk.notes().source != trace_source::kBranches) return;
   throw Error("samples of the branch counter have no targets, so they show no calls",
-              "use --view edges or --view list, or trace again with --source step");
+              "Use --view edges or --view list, or trace again with --source step.");
 }
 
 Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& out) {

@@ -26,6 +26,8 @@ constexpr std::array kFieldFacts = {
     FieldFacts{"event", ScriptField::kEvent},
     FieldFacts{"trace", ScriptField::kTrace},
     FieldFacts{"addr", ScriptField::kAddr, PERF_SAMPLE_ADDR},
+    FieldFacts{"data_src", ScriptField::kDataSource, PERF_SAMPLE_DATA_SRC},
+    FieldFacts{"weight", ScriptField::kWeight, PERF_SAMPLE_WEIGHT_TYPE},
     FieldFacts{"ip", ScriptField::kIp, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN},
     FieldFacts{"sym", ScriptField::kSym},
     FieldFacts{"symoff", ScriptField::kSymoff},
@@ -38,8 +40,11 @@ ScriptField field_named(std::string_view name) {
   for (const FieldFacts& facts : kFieldFacts) {
     if (facts.name == name) return facts.field;
   }
+  const std::vector<std::string> names = script_field_names();
+  const std::vector<std::string> near = near_matches(name, names, 1);
   throw UsageError(fmt::format("'{}' is not a field", name),
-                   "Choose from " + join(script_field_names(), ", ") + ".");
+                   !near.empty() ? "Did you mean " + near.front() + "?"
+                                 : "Choose from " + join(names, ", ") + ".");
 }
 
 bool is_recorded(const FieldFacts& facts, const perf_event_attr& attr) {
@@ -52,6 +57,8 @@ FieldSet default_fields(const perf_event_attr& attr, bool with_stacks) {
   const bool is_tracepoint = attr.type == PERF_TYPE_TRACEPOINT;
   if (!is_tracepoint) fields.add(kPeriod);
   if (!is_tracepoint || with_stacks) fields.bits |= FieldSet::of({kIp, kSym, kSymoff, kDso}).bits;
+  if ((attr.sample_type & PERF_SAMPLE_DATA_SRC) != 0)
+    fields.bits |= FieldSet::of({kAddr, kDataSource, kWeight}).bits;
   return fields;
 }
 
@@ -80,6 +87,13 @@ void FieldChoice::apply(std::string_view text) {
 }
 
 void FieldChoice::check_against(const RecordingInfo& info) const {
+  using enum ScriptField;
+  const auto has_any = [&](FieldSet fields) { return (added_.bits & fields.bits) != 0; };
+  if (replaces_defaults_ && has_any(FieldSet::of({kSym, kSymoff, kDso, kSrcline})) &&
+      !has_any(FieldSet::of({kIp, kAddr, kBrstack}))) {
+    throw UsageError("sym, symoff, dso and srcline describe an address, and -F names none",
+                     "Add ip.");
+  }
   for (const FieldFacts& facts : kFieldFacts) {
     const auto has_it = [&](const RecordedEvent& event) { return is_recorded(facts, event.attr); };
     if (added_.has(facts.field) && std::ranges::none_of(info.events, has_it)) {

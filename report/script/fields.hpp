@@ -21,6 +21,8 @@ enum class ScriptField : std::uint8_t {
   kEvent,
   kTrace,
   kAddr,
+  kDataSource,
+  kWeight,
   kIp,
   kSym,
   kSymoff,

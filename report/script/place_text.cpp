@@ -56,7 +56,21 @@ bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
   }
   if (filter.symbols.empty()) return true;
   const std::optional<FunctionId> function = function_of(place);
-  return function && std::ranges::count(filter.symbols, symbolizer_->name(*function)) > 0;
+  const auto is_named = [&](std::string_view name) {
+    return std::ranges::count(filter.symbols, name) > 0;
+  };
+  if (!function) return false;
+  if (is_named(symbolizer_->name(*function))) return true;
+  if (!inlined_) return false;
+  if (inlined_verdicts_.size() * kPlaceOverhead > kMostPlaceBytes) inlined_verdicts_.clear();
+  const auto [verdict, is_new] =
+      inlined_verdicts_.try_emplace({place.location.module, place.location.offset});
+  if (is_new) {
+    verdict->second =
+        std::ranges::any_of(symbolizer_->inlined_at(known_module(place), named_offset(place)),
+                            is_named, &InlinedCall::callee);
+  }
+  return verdict->second;
 }
 
 const std::string& PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,6 +62,8 @@ class PlaceText : Pinned {
   Interner<Key, std::uint32_t> places_;
   std::vector<std::string> texts_;
   std::size_t cached_bytes_ = 0;
+  /// Whether a function of the filter is inlined there.
+  std::map<std::pair<ModuleId, FileOffset>, bool> inlined_verdicts_;
 };
 
 }  // namespace pmuprof

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/event/event.hpp"
+#include "core/perfdata/memory_access.hpp"
 #include "report/render/terminal_text.hpp"
 #include "report/script/columns.hpp"
 
@@ -15,6 +16,7 @@ constexpr std::size_t kCommWidth = 16;
 constexpr std::size_t kThreadIdWidth = 5;
 constexpr std::size_t kSecondsWidth = 5;
 constexpr std::size_t kPeriodWidth = 10;
+constexpr std::size_t kWeightWidth = 16;
 
 unsigned cpu_mode_after(std::uint64_t marker) {
   if (marker == PERF_CONTEXT_KERNEL) return PERF_RECORD_MISC_KERNEL;
@@ -36,6 +38,25 @@ void append_branch_flags(std::string& out, std::uint64_t flags) {
   out += ' ';
 }
 
+/// The word itself, and then what it means under perf's labels.
+void append_data_source(std::string& out, std::uint64_t word) {
+  constexpr std::size_t kMeaningWidth = 58;
+  append_hex(out, word, kAddressWidth);
+  const std::size_t end = (out += ' ').size() + kMeaningWidth;
+  const auto append_part = [&](std::string_view label, std::string_view name) {
+    out.append(label).append(name.empty() ? "N/A" : name);
+  };
+  const MemoryOutcome outcome = decode_data_source(word);
+  append_part("|OP ", name_of(outcome.operation));
+  append_part("|LVL ", name_of(outcome.level));
+  append_part("|SNP ", name_of(outcome.snoop));
+  append_part("|TLB ", name_of(outcome.tlb));
+  const std::uint64_t lock = word >> PERF_MEM_LOCK_SHIFT;
+  const std::string_view locked = (lock & PERF_MEM_LOCK_LOCKED) != 0 ? "yes" : "no";
+  append_part("|LCK ", word == 0 || (lock & PERF_MEM_LOCK_NA) != 0 ? "" : locked);
+  out.resize(std::max(out.size(), end), ' ');
+}
+
 }  // namespace
 
 SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
@@ -55,6 +76,7 @@ SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
 bool SampleText::is_wanted(const Sample& sample) {
   const Filter& filter = options_->filter;
   return list_admits(filter.pids, sample.pid) && list_admits(filter.tids, sample.tid) &&
+         list_admits(filter.cpus, sample.cpu) &&
          list_admits(filter.comms, processes_->name(processes_->comm(sample.pid, sample.tid))) &&
          places_.passes(place_in(sample.cpu_mode(), sample, sample.ip), filter);
 }
@@ -74,6 +96,9 @@ void SampleText::append(std::string& out, std::size_t sampled, const Sample& sam
   if (fields.has(kEvent)) append_event(out, amount.event);
   if (fields.has(kTrace) && amount.event == sampled) append_trace(out, attr, sample);
   if (fields.has(kAddr)) append_data_address(out, attr, sample, fields);
+  if (fields.has(kDataSource)) append_data_source(out, sample.data_source);
+  if (fields.has(kWeight))
+    append_decimal(out, latency_in_weight(attr, sample.weight), kWeightWidth);
   if (layout.has_stack) {
     append_stack(out, sample, fields);
   } else if (fields.has(kIp)) {
@@ -155,12 +180,14 @@ void SampleText::append_stack(std::string& out, const Sample& sample, FieldSet f
   out += '\n';
   unsigned cpu_mode = sample.cpu_mode();
   bool is_return = false;
+  std::uint64_t room = options_->most_frames.value_or(sample.callchain.size());
   for (const std::uint64_t entry : sample.callchain) {
     if (is_context_marker(entry)) {
       cpu_mode = cpu_mode_after(entry);
       is_return = false;
       continue;
     }
+    if (room-- == 0) return;
     ScriptPlace place = place_in(cpu_mode, sample, Address{entry});
     place.is_return = std::exchange(is_return, true);
     places_.append_frame(out, place, fields);

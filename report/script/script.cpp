@@ -3,16 +3,35 @@
 #include <algorithm>
 #include <ostream>
 
+#include "core/base/text.hpp"
 #include "core/base/warnings.hpp"
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
 #include "report/profile/chain_completer.hpp"
+#include "report/render/terminal_text.hpp"
 #include "report/script/sample_text.hpp"
 
 namespace pmuprof {
 namespace {
 
 constexpr std::size_t kScriptChunkBytes = std::size_t{64} << 10U;
+
+/// Under perf's keys, by which flame graph tools and viewers learn what was recorded.
+std::string script_header(const RecordingInfo& info) {
+  std::string text = "# ========\n";
+  const auto add = [&](std::string_view key, const std::string& value) {
+    if (!value.empty()) text.append("# ").append(key).append(" : " + harmless(value) + '\n');
+  };
+  const HostInfo& host = info.host;
+  add("hostname", host.hostname);
+  add("os release", host.os_release);
+  add("arch", host.architecture);
+  add("nrcpus online", host.cpus_online > 0 ? std::to_string(host.cpus_online) : "");
+  add("cpudesc", host.cpu_description);
+  add("cmdline", join(host.command_line, " "));
+  for (const RecordedEvent& event : info.events) add("event", "name = " + event.name);
+  return text + "# ========\n#\n";
+}
 
 class ScriptWriter : Pinned {
  public:
@@ -26,6 +45,7 @@ class ScriptWriter : Pinned {
         samples_(options, reader_.info(), processes_, symbolizer_) {
     options.fields.check_against(reader_.info());
     processes_.add_build_ids(reader_.info().build_ids);
+    if (options.header) text_ = script_header(reader_.info());
   }
 
   Warnings write(std::ostream& out) {
@@ -56,6 +76,7 @@ class ScriptWriter : Pinned {
     const auto holds_it = [&](TimeRange range) { return range.holds(item.time); };
     if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
     if (!samples_.is_wanted(item.sample)) return;
+    any_wanted_ = true;
     const Sample& sample = chains_.complete(item);
     for (const Amount amount : moved.amounts) samples_.append(text_, item.event, sample, amount);
   }
@@ -67,6 +88,14 @@ class ScriptWriter : Pinned {
     add_warnings(summary.warnings, chains_.warnings());
     add_warnings(summary.warnings, symbolizer_.warnings());
     add_warnings(summary.warnings, samples_.warnings());
+    // What the recorder did not weigh is of no concern to a list of what it did.
+    std::erase_if(summary.warnings,
+                  [](const Warning& warning) { return warning.code == "weights-missing"; });
+    if (summary.samples == 0) {
+      summary.warnings.push_back({"no-samples", "the recording has no samples"});
+    } else if (!any_wanted_) {
+      summary.warnings.push_back({"no-match", "no samples match the filters"});
+    }
     return summary.warnings;
   }
 
@@ -78,6 +107,7 @@ class ScriptWriter : Pinned {
   Symbolizer symbolizer_;
   SampleText samples_;
   std::string text_;
+  bool any_wanted_ = false;
 };
 
 }  // namespace

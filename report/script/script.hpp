@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <optional>
 
 #include "report/profile/filter.hpp"
 #include "report/profile/loader.hpp"
@@ -15,6 +16,8 @@ struct ScriptOptions {
   FieldChoice fields;
   bool nanoseconds = false;
   bool hide_stacks = false;
+  bool header = false;
+  std::optional<std::uint64_t> most_frames;  ///< Of a call chain, not counting inlined calls.
 };
 
 /// Stops early if `out` fails. Returns what is missing or in doubt.

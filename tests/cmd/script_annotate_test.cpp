@@ -57,6 +57,11 @@ TEST_CASE("script prints the chosen fields of the samples that pass the filters"
   CHECK(script({"-F", "time", "--ns", "--time", "1.0015,"}).out == "    1.002000000: \n");
   CHECK_FALSE(contains(script({"-F", "-dso"}).out, "nowhere"));
   CHECK(script({"-F", "colour"}).code == 2);
+  CHECK(script({"-S", ""}).code == 2);
+  CHECK(script({"-F", "sym"}).code == 2);
+  CHECK(script({"--symfs", path}).code == 2);
+  CHECK_CONTAINS(script({"--header"}).out, "# event : name = cycles\n");
+  CHECK_CONTAINS(script({"-c", "other"}).err, "no samples match");
   CHECK_CONTAINS(script({"-F", "+brstack"}).err, "have no brstack");
 }
 
@@ -65,7 +70,8 @@ TEST_CASE("script agrees with perf on frame pointers, and adds inlined calls", "
   SKIP_UNLESS(has_program("cc") && has_program("perf"), "it needs a compiler and perf");
   const ScratchDir dir;
   record_spinning(dir, "--call-graph fp -e cpu-clock:u");
-  for (const std::string flags : {"-F comm,tid,time,period,event,ip,dso", "-G -F pid,tid,ip,dso"}) {
+  for (const std::string flags : {"-F comm,tid,time,period,event,ip,dso",
+                                  "-F tid,ip,dso --max-stack 1", "-G -F pid,tid,ip,dso"}) {
     const std::string ours = shell(dir.path(), "pmuprof script " + flags).out;
     CHECK_CONTAINS(ours, "/spin)");
     CHECK(ours == shell(dir.path(), "perf script --no-inline " + flags).out);
@@ -73,6 +79,8 @@ TEST_CASE("script agrees with perf on frame pointers, and adds inlined calls", "
   CHECK_CONTAINS(shell(dir.path(), "pmuprof script -F +srcline").out,
                  " churn (inlined)\n  spin.c:2\n");
   CHECK_FALSE(contains(shell(dir.path(), "pmuprof script --no-inline").out, "churn"));
+  CHECK_CONTAINS(shell(dir.path(), "pmuprof script -G -S churn").out, "spin_long");
+  CHECK_FALSE(contains(shell(dir.path(), "pmuprof script -G -S churn").out, "spin_short"));
   CHECK(shell(dir.path(), "trap '' PIPE; pmuprof script -q | true").err.empty());
 }
 
@@ -82,6 +90,49 @@ TEST_CASE("script decodes tracepoints and branch stacks", "[script]") {
   SKIP_UNLESS(tracepoints && branches, kNoCorpus);
   CHECK_CONTAINS(pmuprof({"script", "-i", *tracepoints}).out, "sched:sched_switch: prev_comm=");
   CHECK_CONTAINS(pmuprof({"script", "-i", *branches, "-F", "brstack"}).out, "/P/-/-/");
+}
+
+TEST_CASE("-C keeps the samples of some CPUs", "[script]") {
+  const auto loads = corpus_file("mem-load-weightstruct-skylake-5.17.data");
+  SKIP_UNLESS(loads, kNoCorpus);
+  const std::string lines = pmuprof({"script", "-i", *loads, "-C", "28", "-F", "cpu"}).out;
+  REQUIRE(lines.starts_with("[028] \n"));
+  CHECK_FALSE(contains(lines, "[029]"));
+  for (const std::string view : {"--no-children", "--mem"}) {
+    const JsonValue report = parse_json(
+        pmuprof({"report", "-i", *loads, view, "-C", "28", "--sort", "cpu", "--format", "json"})
+            .out);
+    REQUIRE(report["rows"].items().size() == 1);
+    CHECK(report["rows"][0]["cpu"].number() == 28);
+  }
+}
+
+TEST_CASE("script prints where a load's data came from, and how long it took", "[script]") {
+  const auto loads = corpus_file("mem-load-weightstruct-skylake-5.17.data");
+  SKIP_UNLESS(loads, kNoCorpus);
+  CHECK(pmuprof({"script", "-i", *loads, "-F", "weight"})
+            .out.starts_with("             225\n              96\n"));
+  CHECK_CONTAINS(pmuprof({"script", "-i", *loads}).out,
+                 " 4e7ca80     1026a100142 |OP load|LVL L1|SNP none|TLB hit|LCK yes ");
+}
+
+TEST_CASE("a function that is only inlined can be annotated and filtered on", "[annotate]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("cc"), "it needs a compiler");
+  const ScratchDir dir;
+  record_spinning(dir, "-e cpu-clock:u");
+  const auto json_of = [&](const std::string& words) {
+    return parse_json(shell(dir.path(), "pmuprof " + words + " --format json").out);
+  };
+  const JsonValue listing = json_of("annotate churn");
+  CHECK(listing["symbol"].text() == "churn");
+  CHECK(listing["inlined_into"].text() == "spin_long");
+  for (const JsonValue& instruction : listing["instructions"].items()) {
+    if (instruction["samples"].number() > 0) CHECK(instruction["inlined"].text() == "churn");
+  }
+  const JsonValue report = json_of("report -S churn");
+  REQUIRE(report["rows"].items().size() == 1);
+  CHECK(symbol_sum(report, "spin_long", "samples") == listing["samples"].number());
 }
 
 TEST_CASE("instructions become text", "[annotate]") {

@@ -65,6 +65,24 @@ TEST_CASE("the default set is exact wherever it fits", "[stat]") {
   CHECK(events.find("name", "context-switches")["value"].is_null());
 }
 
+TEST_CASE("-D and --timeout count only their part of a run", "[stat]") {
+  const auto counted_ms = [](StatFlags flags) {
+    FakeKernel kernel(skylake_server(), steady_for(100 * kMillisecond));
+    flags.insert(flags.end(), {"-e", "task-clock"});
+    const JsonValue counts = counts_on(kernel, flags);
+    const double clock = counts["events"][0]["value"].number();
+    CHECK(counts["elapsed_ns"].number() == Approx(clock).epsilon(0.05));
+    return clock / kMillisecond;
+  };
+  CHECK(counted_ms({"-D", "30"}) == Approx(70).margin(2));
+  CHECK(counted_ms({"-D", "30", "--timeout", "20"}) == Approx(20).margin(2));
+
+  FakeKernel kernel(skylake_server(), steady_for(10 * kMillisecond));
+  const JsonValue missed = counts_on(kernel, {"-D", "500"});
+  CHECK(missed.warns("ended-in-delay"));
+  CHECK(missed["events"][0]["value"].is_null());
+}
+
 TEST_CASE("an event that the machine lacks does not stop the others", "[stat]") {
   FakeKernel kernel(vm_without_pmu(), steady_for(10 * kMillisecond));
   const JsonValue events = counts_on(kernel, {"-e", "{cycles,task-clock}"})["events"];

@@ -84,6 +84,39 @@ TEST_CASE("--compare warms up and then lets the commands take turns", "[stat]") 
   CHECK(pmuprof({"stat", "--compare", "true", "false"}).code == 1);
 }
 
+TEST_CASE("stat gives the times of a run as events, or alone", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const JsonValue counts = host_counts("-e duration_time,page-faults:u,user_time,system_time true");
+  CHECK(counts["events"][0]["value"].number() == counts["elapsed_ns"].number());
+  CHECK(counts["events"][1]["value"].number() > 0);
+  CHECK(counts["events"][2]["value"].number() == counts["user_ns"].number());
+  CHECK(counts["events"][3]["value"].number() == counts["system_ns"].number());
+  CHECK(host_counts("-n true")["events"].items().empty());
+  CHECK_CONTAINS(pmuprof({"record", "-o", "/dev/null", "-e", "duration_time", "true"}).err,
+                 "only stat");
+}
+
+TEST_CASE("stat writes to a descriptor, with or without commas", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const auto counts = [&](const std::string& flag) {
+    return shell(scratch.path(),
+                 "pmuprof stat --log-fd 3 -e page-faults:u " + flag +
+                     " known_counts threads 2000 0 3>&1 >/dev/null | grep ' page-faults'")
+        .out;
+  };
+  CHECK_CONTAINS(counts("-B"), " 8,");
+  CHECK_CONTAINS(counts("--no-big-num"), "page-faults");
+  CHECK_FALSE(contains(counts("--no-big-num"), ","));
+  CHECK(shell(scratch.path(), "pmuprof stat --log-fd 9 true 9</dev/null").code == 125);
+}
+
+TEST_CASE("stat ends a command when the time to count is up", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  CHECK(host_counts("--timeout 20 sleep 100").warns("command-cut-off"));
+  CHECK(host_counts("-I 10 --interval-count 3 sleep 100")["intervals"].items().size() == 3);
+}
+
 TEST_CASE("stat refuses options that contradict each other", "[stat]") {
   const Outcome outcome =
       pmuprof(GENERATE(values<std::vector<std::string>>({{"stat"},
@@ -91,6 +124,8 @@ TEST_CASE("stat refuses options that contradict each other", "[stat]") {
                                                          {"stat", "-r", "2", "-I", "100", "true"},
                                                          {"stat", "--compare", "true"},
                                                          {"stat", "--append", "true"},
+                                                         {"stat", "--interval-count", "2", "true"},
+                                                         {"stat", "-n", "-e", "cycles", "true"},
                                                          {"stat", "-i", "perf.data", "true"}})));
   INFO(outcome.err);
   CHECK(outcome.code == 2);

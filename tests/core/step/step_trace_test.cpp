@@ -209,6 +209,7 @@ TEST_CASE("stepping says what it could not find", "[step]") {
   const Outcome misspelt = shell(scratch.path(), step_command("wakl", "a.data") + "branches 1");
   CHECK(misspelt.code != 0);
   CHECK_CONTAINS(misspelt.err, "walk");
+  CHECK_CONTAINS(shell(scratch.path(), "pmuprof trace -i a.data").out, "no function wakl");
   CHECK_CONTAINS(shell(scratch.path(), step_command("many", "a.data") + "hazards").err,
                  "shapes::many");
   CHECK_CONTAINS(shell(scratch.path(), step_command("odd", "a.data") + "branches 1").err,
