@@ -62,7 +62,7 @@ std::optional<TrustedLink> read_trusted_link(const std::string& path) {
 }  // namespace
 
 void refuse_output(const std::string& path, const std::string& why) {
-  throw Error("cannot write " + path + ": " + why, "choose another file with -o");
+  throw Error("cannot write " + path + ": " + why, "Choose another file with -o.");
 }
 
 std::string follow_trusted_links(std::string path) {

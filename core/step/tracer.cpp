@@ -139,8 +139,10 @@ void Tracer::spread_watches(const SteppedThread& finder) {
 
 void Tracer::release() { detach_all(true); }
 
+void Tracer::adopt(Tid tid) { threads_.try_emplace(tid, *context_, ThreadIds{.tid = tid}); }
+
 void Tracer::detach_all(bool logging) {
-  for (const auto& [tid, event] : held_) threads_.try_emplace(tid, *context_, ThreadIds{});
+  for (const auto& [tid, event] : held_) adopt(tid);
   for (auto& [tid, thread] : threads_) {
     // One that is held has stopped already, unless logging failed after it was resumed.
     if (held_.contains(tid) && !read_cpu_state(tid, false)) held_.erase(tid);
@@ -162,12 +164,12 @@ void Tracer::detach_at(const TraceeEvent& event, bool logging) {
   SteppedThread& thread = threads_.at(event.tid);
   Tracee& tracee = thread.tracee();
   if (makes_child(event) && tracee.event_thread() != kNoTid) {
-    threads_.try_emplace(tracee.event_thread(), *context_, ThreadIds{});  // It stops by itself.
+    adopt(tracee.event_thread());  // It stops by itself.
   }
   // A thread that seems to have died may have execed, and so taken the id of its main thread.
   if (const Tid heir = main_thread(thread.ids().pid);
       event.is_death && heir != event.tid && Tracee(heir).interrupt()) {
-    threads_.try_emplace(heir, *context_, ThreadIds{});
+    adopt(heir);
   }
   if (event.ptrace_event == PTRACE_EVENT_STOP && tracee.has_trap_pending()) {
     tracee.resume(tracee.pace());  // Untraced, that trap would kill it.

@@ -35,6 +35,8 @@ class Tracer : Pinned {
   static void handle_signal(SteppedThread& thread, const CpuState& cpu, int signal);
   void spread_watches(const SteppedThread& finder);
 
+  /// Takes on a thread that is met only while detaching, so that it is let go too.
+  void adopt(Tid tid);
   void detach_all(bool logging);
   void detach_at(const TraceeEvent& event, bool logging);
 

@@ -41,6 +41,12 @@ KEPT void threads() {
   for (const pthread_t thread : all) pthread_join(thread, nullptr);
 }
 
+KEPT void keeps_cloning() {
+  std::array<pthread_t, 60> all{};
+  for (pthread_t& thread : all) pthread_create(&thread, nullptr, worker, nullptr);
+  for (const pthread_t thread : all) pthread_join(thread, nullptr);
+}
+
 KEPT void children() {
   if (fork() == 0) {
     worker(nullptr);
@@ -199,6 +205,7 @@ int main(int argc, char** argv) {
 #define MODE(name) \
   if (is(#name)) name()
   MODE(threads);
+  MODE(keeps_cloning);
   MODE(children);
   MODE(thread_execs);
   MODE(interrupted);

@@ -204,6 +204,18 @@ TEST_CASE("the program runs on when a step trace ends early", "[step]") {
   CHECK(!Stepped(scratch / "b.data", workload("hazards")).edges.empty());
 }
 
+TEST_CASE("a thread that is born as a step trace ends is let go too", "[step]") {
+  const ScratchDir scratch;
+  // Many ends, so that some fall between a clone and the first stop of its child.
+  for (int branches = 1; branches <= 20; ++branches) {
+    const Outcome outcome =
+        shell(scratch.path(), "timeout -s KILL 60 " + step_command("worker", "a.data") +
+                                  "--max-branches " + std::to_string(branches) +
+                                  " hazards keeps_cloning");
+    REQUIRE(outcome.out == "6000\n");
+  }
+}
+
 TEST_CASE("stepping says what it could not find", "[step]") {
   const ScratchDir scratch;
   const Outcome misspelt = shell(scratch.path(), step_command("wakl", "a.data") + "branches 1");
