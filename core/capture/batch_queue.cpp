@@ -11,10 +11,22 @@ void BatchQueue::push(Batch batch) {
   changed_.notify_one();
 }
 
-std::optional<Batch> BatchQueue::pop() {
+bool BatchQueue::wait() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return closed_ || !batches_.empty(); });
-  if (batches_.empty()) return std::nullopt;
+  return !batches_.empty();
+}
+
+std::vector<const Batch*> BatchQueue::arrivals() {
+  const std::lock_guard lock(mutex_);
+  std::vector<const Batch*> arrived;
+  while (announced_ < batches_.size()) arrived.push_back(&batches_[announced_++]);
+  return arrived;
+}
+
+Batch BatchQueue::pop() {
+  const std::lock_guard lock(mutex_);
+  --announced_;
   Batch batch = std::move(batches_.front());
   batches_.pop_front();
   bytes_ -= batch.memory();

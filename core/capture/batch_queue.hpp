@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <optional>
+#include <vector>
 
 #include "core/capture/batch.hpp"
 
@@ -14,8 +14,12 @@ namespace pmuprof {
 class BatchQueue {
  public:
   void push(Batch batch);
-  /// Waits for the next batch; nothing once the queue is closed and empty.
-  std::optional<Batch> pop();
+  /// Waits until there is a batch to pop; false once the queue is closed and empty.
+  bool wait();
+  /// The batches that have come since the last call. Each stays in place until it is popped.
+  std::vector<const Batch*> arrivals();
+  /// The oldest, which must have been among the arrivals.
+  Batch pop();
   void close();
 
   [[nodiscard]] std::size_t bytes() const;
@@ -24,6 +28,7 @@ class BatchQueue {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Batch> batches_;
+  std::size_t announced_ = 0;  ///< How many of them arrivals() has given.
   std::size_t bytes_ = 0;
   bool closed_ = false;
 };

@@ -23,8 +23,9 @@ void Pipeline::submit(Batch batch) {
 void Pipeline::work() {
   try {
     ByteBuffer records;
-    while (std::optional<Batch> batch = queue_.pop()) {
-      transcriber_.add(std::move(*batch), records);
+    while (queue_.wait()) {
+      for (const Batch* const batch : queue_.arrivals()) transcriber_.foresee(*batch);
+      transcriber_.add(queue_.pop(), records);
       write(records);
     }
     transcriber_.finish(records);

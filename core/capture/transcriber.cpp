@@ -22,6 +22,15 @@ Transcriber::Transcriber(const RecordPlan& plan, Stages stages)
       totals_(plan),
       aux_(plan, tally_) {}
 
+void Transcriber::foresee(const Batch& batch) {
+  for_each_record(batch.records, [this](Record record) {
+    if (record.type() != PERF_RECORD_MMAP2) return;
+    const std::optional<MmapRecord> map = parse_mmap(record);
+    if (!map || map->is_data) return;
+    for (Stage* const stage : stages_) stage->foresee(*map);
+  });
+}
+
 void Transcriber::add(Batch batch, ByteBuffer& out) {
   for (AuxChunk& chunk : batch.aux) aux_.add(std::move(chunk));
   // Under the kernel's own clock, only the records themselves tell the time.
@@ -35,7 +44,6 @@ void Transcriber::add(Batch batch, ByteBuffer& out) {
     const auto next = record->type() == PERF_RECORD_LOST ? Record::first_of(rest) : std::nullopt;
     if (next) time = std::min(time, layout_.time(*next));
     order_.push(time, *record);
-    if (record->type() == PERF_RECORD_MMAP2) show_early(*record);
   }
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
   const bool is_small = batch.records.size() < kSmallBatchBytes && batch.aux.empty();
@@ -43,12 +51,6 @@ void Transcriber::add(Batch batch, ByteBuffer& out) {
   next_release_ = batch.started_at + kReleaseInterval;
   release(now - std::min(now, kLongestLateness), out);
   for (Stage* const stage : stages_) stage->end_batch(out);
-}
-
-void Transcriber::show_early(Record record) {
-  const std::optional<MmapRecord> map = parse_mmap(record);
-  if (!map || map->is_data) return;
-  for (Stage* const stage : stages_) stage->foresee(*map);
 }
 
 void Transcriber::finish(ByteBuffer& out) {

@@ -16,6 +16,8 @@ class Transcriber : Pinned {
  public:
   explicit Transcriber(const RecordPlan& plan, Stages stages = {});
 
+  /// Shows the stages the maps in a batch, which may have others ahead of it.
+  void foresee(const Batch& batch);
   /// Takes a batch, and appends the records that no later batch can precede. After a small batch
   /// that closely follows another, those may wait for the next.
   void add(Batch batch, ByteBuffer& out);
@@ -27,7 +29,6 @@ class Transcriber : Pinned {
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  private:
-  void show_early(Record record);
   void release(Nanos limit, ByteBuffer& out);
   void transcribe_sample(const Route& route, Record record, ByteBuffer& out);
   void count_branches(Sample& sample);

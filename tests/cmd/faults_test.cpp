@@ -75,7 +75,7 @@ TEST_CASE("a stop signal leaves a complete file", "[faults]") {
   CHECK(symbol_sum(report, "first_spin", "samples") > 20);
 }
 
-TEST_CASE("a killed recorder leaves a file that reads, with its names", "[faults]") {
+TEST_CASE("a killed recorder leaves a file that reads, with its names", "[faults][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string flags = GENERATE("", "-g");
   INFO(flags);
@@ -206,7 +206,7 @@ TEST_CASE("what is counted across a gap is charged to no function", "[faults]") 
 }
 
 TEST_CASE("2,000 short lives leave the recorder as it was, and the report gives its share",
-          "[faults]") {
+          "[faults][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string lives =
       GENERATE("lifecycle short-threads 600 ", "lifecycle short-processes 600 ");
@@ -250,7 +250,7 @@ TEST_CASE("binaries that come and go are let go of, and lend no names", "[faults
 }
 
 TEST_CASE("a short program that is then deleted or overwritten keeps its names and stacks",
-          "[faults]") {
+          "[faults][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string end = GENERATE("rm p$i", "cp /bin/true p$i");
   INFO(end);

@@ -138,7 +138,8 @@ TEST_CASE("every kind of unwind table is read", "[unwind]") {
   CHECK(stacks.share(";handler;spin;", ";main;signal_root;") == 1);
 }
 
-TEST_CASE("a program that is replaced while recording gets no other's tables", "[unwind]") {
+TEST_CASE("a program that is replaced while recording gets no other's tables",
+          "[unwind][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string id = GENERATE("-Wl,--build-id", "-Wl,--build-id=none");
   INFO(id);

@@ -67,6 +67,15 @@ class StalledSink final : public Sink {
   std::promise<void> resume;
 };
 
+/// Writes down the paths of maps: "+" before those that it foresees, and "=" in their turn.
+class MapLog final : public Stage {
+ public:
+  void foresee(const MmapRecord& map) override { text.append("+").append(map.path); }
+  void see(Record record) override { text.append("=").append(parse_mmap(record).value().path); }
+
+  std::string text;
+};
+
 }  // namespace
 
 TEST_CASE("a ring hands over bytes that wrap around its end", "[capture]") {
@@ -147,6 +156,27 @@ TEST_CASE("no sample is held back for anything like half a second", "[capture]")
     ByteBuffer out;
     transcriber.add(std::move(batch), out);
   }
+}
+
+TEST_CASE("stages hear of a map ahead of the batches that wait before it", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  auto owned_sink = std::make_unique<StalledSink>();
+  StalledSink& sink = *owned_sink;
+  Writer writer(std::move(owned_sink), plan.info);
+  sink.armed = true;
+  MapLog log;
+  Pipeline pipeline(plan, writer, Pipeline::kQueueBytes, {&log});
+  Nanos now = 0;
+  for (const std::string_view path : {"a", "b", "c"}) {
+    Batch batch{.started_at = now + kSecond};
+    encode_record(plan.tracker.attr, MmapRecord{.path = path}, {.time = now}, batch.records);
+    now += kSecond;
+    pipeline.submit(std::move(batch));
+    if (path == "a") sink.stalled.get_future().wait();
+  }
+  sink.resume.set_value();
+  pipeline.finish(0);
+  CHECK(log.text == "+a=a+b+c=b=c");
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
