@@ -1,6 +1,7 @@
 #include <ostream>
 
 #include "cmd/profile_flags.hpp"
+#include "cmd/read_meter.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
 #include "core/sys/kernel.hpp"
@@ -34,7 +35,10 @@ class AnnotateCommand final : public Subcommand {
     if (symbols_.empty() && view_.filter.symbols.size() == 1)
       std::swap(symbols_, view_.filter.symbols);
     const Console& console = context.console;
+    ReadMeter meter(console, {&load_.path, 1});
+    load_.progress = meter.progress();
     const Profile profile = load_profile(load_, *context.kernel);
+    meter.clear();
     const View view = make_instruction_view(profile, view_);
     Symbolizer symbolizer(*context.kernel, options_after_reading(profile.info, load_.symfs));
     const Listing listing =

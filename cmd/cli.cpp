@@ -1,5 +1,6 @@
 #include "cmd/cli.hpp"
 
+#include <array>
 #include <ostream>
 
 #include <fmt/core.h>
@@ -19,6 +20,15 @@ constexpr int kExitProfilerFailed = 125;
 constexpr int kExitCannotRun = 126;
 constexpr int kExitNotFound = 127;
 
+/// What to do instead of those that perf has and pmuprof does not.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kPerfSubcommands{{
+    {"top", "Run `pmuprof record -a sleep 5`, then `pmuprof report`."},
+    {"mem", "Run `pmuprof record --mem CMD`, then `pmuprof report --mem`."},
+    {"evlist", "`pmuprof report --header` lists a recording's events."},
+    {"archive", "A recording carries its function names, so copy the file alone."},
+    {"inject", "Generated code is named as it is recorded, with no step after."},
+}};
+
 std::string overview() {
   std::string text = "Usage: pmuprof SUBCOMMAND [OPTIONS]\n\n";
   for (const SubcommandEntry& entry : all_subcommands()) {
@@ -33,10 +43,13 @@ const SubcommandEntry& find_subcommand(const std::string& name) {
     if (entry.name == name) return entry;
     names.emplace_back(entry.name);
   }
+  const std::string cause = fmt::format("'{}' is not a subcommand", name);
+  for (const auto& [perf_name, cure] : kPerfSubcommands) {
+    if (perf_name == name) throw UsageError(cause, std::string(cure));
+  }
   const auto nearest = near_matches(name, names, 1);
-  throw UsageError(fmt::format("'{}' is not a subcommand", name),
-                   nearest.empty() ? "Choose from " + join(names, ", ") + "."
-                                   : "Did you mean " + nearest.front() + "?");
+  throw UsageError(cause, nearest.empty() ? "Choose from " + join(names, ", ") + "."
+                                          : "Did you mean " + nearest.front() + "?");
 }
 
 /// Leaves the subcommand with the caller, who needs it to choose a failure's exit code.

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "cmd/profile_flags.hpp"
+#include "cmd/read_meter.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
 #include "core/sys/kernel.hpp"
@@ -37,6 +38,8 @@ class DiffCommand final : public Subcommand {
     const Console& console = context.console;
     settle_files();
     load_.inlined_for_filter = !view_.filter.symbols.empty();
+    ReadMeter meter(console, files_);
+    load_.progress = meter.progress();
     const auto load = [&](const std::string& path) {
       LoadOptions options = load_;
       options.path = path;
@@ -46,6 +49,7 @@ class DiffCommand final : public Subcommand {
     const Profile before = load(files_[0]);
     const Profile after = loading.get();
     const ProfileDiff diff = diff_profiles(before, after, view_);
+    meter.clear();
 
     const bool to_file = !output_.empty() && output_ != "-";
     if (!to_file) render_.style = output_style(console);

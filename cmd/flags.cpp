@@ -21,6 +21,13 @@ std::string longest_name(std::string_view names) { return std::string(split(name
 
 }  // namespace
 
+std::uint64_t parse_count(std::string_view flag, std::string_view text) {
+  const std::uint64_t count = parse_unsigned(trim(text)).value_or(0);
+  if (count == 0)
+    throw UsageError(fmt::format("{} takes a whole number of at least 1, not '{}'", flag, text));
+  return count;
+}
+
 void Flags::action(std::string names, std::string help, std::function<void()> act) {
   option(std::move(names), "", std::move(help),
          [act = std::move(act)](const std::string&) { act(); });
@@ -48,11 +55,7 @@ void Flags::repeated(std::string names, std::string value_name, std::vector<std:
 void Flags::count(const std::string& names, std::string value_name,
                   std::optional<std::uint64_t>& target, std::string help) {
   option(names, std::move(value_name), std::move(help), [&target, names](const std::string& value) {
-    target = parse_unsigned(trim(value));
-    if (target.value_or(0) == 0) {
-      throw UsageError(fmt::format("{} takes a whole number of at least 1, not '{}'",
-                                   split(names, ',').front(), value));
-    }
+    target = parse_count(split(names, ',').front(), value);
   });
 }
 

@@ -12,6 +12,9 @@
 
 namespace pmuprof {
 
+/// The value of `flag` as a whole number of at least 1. Throws UsageError.
+std::uint64_t parse_count(std::string_view flag, std::string_view text);
+
 /// A subcommand's flags, as data. Only flags.cpp includes CLI11, which is slow to compile.
 /// `names` is like "-o,--output". A setter throws UsageError on a bad value.
 /// Shells complete a value by its name: FILE, DIR, EVENTS of this machine, an EVENT of a recording.

@@ -25,7 +25,7 @@ bool MemoryReport::is_wanted() const {
   return wanted_;
 }
 
-MemoryReport::Result MemoryReport::make(const Request& request, const SystemFiles& system) const {
+ReportText MemoryReport::make(const Request& request, const SystemFiles& system) const {
   if (!request.format) throw UsageError("--mem prints only text, json or csv");
   if (request.load.fold_kernel) {
     throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");

@@ -10,6 +10,11 @@
 
 namespace pmuprof {
 
+struct ReportText {
+  std::string text;
+  Warnings warnings;
+};
+
 class MemoryReport {
  public:
   enum class Format : std::uint8_t { kText, kJson, kCsv };
@@ -22,15 +27,10 @@ class MemoryReport {
     std::optional<Format> format;  ///< Nothing for one that cannot show memory accesses.
   };
 
-  struct Result {
-    std::string text;
-    Warnings warnings;
-  };
-
   void declare(Flags& flags);
   /// Throws UsageError if its other flags came without `--mem`.
   [[nodiscard]] bool is_wanted() const;
-  [[nodiscard]] Result make(const Request& request, const SystemFiles& system) const;
+  [[nodiscard]] ReportText make(const Request& request, const SystemFiles& system) const;
 
  private:
   bool wanted_ = false;

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/capture/recorder.hpp"
 #include "core/session/branch_filter.hpp"
+#include "core/session/record_groups.hpp"
 #include "symbolize/stored/name_keeper.hpp"
 #include "symbolize/unwind/unwind_stage.hpp"
 
@@ -42,8 +43,11 @@ class RecordCommand final : public Subcommand {
                    "Weigh timer samples by these (default: cycles, instructions, cache-misses, "
                    "branch-misses and page-faults, where they exist)");
     flags.repeated("-e,--event", "EVENTS", options_.events, "Let each of these sample itself");
-    flags.count("-F,--freq", "HZ", options_.frequency,
-                "Samples per second of CPU time (default: 4000)");
+    flags.option("-F,--freq", "HZ", "Samples per second of CPU time, or max (default: 4000)",
+                 [this](const std::string& text) {
+                   at_highest_frequency_ = text == "max";
+                   if (!at_highest_frequency_) options_.frequency = parse_count("-F", text);
+                 });
     flags.count("-c,--count", "N", options_.period,
                 "Sample every Nth event; without -e, every N ns on average");
     declare_call_graph_flags(flags, options_);
@@ -104,6 +108,7 @@ class RecordCommand final : public Subcommand {
 
  private:
   void complete_options(const Context& context) {
+    if (at_highest_frequency_) options_.frequency = highest_frequency(*context.kernel);
     if (options_.frequency && options_.period) {
       throw UsageError("-F and -c both set how often to sample", "Give one of them.");
     }
@@ -134,6 +139,7 @@ class RecordCommand final : public Subcommand {
   }
 
   RecordOptions options_;
+  bool at_highest_frequency_ = false;
   std::string ring_size_;
   std::optional<std::uint64_t> seed_;
   bool quiet_ = false;

@@ -5,6 +5,7 @@
 
 #include "cmd/memory_report.hpp"
 #include "cmd/profile_flags.hpp"
+#include "cmd/read_meter.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
 #include "core/base/text.hpp"
@@ -60,29 +61,32 @@ class ReportCommand final : public Subcommand {
     settle_inputs();
     prepare_export(console);
 
-    if (header_) {
-      deliver(console, render_header());
-      return 0;
-    }
-    if (memory_.is_wanted()) {
-      report_memory(context);
-      return 0;
-    }
-    TimeSlices slices;
-    // Several files have no one clock to draw a timeline on.
-    const bool has_timeline = format_ == ReportFormat::kHtml && inputs_.size() < 2;
-    const Profile profile = has_timeline ? load_profile(load_, *context.kernel, &slices)
-                                         : load_profiles(inputs_, load_, *context.kernel);
-    const View view = make_view(profile, view_);
-    deliver(console, render(view, slices));
-    if (!render_.quiet) say_warnings(console, view.warnings, !to_file() && console.out_is_terminal);
+    ReadMeter meter(console, inputs_);
+    load_.progress = meter.progress();
+    const auto [text, warnings] = make(*context.kernel);
+    meter.clear();
+    deliver(console, text);
+    if (!render_.quiet) say_warnings(console, warnings, !to_file() && console.out_is_terminal);
     return 0;
   }
 
  private:
+  [[nodiscard]] ReportText make(const SystemFiles& system) const {
+    if (header_) return {render_header()};
+    if (memory_.is_wanted()) return make_memory_report(system);
+    TimeSlices slices;
+    // Several files have no one clock to draw a timeline on.
+    const bool has_timeline = format_ == ReportFormat::kHtml && inputs_.size() < 2;
+    const Profile profile =
+        has_timeline ? load_profile(load_, system, &slices) : load_profiles(inputs_, load_, system);
+    const View view = make_view(profile, view_);
+    return {render(view, slices), view.warnings};
+  }
+
   void settle_inputs() {
     inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
-    if (inputs_.size() == 1) load_.path = inputs_.front();
+    if (inputs_.empty()) inputs_ = {load_.path};
+    load_.path = inputs_.front();
     if (inputs_.size() > 1 && (header_ || memory_.is_wanted())) {
       throw UsageError("--mem and --header read one recording at a time", "Name one file.");
     }
@@ -97,15 +101,12 @@ class ReportCommand final : public Subcommand {
     if (format_ == ReportFormat::kFirefox) load_.sample_times = true;
   }
 
-  void report_memory(const Context& context) const {
+  [[nodiscard]] ReportText make_memory_report(const SystemFiles& system) const {
     MemoryReport::Request request{load_, view_, render_, sort_};
     if (format_ == ReportFormat::kText) request.format = MemoryReport::Format::kText;
     if (format_ == ReportFormat::kJson) request.format = MemoryReport::Format::kJson;
     if (format_ == ReportFormat::kCsv) request.format = MemoryReport::Format::kCsv;
-    const auto [text, warnings] = memory_.make(request, *context.kernel);
-    const Console& console = context.console;
-    deliver(console, text);
-    if (!render_.quiet) say_warnings(console, warnings, !to_file() && console.out_is_terminal);
+    return memory_.make(request, system);
   }
 
   void declare_output(Flags& flags) {
@@ -119,12 +120,10 @@ class ReportCommand final : public Subcommand {
                   {"pprof", ReportFormat::kPprof},
                   {"firefox", ReportFormat::kFirefox}},
                  "What to print (default: text)");
-    flags.choice<std::optional<GraphLayout>>(
-        "-g,--call-graph", call_graph_,
-        {{"caller", GraphLayout::kFromCallers},
-         {"callee", GraphLayout::kFromCallees},
-         {"none", GraphLayout::kNone}},
-        "One tree from the outermost callers, the callers under each row, or no graph");
+    flags.option("-g,--call-graph", "caller|callee|none",
+                 "One tree from the outermost callers, the callers under each row, or no graph",
+                 [this](const std::string& words) { choose_graph(words); });
+    flags.offer_one_of({"caller", "callee", "none"});
     flags.action("--children", "Also sum each function with its callees (the default)",
                  [this] { view_.rows.children = true; });
     flags.action("--no-children", "Only each function's own weight, with its callers",
@@ -135,9 +134,33 @@ class ReportCommand final : public Subcommand {
     flags.option(
         "--percent-limit", "PERCENT", "Hide rows and branches with a smaller share",
         [this](const std::string& text) { render_.percent_limit = parse_percent_limit(text); });
+    flags.action("-n,--show-nr-samples", "Do nothing; each row has its samples", [] {});
     flags.text("-o,--output", "FILE", output_, "Write the report to this file");
     flags.toggle("--stdio", no_pager_, "Do not use a pager");
     flags.toggle("-q,--quiet", render_.quiet, "Print no heading and no notes");
+  }
+
+  /// Also takes perf's longer form, such as graph,0.5,caller.
+  void choose_graph(const std::string& words) {
+    const auto refuse = [](std::string_view word) {
+      throw UsageError(
+          fmt::format("--call-graph cannot be '{}'", word),
+          word == "folded" ? "Use --format folded." : "Choose from caller, callee, none.");
+    };
+    if (split(words, ',').empty()) refuse(words);
+    for (const std::string_view word : split(words, ',')) {
+      if (word == "caller") {
+        call_graph_ = GraphLayout::kFromCallers;
+      } else if (word == "callee") {
+        call_graph_ = GraphLayout::kFromCallees;
+      } else if (word == "none") {
+        call_graph_ = GraphLayout::kNone;
+      } else if (parse_double(word)) {
+        render_.percent_limit = parse_percent_limit(word);
+      } else if (word != "graph" && word != "function" && word != "percent") {
+        refuse(word);
+      }
+    }
   }
 
   [[nodiscard]] bool to_file() const { return !output_.empty() && output_ != "-"; }
@@ -158,9 +181,11 @@ class ReportCommand final : public Subcommand {
   }
 
   [[nodiscard]] std::string render_header() const {
-    if (format_ == ReportFormat::kJson) return render_header_json(survey_recording(load_.path));
-    if (format_ != ReportFormat::kText) throw UsageError("--header prints only text or json");
-    return render_header_text(survey_recording(load_.path), render_.style);
+    if (format_ != ReportFormat::kText && format_ != ReportFormat::kJson)
+      throw UsageError("--header prints only text or json");
+    const Survey survey = survey_recording(load_.path, load_.progress);
+    return format_ == ReportFormat::kJson ? render_header_json(survey)
+                                          : render_header_text(survey, render_.style);
   }
 
   /// Most formats carry their own, but a partial file must not pass unnoticed down a pipe.

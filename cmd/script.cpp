@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "cmd/profile_flags.hpp"
+#include "cmd/read_meter.hpp"
 #include "cmd/subcommand.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/render/terminal_text.hpp"
@@ -35,7 +36,10 @@ class ScriptCommand final : public Subcommand {
     // A reader that has seen enough ends us without a word, even if our parent ignores the signal.
     static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
     const Console& console = context.console;
+    ReadMeter meter(console, {&options_.load.path, 1}, ReadMeter::Output::kWhileReading);
+    options_.load.progress = meter.progress();
     const Warnings warnings = write_script(options_, *context.kernel, *console.out);
+    meter.clear();
     if (quiet_ || !console.out->flush()) return 0;
     for (const Warning& warning : warnings) console.say(harmless(warning.message));
     return 0;

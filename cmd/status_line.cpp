@@ -9,10 +9,11 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <ostream>
 
 #include <fmt/core.h>
+
+#include "cmd/terminal.hpp"
 
 namespace pmuprof {
 namespace {
@@ -22,11 +23,6 @@ constexpr std::string_view kRestoreCursor = "\0338";
 /// The terminal takes a row beyond its last for the last.
 constexpr std::string_view kGiveBack = "\0337\033[r\033[9999;1H\033[K\0338";
 constexpr Nanos kRefreshInterval = 200 * kMillisecond;
-
-bool terminal_has_cursor() {
-  const char* const term = std::getenv("TERM");
-  return term != nullptr && std::string_view(term) != "dumb";
-}
 
 /// Ctrl-Z hands the terminal back to the shell without running any destructor.
 void give_line_back_and_obey(int signal) {

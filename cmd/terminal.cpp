@@ -74,6 +74,8 @@ bool holds_a_recording(const std::string& path) {
 
 }  // namespace
 
+bool terminal_has_cursor() { return environment_value("TERM") && !terminal_is_dumb(); }
+
 TextStyle output_style(const Console& console) {
   if (!console.out_is_terminal) return {};
   const auto columns = parse_unsigned(environment_value("COLUMNS").value_or(""), 10).value_or(0);

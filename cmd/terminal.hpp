@@ -10,6 +10,9 @@
 
 namespace pmuprof {
 
+/// Whether TERM names a terminal on which a line can be drawn again.
+bool terminal_has_cursor();
+
 /// The width and colour of the console's output. COLUMNS overrides a terminal's width, and
 /// NO_COLOR or TERM=dumb turns colour off. Anything but a terminal has neither.
 TextStyle output_style(const Console& console);

@@ -7,6 +7,7 @@
 #include "cmd/buffer_size.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/profile_flags.hpp"
+#include "cmd/read_meter.hpp"
 #include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal.hpp"
@@ -110,7 +111,11 @@ class TraceCommand final : public Subcommand {
     } else if (!quiet_ && can_be_read_back(view_.path)) {
       // Standard output is the command's.
       view_.style = message_style(console);
-      *console.err << summarize_trace(view_, *context.kernel);
+      ReadMeter meter(console, {&view_.path, 1});
+      view_.progress = meter.progress();
+      const std::string summary = summarize_trace(view_, *context.kernel);
+      meter.clear();
+      *console.err << summary;
     }
     return result.exit_code;
   }
@@ -146,7 +151,10 @@ class TraceCommand final : public Subcommand {
   void write_view(const Context& context) {
     const Console& console = context.console;
     view_.style = output_style(console);
+    ReadMeter meter(console, {&view_.path, 1}, ReadMeter::Output::kWhileReading);
+    view_.progress = meter.progress();
     const Warnings warnings = show_trace(view_, *context.kernel, *console.out);
+    meter.clear();
     // The output carries them all, but a partial file must not pass unnoticed down a pipe.
     for (const auto& [code, message] : warnings) {
       if (code == "partial-file" && !quiet_ && !console.out_is_terminal) {

@@ -87,8 +87,7 @@ Source Capture::open_groups_on(Cpu cpu, const Event& tracker) const {
   const auto scopes = target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1));
   const auto add_group = [&](std::size_t index) {
     const PlannedGroup& group = plan_->groups[index];
-    const bool covers = group.cpus.empty() || std::ranges::count(group.cpus, cpu) > 0;
-    if (group.follows_threads || !covers) return;
+    if (group.follows_threads || !group.can_run_on(cpu)) return;
     for (const EventScope& scope : scopes) source.add(*kernel_, group.events, scope, index);
   };
   // Only the owner of a ring can add an AUX area to it.

@@ -124,8 +124,9 @@ std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool 
   const std::size_t first = plan_->aux ? plan_->aux->group : 0;  // It must own the ring.
   for (std::size_t turn = 0; turn < plan_->groups.size(); ++turn) {
     const std::size_t index = (first + turn) % plan_->groups.size();
-    if (!plan_->groups[index].follows_threads) continue;
-    std::vector<Event> events = plan_->groups[index].events;
+    const auto& group = plan_->groups[index];
+    if (!group.follows_threads || (scope.cpu != kAnyCpu && !group.can_run_on(scope.cpu))) continue;
+    std::vector<Event> events = group.events;
     events.front().attr.enable_on_exec = at_exec;
     for (Event& event : events) {
       event.attr.sample_stack_user =

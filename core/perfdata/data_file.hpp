@@ -23,6 +23,7 @@ class DataFile {
 
   bool next(StoredRecord& stored) {
     ended_ = ended_ || !stream_.next(stored);
+    if (ended_) input_->finish();
     return !ended_;
   }
 

@@ -24,6 +24,7 @@ constexpr unsigned kBranchStack = 15;
 constexpr unsigned kPmuMappings = 16;
 constexpr unsigned kGroups = 17;
 constexpr unsigned kClockResolution = 23;
+constexpr unsigned kCpuPmuCapabilities = 28;
 constexpr unsigned kClockData = 29;
 }  // namespace feature
 
@@ -96,6 +97,12 @@ void put_host_features(const HostInfo& host, FeatureList& out) {
   out.begin(feature::kCommandLine);
   out.put_count(host.command_line.size());
   for (const std::string& word : host.command_line) out.put_text(word);
+  if (host.branch_stack_depth != 0) {
+    out.begin(feature::kCpuPmuCapabilities);
+    out.put_count(1);
+    out.put_text("branches");
+    out.put_text(std::to_string(host.branch_stack_depth));
+  }
   if (host.pmus.empty()) return;
   out.begin(feature::kPmuMappings);
   out.put_count(host.pmus.size());
@@ -209,6 +216,12 @@ void take_host_feature(std::uint64_t number, OrderedCursor& in, HostInfo& host) 
   } else if (number == feature::kPmuMappings) {
     host.pmus.clear();
     take_each(in, in.u32(), [&](std::size_t) { host.pmus.push_back({in.u32(), take_text(in)}); });
+  } else if (number == feature::kCpuPmuCapabilities) {
+    take_each(in, in.u32(), [&](std::size_t) {
+      const std::string name = take_text(in);
+      const std::string value = take_text(in);
+      if (name == "branches") host.branch_stack_depth = parse_unsigned(value).value_or(0);
+    });
   }
   for (const TextFeature& text : kTextFeatures) {
     if (text.number == number) host.*text.field = take_text(in);

@@ -62,6 +62,9 @@ HostInfo describe_host(const Kernel& kernel) {
                 .architecture = kernel.architecture(),
                 .pmus = list_pmu_types(kernel)};
   describe_cpu(kernel, host);
+  host.branch_stack_depth =
+      parse_unsigned(read_trimmed(kernel, "/sys/bus/event_source/devices/cpu/caps/branches"))
+          .value_or(0);
   const std::string memory = kernel.read_file("/proc/meminfo").value_or("");
   const std::string_view total = proc_field(memory, "MemTotal");
   host.memory_kib = parse_unsigned(total.substr(0, total.find(' '))).value_or(0);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/perfdata/limits.hpp"
@@ -14,8 +15,8 @@ namespace pmuprof {
 namespace {
 
 constexpr std::size_t kSmallestPipeBuffer = std::size_t{256} * 1024;
-/// A multiple of every page size.
-constexpr std::size_t kReleaseStep = std::size_t{4} << 20;
+/// How often memory is let go of, and progress counted. A multiple of every page size.
+constexpr std::size_t kInputStep = std::size_t{2} << 20;
 
 UniqueFd open_input(const std::string& path) {
   UniqueFd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -32,8 +33,8 @@ UniqueFd open_input(const std::string& path) {
 
 }  // namespace
 
-Input::Input(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), fd_(open_input(path)) {
+Input::Input(const std::string& path, ReadProgress* progress)
+    : name_(path == "-" ? "standard input" : path), fd_(open_input(path)), progress_(progress) {
   if (isatty(fd_.get()) != 0)
     throw Error(name_ + " is a terminal, not a recording", "Name a recording with -i.");
   struct stat status{};
@@ -46,7 +47,7 @@ Input::Input(const std::string& path)
   fd_.reset();
   ahead_ = mapping_;
   at_end_ = true;
-  next_release_ = 2 * kReleaseStep;
+  if (progress_ != nullptr) progress_->opened += size;
 }
 
 Input::~Input() {
@@ -58,7 +59,6 @@ std::unique_ptr<Input> Input::from_mark() const {
   auto again = std::make_unique<Input>(mark_->ahead);
   again->position_ = mark_->position;
   again->mapping_ = mapping_;
-  if (!mapping_.empty()) again->next_release_ = 2 * kReleaseStep;
   return again;
 }
 
@@ -79,11 +79,19 @@ void Input::fill(std::uint64_t size) {
   ahead_ = Bytes(buffer_).first(held);
 }
 
-// A record that still waits for its turn is safe: its page comes back when it is touched.
-void Input::release_pages() {
-  const std::size_t step_start = position_ / kReleaseStep * kReleaseStep;
-  madvise(mapping_.data(), step_start - kReleaseStep, MADV_DONTNEED);
-  next_release_ = step_start + kReleaseStep;
+// A record that still waits for its turn is safe: its page comes back when it is touched. That is
+// why each step lets go of everything from the start.
+void Input::take_step() {
+  const std::size_t step_start = position_ / kInputStep * kInputStep;
+  next_step_ = step_start + kInputStep;
+  count_as_read(position_);
+  if (!mapping_.empty() && step_start > kInputStep)
+    madvise(mapping_.data(), step_start - kInputStep, MADV_DONTNEED);
+}
+
+void Input::count_as_read(std::uint64_t position) {
+  if (progress_ != nullptr && position > counted_)
+    progress_->read += position - std::exchange(counted_, position);
 }
 
 }  // namespace pmuprof

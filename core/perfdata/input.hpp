@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 #include "core/base/bytes.hpp"
 #include "core/base/pinned.hpp"
 #include "core/base/unique_fd.hpp"
+#include "core/perfdata/read_progress.hpp"
 
 namespace pmuprof {
 
@@ -16,7 +18,7 @@ namespace pmuprof {
 class Input : Pinned {
  public:
   /// "-" is standard input. Throws Error.
-  explicit Input(const std::string& path);
+  explicit Input(const std::string& path, ReadProgress* progress = nullptr);
   /// The bytes must outlive it.
   explicit Input(Bytes bytes) : name_("the recording"), ahead_(bytes), at_end_(true) {}
   ~Input();
@@ -31,8 +33,11 @@ class Input : Pinned {
   void advance(std::size_t size) {
     ahead_ = ahead_.subspan(size);
     position_ += size;
-    if (position_ >= next_release_) release_pages();
+    if (position_ >= next_step_) take_step();
   }
+
+  /// Counts all of it as read, with any part that holds no records.
+  void finish() { count_as_read(std::max<std::uint64_t>(position_, mapping_.size())); }
 
   /// Makes the input end after `size` more bytes. All of it must have been peeked at.
   void limit(std::size_t size) { ahead_ = ahead_.first(size); }
@@ -57,7 +62,8 @@ class Input : Pinned {
   };
 
   void fill(std::uint64_t size);
-  void release_pages();
+  void take_step();
+  void count_as_read(std::uint64_t position);
 
   std::string name_;
   UniqueFd fd_;
@@ -68,7 +74,9 @@ class Input : Pinned {
   Bytes ahead_;
   bool at_end_ = false;
   std::uint64_t position_ = 0;
-  std::uint64_t next_release_ = UINT64_MAX;
+  std::uint64_t next_step_ = 0;
+  ReadProgress* progress_ = nullptr;
+  std::uint64_t counted_ = 0;
 };
 
 }  // namespace pmuprof

@@ -41,6 +41,9 @@ MemoryLevel level_in_source(std::uint64_t word) {
   const unsigned flags = source_field(word, 5, 14);
   MemoryLevel level = kByNumber.at(source_field(word, 33, 4));
   if (level == kUnknown) level = level_in_source_flags(flags);
+  // Zen 2 and 3 do not tell the L3 from a sibling's cache behind it, so the kernel sets both flags.
+  constexpr unsigned kL3OrSibling = PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1;
+  if ((flags & kL3OrSibling) == kL3OrSibling) level = kL3;
   if (source_field(word, 37, 1) != 0) {
     if (level == kRam) return kRemoteRam;
     if (level <= kMemorySideCache) return kRemoteCache;

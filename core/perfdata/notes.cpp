@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedEvent, name, leader, uni
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostInfo, hostname, os_release, recorder_version,
                                                 architecture, cpu_description, cpu_id,
                                                 cpus_available, cpus_online, memory_kib,
-                                                command_line, pmus)
+                                                command_line, pmus, branch_stack_depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClockReference, clock_id, clock_time, wall_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TraceNotes, source, exact, function)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordingPlan, command, timer_periods, counter_span,

@@ -38,11 +38,11 @@ bool is_word_aligned(Record record) {
 
 class Reader::State {
  public:
-  explicit State(std::unique_ptr<Input> input)
+  State(std::unique_ptr<Input> input, ReadProgress* progress)
       : head_(read_file_head(*input, info_)),
         file_(&files_.emplace_back(std::move(input), head_.order)),
         placer_(read_opening(), info_records_.event_index(), head_.order) {
-    if (head_.is_directory) open_other_files();
+    if (head_.is_directory) open_other_files(progress);
   }
 
   [[nodiscard]] const RecordingInfo& info() const { return info_; }
@@ -111,9 +111,9 @@ class Reader::State {
   }
 
   /// The first file is not searched, and so is read first: it has the maps that predate all else.
-  void open_other_files() {
+  void open_other_files(ReadProgress* progress) {
     for (const std::string& path : data_files_beside(name()))
-      files_.emplace_back(std::make_unique<Input>(path), head_.order).look_ahead(placer_);
+      files_.emplace_back(std::make_unique<Input>(path, progress), head_.order).look_ahead(placer_);
     knows_times_ = files_.size() > 1;
   }
 
@@ -255,10 +255,11 @@ class Reader::State {
   RecordTally tally_;
 };
 
-Reader::Reader(const std::string& path)
-    : state_(std::make_unique<State>(std::make_unique<Input>(head_file_of(path)))) {}
+Reader::Reader(const std::string& path, ReadProgress* progress)
+    : state_(std::make_unique<State>(std::make_unique<Input>(head_file_of(path), progress),
+                                     progress)) {}
 Reader::Reader(Bytes recording)
-    : state_(std::make_unique<State>(std::make_unique<Input>(recording))) {}
+    : state_(std::make_unique<State>(std::make_unique<Input>(recording), nullptr)) {}
 Reader::~Reader() = default;
 
 const RecordingInfo& Reader::info() const { return state_->info(); }

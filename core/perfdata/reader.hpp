@@ -12,6 +12,8 @@
 
 namespace pmuprof {
 
+struct ReadProgress;
+
 /// A record as a Reader delivers it, aligned to 8 bytes.
 struct Item {
   Record record;
@@ -47,7 +49,7 @@ struct StorageFacts {
 class Reader : Pinned {
  public:
   /// "-" is standard input. Throws Error if it is no recording or has no events.
-  explicit Reader(const std::string& path);
+  explicit Reader(const std::string& path, ReadProgress* progress = nullptr);
   /// The bytes must outlive it.
   explicit Reader(Bytes recording);
   ~Reader();

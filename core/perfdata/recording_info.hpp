@@ -45,6 +45,7 @@ struct HostInfo {
   std::uint64_t memory_kib = 0;
   std::vector<std::string> command_line;
   std::vector<PmuMapping> pmus;
+  std::uint64_t branch_stack_depth = 0;  ///< How many branches the CPU remembers.
 };
 
 /// What one counter of a timer-led group followed, and so what a delta spans.

@@ -8,8 +8,8 @@
 
 namespace pmuprof {
 
-Survey survey_recording(const std::string& path) {
-  Reader reader(path);
+Survey survey_recording(const std::string& path, ReadProgress* progress) {
+  Reader reader(path, progress);
   AmountTracker tracker(reader.info().events);
   Survey survey{.path = path, .events = std::vector<EventSurvey>(reader.info().events.size())};
   while (const Item* item = reader.next()) {

@@ -26,6 +26,6 @@ struct Survey {
 };
 
 /// Reads all of it. Throws Error as a Reader does.
-Survey survey_recording(const std::string& path);
+Survey survey_recording(const std::string& path, ReadProgress* progress = nullptr);
 
 }  // namespace pmuprof

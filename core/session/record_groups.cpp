@@ -56,16 +56,13 @@ class GroupChooser {
  private:
   std::uint64_t allowed_frequency(const SystemFiles& files) {
     const std::uint64_t wanted = options_->frequency.value_or(RecordOptions::kDefaultFrequency);
-    const std::string limit_text =
-        files.read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
-    const std::uint64_t limit =
-        std::min(parse_unsigned(trim(limit_text)).value_or(wanted), kSecond / kShortestTimerPeriod);
+    const std::uint64_t limit = highest_frequency(files);
     if (wanted <= limit || options_->period) return wanted;
     warnings_->push_back(
         {"frequency-lowered", fmt::format("sampling at {} Hz, not {}: the kernel allows no more "
                                           "(kernel.perf_event_max_sample_rate)",
                                           limit, wanted)});
-    return std::max<std::uint64_t>(limit, 1);
+    return limit;
   }
 
   Event admitted(const Event& event) {
@@ -179,9 +176,9 @@ class GroupChooser {
     if (missing.empty()) return;
     const bool no_counters = std::none_of(weights_.begin(), weights_.end(), uses_core_counter);
     warnings_->push_back(
-        {"weights-missing", no_counters
-                                ? "this machine has no hardware counters; `pmuprof doctor` says why"
-                                : "this machine does not count " + join(missing, " or ")});
+        {"weights-missing",
+         no_counters ? "the recording machine has no hardware counters; `pmuprof doctor` says why"
+                     : "the recording machine does not count " + join(missing, " or ")});
   }
 
   std::vector<Event> make_timers() {
@@ -261,6 +258,13 @@ class GroupChooser {
 };
 
 }  // namespace
+
+std::uint64_t highest_frequency(const SystemFiles& files) {
+  constexpr std::uint64_t kOfTimers = kSecond / kShortestTimerPeriod;
+  const std::string limit =
+      files.read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
+  return std::clamp<std::uint64_t>(parse_unsigned(trim(limit)).value_or(kOfTimers), 1, kOfTimers);
+}
 
 std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptions& options,
                                                EventTrial& trial, Warnings& warnings) {

@@ -1,6 +1,7 @@
 // Which groups a recording opens, and how often they sample.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -19,7 +20,14 @@ struct SampledGroup {
   std::vector<Cpu> cpus;
   /// The members whose samples are kept only if they are of a memory access, and the least latency.
   std::map<std::size_t, std::uint64_t> access_filters;
+
+  [[nodiscard]] bool can_run_on(Cpu cpu) const {
+    return cpus.empty() || std::ranges::count(cpus, cpu) > 0;
+  }
 };
+
+/// The most samples a second that the kernel allows.
+std::uint64_t highest_frequency(const SystemFiles& files);
 
 /// Every group has been tried on this machine. Fallbacks are added to `warnings`.
 std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptions& options,

@@ -7,8 +7,10 @@
 
 namespace pmuprof {
 
-TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system)
-    : reader_(path), symbolizer_(system, options_while_reading(reader_.info(), path, symfs)) {
+TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system,
+                     ReadProgress* progress)
+    : reader_(path, progress),
+      symbolizer_(system, options_while_reading(reader_.info(), path, symfs)) {
   while ((first_item_ = reader_.next()) != nullptr) {
     const std::uint32_t type = first_item_->record.type();
     if (type < user_record::kFirst || type == user_record::kAuxtrace) break;

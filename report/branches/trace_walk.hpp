@@ -47,7 +47,8 @@ struct TraceTally {
 class TraceWalk : BranchSink {
  public:
   /// Throws Error if the file holds no branches.
-  TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system);
+  TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system,
+            ReadProgress* progress);
 
   /// Shows `visitor` what the next record holds. False at the end.
   bool advance(TraceVisitor& visitor);

@@ -19,7 +19,7 @@ class MemoryLoader final : public MemorySink {
   MemoryLoader(const LoadOptions& load, MemoryOptions options, const SystemFiles& system)
       : options_(std::move(options)),
         ranges_(ranges_asked_for(load)),
-        reader_(load.path),
+        reader_(load.path, load.progress),
         symbolizer_(system, options_while_reading(info(), load.path, load.symfs)),
         decoder_(info(), *this),
         amounts_(info().events) {

@@ -67,8 +67,9 @@ void ChainCompleter::read_lbr_stack() {
     // A chain holds an address after each call.
     if (call.from != Address{}) chain_.push_back(raw(call.from) + 1);
   }
-  constexpr std::size_t kLbrDepth = 32;
-  if (calls.size() >= kLbrDepth) mark_truncated(chain_);
+  constexpr std::size_t kUsualDepth = 32;
+  const std::uint64_t depth = info_->host.branch_stack_depth;
+  if (calls.size() >= (depth != 0 ? depth : kUsualDepth)) mark_truncated(chain_);
   sample_.callchain = chain_;
 }
 

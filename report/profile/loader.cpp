@@ -26,12 +26,12 @@
 namespace pmuprof {
 namespace {
 
-TimeRange span_of_samples(const std::string& path) {
-  if (path == "-") {
+TimeRange span_of_samples(const LoadOptions& options) {
+  if (options.path == "-") {
     throw UsageError("--time with percentages reads its input twice, so it needs a file",
                      "Give the times in seconds, or save the recording first.");
   }
-  Reader reader(path);
+  Reader reader(options.path, options.progress);
   TimeRange span{.first = TimeRange{}.last, .last = 0};
   while (const Item* item = reader.next()) {
     if (!item->record.is_sample()) continue;
@@ -50,7 +50,7 @@ class ProfileLoader : Pinned {
       : options_(options),
         slices_(slices),
         ranges_(ranges_asked_for(options)),
-        reader_(options.path),
+        reader_(options.path, options.progress),
         profile_(empty_profile(options.path, reader_.info())),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.symfs),
@@ -168,7 +168,7 @@ class ProfileLoader : Pinned {
 
 std::vector<TimeRange> ranges_asked_for(const LoadOptions& options) {
   const bool relative = is_relative_time(options.time);
-  return parse_time_ranges(options.time, relative ? span_of_samples(options.path) : TimeRange{});
+  return parse_time_ranges(options.time, relative ? span_of_samples(options) : TimeRange{});
 }
 
 void take_reader_summary(const Reader& reader, Profile& profile) {

@@ -11,6 +11,7 @@ namespace pmuprof {
 class Reader;
 class SystemFiles;
 class TimeSlices;
+struct ReadProgress;
 
 /// What must be decided for each sample. All else is left to the views.
 struct LoadOptions {
@@ -24,6 +25,7 @@ struct LoadOptions {
   bool inlined = false;             ///< ...and, in a file with stacks, its inlined frames.
   bool inlined_for_filter = false;  ///< Its inlined frames in any file, for `-S` to match.
   AttributionMode attribution = AttributionMode::kAuto;
+  ReadProgress* progress = nullptr;
 };
 
 /// `system` tells of the running kernel, for its symbols. `slices`, if given, are filled too.

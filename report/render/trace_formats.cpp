@@ -30,7 +30,7 @@ void check_trace_view(const TraceViewOptions& options) {
 
 Warnings show_trace(const TraceViewOptions& options, const SystemFiles& system, std::ostream& out) {
   check_trace_view(options);
-  TraceWalk walk(options.path, options.symfs, system);
+  TraceWalk walk(options.path, options.symfs, system, options.progress);
   TraceOutput output(out, options.style);
   Warnings warnings = write_trace_view(options, walk, output);
   output.flush();
@@ -38,7 +38,7 @@ Warnings show_trace(const TraceViewOptions& options, const SystemFiles& system, 
 }
 
 std::string summarize_trace(const TraceViewOptions& options, const SystemFiles& system) {
-  TraceWalk walk(options.path, options.symfs, system);
+  TraceWalk walk(options.path, options.symfs, system, options.progress);
   return edges_summary(walk, options.style);
 }
 

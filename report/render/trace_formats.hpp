@@ -12,6 +12,7 @@
 namespace pmuprof {
 
 class SystemFiles;
+struct ReadProgress;
 
 enum class TraceView : std::uint8_t { kList, kCalls, kEdges };
 enum class TraceFormat : std::uint8_t { kText, kJson, kPerfetto };
@@ -23,6 +24,7 @@ struct TraceViewOptions {
   std::optional<TraceView> view;
   TraceFormat format = TraceFormat::kText;
   TextStyle style;
+  ReadProgress* progress = nullptr;
 };
 
 /// Throws UsageError if the format cannot show the view.

@@ -37,7 +37,7 @@ class ScriptWriter : Pinned {
  public:
   ScriptWriter(const ScriptOptions& options, const SystemFiles& system)
       : ranges_(ranges_asked_for(options.load)),
-        reader_(options.load.path),
+        reader_(options.load.path, options.load.progress),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.load.symfs),
         symbolizer_(system,

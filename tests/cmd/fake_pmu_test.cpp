@@ -1,4 +1,6 @@
 // record and report on counters that the host may lack, against the fake kernel's known truth.
+#include <algorithm>
+
 #include "tests/fake/fake_kernel.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"
@@ -98,6 +100,31 @@ TEST_CASE("misses on both kinds of core of a hybrid CPU add up", "[fake-pmu]") {
   program.threads[1].migrate_every = 130 * kMillisecond;
   FakeKernel kernel(machine, program);
   FakeRecording(kernel, flags).check_blame();
+}
+
+TEST_CASE("chosen CPUs of both kinds each get the groups that can run there", "[fake-pmu]") {
+  Program program = two_threads_of_misses();
+  program.threads[0].cpu = Cpu{0};
+  program.threads[1].cpu = Cpu{2};
+  FakeKernel kernel(on_old_or_new_kernel(alder_lake()));
+  const std::string pid = std::to_string(raw(kernel.run_in_background(program)));
+  const ScratchDir scratch;
+  const Outcome outcome =
+      pmuprof_on(kernel, {"record", "-o", scratch / "a", "-p", pid, "-C", "0,2"});
+  INFO(outcome.err);
+  REQUIRE(outcome.code == 0);
+  CHECK(report_json(scratch / "a", {"--weight", "cache-misses"})["weight_total"].number() ==
+        Approx(kernel.truth().count("cache-misses")).epsilon(0.05));
+}
+
+TEST_CASE("the highest frequency is the kernel's limit", "[fake-pmu]") {
+  FakeKernel kernel(skylake_server(), cache_and_branch_program(kMillisecond, 20 * kMillisecond));
+  const JsonValue profile = FakeRecording(kernel, {"-F", "max", "-e", "cycles"}).report("cycles");
+  CHECK(!profile.warns("frequency-lowered"));
+  const std::string limit = kernel.read_file("/proc/sys/kernel/perf_event_max_sample_rate").value();
+  CHECK(std::ranges::any_of(kernel.open_log(), [&](const auto& open) {
+    return open.attr.freq != 0 && open.attr.sample_freq == std::stoull(limit);
+  }));
 }
 
 TEST_CASE("a cpuset of one type of core keeps nothing from working", "[fake-pmu]") {

@@ -78,6 +78,21 @@ TEST_CASE("frame pointers give the callers", "[record]") {
   CHECK_CONTAINS(folded.out, ";main;first_spin ");
 }
 
+TEST_CASE("report takes perf's long form of -g", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "pmuprof record -g containers 3").code == 0);
+  const auto report = [&](const std::string& flags) {
+    return shell(scratch.path(), "pmuprof report " + flags);
+  };
+  const std::string long_form = report("-n -g graph,5,callee").out;
+  CHECK(long_form == report("-g callee --percent-limit 5").out);
+  CHECK(long_form != report("-g callee").out);
+  CHECK(long_form != report("--percent-limit 5").out);
+  CHECK_CONTAINS(report("-g folded").err, "--format folded");
+  CHECK(report("-g fractal").code == 2);
+}
+
 TEST_CASE("attaching finds the threads and maps that are already there", "[record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;

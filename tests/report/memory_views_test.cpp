@@ -46,6 +46,7 @@ TEST_CASE("data sources are read in the old fields and the new", "[memory]") {
   CHECK(level(0x3a'0000'0042) == "remote RAM");
   CHECK(level(0x28'0000'0042) == "remote cache");
   CHECK(level(0x12'0000'0022) == "CXL");
+  CHECK(level(0x16'0000'8842) == name_of(MemoryLevel::kL3));  // Zen 3's, or a sibling's cache.
   CHECK(decode_data_source(0x0080'0842).snoop == SnoopOutcome::kModified);
   CHECK(decode_data_source(0x106'5010'0842).tlb == TlbOutcome::kMiss);
 }

@@ -215,9 +215,15 @@ TEST_CASE("an LBR call stack becomes the user part of a chain", "[unwind]") {
   CHECK(Chain(chain.begin(), chain.end()) ==
         Chain{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0x221, 0x121});
 
-  calls.resize(32, calls.back());
-  item.sample.branches = calls;
-  CHECK(is_marked_truncated(completer.complete(item).callchain));
+  const auto is_truncated_at = [&](std::size_t depth) {
+    calls.resize(depth, calls.front());
+    item.sample.branches = calls;
+    return is_marked_truncated(completer.complete(item).callchain);
+  };
+  CHECK(is_truncated_at(32));
+  CHECK(!is_truncated_at(16));
+  info.host.branch_stack_depth = 16;
+  CHECK(is_truncated_at(16));
 }
 
 TEST_CASE("under pressure stacks are shortened, then samples dropped, then maps", "[unwind]") {

@@ -64,7 +64,7 @@ RecordingInfo timer_group_info() {
   RecordingInfo info{
       .events = {{.attr = attr, .ids = {EventId{1}}, .name = "tick", .unit = "ms", .scale = 1e-6},
                  {.attr = attr, .ids = {EventId{2}}, .name = "faults"}},
-      .host = {.hostname = "here"},
+      .host = {.hostname = "here", .branch_stack_depth = 16},
       .plan = RecordingPlan{.command = {"make", "\xff"}, .timer_periods = {{1000, 1300}, {}}}};
   info.events[1].attr.config = PERF_COUNT_SW_PAGE_FAULTS;
   return info;
@@ -118,6 +118,7 @@ TEST_CASE("a recording reads before and after it is finished", "[perfdata]") {
   writer.finish({.counts = {std::nullopt, FinalCount{31, 5, 4}}, .cpu_time = 9});
   const FileContents late = read_contents(dir / "a");
   CHECK(late.warnings.empty());
+  CHECK(late.info.host.branch_stack_depth == 16);
   CHECK(late.info.totals.value().counts[1].value().running == 4);
   CHECK_FALSE(late.info.totals.value().counts[0]);
   CHECK(late.info.totals.value().cpu_time == Nanos{9});
