@@ -3,7 +3,6 @@
 
 import argparse
 import itertools
-import json
 import os
 import statistics
 import subprocess
@@ -12,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-PMUPROF = str(Path("build/pmuprof").resolve())
-WORKLOADS = Path("build/workloads").resolve()
+from measuring import PMUPROF, summary_of, workload
+
 BUILD_ID_NOTE = b"\4\0\0\0\x14\0\0\0\3\0\0\0GNU\0"
 MOST_GROWTH_MB = 4
 MOST_GROWTH_DESCRIPTORS = 16
@@ -21,7 +20,7 @@ MOST_GROWTH_DESCRIPTORS = 16
 
 def run_new_build(program: str, number: int, arguments: list[str]) -> None:
     """Runs a copy that has a build id of its own, and deletes it at once."""
-    image = bytearray((WORKLOADS / program).read_bytes())
+    image = bytearray(Path(workload(program)).read_bytes())
     at = image.index(BUILD_ID_NOTE) + len(BUILD_ID_NOTE)
     image[at:at + 20] = os.urandom(20)
     path = Path(f"{program}-{number % 100}").resolve()
@@ -33,7 +32,7 @@ def run_new_build(program: str, number: int, arguments: list[str]) -> None:
 
 def churn(seconds: float) -> None:
     end = time.monotonic() + seconds
-    lifecycle = str(WORKLOADS / "lifecycle")
+    lifecycle = workload("lifecycle")
     for turn in itertools.count():
         if time.monotonic() > end:
             print(turn)
@@ -71,8 +70,7 @@ def soak(seconds: float, path: Path) -> bool:
         turns = recorder.communicate()[0]
     if recorder.returncode != 0:
         raise RuntimeError("the recording failed")
-    report = json.loads(subprocess.check_output(
-        [PMUPROF, "report", "-i", str(path), "--format=json", "--sort=comm"]))
+    report = summary_of(str(path))
     print(f"{seconds:.0f} s, {2 * int(turns)} binaries, {report['samples']} samples, "
           f"{report['lost']} lost, {path.stat().st_size / 1e6:.0f} MB written")
     return all([stays_flat("resident MB", [r[0] for r in readings], MOST_GROWTH_MB),

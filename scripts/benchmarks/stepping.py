@@ -1,35 +1,24 @@
 #!/usr/bin/env python3
 """A step trace must be 3 times faster than a naive single-stepper, and trace `walk` within 3 s."""
 
-import statistics
-import subprocess
+import os
 import sys
-import time
+
+from measuring import PMUPROF, in_scratch_folder, median_costs, workload
 
 ROUNDS = 3
-STEP = ["build/pmuprof", "trace", "--source", "step", "-o", "build/stepping.data"]
-NAIVE = ["build/workloads/naive_stepper", "/dev/null"]
-PROGRAMS = [["build/workloads/sorts"]]
-
-
-def seconds(words: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+STEP = [PMUPROF, "trace", "--source", "step"]
+NAIVE = [workload("naive_stepper"), os.devnull]
 
 
 def main() -> int:
-    walk = [*STEP, "--function", "walk", "build/workloads/branches", "1001"]
-    walk_time = statistics.median(seconds(walk) for _ in range(ROUNDS))
-    print(f"--function walk of branches 1001: {walk_time:.2f} s")
-    passed = walk_time < 3
-    for program in PROGRAMS:
-        # They take turns, so that the machine's load falls on both alike.
-        rounds = [(seconds(STEP + program), seconds(NAIVE + program)) for _ in range(ROUNDS)]
-        ours, naive = (statistics.median(times) for times in zip(*rounds))
-        print(f"{' '.join(program)}: {ours:.2f} s, naive {naive:.2f} s, {naive / ours:.1f} times")
-        passed = passed and naive >= 3 * ours
-    return 0 if passed else 1
+    with in_scratch_folder():
+        [walk] = median_costs([[*STEP, "--function", "walk", workload("branches"), "1001"]], ROUNDS)
+        ours, naive = median_costs([[*STEP, workload("sorts")], [*NAIVE, workload("sorts")]], ROUNDS)
+    print(f"--function walk of branches 1001: {walk.seconds:.2f} s")
+    print(f"sorts: {ours.seconds:.2f} s, naive {naive.seconds:.2f} s, "
+          f"{naive.seconds / ours.seconds:.1f} times")
+    return 0 if walk.seconds < 3 and naive.seconds >= 3 * ours.seconds else 1
 
 
 if __name__ == "__main__":

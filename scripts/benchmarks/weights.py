@@ -2,9 +2,7 @@
 """How close the weights of page faults come to the truth, beside plain deltas and perf."""
 
 import json
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -12,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from measuring import PMUPROF, require_perf, run, workload
+
 Rows = list[dict[str, Any]]
-PMUPROF = "build/pmuprof"
-WORKLOADS = "build/workloads/"
 PYTHON_JOB = """
 import json, re
 for _ in range(3):
@@ -23,10 +21,6 @@ for _ in range(3):
     words = sorted(re.findall(r"[0-9]{4,}", text))
     json.loads(text)
 """
-
-
-def run(*words: str) -> str:
-    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
 class Bench:
@@ -55,7 +49,7 @@ class Bench:
         print("turn, µs   auto, 1 thread   auto, 2 threads   auto with -g   perf   (load_data's share)")
         shares = []
         for turn in (50000, 5000, 1000, 500, 250, 125):
-            command = [WORKLOADS + "phases", str(turn), "3"]
+            command = [workload("phases"), str(turn), "3"]
             for words in (command, [*command, "2"], ["-g", *command]):
                 self.record(*words)
                 shares.append(field(self.rows(), "load_data"))
@@ -65,7 +59,7 @@ class Bench:
 
     def locking(self) -> bool:
         def time_share(frequency: str) -> float:
-            self.record("-F", frequency, WORKLOADS + "phases", "500", "3")
+            self.record("-F", frequency, workload("phases"), "500", "3")
             return field(self.rows(), "load_data", "time_percent")
 
         reference = time_share("7919")
@@ -77,7 +71,7 @@ class Bench:
         """How far each row of each run is off, and its stated error. Every other run has stacks."""
         offs, errors, plain_offs = [], [], []
         for seed in range(runs):
-            printed = self.record(*["-g"] * (seed % 2), WORKLOADS + "turns", mode, "3", str(seed))
+            printed = self.record(*["-g"] * (seed % 2), workload("turns"), mode, "3", str(seed))
             truth = Counter({line.split()[0]: int(line.split()[1]) for line in printed.splitlines()})
             rows, plain = self.rows(), self.rows("delta")
             for name, faults in truth.items():
@@ -98,7 +92,7 @@ class Bench:
         return max(self.turns("equal", 4)[0]) <= 5
 
     def short_threads(self) -> bool:
-        command = [WORKLOADS + "lifecycle", "short-threads", "600", "2000"]
+        command = [workload("lifecycle"), "short-threads", "600", "2000"]
 
         def samples(*recorder: str) -> float:
             run(*recorder, "record", "-o", self.file, *command)
@@ -154,9 +148,7 @@ def distance(rows: Rows, truth: Rows, column: str) -> float:
 
 
 def main() -> int:
-    if shutil.which("perf") is None:
-        print("perf is not installed; run scripts/setup test", file=sys.stderr)
-        return 1
+    require_perf()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         parts: list[Callable[[], bool]] = [bench.phases, bench.locking, bench.uneven, bench.equal,
