@@ -123,7 +123,7 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
                     "mkdir disk; unshare -Urm sh -c "
                     "'mount -t tmpfs -o size=32k none disk && bash record.sh'");
     CHECK_CONTAINS(outcome.err, "No space left");
-    CHECK_CONTAINS(outcome.err, "free some space");
+    CHECK_CONTAINS(outcome.err, "Free some space");
   }
   INFO(flags << outcome.err);
   CHECK(outcome.code == 125);
