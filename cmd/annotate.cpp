@@ -35,6 +35,7 @@ class AnnotateCommand final : public Subcommand {
     if (symbols_.empty() && view_.filter.symbols.size() == 1)
       std::swap(symbols_, view_.filter.symbols);
     const Console& console = context.console;
+    load_.callers = false;
     ReadMeter meter(console, {&load_.path, 1});
     load_.progress = meter.progress();
     const Profile profile = load_profile(load_, *context.kernel);

@@ -38,6 +38,7 @@ class DiffCommand final : public Subcommand {
     const Console& console = context.console;
     settle_files();
     load_.inlined_for_filter = !view_.filter.symbols.empty();
+    load_.callers = format_ == DiffFormat::kSvg;
     ReadMeter meter(console, files_);
     load_.progress = meter.progress();
     const auto load = [&](const std::string& path) {

@@ -55,6 +55,7 @@ class ReportCommand final : public Subcommand {
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
     load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
+    load_.callers = view_.rows.children || shows_stacks();
     load_.inlined = inlined_ && shows_stacks();
     load_.inlined_for_filter = inlined_ && !view_.filter.symbols.empty();
     if (!to_file()) render_.style = output_style(console);

@@ -12,8 +12,7 @@ auto alias_rank(const Symbol& symbol) {
                     symbol.binding, symbol.name.size(), symbol.name);
 }
 
-bool symbol_precedes(const Symbol& a, const Symbol& b) {
-  if (a.start != b.start) return a.start < b.start;
+bool precedes_at_one_start(const Symbol& a, const Symbol& b) {
   if (a.open_ended != b.open_ended) return b.open_ended;
   if (a.size != b.size) return a.size > b.size;
   return alias_rank(a) < alias_rank(b);
@@ -22,12 +21,18 @@ bool symbol_precedes(const Symbol& a, const Symbol& b) {
 }  // namespace
 
 SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
-  std::ranges::sort(symbols, symbol_precedes);
-  symbols_.reserve(symbols.size());
-  enclosing_.reserve(symbols.size());
+  // Sorting their places moves a third of the bytes.
+  std::vector<std::pair<std::uint64_t, const Symbol*>> order;
+  order.reserve(symbols.size());
   for (const Symbol& symbol : symbols) {
-    if (symbol.size != 0) add(symbol);
+    if (symbol.size != 0) order.emplace_back(symbol.start, &symbol);
   }
+  std::ranges::stable_sort(order, [](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : precedes_at_one_start(*a.second, *b.second);
+  });
+  symbols_.reserve(order.size());
+  enclosing_.reserve(order.size());
+  for (const auto& [start, symbol] : order) add(*symbol);
 }
 
 void SymbolTable::add(const Symbol& symbol) {

@@ -1,7 +1,6 @@
 #include "symbolize/symbolizer.hpp"
 
 #include <deque>
-#include <map>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -18,6 +17,11 @@ struct Symbolizer::State {
     Function function;
     std::string_view symbol;
     std::optional<std::string> name;
+  };
+
+  using FunctionKey = std::tuple<ModuleId, std::uint64_t, std::uint64_t, std::string_view>;
+  struct HashOfStart {
+    std::size_t operator()(const FunctionKey& key) const noexcept { return std::get<1>(key) + raw(std::get<0>(key)); }
   };
 
   State(const SystemFiles& system, SymbolizerOptions options)
@@ -43,7 +47,7 @@ struct Symbolizer::State {
   std::deque<ModuleNames> modules;
   std::deque<FunctionEntry> functions;
   std::unordered_map<std::string, std::vector<ModuleId>> modules_by_path;
-  std::map<std::tuple<ModuleId, std::uint64_t, std::uint64_t, std::string_view>, FunctionId> ids;
+  std::unordered_map<FunctionKey, FunctionId, HashOfStart> ids;
 };
 
 Symbolizer::Symbolizer(const SystemFiles& system, SymbolizerOptions options)

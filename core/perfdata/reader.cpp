@@ -180,7 +180,7 @@ class Reader::State {
     return prepare(*placed, {});
   }
 
-  void queue(TimedRecord timed) {
+  [[gnu::always_inline]] void queue(TimedRecord timed) {
     // The kernel stamps a loss just after the record that it precedes, whose deltas span it. Our
     // own recorder has put that right already.
     constexpr Nanos kLossStampDelay = 20 * kMicrosecond;
@@ -203,7 +203,7 @@ class Reader::State {
   }
 
   /// Fills the item. False if the record is a damaged sample.
-  bool prepare(const TimedRecord& due, Bytes payload) {
+  [[gnu::always_inline]] bool prepare(const TimedRecord& due, Bytes payload) {
     item_.record = due.record;
     item_.event = due.tag;
     item_.time = due.time;

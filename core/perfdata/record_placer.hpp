@@ -23,15 +23,11 @@ class RecordPlacer {
 
   /// The record in the host's order, valid until the next call and tagged with its event. Nothing
   /// for a sample of no known event.
-  std::optional<TimedRecord> place(Record record) {
+  [[gnu::always_inline]] std::optional<TimedRecord> place(Record record) {
     const std::optional<std::size_t> known = event_of(record);
     if (!known && record.is_sample()) return std::nullopt;
     const std::size_t event = known.value_or(0);
-    if (order_ == ByteOrder::kBig) {
-      swapped_.assign(record.bytes().begin(), record.bytes().end());
-      swap_kernel_record(events_[event].attr, swapped_);
-      record = Record(swapped_);
-    }
+    if (order_ == ByteOrder::kBig) record = swap(record, event);
     const Nanos time = layouts_[event].time(record);
     return TimedRecord{.time = time == kEndOfTime ? 0 : time,
                        .record = record,
@@ -44,6 +40,12 @@ class RecordPlacer {
   }
 
  private:
+  [[gnu::noinline]] Record swap(Record record, std::size_t event) {
+    swapped_.assign(record.bytes().begin(), record.bytes().end());
+    swap_kernel_record(events_[event].attr, swapped_);
+    return Record(swapped_);
+  }
+
   std::optional<std::size_t> event_of(Record record) {
     if (layouts_.size() == 1) return 0;
     const EventId id = layouts_.front().id(record);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -24,7 +25,18 @@ class RecordStream {
   RecordStream(Input& input, ByteOrder order) : input_(&input), order_(order) {}
 
   /// False at the end, or at the first thing that is no whole record. Throws Error past a limit.
-  bool next(StoredRecord& stored);
+  bool next(StoredRecord& stored) {
+    // Nearly every record is the kernel's, and lies ready in the input.
+    const Bytes ahead = input_->peek(0);
+    const std::optional<Record> record = Record::first_of(ahead);
+    if (!record || record->type() >= user_record::kFirst || decompressor_ || order_ != ByteOrder::kLittle)
+      return next_of_any_kind(stored);
+    __builtin_prefetch(&ahead[std::min(kPrefetchDistance, ahead.size() - 1)]);
+    stored = {.record = *record, .is_stable = input_->is_stable()};
+    input_->advance(record->size());
+    ++count_;
+    return true;
+  }
 
   /// How many records it has given.
   [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -33,6 +45,9 @@ class RecordStream {
   [[nodiscard]] const std::string& why_partial() const { return why_partial_; }
 
  private:
+  static constexpr std::size_t kPrefetchDistance = 2048;
+
+  bool next_of_any_kind(StoredRecord& stored);
   bool next_in_input(StoredRecord& stored);
   Record in_host_order(Bytes record);
   bool stop(const char* fault);

@@ -9,6 +9,7 @@ namespace pmuprof {
 namespace {
 
 constexpr std::uint64_t kEitherWeight = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+constexpr std::uint64_t kUsualFields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN;
 
 bool selects(const perf_event_attr& attr, std::uint64_t fields) {
   return (attr.sample_type & fields) != 0;
@@ -30,15 +31,24 @@ class SampleParser {
     parse_identity();
     sample_.read = has(PERF_SAMPLE_READ) ? read_block() : ReadBlock();
     sample_.callchain = in_.array<std::uint64_t>(word(PERF_SAMPLE_CALLCHAIN));
+    if (has(~kUsualFields)) {
+      parse_rest(empty_branch_stack_has_index);
+    } else {
+      fields_ = 0;  // As a constant, it lets the compiler reduce this call to clearing the fields.
+      parse_rest(false);
+    }
+    return in_.ok();
+  }
+
+ private:
+  void parse_rest(bool empty_branch_stack_has_index) {
     sample_.raw = in_.bytes(has(PERF_SAMPLE_RAW) ? in_.u32() : 0);
     parse_branches(empty_branch_stack_has_index);
     sample_.user_registers = registers(PERF_SAMPLE_REGS_USER, attr_.sample_regs_user);
     sample_.user_stack = stack();
     parse_details();
-    return in_.ok();
   }
 
- private:
   [[nodiscard]] bool has(std::uint64_t field) const { return (fields_ & field) != 0; }
   std::uint64_t word(std::uint64_t field) { return has(field) ? in_.u64() : 0; }
 
@@ -210,12 +220,10 @@ class SampleEncoder {
 
 }  // namespace
 
-bool parse_sample(const perf_event_attr& attr, Record record, Sample& sample) {
+[[gnu::flatten]] bool parse_sample(const perf_event_attr& attr, Record record, Sample& sample) {
   // When a driver supplies no branch stack at all, the kernel leaves the index out as well.
-  for (const bool empty_branch_stack_has_index : {true, false}) {
-    if (SampleParser(attr, record, sample).parse(empty_branch_stack_has_index)) return true;
-  }
-  return false;
+  return SampleParser(attr, record, sample).parse(true) ||
+         SampleParser(attr, record, sample).parse(false);
 }
 
 void encode_sample(const perf_event_attr& attr, const Sample& sample, ByteBuffer& out) {

@@ -22,42 +22,18 @@ void TimeOrder::push(Nanos time, Record record, std::uint32_t tag) {
   add({.time = time, .record = copy, .tag = tag, .block = filling_});
 }
 
-void TimeOrder::push_borrowed(Nanos time, Record record, std::uint32_t tag) {
-  add({.time = time, .record = record.bytes().data(), .tag = tag, .block = kBorrowed});
-}
-
-std::optional<TimedRecord> TimeOrder::pop(Nanos limit) {
-  if (open_run_ != entries_.size()) close_run();
-  if (runs_.empty() || runs_.front().time > limit) return std::nullopt;
-
-  Run& run = runs_.front();
-  const Entry& entry = entries_[run.next++];
-  if (run.next == run.end) {
-    run = runs_.back();
-    runs_.pop_back();
-  } else {
-    run.time = entries_[run.next].time;
-  }
-  sink_first_run();
-  --size_;
-
-  if (entry.block != kBorrowed && --blocks_[entry.block].records == 0) {
-    blocks_[entry.block].used = 0;
-    if (entry.block != filling_) free_blocks_.push_back(entry.block);
-  }
-  const Record record({entry.record, load<perf_event_header>(entry.record).size});
-  return TimedRecord{.time = entry.time, .record = record, .tag = entry.tag};
-}
-
-void TimeOrder::add(const Entry& entry) {
+void TimeOrder::prepare_to_add(Nanos time) {
   if (open_run_ == entries_.size()) {
     if (entries_.size() > (2 * size_) + kReleasedEntriesKept) drop_released_entries();
-  } else if (entry.time < entries_.back().time) {
+  } else if (time < entries_.back().time) {
     close_run();
   }
-  entries_.push_back(entry);
-  newest_ = std::max(newest_, entry.time);
-  ++size_;
+}
+
+void TimeOrder::release_copy(std::uint32_t block) {
+  if (--blocks_[block].records != 0) return;
+  blocks_[block].used = 0;
+  if (block != filling_) free_blocks_.push_back(block);
 }
 
 void TimeOrder::close_run() {

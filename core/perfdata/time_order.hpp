@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -26,10 +27,29 @@ class TimeOrder {
   /// Keeps a copy of the record, aligned to 8 bytes.
   void push(Nanos time, Record record, std::uint32_t tag = 0);
   /// Keeps only a pointer, so the record must stay in place until it is released.
-  void push_borrowed(Nanos time, Record record, std::uint32_t tag = 0);
+  void push_borrowed(Nanos time, Record record, std::uint32_t tag = 0) {
+    add({.time = time, .record = record.bytes().data(), .tag = tag, .block = kBorrowed});
+  }
 
   /// The oldest record, if its time is at most `limit`. It is valid until the next push or pop.
-  std::optional<TimedRecord> pop(Nanos limit);
+  [[gnu::always_inline]] std::optional<TimedRecord> pop(Nanos limit) {
+    if (open_run_ != entries_.size()) close_run();
+    if (runs_.empty() || runs_.front().time > limit) return std::nullopt;
+
+    Run& run = runs_.front();
+    const Entry& entry = entries_[run.next++];
+    if (run.next == run.end) {
+      run = runs_.back();
+      runs_.pop_back();
+    } else {
+      run.time = entries_[run.next].time;
+    }
+    sink_first_run();
+    --size_;
+    if (entry.block != kBorrowed) release_copy(entry.block);
+    const Record record({entry.record, load<perf_event_header>(entry.record).size});
+    return TimedRecord{.time = entry.time, .record = record, .tag = entry.tag};
+  }
 
   /// Calls `visit(const TimedRecord&)` for each record up to and including `limit`.
   template <typename Visit>
@@ -70,7 +90,15 @@ class TimeOrder {
     std::size_t records = 0;
   };
 
-  void add(const Entry& entry);
+  [[gnu::always_inline]] void add(Entry entry) {
+    if (open_run_ == entries_.size() || entry.time < entries_.back().time) prepare_to_add(entry.time);
+    entries_.emplace_back() = entry;
+    newest_ = std::max(newest_, entry.time);
+    ++size_;
+  }
+
+  void prepare_to_add(Nanos time);
+  void release_copy(std::uint32_t block);
   void close_run();
   void sink_first_run();
   void drop_released_entries();

@@ -63,8 +63,8 @@ void ProcessTable::apply(const CommRecord& comm) {
   // When another thread execs, it takes over the id of the main thread, which has just exited.
   thread.exit_number = 0;
   Process& process = processes_[comm.pid];
-  process.maps.reset();
-  process.version = 0;
+  process.maps_before_exec = std::move(process.maps);
+  process.version = ++last_version_;
   if (process.threads == 1) return;
   // No EXIT record comes for the id that such a thread gives up.
   std::vector<Tid> others;
@@ -93,6 +93,7 @@ void ProcessTable::start_thread(const TaskRecord& fork) {
   const Process* const parent = find_process(fork.parent_pid);
   Process& child = processes_[fork.pid];
   child.maps = parent != nullptr ? parent->maps : nullptr;
+  child.maps_before_exec = parent != nullptr ? parent->maps_before_exec : nullptr;
   child.version = parent != nullptr ? parent->version : 0;
 }
 
@@ -125,7 +126,8 @@ std::vector<ModuleId> ProcessTable::forget_unused_modules() {
     forget_oldest_exit();
   }
   exits_before_sweep_ = exit_count_;
-  for (const auto& [pid, process] : processes_) {
+  for (auto& [pid, process] : processes_) {
+    process.maps_before_exec.reset();
     if (!process.maps) continue;
     for (const Mapping& mapping : process.maps->all()) modules_.keep(mapping.module);
   }
@@ -161,6 +163,15 @@ Location ProcessTable::resolve(Pid pid, Address address) {
       return mapping->locate(address);
   }
   return {.offset = FileOffset{raw(address)}};
+}
+
+Location ProcessTable::resolve_entry(Pid pid, Address address) {
+  const Location location = resolve(pid, address);
+  const Process* const process = find_process(pid);
+  if (location.module != kUnknownModule || process == nullptr || !process->maps_before_exec)
+    return location;
+  const Mapping* const mapping = process->maps_before_exec->find(address);
+  return mapping != nullptr ? mapping->locate(address) : location;
 }
 
 Location ProcessTable::resolve_kernel(Address address) {

@@ -39,6 +39,9 @@ class ProcessTable : Pinned {
 
   /// An address in user space. One in no map gives kUnknownModule and the address itself.
   Location resolve(Pid pid, Address address);
+  /// The same for the place at which a thread entered the kernel. During an exec, that is still in
+  /// the program before.
+  Location resolve_entry(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.
   Location resolve_kernel(Address address);
   /// One place for all the code of a guest or a hypervisor, under a name like "[guest.kernel]".
@@ -47,7 +50,7 @@ class ProcessTable : Pinned {
   const AddressSpace* maps_of(Pid pid);
 
   /// Equal versions mean equal user maps, even across processes, so (version, address) can key a
-  /// cache. A process with no maps has version 0.
+  /// cache. A process that never had maps has version 0.
   std::uint64_t maps_version(Pid pid);
   /// Changes whenever the kernel's maps do.
   [[nodiscard]] std::uint64_t kernel_maps_version() const { return kernel_version_; }
@@ -64,6 +67,7 @@ class ProcessTable : Pinned {
  private:
   struct Process {
     std::shared_ptr<AddressSpace> maps;  ///< Shared with its parent until either maps something.
+    std::shared_ptr<const AddressSpace> maps_before_exec;
     std::uint64_t version = 0;
     std::size_t threads = 0;
   };

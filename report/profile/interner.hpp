@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -25,15 +26,16 @@ class HashIndex {
     bool is_new;
   };
 
-  /// The number for which `holds_key` is true, or else the next unused one.
+  /// The number for which `holds_key` is true, or else `unused`, which it then keeps.
   template <typename Predicate>
-  Found find_or_add(std::uint64_t hash, Predicate holds_key) {
+  [[gnu::always_inline]] Found find_or_add(std::uint64_t hash, Predicate holds_key, std::size_t unused) {
     if (std::size_t{count_} * 2 >= slots_.size()) grow();
     const auto tag = static_cast<std::uint32_t>(hash);
     for (std::size_t i = tag;; ++i) {
       Slot& slot = slots_[i & (slots_.size() - 1)];
       if (slot.number == kFree) {
-        slot = {tag, count_++};
+        ++count_;
+        slot = {tag, static_cast<std::uint32_t>(unused)};
         return {slot.number, true};
       }
       if (slot.tag == tag && holds_key(slot.number)) return {slot.number, false};
@@ -48,7 +50,7 @@ class HashIndex {
     std::uint32_t number = kFree;
   };
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.size() * 2));
     for (const Slot& slot : old) {
       if (slot.number == kFree) continue;
@@ -62,9 +64,21 @@ class HashIndex {
   std::uint32_t count_ = 0;
 };
 
-/// Gives each distinct `Key` an `Id`. Keys are hashed as bytes, so they must have no padding.
-template <typename Key, typename Id>
+/// The key must have no padding.
+template <typename Key>
   requires std::has_unique_object_representations_v<Key> && (sizeof(Key) % 4 == 0)
+[[gnu::always_inline]] inline std::uint64_t hash_of_bytes(const Key& key) {
+  const Bytes bytes = bytes_of(key);
+  std::uint64_t hash = 0;
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at + 8 <= sizeof key; at += 8) {
+    hash = mix_hash(hash, load<std::uint64_t>(&bytes[at]));
+  }
+  return mix_hash(hash, sizeof key % 8 == 0 ? 0 : load<std::uint32_t>(bytes.last(4).data()));
+}
+
+/// Gives each distinct `Key` an `Id`.
+template <typename Key, typename Id>
 class Interner {
  public:
   struct Found {
@@ -72,9 +86,9 @@ class Interner {
     bool is_new;
   };
 
-  Found intern(const Key& key) {
+  [[gnu::always_inline]] Found intern(const Key& key) {
     const auto [number, is_new] =
-        index_.find_or_add(hash_of(key), [&](std::uint32_t at) { return keys_[at] == key; });
+        index_.find_or_add(hash_of_bytes(key), [&](std::uint32_t at) { return std::memcmp(&keys_[at], &key, sizeof key) == 0; }, keys_.size());
     if (is_new) keys_.push_back(key);
     return {Id{number}, is_new};
   }
@@ -85,16 +99,45 @@ class Interner {
   std::vector<Key> take_keys() && { return std::move(keys_); }
 
  private:
-  static std::uint64_t hash_of(const Key& key) {
-    const Bytes bytes = bytes_of(key);
-    std::uint64_t hash = 0;
-    for (std::size_t at = 0; at < sizeof key; at += 4) {
-      hash = mix_hash(hash, load<std::uint32_t>(&bytes[at]));
-    }
-    return hash;
+  HashIndex index_;
+  std::vector<Key> keys_;
+};
+
+/// An Interner for keys with a member that is a dense id, and that nearly decides the rest. The
+/// first key with each value of it is found without a hash table.
+template <typename Key, typename Id, auto kMember>
+class DenseInterner {
+ public:
+  [[gnu::always_inline]] Id intern(Key key) {
+    const std::size_t member = raw(key.*kMember);
+    if (member < first_.size() && first_[member] != kNone && keys_[raw(first_[member])] == key)
+      return first_[member];
+    return intern_another(key);
   }
 
-  HashIndex index_;
+  /// The keys in the order of their ids.
+  std::vector<Key> take_keys() && { return std::move(keys_); }
+
+ private:
+  static constexpr Id kNone{~0U};
+
+  Id intern_another(Key key) {
+    const std::size_t member = raw(key.*kMember);
+    if (member >= first_.size()) first_.resize(2 * member + 1, kNone);
+    if (first_[member] == kNone) return first_[member] = add(key);
+    const auto [number, is_new] = others_.find_or_add(
+        hash_of_bytes(key), [&](std::uint32_t at) { return keys_[at] == key; },
+        keys_.size());
+    return is_new ? add(key) : Id{number};
+  }
+
+  Id add(Key key) {
+    keys_.push_back(key);
+    return static_cast<Id>(keys_.size() - 1);
+  }
+
+  std::vector<Id> first_;
+  HashIndex others_;
   std::vector<Key> keys_;
 };
 

@@ -1,6 +1,7 @@
 #include "report/profile/loader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -44,6 +45,15 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
   return {.path = path, .info = info, .events = describe_events(info)};
 }
 
+StackShape stack_shape(const LoadOptions& options, const RecordingInfo& info) {
+  // The estimator tells the callers of one leaf apart, and all views must get the same weights.
+  const auto reads_counters = [](const RecordedEvent& event) {
+    return (event.attr.sample_type & PERF_SAMPLE_READ) != 0;
+  };
+  return {.fold_kernel = options.fold_kernel,
+          .callers = options.callers || std::ranges::any_of(info.events, reads_counters)};
+}
+
 class ProfileLoader : Pinned {
  public:
   ProfileLoader(const LoadOptions& options, TimeSlices* slices, CodeTurns turns)
@@ -54,7 +64,8 @@ class ProfileLoader : Pinned {
         profile_(empty_profile(options.path, reader_.info())),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.symfs),
-        stacks_(processes_, options.fold_kernel, std::move(turns)),
+        shape_(stack_shape(options, reader_.info())),
+        stacks_(processes_, shape_, std::move(turns)),
         attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
   }
@@ -83,8 +94,16 @@ class ProfileLoader : Pinned {
   }
 
  private:
+  /// It holds until the next side record, which may rename the thread.
+  struct RecentThread {
+    ProfileThread unnamed;
+    std::uint64_t side_records = UINT64_MAX;
+    ThreadId id{};
+  };
+
   void apply_side_record(Record record) {
     processes_.apply(record);
+    ++side_records_;
     if (record.type() == PERF_RECORD_EXIT) {
       const Tid tid = parse_task(record).value_or(TaskRecord{}).tid;
       amounts_.end_thread(tid);
@@ -96,7 +115,7 @@ class ProfileLoader : Pinned {
   }
 
   void add_sample(const Item& item) {
-    const Sample& sample = chains_.complete(item);
+    const Sample& sample = shape_.callers || shape_.fold_kernel ? chains_.complete(item) : item.sample;
     const SampleAmounts& amounts = amounts_.take(item.event, sample);
     for (const auto& [event, value] : amounts.amounts) {
       ++profile_.events[event].samples;
@@ -105,9 +124,9 @@ class ProfileLoader : Pinned {
     if (profile_.first_time == 0) profile_.first_time = item.time;
     profile_.last_time = std::max(profile_.last_time, item.time);
     profile_.has_stacks = profile_.has_stacks || !sample.callchain.empty();
-    if (is_marked_truncated(sample.callchain)) ++profile_.truncated_stacks;
+    if (shape_.callers && is_marked_truncated(sample.callchain)) ++profile_.truncated_stacks;
     const Cell cell{thread_of(item), stacks_.intern(sample, user_frame_of(item))};
-    const CellId id = cells_.intern(cell).id;
+    const CellId id = cells_.intern(cell);
     attribution_.add(id, item.event, sample, amounts);
     if (slices_ != nullptr) slices_->add(profile_, id, item.time, item.event, amounts.amounts);
     if (options_.sample_times) {
@@ -121,12 +140,15 @@ class ProfileLoader : Pinned {
         ranges_.empty() || std::any_of(ranges_.begin(), ranges_.end(),
                                        [&](TimeRange range) { return range.holds(item.time); });
     using Timing = ProfileThread::Timing;
-    const ProfileThread thread{.comm = processes_.comm(sample.pid, sample.tid),
-                               .pid = sample.pid,
-                               .tid = sample.tid,
-                               .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
-                               .timing = in_range ? Timing::kInRange : Timing::kOutOfRange};
-    return threads_.intern(thread).id;
+    ProfileThread thread{.pid = sample.pid,
+                         .tid = sample.tid,
+                         .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
+                         .timing = in_range ? Timing::kInRange : Timing::kOutOfRange};
+    RecentThread& recent = recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
+    if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
+    recent = {.unnamed = thread, .side_records = side_records_};
+    thread.comm = processes_.comm(sample.pid, sample.tid);
+    return recent.id = threads_.intern(thread).id;
   }
 
   std::optional<Address> user_frame_of(const Item& item) const {
@@ -158,9 +180,12 @@ class ProfileLoader : Pinned {
   AmountTracker amounts_;
   ProcessTable processes_;
   ChainCompleter chains_;
+  StackShape shape_;
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
-  Interner<Cell, CellId> cells_;
+  std::array<RecentThread, 256> recent_threads_;
+  std::uint64_t side_records_ = 0;
+  DenseInterner<Cell, CellId, &Cell::stack> cells_;
   Attribution attribution_;
 };
 

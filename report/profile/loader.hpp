@@ -20,6 +20,7 @@ struct LoadOptions {
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   bool fold_kernel = false;
   bool by_cpu = false;
+  bool callers = true;  ///< If not, they are left out wherever no weight depends on them.
   bool sample_times = false;        ///< Costs memory for each sample.
   bool lines = false;               ///< Whether to find each site's source line...
   bool inlined = false;             ///< ...and, in a file with stacks, its inlined frames.

@@ -8,39 +8,47 @@
 namespace pmuprof {
 namespace {
 
-/// Short-lived processes bring new maps without end, so the cache starts afresh at this size.
-constexpr std::size_t kMostChainBytes = std::size_t{48} << 20U;
+/// New maps and stray addresses never end, so the cache starts afresh at this size.
+constexpr std::size_t kMostChainBytes = std::size_t{8} << 20U;
+/// Fewer frames than this are as quickly looked up one by one.
+constexpr std::size_t kShortestChainKept = 3;
 /// Stands for the missing callers until the number of modules is known.
 constexpr ModuleId kMissingCallers{~0U};
 
 }  // namespace
 
 StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip) {
-  const ChainHead head = {processes_->maps_version(sample.pid),
-                          processes_->kernel_maps_version(),
-                          sample.cpu_mode(),
-                          raw(sample.ip),
-                          raw(user_ip.value_or(Address{})),
-                          turns_.latest(sample.time)};
-  const std::span<const std::uint64_t> chain = sample.callchain;
-  std::uint64_t hash = 0;
-  for (const std::uint64_t word : head) hash = mix_hash(hash, word);
-  for (const std::uint64_t word : chain) hash = mix_hash(hash, word);
+  RawFrame leaf{sample.ip, space_of_mode(sample.cpu_mode())};
+  StackId callers = kNoStack;
+  if (shape_.callers || shape_.fold_kernel || sample.ip == Address{}) {
+    list_frames(sample, user_ip);
+    leaf = frames_.front();
+  }
+  // Leaves vary far more than their callers do, so they stay out of the cache.
+  if (shape_.callers) callers = recall_stack(std::span(frames_).subspan(1), sample.pid, sample.time);
+  return stacks_.intern({callers, site_of(sample.pid, leaf, sample.time)});
+}
+
+StackId StackTable::recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time) {
+  if (frames.size() < kShortestChainKept) return build_stack(frames, pid, time);
+  const ChainHead head = {processes_->maps_version(pid), processes_->kernel_maps_version(),
+                          turns_.latest(time)};
+  std::uint64_t hash = head[0] + head[1] + head[2];
+  for (const RawFrame frame : frames) hash = mix_hash(hash, raw(frame.address));
   const auto [number, is_new] = chain_index_.find_or_add(hash, [&](std::uint32_t candidate) {
     const KnownChain& known = chains_[candidate];
-    return known.head == head && known.length == chain.size() &&
-           std::equal(chain.begin(), chain.end(), chain_words_.data() + known.first_word);
-  });
+    return known.head == head &&
+           std::ranges::equal(frames, std::span(chain_frames_).subspan(known.first_frame, known.length));
+  }, chains_.size());
   if (!is_new) return chains_[number].stack;
 
-  list_frames(sample, user_ip);
-  const StackId stack = build_stack(sample.pid, sample.time);
-  chains_.push_back({head, chain_words_.size(), static_cast<std::uint32_t>(chain.size()), stack});
-  chain_words_.insert(chain_words_.end(), chain.begin(), chain.end());
-  if (std::span(chains_).size_bytes() + std::span(chain_words_).size_bytes() > kMostChainBytes) {
+  const StackId stack = build_stack(frames, pid, time);
+  chains_.push_back({head, chain_frames_.size(), static_cast<std::uint32_t>(frames.size()), stack});
+  chain_frames_.insert(chain_frames_.end(), frames.begin(), frames.end());
+  if (std::span(chains_).size_bytes() + std::span(chain_frames_).size_bytes() > kMostChainBytes) {
     chain_index_ = {};
     chains_.clear();
-    chain_words_.clear();
+    chain_frames_.clear();
   }
   return stack;
 }
@@ -75,26 +83,26 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
       // In the sample's own mode, its address says the same or, if it is precise, says it better.
       const bool is_leaf = frames_.size() == 1 && space == frames_.front().space;
       if (is_leaf && sample.ip == Address{}) frames_.front().address = Address{entry};
-      if (!is_leaf) frames_.push_back({Address{entry}, space});
+      if (!is_leaf) frames_.push_back({Address{entry}, space == Space::kUser ? Space::kUserEntry : space});
     } else if (entry != 0) {
       // A return address may be the first byte after its function; the call is just before it.
       frames_.push_back({Address{entry - 1}, space});
     }
   }
-  const auto in_user = [](RawFrame frame) { return frame.space == Space::kUser; };
+  const auto in_user = [](RawFrame frame) { return frame.space == Space::kUser || frame.space == Space::kUserEntry; };
   if (user_ip && std::none_of(frames_.begin(), frames_.end(), in_user)) {
-    frames_.push_back({*user_ip, Space::kUser});
+    frames_.push_back({*user_ip, Space::kUserEntry});
   }
   if (is_marked_truncated(sample.callchain)) frames_.push_back({Address{}, Space::kTruncated});
-  if (fold_kernel_ && std::any_of(frames_.begin(), frames_.end(), in_user)) {
+  if (shape_.fold_kernel && std::any_of(frames_.begin(), frames_.end(), in_user)) {
     std::erase_if(frames_, [](RawFrame frame) { return frame.space == Space::kKernel; });
   }
 }
 
-StackId StackTable::build_stack(Pid pid, Nanos time) {
+StackId StackTable::build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time) {
   StackId stack = kNoStack;
-  for (std::size_t i = frames_.size(); i-- > 0;) {
-    stack = stacks_.intern({stack, site_of(pid, frames_[i], time)}).id;
+  for (std::size_t i = frames.size(); i-- > 0;) {
+    stack = stacks_.intern({stack, site_of(pid, frames[i], time)});
   }
   return stack;
 }
@@ -102,6 +110,7 @@ StackId StackTable::build_stack(Pid pid, Nanos time) {
 SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   Location location;
   if (frame.space == Space::kUser) location = processes_->resolve(pid, frame.address);
+  if (frame.space == Space::kUserEntry) location = processes_->resolve_entry(pid, frame.address);
   if (frame.space == Space::kKernel) location = processes_->resolve_kernel(frame.address);
   if (frame.space == Space::kGuestUser) location = processes_->resolve_outside("[guest.user]");
   if (frame.space == Space::kGuestKernel) location = processes_->resolve_outside("[guest.kernel]");
@@ -114,6 +123,7 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
 }
 
 void StackTable::move_into(Profile& profile) && {
+  profile.sites.reserve(sites_.keys().size());
   for (const auto& [module, offset, loaded] : sites_.keys()) {
     auto id = static_cast<ModuleId>(module);
     if (id == kMissingCallers) {

@@ -16,13 +16,17 @@
 
 namespace pmuprof {
 
-/// Remembers each raw call chain with the maps that it was seen under, so that a repeat costs one
-/// hash and one comparison however deep it is.
+struct StackShape {
+  bool fold_kernel = false;  ///< Kernel frames are dropped from any stack that has a user frame.
+  bool callers = true;       ///< Without them, a stack is only its innermost frame.
+};
+
+/// Remembers the callers in each raw chain with the maps that they were seen under, so that a
+/// repeat costs one hash and one comparison however deep it is.
 class StackTable {
  public:
-  /// With `fold_kernel`, kernel frames are dropped from any stack that has a user frame.
-  StackTable(ProcessTable& processes, bool fold_kernel, CodeTurns turns = {})
-      : processes_(&processes), fold_kernel_(fold_kernel), turns_(std::move(turns)) {}
+  StackTable(ProcessTable& processes, StackShape shape, CodeTurns turns = {})
+      : processes_(&processes), shape_(shape), turns_(std::move(turns)) {}
 
   /// `user_ip` is taken as the user frame of a kernel sample whose chain has none.
   StackId intern(const Sample& sample, std::optional<Address> user_ip);
@@ -32,19 +36,19 @@ class StackTable {
   void move_into(Profile& profile) &&;
 
  private:
-  /// All that decides a stack apart from the chain: two maps versions, the mode, two addresses
-  /// and the latest turn of generated code.
-  using ChainHead = std::array<std::uint64_t, 6>;
+  /// All that gives addresses their meaning: two maps versions and the latest turn of generated code.
+  using ChainHead = std::array<std::uint64_t, 3>;
 
   struct KnownChain {
     ChainHead head{};
-    std::size_t first_word = 0;
+    std::size_t first_frame = 0;
     std::uint32_t length = 0;
     StackId stack{};
   };
 
   enum class Space : std::uint8_t {
     kUser,
+    kUserEntry,  ///< Where user code entered the kernel.
     kKernel,
     kGuestUser,
     kGuestKernel,
@@ -56,23 +60,26 @@ class StackTable {
   struct RawFrame {
     Address address{};
     Space space = Space::kUser;
+
+    bool operator==(const RawFrame&) const = default;
   };
 
   static Space space_of_mode(unsigned cpu_mode);
   static Space space_of_marker(std::uint64_t marker);
   void list_frames(const Sample& sample, std::optional<Address> user_ip);
-  StackId build_stack(Pid pid, Nanos time);
+  StackId recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
+  StackId build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   SiteId site_of(Pid pid, RawFrame frame, Nanos time);
 
   ProcessTable* processes_;
-  bool fold_kernel_;
+  StackShape shape_;
   CodeTurns turns_;
   HashIndex chain_index_;
   std::vector<KnownChain> chains_;
-  std::vector<std::uint64_t> chain_words_;
+  std::vector<RawFrame> chain_frames_;
   std::vector<RawFrame> frames_;  ///< Of the stack being built, the innermost first.
   Interner<std::array<std::uint64_t, 3>, SiteId> sites_;
-  Interner<StackNode, StackId> stacks_;
+  DenseInterner<StackNode, StackId, &StackNode::site> stacks_;
 };
 
 }  // namespace pmuprof

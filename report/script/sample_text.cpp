@@ -190,6 +190,8 @@ void SampleText::append_stack(std::string& out, const Sample& sample, FieldSet f
     if (room-- == 0) return;
     ScriptPlace place = place_in(cpu_mode, sample, Address{entry});
     place.is_return = std::exchange(is_return, true);
+    if (!place.is_return && sample.in_kernel() && cpu_mode == PERF_RECORD_MISC_USER)
+      place.location = processes_->resolve_entry(sample.pid, Address{entry});
     places_.append_frame(out, place, fields);
   }
 }

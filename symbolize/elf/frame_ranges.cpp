@@ -85,7 +85,9 @@ SymbolTable read_frame_ranges(const ElfFile& file) {
   const auto* const first_byte = reinterpret_cast<const std::uint8_t*>(bytes.data());
   Elf_Data data{.d_buf = const_cast<std::uint8_t*>(first_byte), .d_size = bytes.size()};
 
+  constexpr std::size_t kSmallestUsualEntry = 20;
   std::vector<Symbol> ranges;
+  ranges.reserve(bytes.size() / kSmallestUsualEntry);
   std::unordered_map<Dwarf_Off, std::uint8_t> encodings;
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off at = 0, next = 0; dwarf_next_cfi(ident, &data, true, at, &next, &entry) == 0;

@@ -1,8 +1,10 @@
 #include "symbolize/kernel/kernel_cache.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -10,6 +12,7 @@
 #include "core/base/text.hpp"
 #include "core/perfdata/cursor.hpp"
 #include "core/sys/system_files.hpp"
+#include "symbolize/regular_file.hpp"
 
 namespace pmuprof {
 namespace {
@@ -54,12 +57,6 @@ bool make_own_folder(const std::string& path) {
          (is_own(path.substr(0, path.rfind('/') + 1)) && mkdir(path.c_str(), S_IRWXU) == 0);
 }
 
-template <typename T>
-T read_cached(const RegularFile& file, std::uint64_t offset) {
-  const std::string bytes = file.read_from(offset, sizeof(T));
-  return Cursor(std::as_bytes(std::span(bytes))).read<T>();
-}
-
 ByteBuffer cache_image(const std::string& boot_id, const std::vector<Symbol>& symbols) {
   ByteBuffer image(sizeof(CacheHeader) + symbols.size() * sizeof(CacheEntry));
   for (std::size_t index = 0; index < symbols.size(); ++index) {
@@ -84,12 +81,17 @@ std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
   if (folder.empty() || boot_id.empty()) return std::nullopt;
   std::optional<RegularFile> file = RegularFile::open(folder + kCacheFile);
   if (!file || file->stamp().owner != geteuid()) return std::nullopt;
-  const auto header = read_cached<CacheHeader>(*file, 0);
-  if (header.boot != boot_tag(boot_id) || header.file_size != file->stamp().size) {
-    return std::nullopt;
-  }
-  return KernelCache(std::move(*file), header.count);
+  // The file is only ever replaced whole, so its mapping cannot shrink.
+  const std::size_t size = file->stamp().size;
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
+  if (start == MAP_FAILED) return std::nullopt;
+  KernelCache cache(Image(static_cast<std::byte*>(start), Unmap{size}));
+  const auto header = Cursor(cache.bytes()).read<CacheHeader>();
+  if (header.boot != boot_tag(boot_id) || header.file_size != size) return std::nullopt;
+  return cache;
 }
+
+void KernelCache::Unmap::operator()(std::byte* start) const { munmap(start, size); }
 
 void KernelCache::save(const std::string& boot_id, const SymbolTable& functions) {
   const std::string folder = users_cache_folder();
@@ -108,22 +110,16 @@ void KernelCache::save(const std::string& boot_id, const SymbolTable& functions)
   }
 }
 
-std::optional<StoredFunction> KernelCache::find(std::uint64_t address) const {
-  CacheEntry before;
-  for (std::uint64_t low = 0, high = count_; low < high;) {
-    const std::uint64_t middle = low + (high - low) / 2;
-    const auto entry =
-        read_cached<CacheEntry>(file_, sizeof(CacheHeader) + middle * sizeof(CacheEntry));
-    if (entry.start <= address) {
-      before = entry;
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  if (address - before.start >= before.size) return std::nullopt;
-  return StoredFunction{before.start, before.start, before.size, 0,
-                        file_.read_from(before.name_at, before.name_size)};
+std::optional<Symbol> KernelCache::find(std::uint64_t address) const {
+  Cursor in(bytes());
+  const auto entries = in.array<CacheEntry>(in.read<CacheHeader>().count);
+  const auto after = std::ranges::upper_bound(entries, address, {}, &CacheEntry::start);
+  if (after == entries.begin()) return std::nullopt;
+  const CacheEntry& entry = *std::prev(after);
+  if (address - entry.start >= entry.size) return std::nullopt;
+  Cursor name(bytes());
+  name.skip(entry.name_at);
+  return Symbol{.start = entry.start, .size = entry.size, .name = name.text(entry.name_size)};
 }
 
 }  // namespace pmuprof

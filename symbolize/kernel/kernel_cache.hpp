@@ -1,11 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "core/perfdata/stored_names.hpp"
-#include "symbolize/regular_file.hpp"
+#include "core/base/bytes.hpp"
 #include "symbolize/symbol_table.hpp"
 
 namespace pmuprof {
@@ -24,13 +24,20 @@ class KernelCache {
   /// Does nothing if the user has no cache folder to write to.
   static void save(const std::string& boot_id, const SymbolTable& functions);
 
-  [[nodiscard]] std::optional<StoredFunction> find(std::uint64_t address) const;
+  /// Its name lasts as long as this does.
+  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
 
  private:
-  KernelCache(RegularFile file, std::uint64_t count) : file_(std::move(file)), count_(count) {}
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* start) const;
+  };
+  using Image = std::unique_ptr<std::byte, Unmap>;
 
-  RegularFile file_;
-  std::uint64_t count_;
+  explicit KernelCache(Image image) : image_(std::move(image)) {}
+  [[nodiscard]] Bytes bytes() const { return {image_.get(), image_.get_deleter().size}; }
+
+  Image image_;
 };
 
 }  // namespace pmuprof

@@ -11,9 +11,9 @@ LiveKernel::LiveKernel(const SystemFiles& system)
 std::optional<StoredFunction> LiveKernel::find(const Module& module, std::uint64_t address,
                                                bool may_be_slow) {
   if (module.anchor == Address{}) return std::nullopt;  // Addresses are hidden from this user.
-  if (cache_ && module.kind == ModuleKind::kKernel) return cache_->find(address);
-  if (!kallsyms_ && !may_be_slow) return std::nullopt;
-  const std::optional<Symbol> symbol = functions_of(module).find(address);
+  const bool is_cached = cache_ && module.kind == ModuleKind::kKernel;
+  if (!is_cached && !kallsyms_ && !may_be_slow) return std::nullopt;
+  const std::optional<Symbol> symbol = is_cached ? cache_->find(address) : functions_of(module).find(address);
   if (!symbol) return std::nullopt;
   return StoredFunction{symbol->start, symbol->start, symbol->size, 0, std::string(symbol->name)};
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/process/module.hpp"
+#include "core/perfdata/stored_names.hpp"
 #include "symbolize/kernel/kallsyms.hpp"
 #include "symbolize/kernel/kernel_cache.hpp"
 

@@ -1,7 +1,6 @@
 #include "symbolize/kernel/running_kernel.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -26,9 +25,10 @@ constexpr Caveat kUnloadedKernel{"kernel-code-not-loaded", "no names for",
                                  "the running kernel does not list it; if it is a module, load it"};
 
 /// Symbols that have moved by `shift` since they were recorded.
+template <typename Table>
 class ShiftedSymbols : public SymbolSource {
  public:
-  ShiftedSymbols(SymbolTable table, std::uint64_t shift)
+  ShiftedSymbols(Table table, std::uint64_t shift)
       : table_(std::move(table)), shift_(shift) {}
 
   std::optional<Symbol> find(std::uint64_t position) override {
@@ -38,27 +38,8 @@ class ShiftedSymbols : public SymbolSource {
   }
 
  private:
-  SymbolTable table_;
+  Table table_;
   std::uint64_t shift_;
-};
-
-/// The same from the cache on disk.
-class CachedKernelSymbols : public SymbolSource {
- public:
-  CachedKernelSymbols(KernelCache cache, std::uint64_t shift)
-      : cache_(std::move(cache)), shift_(shift) {}
-
-  std::optional<Symbol> find(std::uint64_t position) override {
-    std::optional<StoredFunction> function = cache_.find(position + shift_);
-    if (!function) return std::nullopt;
-    const std::string& name = *names_.insert(std::move(function->symbol)).first;
-    return Symbol{.start = function->start - shift_, .size = function->size, .name = name};
-  }
-
- private:
-  KernelCache cache_;
-  std::uint64_t shift_;
-  std::unordered_set<std::string> names_;
 };
 
 /// Null if there is no cache, or the module's anchor is not among the first few symbols.
@@ -72,7 +53,7 @@ std::unique_ptr<SymbolSource> cached_kernel_symbols(const SystemFiles& system,
   const Kallsyms symbols(std::move(first));
   const std::optional<Address> now = symbols.address_of(kernel.anchor_symbol);
   if (symbols.hidden() || !now) return nullptr;
-  return std::make_unique<CachedKernelSymbols>(std::move(*cache), *now - kernel.anchor);
+  return std::make_unique<ShiftedSymbols<KernelCache>>(std::move(*cache), *now - kernel.anchor);
 }
 
 /// A line of /proc/modules is "name size users dependents state address".
@@ -131,7 +112,7 @@ OpenedSymbols RunningKernel::open(const Module& module) {
   if (!now) return {.caveat = kUnloadedKernel};
   SymbolTable functions = kallsyms_->functions_of(name);
   if (!is_module) KernelCache::save(current_boot_id(*system_), functions);
-  return {.source = std::make_unique<ShiftedSymbols>(std::move(functions), *now - module.anchor)};
+  return {.source = std::make_unique<ShiftedSymbols<SymbolTable>>(std::move(functions), *now - module.anchor)};
 }
 
 }  // namespace pmuprof

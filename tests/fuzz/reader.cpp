@@ -30,7 +30,7 @@ void read_recording(Bytes bytes) {
   const RecordingInfo& info = reader.info();
   AmountTracker tracker(info.events);
   ProcessTable processes;
-  StackTable stacks(processes, bytes.size() % 2 == 0);
+  StackTable stacks(processes, {.fold_kernel = bytes.size() % 2 == 0});
   std::uint64_t samples = 0;
   while (const Item* item = reader.next()) {
     const perf_event_attr& attr = info.events[item->event].attr;
