@@ -1,6 +1,7 @@
 #include "symbolize/module_names.hpp"
 
 #include "core/perfdata/recording_info.hpp"
+#include "symbolize/elf/file_preloader.hpp"
 #include "symbolize/elf/user_file.hpp"
 #include "symbolize/listed_source.hpp"
 
@@ -65,6 +66,9 @@ OpenedSymbols ModuleNames::open_local() {
   }
   if (module_.is_kernel()) return context_->kernel.open(module_);
   if (module_.kind != ModuleKind::kFile && module_.kind != ModuleKind::kVdso) return {};
+  if (FilePreloader* const preloader = context_->options.preloader) {
+    if (std::optional<OpenedSymbols> opened = preloader->take(module_)) return std::move(*opened);
+  }
   std::optional<FileStamp> recorded;
   if (module_.kind == ModuleKind::kFile && module_.build_id.empty() && stored() != nullptr &&
       stored_facts_) {

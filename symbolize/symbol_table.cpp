@@ -31,6 +31,7 @@ SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
     return a.first != b.first ? a.first < b.first : precedes_at_one_start(*a.second, *b.second);
   });
   symbols_.reserve(order.size());
+  starts_.reserve(order.size());
   enclosing_.reserve(order.size());
   for (const auto& [start, symbol] : order) add(*symbol);
 }
@@ -45,12 +46,13 @@ void SymbolTable::add(const Symbol& symbol) {
   }
   if (symbol.open_ended && enclosing != kNone) return;
   symbols_.push_back(symbol);
+  starts_.push_back(symbol.start);
   enclosing_.push_back(enclosing);
 }
 
 std::size_t SymbolTable::count_up_to(std::uint64_t address) const {
-  const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
-  return static_cast<std::size_t>(after - symbols_.begin());
+  const auto after = std::ranges::upper_bound(starts_, address);
+  return static_cast<std::size_t>(after - starts_.begin());
 }
 
 std::size_t SymbolTable::innermost(std::size_t last, std::uint64_t address) const {

@@ -45,6 +45,7 @@ class SymbolTable {
   [[nodiscard]] std::size_t innermost(std::size_t last, std::uint64_t address) const;
 
   std::vector<Symbol> symbols_;
+  std::vector<std::uint64_t> starts_;   ///< Theirs, close together for searching.
   std::vector<std::size_t> enclosing_;  ///< For each symbol, the one that it starts in, or kNone.
 };
 

@@ -1,11 +1,11 @@
 #include "symbolize/symbolizer.hpp"
 
 #include <deque>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "symbolize/demangle.hpp"
 #include "symbolize/jit/jit_names.hpp"
 #include "symbolize/module_names.hpp"
@@ -19,24 +19,24 @@ struct Symbolizer::State {
     std::optional<std::string> name;
   };
 
-  using FunctionKey = std::tuple<ModuleId, std::uint64_t, std::uint64_t, std::string_view>;
-  struct HashOfStart {
-    std::size_t operator()(const FunctionKey& key) const noexcept { return std::get<1>(key) + raw(std::get<0>(key)); }
-  };
-
   State(const SystemFiles& system, SymbolizerOptions options)
       : context(system, std::move(options)) {}
 
   std::optional<FunctionId> id_of(ModuleId module, const std::optional<Symbol>& symbol) {
     if (!symbol) return std::nullopt;
-    const auto [known, is_new] =
-        ids.try_emplace({module, symbol->start, symbol->size, symbol->name},
-                        static_cast<FunctionId>(functions.size()));
+    const auto is_same = [&](std::uint32_t number) {
+      const auto& [function, name, demangled] = functions[number];
+      return function.module == module && function.start == symbol->start &&
+             function.size == symbol->size && name.size() == symbol->name.size() &&
+             (name.data() == symbol->name.data() || name == symbol->name);
+    };
+    const auto [number, is_new] = ids.find_or_add(mix_hash(mix_hash(0, symbol->start), raw(module)),
+                                                  is_same, functions.size());
     if (is_new) {
       functions.push_back(
           {.function = {module, symbol->start, symbol->size}, .symbol = symbol->name});
     }
-    return known->second;
+    return FunctionId{number};
   }
 
   ModuleNames& operator[](ModuleId id) { return modules.at(raw(id)); }
@@ -47,7 +47,7 @@ struct Symbolizer::State {
   std::deque<ModuleNames> modules;
   std::deque<FunctionEntry> functions;
   std::unordered_map<std::string, std::vector<ModuleId>> modules_by_path;
-  std::unordered_map<FunctionKey, FunctionId, HashOfStart> ids;
+  HashIndex ids;
 };
 
 Symbolizer::Symbolizer(const SystemFiles& system, SymbolizerOptions options)

@@ -8,6 +8,8 @@
 
 namespace pmuprof {
 
+class FilePreloader;
+
 struct SymbolizerOptions {
   std::string symfs;           ///< A directory to look under instead of "/".
   std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
@@ -16,6 +18,7 @@ struct SymbolizerOptions {
   /// The recording with the names that it carries. It is called only when they are needed, and may
   /// be left unset.
   std::function<const RecordingInfo&()> recording;
+  FilePreloader* preloader = nullptr;  ///< For the same `symfs`. It must outlive the symbolizer.
 };
 
 /// For a recording that has been read to its end. `info` must outlive the symbolizer.

@@ -46,7 +46,7 @@ class RecordPlacer {
     return Record(swapped_);
   }
 
-  std::optional<std::size_t> event_of(Record record) {
+  [[gnu::always_inline]] std::optional<std::size_t> event_of(Record record) {
     if (layouts_.size() == 1) return 0;
     const EventId id = layouts_.front().id(record);
     if (id != last_id_) {

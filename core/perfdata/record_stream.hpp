@@ -29,7 +29,8 @@ class RecordStream {
     // Nearly every record is the kernel's, and lies ready in the input.
     const Bytes ahead = input_->peek(0);
     const std::optional<Record> record = Record::first_of(ahead);
-    if (!record || record->type() >= user_record::kFirst || decompressor_ || order_ != ByteOrder::kLittle)
+    if (!record || record->type() >= user_record::kFirst || decompressor_ ||
+        order_ != ByteOrder::kLittle)
       return next_of_any_kind(stored);
     __builtin_prefetch(&ahead[std::min(kPrefetchDistance, ahead.size() - 1)]);
     stored = {.record = *record, .is_stable = input_->is_stable()};

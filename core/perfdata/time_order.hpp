@@ -91,7 +91,8 @@ class TimeOrder {
   };
 
   [[gnu::always_inline]] void add(Entry entry) {
-    if (open_run_ == entries_.size() || entry.time < entries_.back().time) prepare_to_add(entry.time);
+    if (open_run_ == entries_.size() || entry.time < entries_.back().time)
+      prepare_to_add(entry.time);
     entries_.emplace_back() = entry;
     newest_ = std::max(newest_, entry.time);
     ++size_;

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/perfdata/branch_record.hpp"
 #include "core/process/process_table.hpp"
-#include "report/profile/interner.hpp"
 #include "report/profile/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 #include "report/profile/merge.hpp"
 
 namespace pmuprof {

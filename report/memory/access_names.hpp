@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/perfdata/memory_access.hpp"
 #include "core/process/process_table.hpp"
 #include "report/memory/access_keys.hpp"
-#include "report/profile/interner.hpp"
 #include "report/profile/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "report/memory/access_keys.hpp"
 #include "report/memory/access_tally.hpp"
-#include "report/profile/interner.hpp"
 
 namespace pmuprof {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 
 namespace pmuprof {
 namespace {

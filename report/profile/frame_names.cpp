@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -154,7 +154,9 @@ std::string unnamed_label(const std::string& dso, std::optional<std::uint64_t> s
 
 Warnings name_frames(Profile& profile, const SystemFiles& system, const NamingOptions& options,
                      CodeTurns& turns) {
-  Symbolizer symbolizer(system, options_after_reading(profile.info, options.symfs));
+  SymbolizerOptions sources = options_after_reading(profile.info, options.symfs);
+  sources.preloader = options.preloader;
+  Symbolizer symbolizer(system, std::move(sources));
   for (const Module& module : profile.modules) symbolizer.add_module(module);
   FrameNamer namer(profile, symbolizer);
   for (Site& site : profile.sites) namer.name(site, options, turns);

@@ -7,12 +7,14 @@
 
 namespace pmuprof {
 
+class FilePreloader;
 class SystemFiles;
 
 struct NamingOptions {
   std::string symfs;
   bool lines = false;
   bool inlined = false;
+  FilePreloader* preloader = nullptr;
 };
 
 /// Looks each of the profile's sites up once, and fills in its frames and dsos. Returns why names

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/interner.hpp"
 #include "core/base/pinned.hpp"
 #include "core/base/text.hpp"
 #include "core/base/warnings.hpp"
@@ -17,11 +18,11 @@
 #include "core/process/process_table.hpp"
 #include "report/profile/chain_completer.hpp"
 #include "report/profile/frame_names.hpp"
-#include "report/profile/interner.hpp"
 #include "report/profile/stack_table.hpp"
 #include "report/profile/time_range.hpp"
 #include "report/profile/time_slices.hpp"
 #include "report/weights/attribution.hpp"
+#include "symbolize/elf/file_preloader.hpp"
 #include "symbolize/regular_file.hpp"
 
 namespace pmuprof {
@@ -45,13 +46,21 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
   return {.path = path, .info = info, .events = describe_events(info)};
 }
 
+bool selects_field(const RecordingInfo& info, std::uint64_t field) {
+  return std::ranges::any_of(info.events, [field](const RecordedEvent& event) {
+    return (event.attr.sample_type & field) != 0;
+  });
+}
+
 StackShape stack_shape(const LoadOptions& options, const RecordingInfo& info) {
   // The estimator tells the callers of one leaf apart, and all views must get the same weights.
-  const auto reads_counters = [](const RecordedEvent& event) {
-    return (event.attr.sample_type & PERF_SAMPLE_READ) != 0;
-  };
   return {.fold_kernel = options.fold_kernel,
-          .callers = options.callers || std::ranges::any_of(info.events, reads_counters)};
+          .callers = options.callers || selects_field(info, PERF_SAMPLE_READ)};
+}
+
+bool shows_inlined(const LoadOptions& options, const RecordingInfo& info) {
+  return options.inlined_for_filter ||
+         (options.inlined && selects_field(info, PERF_SAMPLE_CALLCHAIN));
 }
 
 class ProfileLoader : Pinned {
@@ -65,7 +74,9 @@ class ProfileLoader : Pinned {
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.symfs),
         shape_(stack_shape(options, reader_.info())),
-        stacks_(processes_, shape_, std::move(turns)),
+        preloader_(options.symfs, options.lines || shows_inlined(options, reader_.info())),
+        stacks_(processes_, shape_, std::move(turns),
+                [this](const Module& module) { preloader_.expect(module); }),
         attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
   }
@@ -86,7 +97,8 @@ class ProfileLoader : Pinned {
     const NamingOptions naming{
         .symfs = options_.symfs,
         .lines = options_.lines,
-        .inlined = options_.inlined_for_filter || (options_.inlined && profile_.has_stacks)};
+        .inlined = options_.inlined_for_filter || (options_.inlined && profile_.has_stacks),
+        .preloader = &preloader_};
     add_warnings(profile_.warnings, name_frames(profile_, system, naming, turns_met));
     attribution_.finish();
     if (slices_ != nullptr) slices_->finish(profile_);
@@ -115,7 +127,8 @@ class ProfileLoader : Pinned {
   }
 
   void add_sample(const Item& item) {
-    const Sample& sample = shape_.callers || shape_.fold_kernel ? chains_.complete(item) : item.sample;
+    const Sample& sample =
+        shape_.callers || shape_.fold_kernel ? chains_.complete(item) : item.sample;
     const SampleAmounts& amounts = amounts_.take(item.event, sample);
     for (const auto& [event, value] : amounts.amounts) {
       ++profile_.events[event].samples;
@@ -144,7 +157,8 @@ class ProfileLoader : Pinned {
                          .tid = sample.tid,
                          .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
                          .timing = in_range ? Timing::kInRange : Timing::kOutOfRange};
-    RecentThread& recent = recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
+    RecentThread& recent =
+        recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
     if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
     recent = {.unnamed = thread, .side_records = side_records_};
     thread.comm = processes_.comm(sample.pid, sample.tid);
@@ -181,6 +195,7 @@ class ProfileLoader : Pinned {
   ProcessTable processes_;
   ChainCompleter chains_;
   StackShape shape_;
+  FilePreloader preloader_;
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
   std::array<RecentThread, 256> recent_threads_;

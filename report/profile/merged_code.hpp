@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 #include "report/profile/profile.hpp"
 
 namespace pmuprof {

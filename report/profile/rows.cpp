@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/interner.hpp"
 #include "core/base/text.hpp"
-#include "report/profile/interner.hpp"
 
 namespace pmuprof {
 namespace {

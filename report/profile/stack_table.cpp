@@ -25,7 +25,8 @@ StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip)
     leaf = frames_.front();
   }
   // Leaves vary far more than their callers do, so they stay out of the cache.
-  if (shape_.callers) callers = recall_stack(std::span(frames_).subspan(1), sample.pid, sample.time);
+  if (shape_.callers)
+    callers = recall_stack(std::span(frames_).subspan(1), sample.pid, sample.time);
   return stacks_.intern({callers, site_of(sample.pid, leaf, sample.time)});
 }
 
@@ -35,11 +36,15 @@ StackId StackTable::recall_stack(std::span<const RawFrame> frames, Pid pid, Nano
                           turns_.latest(time)};
   std::uint64_t hash = head[0] + head[1] + head[2];
   for (const RawFrame frame : frames) hash = mix_hash(hash, raw(frame.address));
-  const auto [number, is_new] = chain_index_.find_or_add(hash, [&](std::uint32_t candidate) {
-    const KnownChain& known = chains_[candidate];
-    return known.head == head &&
-           std::ranges::equal(frames, std::span(chain_frames_).subspan(known.first_frame, known.length));
-  }, chains_.size());
+  const auto [number, is_new] = chain_index_.find_or_add(
+      hash,
+      [&](std::uint32_t candidate) {
+        const KnownChain& known = chains_[candidate];
+        return known.head == head &&
+               std::ranges::equal(
+                   frames, std::span(chain_frames_).subspan(known.first_frame, known.length));
+      },
+      chains_.size());
   if (!is_new) return chains_[number].stack;
 
   const StackId stack = build_stack(frames, pid, time);
@@ -83,13 +88,16 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
       // In the sample's own mode, its address says the same or, if it is precise, says it better.
       const bool is_leaf = frames_.size() == 1 && space == frames_.front().space;
       if (is_leaf && sample.ip == Address{}) frames_.front().address = Address{entry};
-      if (!is_leaf) frames_.push_back({Address{entry}, space == Space::kUser ? Space::kUserEntry : space});
+      if (!is_leaf)
+        frames_.push_back({Address{entry}, space == Space::kUser ? Space::kUserEntry : space});
     } else if (entry != 0) {
       // A return address may be the first byte after its function; the call is just before it.
       frames_.push_back({Address{entry - 1}, space});
     }
   }
-  const auto in_user = [](RawFrame frame) { return frame.space == Space::kUser || frame.space == Space::kUserEntry; };
+  const auto in_user = [](RawFrame frame) {
+    return frame.space == Space::kUser || frame.space == Space::kUserEntry;
+  };
   if (user_ip && std::none_of(frames_.begin(), frames_.end(), in_user)) {
     frames_.push_back({*user_ip, Space::kUserEntry});
   }
@@ -118,8 +126,17 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   if (frame.space == Space::kTruncated) location.module = kMissingCallers;
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};
-  return sites_.intern({raw(location.module), raw(location.offset), turns_.latest(location, time)})
-      .id;
+  const auto [site, is_new] =
+      sites_.intern({raw(location.module), raw(location.offset), turns_.latest(location, time)});
+  if (is_new && on_first_site_ && location.module != kMissingCallers) note_site_in(location.module);
+  return site;
+}
+
+void StackTable::note_site_in(ModuleId module) {
+  if (raw(module) >= has_site_.size()) has_site_.resize(raw(module) + 1);
+  if (has_site_[raw(module)]) return;
+  has_site_[raw(module)] = true;
+  on_first_site_(processes_->module(module));
 }
 
 void StackTable::move_into(Profile& profile) && {

@@ -3,15 +3,16 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/perfdata/sample.hpp"
 #include "core/process/process_table.hpp"
 #include "report/profile/code_turns.hpp"
-#include "report/profile/interner.hpp"
 #include "report/profile/profile.hpp"
 
 namespace pmuprof {
@@ -25,8 +26,15 @@ struct StackShape {
 /// repeat costs one hash and one comparison however deep it is.
 class StackTable {
  public:
-  StackTable(ProcessTable& processes, StackShape shape, CodeTurns turns = {})
-      : processes_(&processes), shape_(shape), turns_(std::move(turns)) {}
+  using ModuleListener = std::function<void(const Module&)>;
+
+  /// `on_first_site` hears of each module as it first turns up in a stack.
+  StackTable(ProcessTable& processes, StackShape shape, CodeTurns turns = {},
+             ModuleListener on_first_site = {})
+      : processes_(&processes),
+        shape_(shape),
+        turns_(std::move(turns)),
+        on_first_site_(std::move(on_first_site)) {}
 
   /// `user_ip` is taken as the user frame of a kernel sample whose chain has none.
   StackId intern(const Sample& sample, std::optional<Address> user_ip);
@@ -36,7 +44,8 @@ class StackTable {
   void move_into(Profile& profile) &&;
 
  private:
-  /// All that gives addresses their meaning: two maps versions and the latest turn of generated code.
+  /// All that gives addresses their meaning: two maps versions and the latest turn of generated
+  /// code.
   using ChainHead = std::array<std::uint64_t, 3>;
 
   struct KnownChain {
@@ -70,10 +79,13 @@ class StackTable {
   StackId recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   StackId build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   SiteId site_of(Pid pid, RawFrame frame, Nanos time);
+  void note_site_in(ModuleId module);
 
   ProcessTable* processes_;
   StackShape shape_;
   CodeTurns turns_;
+  ModuleListener on_first_site_;
+  std::vector<bool> has_site_;  ///< By module.
   HashIndex chain_index_;
   std::vector<KnownChain> chains_;
   std::vector<RawFrame> chain_frames_;

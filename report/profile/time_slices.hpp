@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/perfdata/amounts.hpp"
-#include "report/profile/interner.hpp"
 #include "report/profile/profile.hpp"
 
 namespace pmuprof {

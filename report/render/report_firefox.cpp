@@ -8,8 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/interner.hpp"
 #include "core/base/text.hpp"
-#include "report/profile/interner.hpp"
 #include "report/render/json.hpp"
 #include "report/render/report_exports.hpp"
 

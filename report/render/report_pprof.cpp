@@ -9,9 +9,9 @@
 
 #include <protozero/pbf_builder.hpp>
 
+#include "core/base/interner.hpp"
 #include "core/base/pinned.hpp"
 #include "core/event/event.hpp"
-#include "report/profile/interner.hpp"
 #include "report/render/report_exports.hpp"
 #include "report/render/row_keys.hpp"
 #include "report/render/terminal_text.hpp"

@@ -84,6 +84,8 @@ std::string TextStyle::paint(Tone tone, std::string_view text) const {
 }
 
 std::string harmless(std::string_view text) {
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+    return std::string(text);
   std::string safe;
   safe.reserve(text.size());
   while (!text.empty()) {

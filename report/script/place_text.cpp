@@ -13,7 +13,7 @@ namespace {
 
 /// Stray addresses and short-lived processes never end, so the cache starts afresh at this size.
 constexpr std::size_t kMostPlaceBytes = std::size_t{48} << 20U;
-constexpr std::size_t kPlaceOverhead = 128;
+constexpr std::size_t kPlaceOverhead = 64;
 
 FileOffset named_offset(const ScriptPlace& place) {
   return place.location.offset - (place.is_return ? 1 : 0);
@@ -24,6 +24,14 @@ std::string source_line_text(SourceLine line) {
                      line.number);
 }
 
+std::string dso_text(const Module& module) {
+  if (module.kind == ModuleKind::kUnknown) return "([unknown])";
+  // Tools know generated code by the name of the file in which runtimes list it.
+  if (module.kind == ModuleKind::kAnonymous && !module.path.starts_with('['))
+    return fmt::format("(/tmp/perf-{}.map)", raw(module.pid));
+  return '(' + harmless(module.path) + ')';
+}
+
 }  // namespace
 
 void PlaceText::append_names(std::string& out, const ScriptPlace& place, FieldSet fields) {
@@ -31,19 +39,22 @@ void PlaceText::append_names(std::string& out, const ScriptPlace& place, FieldSe
 }
 
 void PlaceText::append_frame(std::string& out, const ScriptPlace& place, FieldSet fields) {
-  out += text_of(place, fields, Shape::kFrame);
+  // Walking code without frame pointers yields endless stray addresses, which are not worth
+  // keeping.
+  if (place.location.module == kUnknownModule) {
+    append_hex(out += '\t', raw(place.location.offset), kAddressWidth);
+    append_names(out, {}, fields);
+    out += '\n';
+  } else {
+    out += text_of(place, fields, Shape::kFrame);
+  }
 }
 
-void PlaceText::append_dso(std::string& out, const ScriptPlace& place) const {
-  const Module& module = module_of(place);
-  if (module.kind == ModuleKind::kUnknown) {
-    out += "([unknown])";
-  } else if (module.kind == ModuleKind::kAnonymous && !module.path.starts_with('[')) {
-    // Tools know generated code by the name of the file in which runtimes list it.
-    out += fmt::format("(/tmp/perf-{}.map)", raw(module.pid));
-  } else {
-    out += '(' + harmless(module.path) + ')';
+void PlaceText::append_dso(std::string& out, const ScriptPlace& place) {
+  while (dso_texts_.size() <= raw(place.location.module)) {
+    dso_texts_.push_back(dso_text(processes_->module(static_cast<ModuleId>(dso_texts_.size()))));
   }
+  out += dso_texts_[raw(place.location.module)];
 }
 
 bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
@@ -73,11 +84,11 @@ bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
   return verdict->second;
 }
 
-const std::string& PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  if (cached_bytes_ > kMostPlaceBytes) {
+std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
+  if (texts_.size() + (text_starts_.size() * kPlaceOverhead) > kMostPlaceBytes) {
     places_ = {};
     texts_.clear();
-    cached_bytes_ = 0;
+    text_starts_.resize(1);
   }
   const std::uint64_t manner =
       fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U);
@@ -88,59 +99,75 @@ const std::string& PlaceText::text_of(const ScriptPlace& place, FieldSet fields,
       places_.intern({manner << 32U | raw(place.location.module), raw(place.location.offset),
                       generated ? raw(*generated) : ~0U});
   if (is_new) {
-    texts_.push_back(shape == Shape::kFrame ? frame_text(place, fields)
-                                            : names_text(place, fields, line_of(place, fields)));
-    cached_bytes_ += texts_.back().size() + kPlaceOverhead;
+    texts_.reserve(kMostPlaceBytes);  // Only what is written takes memory, and it is never moved.
+    if (shape == Shape::kFrame) {
+      write_frame(texts_, place, fields);
+    } else {
+      write_names(texts_, place, fields, line_of(place, fields));
+    }
+    text_starts_.push_back(static_cast<std::uint32_t>(texts_.size()));
   }
-  return texts_[index];
+  return std::string_view(texts_).substr(text_starts_[index],
+                                         text_starts_[index + 1] - text_starts_[index]);
 }
 
-std::string PlaceText::frame_text(const ScriptPlace& place, FieldSet fields) {
-  std::string address = "\t";
-  append_hex(address, raw(place.location.offset), kAddressWidth);
-  std::string text;
+void PlaceText::write_frame(std::string& out, const ScriptPlace& place, FieldSet fields) {
+  const auto write_address = [&] {
+    append_hex(out += '\t', raw(place.location.offset), kAddressWidth);
+  };
   SourceLine line = line_of(place, fields);
   if (inlined_ && fields.has(ScriptField::kSym)) {
     for (const InlinedCall& call :
          symbolizer_->inlined_at(known_module(place), named_offset(place))) {
-      text += address + ' ' + (call.callee.empty() ? "[unknown]" : harmless(call.callee)) +
-              " (inlined)";
-      if (line) text += source_line_text(line);
-      text += '\n';
+      write_address();
+      out += ' ' + (call.callee.empty() ? "[unknown]" : harmless(call.callee)) + " (inlined)";
+      if (line) out += source_line_text(line);
+      out += '\n';
       if (fields.has(ScriptField::kSrcline)) line = call.called_from;
     }
   }
-  return text + address + names_text(place, fields, line) + '\n';
+  write_address();
+  write_names(out, place, fields, line);
+  out += '\n';
 }
 
-std::string PlaceText::names_text(const ScriptPlace& place, FieldSet fields, SourceLine line) {
-  std::string text;
-  if (fields.has(ScriptField::kSym)) text += ' ' + symbol_text(place, fields);
-  if (fields.has(ScriptField::kDso)) append_dso(text += ' ', place);
+void PlaceText::write_names(std::string& out, const ScriptPlace& place, FieldSet fields,
+                            SourceLine line) {
+  if (fields.has(ScriptField::kSym)) write_symbol(out += ' ', place, fields);
+  if (fields.has(ScriptField::kDso)) append_dso(out += ' ', place);
   if (line) {
-    text += source_line_text(line);
+    out += source_line_text(line);
   } else if (fields.has(ScriptField::kSrcline) && place.location.module != kUnknownModule) {
-    text += fmt::format("\n  {}[{:x}]", harmless(short_module_name(module_of(place))),
-                        raw(place.location.offset));
+    out += fmt::format("\n  {}[{:x}]", harmless(short_module_name(module_of(place))),
+                       raw(place.location.offset));
   }
-  return text;
 }
 
-std::string PlaceText::symbol_text(const ScriptPlace& place, FieldSet fields) {
+void PlaceText::write_symbol(std::string& out, const ScriptPlace& place, FieldSet fields) {
   const std::optional<FunctionId> function = function_of(place);
-  if (!function || symbolizer_->name(*function).empty()) return "[unknown]";
-  std::string name = harmless(symbolizer_->name(*function));
-  if (!fields.has(ScriptField::kSymoff)) return name;
+  if (!function || name_of(*function).empty()) {
+    out += "[unknown]";
+    return;
+  }
+  out += name_of(*function);
+  if (!fields.has(ScriptField::kSymoff)) return;
 
   std::uint64_t address = raw(named_offset(place));
   const Module& module = module_of(place);
   if (!module.is_kernel() && module.kind != ModuleKind::kAnonymous) {
     const std::optional<Code> code = symbolizer_->code_at(known_module(place), named_offset(place));
-    if (!code) return name;
+    if (!code) return;
     address = raw(code->address);
   }
-  return fmt::format("{}+{:#x}", name,
-                     address + (place.is_return ? 1 : 0) - symbolizer_->function(*function).start);
+  append_hex(out += "+0x",
+             address + (place.is_return ? 1 : 0) - symbolizer_->function(*function).start);
+}
+
+const std::string& PlaceText::name_of(FunctionId function) {
+  if (function_names_.size() <= raw(function)) function_names_.resize(raw(function) + 1);
+  std::optional<std::string>& name = function_names_[raw(function)];
+  if (!name) name = harmless(symbolizer_->name(function));
+  return *name;
 }
 
 SourceLine PlaceText::line_of(const ScriptPlace& place, FieldSet fields) {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/process/process_table.hpp"
 #include "report/profile/filter.hpp"
-#include "report/profile/interner.hpp"
 #include "report/script/fields.hpp"
 #include "symbolize/symbolizer.hpp"
 
@@ -35,7 +35,7 @@ class PlaceText : Pinned {
   /// A whole line of a call chain, after one for each inlined call if symbols are shown.
   void append_frame(std::string& out, const ScriptPlace& place, FieldSet fields);
   /// "(/path)"
-  void append_dso(std::string& out, const ScriptPlace& place) const;
+  void append_dso(std::string& out, const ScriptPlace& place);
 
   /// Whether it is in the binaries and functions that `filter` names.
   bool passes(const ScriptPlace& place, const Filter& filter);
@@ -44,10 +44,11 @@ class PlaceText : Pinned {
   enum class Shape : std::uint8_t { kNames, kFrame };
   using Key = std::array<std::uint64_t, 3>;
 
-  const std::string& text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
-  std::string frame_text(const ScriptPlace& place, FieldSet fields);
-  std::string names_text(const ScriptPlace& place, FieldSet fields, SourceLine line);
-  std::string symbol_text(const ScriptPlace& place, FieldSet fields);
+  std::string_view text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
+  void write_frame(std::string& out, const ScriptPlace& place, FieldSet fields);
+  void write_names(std::string& out, const ScriptPlace& place, FieldSet fields, SourceLine line);
+  void write_symbol(std::string& out, const ScriptPlace& place, FieldSet fields);
+  const std::string& name_of(FunctionId function);
   SourceLine line_of(const ScriptPlace& place, FieldSet fields);
   std::optional<FunctionId> function_of(const ScriptPlace& place);
   ModuleId known_module(const ScriptPlace& place);
@@ -60,8 +61,10 @@ class PlaceText : Pinned {
   bool inlined_;
   std::vector<ModuleId> modules_;  ///< The symbolizer's ids, by the table's.
   Interner<Key, std::uint32_t> places_;
-  std::vector<std::string> texts_;
-  std::size_t cached_bytes_ = 0;
+  std::string texts_;                             ///< Those of all the places, one after another.
+  std::vector<std::uint32_t> text_starts_ = {0};  ///< With the end of the last.
+  std::vector<std::optional<std::string>> function_names_;  ///< Harmless, by FunctionId.
+  std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
   /// Whether a function of the filter is inlined there.
   std::map<std::pair<ModuleId, FileOffset>, bool> inlined_verdicts_;
 };

@@ -73,11 +73,19 @@ SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
   }
 }
 
+bool SampleText::shows_symbols() const {
+  return std::ranges::any_of(layouts_,
+                             [](Layout layout) { return layout.fields.has(ScriptField::kSym); });
+}
+
 bool SampleText::is_wanted(const Sample& sample) {
   const Filter& filter = options_->filter;
-  return list_admits(filter.pids, sample.pid) && list_admits(filter.tids, sample.tid) &&
-         list_admits(filter.cpus, sample.cpu) &&
-         list_admits(filter.comms, processes_->name(processes_->comm(sample.pid, sample.tid))) &&
+  if (!list_admits(filter.pids, sample.pid) || !list_admits(filter.tids, sample.tid) ||
+      !list_admits(filter.cpus, sample.cpu)) {
+    return false;
+  }
+  if (filter.comms.empty() && filter.dsos.empty() && filter.symbols.empty()) return true;
+  return list_admits(filter.comms, processes_->name(processes_->comm(sample.pid, sample.tid))) &&
          places_.passes(place_in(sample.cpu_mode(), sample, sample.ip), filter);
 }
 

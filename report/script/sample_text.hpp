@@ -19,6 +19,7 @@ class SampleText : Pinned {
   SampleText(const ScriptOptions& options, const RecordingInfo& info, ProcessTable& processes,
              Symbolizer& symbolizer);
 
+  [[nodiscard]] bool shows_symbols() const;
   /// Whether the filter lets it through.
   bool is_wanted(const Sample& sample);
   /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.

@@ -10,6 +10,7 @@
 #include "report/profile/chain_completer.hpp"
 #include "report/render/terminal_text.hpp"
 #include "report/script/sample_text.hpp"
+#include "symbolize/elf/file_preloader.hpp"
 
 namespace pmuprof {
 namespace {
@@ -40,11 +41,19 @@ class ScriptWriter : Pinned {
         reader_(options.load.path, options.load.progress),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.load.symfs),
-        symbolizer_(system,
-                    options_while_reading(reader_.info(), options.load.path, options.load.symfs)),
+        preloader_(options.load.symfs, options.load.inlined && !options.hide_stacks),
+        symbolizer_(system, symbolizer_options(options.load)),
         samples_(options, reader_.info(), processes_, symbolizer_) {
     options.fields.check_against(reader_.info());
     processes_.add_build_ids(reader_.info().build_ids);
+    // perf lists only the binaries that have samples.
+    if (!reader_.info().plan && samples_.shows_symbols()) {
+      for (const FileBuildId& file : reader_.info().build_ids) {
+        if (!file.is_kernel && file.path.starts_with('/'))
+          preloader_.expect(
+              {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
+      }
+    }
     if (options.header) text_ = script_header(reader_.info());
   }
 
@@ -64,6 +73,12 @@ class ScriptWriter : Pinned {
   }
 
  private:
+  SymbolizerOptions symbolizer_options(const LoadOptions& load) {
+    SymbolizerOptions options = options_while_reading(reader_.info(), load.path, load.symfs);
+    options.preloader = &preloader_;
+    return options;
+  }
+
   void apply_side_record(const Item& item) {
     chains_.see(item);
     processes_.apply(item.record);
@@ -104,6 +119,7 @@ class ScriptWriter : Pinned {
   AmountTracker amounts_;
   ProcessTable processes_;
   ChainCompleter chains_;
+  FilePreloader preloader_;
   Symbolizer symbolizer_;
   SampleText samples_;
   std::string text_;

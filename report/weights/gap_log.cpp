@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 
 namespace pmuprof {
 namespace {

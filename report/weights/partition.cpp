@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "report/profile/interner.hpp"
+#include "core/base/interner.hpp"
 
 namespace pmuprof {
 

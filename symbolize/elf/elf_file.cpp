@@ -176,6 +176,7 @@ void ElfFile::read_functions(std::vector<Symbol>& symbols) const {
 
 void ElfFile::read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const {
   Elf_Data* const data = section_data(elf_, table.index);
+  if (data != nullptr) symbols.reserve(symbols.size() + (data->d_size / sizeof(Elf64_Sym)));
   // On 32-bit Arm the lowest bit tells the instruction set.
   const std::uint64_t address_mask = machine_ == EM_ARM ? ~std::uint64_t{1} : ~std::uint64_t{0};
   GElf_Sym entry;

@@ -62,6 +62,12 @@ void ElfSymbols::name_jump_targets() {
   symbols_ = SymbolTable(std::move(symbols));
 }
 
+void ElfSymbols::read_ahead(bool with_source) {
+  if (why_unnamed()) frames();
+  stubs();
+  if (with_source) debug_info();
+}
+
 std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
   const std::optional<ElfAddress> loaded = file_->address_of(FileOffset{position});
   return loaded ? find_loaded(raw(*loaded)) : std::nullopt;

@@ -13,7 +13,8 @@ std::optional<StoredFunction> LiveKernel::find(const Module& module, std::uint64
   if (module.anchor == Address{}) return std::nullopt;  // Addresses are hidden from this user.
   const bool is_cached = cache_ && module.kind == ModuleKind::kKernel;
   if (!is_cached && !kallsyms_ && !may_be_slow) return std::nullopt;
-  const std::optional<Symbol> symbol = is_cached ? cache_->find(address) : functions_of(module).find(address);
+  const std::optional<Symbol> symbol =
+      is_cached ? cache_->find(address) : functions_of(module).find(address);
   if (!symbol) return std::nullopt;
   return StoredFunction{symbol->start, symbol->start, symbol->size, 0, std::string(symbol->name)};
 }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/process/module.hpp"
 #include "core/perfdata/stored_names.hpp"
+#include "core/process/module.hpp"
 #include "symbolize/kernel/kallsyms.hpp"
 #include "symbolize/kernel/kernel_cache.hpp"
 

@@ -28,8 +28,7 @@ constexpr Caveat kUnloadedKernel{"kernel-code-not-loaded", "no names for",
 template <typename Table>
 class ShiftedSymbols : public SymbolSource {
  public:
-  ShiftedSymbols(Table table, std::uint64_t shift)
-      : table_(std::move(table)), shift_(shift) {}
+  ShiftedSymbols(Table table, std::uint64_t shift) : table_(std::move(table)), shift_(shift) {}
 
   std::optional<Symbol> find(std::uint64_t position) override {
     std::optional<Symbol> symbol = table_.find(position + shift_);
@@ -112,7 +111,8 @@ OpenedSymbols RunningKernel::open(const Module& module) {
   if (!now) return {.caveat = kUnloadedKernel};
   SymbolTable functions = kallsyms_->functions_of(name);
   if (!is_module) KernelCache::save(current_boot_id(*system_), functions);
-  return {.source = std::make_unique<ShiftedSymbols<SymbolTable>>(std::move(functions), *now - module.anchor)};
+  return {.source = std::make_unique<ShiftedSymbols<SymbolTable>>(std::move(functions),
+                                                                  *now - module.anchor)};
 }
 
 }  // namespace pmuprof

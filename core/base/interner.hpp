@@ -28,7 +28,8 @@ class HashIndex {
 
   /// The number for which `holds_key` is true, or else `unused`, which it then keeps.
   template <typename Predicate>
-  [[gnu::always_inline]] Found find_or_add(std::uint64_t hash, Predicate holds_key, std::size_t unused) {
+  [[gnu::always_inline]] Found find_or_add(std::uint64_t hash, Predicate holds_key,
+                                           std::size_t unused) {
     if (std::size_t{count_} * 2 >= slots_.size()) grow();
     const auto tag = static_cast<std::uint32_t>(hash);
     for (std::size_t i = tag;; ++i) {
@@ -87,8 +88,10 @@ class Interner {
   };
 
   [[gnu::always_inline]] Found intern(const Key& key) {
-    const auto [number, is_new] =
-        index_.find_or_add(hash_of_bytes(key), [&](std::uint32_t at) { return std::memcmp(&keys_[at], &key, sizeof key) == 0; }, keys_.size());
+    const auto [number, is_new] = index_.find_or_add(
+        hash_of_bytes(key),
+        [&](std::uint32_t at) { return std::memcmp(&keys_[at], &key, sizeof key) == 0; },
+        keys_.size());
     if (is_new) keys_.push_back(key);
     return {Id{number}, is_new};
   }
@@ -126,8 +129,7 @@ class DenseInterner {
     if (member >= first_.size()) first_.resize(2 * member + 1, kNone);
     if (first_[member] == kNone) return first_[member] = add(key);
     const auto [number, is_new] = others_.find_or_add(
-        hash_of_bytes(key), [&](std::uint32_t at) { return keys_[at] == key; },
-        keys_.size());
+        hash_of_bytes(key), [&](std::uint32_t at) { return keys_[at] == key; }, keys_.size());
     return is_new ? add(key) : Id{number};
   }
 
