@@ -27,6 +27,11 @@ class DataFile {
     return !ended_;
   }
 
+  template <typename Take>
+  void offer_samples(Take take) {
+    if (!ended_) stream_.offer_samples(take);
+  }
+
   /// Reads the whole file once more, for the times alone. False if it cannot be read twice.
   bool look_ahead(RecordPlacer& placer);
   /// No record still to come is older. It is 0 without `look_ahead`, and kEndOfTime at the end

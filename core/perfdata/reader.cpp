@@ -138,7 +138,8 @@ class Reader::State {
       const Record record = stored_.record;
       if (record.type() < user_record::kFirst) {
         if (take_kernel_record()) return true;
-        if (queued_bytes_ >= (knows_times_ ? kBytesBetweenReleases : kLongestRound)) break;
+        queue_usual_samples();
+        if (is_time_to_release()) break;
       } else if (record.type() == user_record::kFinishedRound) {
         if (knows_times_) continue;
         // Rings are drained one after another, so only the round before last is sure to be whole.
@@ -151,6 +152,23 @@ class Reader::State {
     }
     release_without_round();
     return false;
+  }
+
+  [[nodiscard]] bool is_time_to_release() const {
+    return queued_bytes_ >= (knows_times_ ? kBytesBetweenReleases : kLongestRound);
+  }
+
+  void queue_usual_samples() {
+    const std::uint64_t before = queued_bytes_;
+    file_->offer_samples([&](Record record) {
+      if (is_time_to_release() || queued_bytes_ - before >= kBytesBetweenReleases) return false;
+      const std::optional<TimedRecord> placed = placer_.place(record);
+      if (!placed || !placer_.waits_its_turn(*placed)) return false;
+      order_.push_borrowed(placed->time, record, placed->tag);
+      queued_bytes_ += record.size();
+      return true;
+    });
+    waiting_bytes_ += queued_bytes_ - before;
   }
 
   /// Turns to the file that is furthest behind, and releases what it has passed.
@@ -180,7 +198,7 @@ class Reader::State {
     return prepare(*placed, {});
   }
 
-  [[gnu::always_inline]] void queue(TimedRecord timed) {
+  void queue(TimedRecord timed) {
     // The kernel stamps a loss just after the record that it precedes, whose deltas span it. Our
     // own recorder has put that right already.
     constexpr Nanos kLossStampDelay = 20 * kMicrosecond;
@@ -204,7 +222,7 @@ class Reader::State {
 
   /// Fills the item. False if the record is a damaged sample.
   [[gnu::always_inline]] bool prepare(const TimedRecord& due, Bytes payload) {
-    item_.record = due.record;
+    item_.record = Record({due.record.bytes().data(), due.record.size()});
     item_.event = due.tag;
     item_.time = due.time;
     item_.payload = payload;

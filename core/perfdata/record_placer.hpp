@@ -24,9 +24,9 @@ class RecordPlacer {
   /// The record in the host's order, valid until the next call and tagged with its event. Nothing
   /// for a sample of no known event.
   [[gnu::always_inline]] std::optional<TimedRecord> place(Record record) {
-    const std::optional<std::size_t> known = event_of(record);
-    if (!known && record.is_sample()) return std::nullopt;
-    const std::size_t event = known.value_or(0);
+    std::size_t event = event_of(record);
+    if (event == kNoEvent && record.is_sample()) return std::nullopt;
+    if (event == kNoEvent) event = 0;
     if (order_ == ByteOrder::kBig) record = swap(record, event);
     const Nanos time = layouts_[event].time(record);
     return TimedRecord{.time = time == kEndOfTime ? 0 : time,
@@ -40,18 +40,20 @@ class RecordPlacer {
   }
 
  private:
+  static constexpr std::size_t kNoEvent = SIZE_MAX;
+
   [[gnu::noinline]] Record swap(Record record, std::size_t event) {
     swapped_.assign(record.bytes().begin(), record.bytes().end());
     swap_kernel_record(events_[event].attr, swapped_);
     return Record(swapped_);
   }
 
-  [[gnu::always_inline]] std::optional<std::size_t> event_of(Record record) {
+  [[gnu::always_inline]] std::size_t event_of(Record record) {
     if (layouts_.size() == 1) return 0;
     const EventId id = layouts_.front().id(record);
     if (id != last_id_) {
       last_id_ = id;
-      last_event_ = index_->find(from_order(order_, id));
+      last_event_ = index_->find(from_order(order_, id)).value_or(kNoEvent);
     }
     return last_event_;
   }
@@ -61,7 +63,7 @@ class RecordPlacer {
   ByteOrder order_;
   std::vector<RecordLayout> layouts_;
   EventId last_id_{};
-  std::optional<std::size_t> last_event_;
+  std::size_t last_event_ = kNoEvent;
   ByteBuffer swapped_;
 };
 

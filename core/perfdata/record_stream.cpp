@@ -21,7 +21,7 @@ bool holds_packed_records(Record record) {
 
 }  // namespace
 
-bool RecordStream::next_of_any_kind(StoredRecord& stored) {
+bool RecordStream::next(StoredRecord& stored) {
   while (true) {
     if (decompressor_) {
       if (const Bytes unpacked = decompressor_->next(); !unpacked.empty()) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/perfdata/byte_order.hpp"
+#include "core/perfdata/cursor.hpp"
 #include "core/perfdata/decompressor.hpp"
 #include "core/perfdata/input.hpp"
 #include "core/perfdata/record.hpp"
@@ -25,18 +26,24 @@ class RecordStream {
   RecordStream(Input& input, ByteOrder order) : input_(&input), order_(order) {}
 
   /// False at the end, or at the first thing that is no whole record. Throws Error past a limit.
-  bool next(StoredRecord& stored) {
-    // Nearly every record is the kernel's, and lies ready in the input.
+  bool next(StoredRecord& stored);
+
+  /// A quicker way through the usual records: while the next is a sample that lies ready and aligned
+  /// in a mapped file, offers it to `take(Record)`, which says whether it took it.
+  template <typename Take>
+  void offer_samples(Take take) {
+    constexpr std::size_t kPrefetchDistance = 2048;
     const Bytes ahead = input_->peek(0);
-    const std::optional<Record> record = Record::first_of(ahead);
-    if (!record || record->type() >= user_record::kFirst || decompressor_ ||
-        order_ != ByteOrder::kLittle)
-      return next_of_any_kind(stored);
-    __builtin_prefetch(&ahead[std::min(kPrefetchDistance, ahead.size() - 1)]);
-    stored = {.record = *record, .is_stable = input_->is_stable()};
-    input_->advance(record->size());
-    ++count_;
-    return true;
+    if (!input_->is_stable() || decompressor_ || order_ != ByteOrder::kLittle) return;
+    std::size_t taken = 0;
+    while (const std::optional<Record> record = Record::first_of(ahead.subspan(taken))) {
+      const std::byte* const start = record->bytes().data();
+      if (!record->is_sample() || !Cursor::is_aligned(start, alignof(std::uint64_t)) || !take(*record)) break;
+      __builtin_prefetch(&ahead[std::min(taken + kPrefetchDistance, ahead.size() - 1)]);
+      taken += record->size();
+      ++count_;
+    }
+    input_->advance(taken);
   }
 
   /// How many records it has given.
@@ -46,9 +53,6 @@ class RecordStream {
   [[nodiscard]] const std::string& why_partial() const { return why_partial_; }
 
  private:
-  static constexpr std::size_t kPrefetchDistance = 2048;
-
-  bool next_of_any_kind(StoredRecord& stored);
   bool next_in_input(StoredRecord& stored);
   Record in_host_order(Bytes record);
   bool stop(const char* fault);
