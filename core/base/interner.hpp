@@ -112,8 +112,8 @@ template <typename Key, typename Id, auto kMember>
 class DenseInterner {
  public:
   [[gnu::always_inline]] Id intern(Key key) {
-    const std::size_t member = raw(key.*kMember);
-    if (member < first_.size() && first_[member] != kNone && keys_[raw(first_[member])] == key)
+    const std::size_t member = static_cast<std::size_t>(key.*kMember);
+    if (member < first_.size() && first_[member] != kNone && keys_[static_cast<std::size_t>(first_[member])] == key)
       return first_[member];
     return intern_another(key);
   }
@@ -125,7 +125,7 @@ class DenseInterner {
   static constexpr Id kNone{~0U};
 
   Id intern_another(Key key) {
-    const std::size_t member = raw(key.*kMember);
+    const std::size_t member = static_cast<std::size_t>(key.*kMember);
     if (member >= first_.size()) first_.resize(2 * member + 1, kNone);
     if (first_[member] == kNone) return first_[member] = add(key);
     const auto [number, is_new] = others_.find_or_add(

@@ -165,11 +165,11 @@ class ProfileLoader : Pinned {
     return recent.id = threads_.intern(thread).id;
   }
 
-  std::optional<Address> user_frame_of(const Item& item) const {
+  [[nodiscard]] Address user_frame_of(const Item& item) const {
     const Sample& sample = item.sample;
     if (!sample.in_kernel() || (!options_.fold_kernel && sample.callchain.empty())) return {};
     return user_instruction_pointer(profile_.info.host.architecture,
-                                    profile_.info.events[item.event].attr, sample);
+                                    profile_.info.events[item.event].attr, sample).value_or(Address{});
   }
 
   void take_tables() {

@@ -82,10 +82,16 @@ class RowSummer {
   std::vector<Row> take_rows() && { return std::move(rows_); }
 
  private:
+  struct RowKey {
+    std::uint32_t threads = 0;
+    std::uint32_t sites = 0;
+
+    bool operator==(const RowKey&) const = default;
+  };
+
   std::uint32_t row_for(ThreadId thread, SiteId site) {
-    const auto [row, is_new] =
-        keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
-    if (is_new) {
+    const std::uint32_t row = keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
+    if (row == rows_.size()) {
       rows_.push_back({.thread = thread,
                        .frame = (*profile_)[site].frame,
                        .line = (*profile_)[site].line,
@@ -98,7 +104,7 @@ class RowSummer {
   const Profile* profile_;
   std::vector<std::uint32_t> thread_classes_;
   std::vector<std::uint32_t> site_classes_;
-  Interner<std::array<std::uint32_t, 2>, std::uint32_t> keys_;
+  DenseInterner<RowKey, std::uint32_t, &RowKey::sites> keys_;
   std::vector<Row> rows_;
   std::vector<CellId> last_cell_;
 };

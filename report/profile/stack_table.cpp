@@ -17,7 +17,7 @@ constexpr ModuleId kMissingCallers{~0U};
 
 }  // namespace
 
-StackId StackTable::intern(const Sample& sample, std::optional<Address> user_ip) {
+StackId StackTable::intern(const Sample& sample, Address user_ip) {
   RawFrame leaf{sample.ip, space_of_mode(sample.cpu_mode())};
   StackId callers = kNoStack;
   if (shape_.callers || shape_.fold_kernel || sample.ip == Address{}) {
@@ -76,7 +76,7 @@ StackTable::Space StackTable::space_of_marker(std::uint64_t marker) {
   return marker == PERF_CONTEXT_USER ? Space::kUser : Space::kForeign;
 }
 
-void StackTable::list_frames(const Sample& sample, std::optional<Address> user_ip) {
+void StackTable::list_frames(const Sample& sample, Address user_ip) {
   Space space = space_of_mode(sample.cpu_mode());
   frames_.assign(1, {sample.ip, space});
   bool interrupted_here = true;
@@ -98,8 +98,8 @@ void StackTable::list_frames(const Sample& sample, std::optional<Address> user_i
   const auto in_user = [](RawFrame frame) {
     return frame.space == Space::kUser || frame.space == Space::kUserEntry;
   };
-  if (user_ip && std::none_of(frames_.begin(), frames_.end(), in_user)) {
-    frames_.push_back({*user_ip, Space::kUserEntry});
+  if (user_ip != Address{} && std::none_of(frames_.begin(), frames_.end(), in_user)) {
+    frames_.push_back({user_ip, Space::kUserEntry});
   }
   if (is_marked_truncated(sample.callchain)) frames_.push_back({Address{}, Space::kTruncated});
   if (shape_.fold_kernel && std::any_of(frames_.begin(), frames_.end(), in_user)) {

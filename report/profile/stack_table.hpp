@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -36,8 +35,8 @@ class StackTable {
         turns_(std::move(turns)),
         on_first_site_(std::move(on_first_site)) {}
 
-  /// `user_ip` is taken as the user frame of a kernel sample whose chain has none.
-  StackId intern(const Sample& sample, std::optional<Address> user_ip);
+  /// `user_ip`, unless it is 0, is taken as the user frame of a kernel sample whose chain has none.
+  StackId intern(const Sample& sample, Address user_ip);
 
   /// Fills the profile's stacks and sites, once it has its modules. The sites have no frames yet.
   /// Truncated stacks start in a module of their own, "[truncated]".
@@ -75,7 +74,7 @@ class StackTable {
 
   static Space space_of_mode(unsigned cpu_mode);
   static Space space_of_marker(std::uint64_t marker);
-  void list_frames(const Sample& sample, std::optional<Address> user_ip);
+  void list_frames(const Sample& sample, Address user_ip);
   StackId recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   StackId build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   SiteId site_of(Pid pid, RawFrame frame, Nanos time);
