@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/event/generic.hpp"
 #include "core/event/pmu.hpp"
+#include "core/event/run_times.hpp"
 #include "core/event/tracepoints.hpp"
 #include "core/event/vendor.hpp"
 #include "core/perfdata/reader.hpp"
@@ -80,6 +81,8 @@ Offers machine_event_offers(std::string_view typed, const SystemFiles& system) {
   // The others run to thousands, which would bury those above.
   if (typed.empty()) return offers;
 
+  for (const std::string_view name : kRunTimeNames)
+    offers.push_back({std::string(name), "Only for stat"});
   for (const std::string& pmu : pmus.names()) {
     for (const std::string& alias : pmus.alias_names(pmu)) {
       offers.push_back({fmt::format("{}/{}/", pmu, alias)});

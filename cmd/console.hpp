@@ -13,6 +13,7 @@ struct Console {
   std::ostream* err = nullptr;
   bool out_is_terminal = false;
   bool err_is_terminal = false;
+  int err_descriptor = 2;  ///< For other threads, since the streams belong to the main one.
 
   /// "pmuprof: `line`" on `err`.
   void say(std::string_view line) const;

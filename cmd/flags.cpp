@@ -164,7 +164,12 @@ std::vector<std::string> Flags::take_operands(std::span<const std::string> words
       flags_ended = true;
     } else if (!flags_ended && looks_like_flag(word)) {
       flag_words.push_back(word);
-      if (value_in(word).value_start != kInNextWord) continue;
+      const Position value = value_in(word);
+      if (value.value_start != kInNextWord) continue;
+      if (!value.flag->needs_value && (i + 1 == words.size() || looks_like_flag(words[i + 1]))) {
+        flag_words.emplace_back(",");  // An empty list, since CLI11 takes no empty word.
+        continue;
+      }
       if (++i == words.size()) throw UsageError(word + " needs a value");
       flag_words.push_back(words[i]);
     } else if (operands_ == nullptr) {

@@ -29,6 +29,7 @@ class Flags {
     Setter set;                        ///< Called for each use, in the order typed.
     std::vector<std::string> choices;  ///< The values that shells offer.
     bool takes_list = false;           ///< Of `choices`, with commas between.
+    bool needs_value = true;
   };
 
   /// What the last of some words is, while it is being typed.
@@ -70,6 +71,10 @@ class Flags {
   /// What shells offer as the value of the flag that was declared last: one word, or a list.
   void offer_one_of(std::vector<std::string> words);
   void offer_list_of(std::vector<std::string> words);
+
+  /// The flag that was declared last then gets an empty list if no word, or another flag, follows
+  /// it.
+  void let_value_be_left_out() { flags_.back().needs_value = false; }
 
   /// The words that are no flags, among which flags may stand.
   void operands(std::string name, std::vector<std::string>& target);

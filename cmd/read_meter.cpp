@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -21,12 +22,14 @@ bool output_may_reach_screen(const Console& console) {
          S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
 }
 
-std::uint64_t size_of_files(std::span<const std::string> paths) {
+/// Nothing if one of them is a pipe, whose writer may be using the terminal.
+std::optional<std::uint64_t> size_of_files(std::span<const std::string> paths) {
   std::uint64_t size = 0;
   for (const std::string& path : paths) {
     struct stat status{};
-    if (path != "-" && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
-      size += static_cast<std::uint64_t>(status.st_size);
+    if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) continue;
+    if (S_ISREG(status.st_mode)) size += static_cast<std::uint64_t>(status.st_size);
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return std::nullopt;
   }
   return size;
 }
@@ -37,14 +40,14 @@ std::string describe_reading(std::uint64_t read, std::uint64_t size) {
   return fmt::format("reading: {}% of {}", 100 * read / size, human_bytes(size));
 }
 
-/// It bypasses the console's streams, which belong to the main thread.
-void replace_terminal_line(const std::string& text) {
+void replace_terminal_line(int terminal, const std::string& text) {
   const std::string update = "\r" + text + "\033[K";
-  if (tcgetpgrp(STDERR_FILENO) != getpgrp()) return;
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, update.data(), update.size());
+  const pid_t foreground = tcgetpgrp(terminal);
+  if (foreground > 0 && foreground != getpgrp()) return;
+  [[maybe_unused]] const ssize_t written = write(terminal, update.data(), update.size());
 }
 
-void draw_reading(const ReadProgress& progress, std::uint64_t expected,
+void draw_reading(int terminal, const ReadProgress& progress, std::uint64_t expected,
                   const std::future<void>& finished) {
   constexpr std::chrono::milliseconds kDelay{500};
   constexpr std::chrono::milliseconds kRefresh{100};
@@ -53,9 +56,9 @@ void draw_reading(const ReadProgress& progress, std::uint64_t expected,
     // Files are opened a few at a time, and one may be read twice.
     const std::uint64_t read = progress.read;
     const std::uint64_t size = std::max<std::uint64_t>(expected, progress.opened);
-    replace_terminal_line("pmuprof: " + describe_reading(read, size));
+    replace_terminal_line(terminal, "pmuprof: " + describe_reading(read, size));
   }
-  replace_terminal_line("");
+  replace_terminal_line(terminal, "");
 }
 
 }  // namespace
@@ -63,8 +66,10 @@ void draw_reading(const ReadProgress& progress, std::uint64_t expected,
 ReadMeter::ReadMeter(const Console& console, std::span<const std::string> paths, Output output) {
   if (!console.err_is_terminal || !terminal_has_cursor()) return;
   if (output == Output::kWhileReading && output_may_reach_screen(console)) return;
-  drawing_ = std::async(std::launch::async, draw_reading, std::cref(progress_),
-                        size_of_files(paths), finished_.get_future());
+  const std::optional<std::uint64_t> size = size_of_files(paths);
+  if (!size) return;
+  drawing_ = std::async(std::launch::async, draw_reading, console.err_descriptor,
+                        std::cref(progress_), *size, finished_.get_future());
 }
 
 void ReadMeter::clear() {

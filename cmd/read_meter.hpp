@@ -11,7 +11,7 @@
 namespace pmuprof {
 
 /// While it lives, a line on the terminal says how much of some recordings has been read. It shows
-/// nothing off a terminal, in the background, or for a short read.
+/// nothing off a terminal, in the background, for a pipe, or for a short read.
 class ReadMeter : Pinned {
  public:
   enum class Output : std::uint8_t { kAfterReading, kWhileReading };

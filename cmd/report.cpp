@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ostream>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -125,6 +126,7 @@ class ReportCommand final : public Subcommand {
                  "One tree from the outermost callers, the callers under each row, or no graph",
                  [this](const std::string& words) { choose_graph(words); });
     flags.offer_one_of({"caller", "callee", "none"});
+    flags.let_value_be_left_out();
     flags.action("--children", "Also sum each function with its callees (the default)",
                  [this] { view_.rows.children = true; });
     flags.action("--no-children", "Only each function's own weight, with its callers",
@@ -148,7 +150,7 @@ class ReportCommand final : public Subcommand {
           fmt::format("--call-graph cannot be '{}'", word),
           word == "folded" ? "Use --format folded." : "Choose from caller, callee, none.");
     };
-    if (split(words, ',').empty()) refuse(words);
+    bool has_limit = false;
     for (const std::string_view word : split(words, ',')) {
       if (word == "caller") {
         call_graph_ = GraphLayout::kFromCallers;
@@ -156,7 +158,7 @@ class ReportCommand final : public Subcommand {
         call_graph_ = GraphLayout::kFromCallees;
       } else if (word == "none") {
         call_graph_ = GraphLayout::kNone;
-      } else if (parse_double(word)) {
+      } else if (parse_double(word) && !std::exchange(has_limit, true)) {
         render_.percent_limit = parse_percent_limit(word);
       } else if (word != "graph" && word != "function" && word != "percent") {
         refuse(word);

@@ -17,6 +17,7 @@ class ScriptCommand final : public Subcommand {
   void declare(Flags& flags) override {
     LoadOptions& load = options_.load;
     flags.text("-i,--input", "FILE", load.path, "The recording, or - (default: perf.data)");
+    flags.files("FILE", files_);
     flags.option("-F,--fields", "FIELDS", "What to print; +FIELD and -FIELD change the default",
                  [this](const std::string& text) { options_.fields.apply(text); });
     flags.offer_list_of(script_field_names());
@@ -33,6 +34,9 @@ class ScriptCommand final : public Subcommand {
   }
 
   int run(const Context& context) override {
+    if (files_.size() > 1)
+      throw UsageError("script reads one recording at a time", "Name one file.");
+    if (!files_.empty()) options_.load.path = files_.front();
     // A reader that has seen enough ends us without a word, even if our parent ignores the signal.
     static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
     const Console& console = context.console;
@@ -47,6 +51,7 @@ class ScriptCommand final : public Subcommand {
 
  private:
   ScriptOptions options_;
+  std::vector<std::string> files_;
   bool quiet_ = false;
 };
 

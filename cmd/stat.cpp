@@ -8,6 +8,7 @@
 #include "cmd/subcommand.hpp"
 #include "cmd/target_flags.hpp"
 #include "core/base/text.hpp"
+#include "core/event/run_times.hpp"
 #include "report/counts/measurement.hpp"
 #include "report/counts/stat_file.hpp"
 #include "report/render/stat_formats.hpp"
@@ -196,6 +197,11 @@ class StatCommand final : public Subcommand {
     refuse_if(parts_.per_thread && !watches_running_threads(target),
               "--per-thread needs threads that are already running", "Name them with -p or -t.");
     if (compare_) check_comparison();
+    // These layouts have no place for times but as events.
+    if (options_.times_only && in_perf_layout()) {
+      options_.times_only = false;
+      options_.events.assign(kRunTimeNames.begin(), kRunTimeNames.end());
+    }
     if (parts_.per_cpu) options_.breakdown = Breakdown::kPerCpu;
     if (parts_.per_thread) options_.breakdown = Breakdown::kPerThread;
   }
@@ -203,6 +209,8 @@ class StatCommand final : public Subcommand {
   void check_comparison() const {
     refuse_if(options_.target.command.words.size() != 2, "--compare takes two commands",
               "Quote each: pmuprof stat --compare 'old arg' 'new arg'");
+    refuse_if(options_.timeout || options_.delay > 0, "--compare needs all of each run",
+              "Leave out --timeout and -D.");
     refuse_if(runs_ == 1U, "one run of each shows no spread to judge a change by",
               "Use -r 2 or more.");
     refuse_if(in_perf_layout() || parts_.per_cpu || parts_.per_thread,

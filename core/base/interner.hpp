@@ -113,7 +113,8 @@ class DenseInterner {
  public:
   [[gnu::always_inline]] Id intern(Key key) {
     const std::size_t member = static_cast<std::size_t>(key.*kMember);
-    if (member < first_.size() && first_[member] != kNone && keys_[static_cast<std::size_t>(first_[member])] == key)
+    if (member < first_.size() && first_[member] != kNone &&
+        keys_[static_cast<std::size_t>(first_[member])] == key)
       return first_[member];
     return intern_another(key);
   }

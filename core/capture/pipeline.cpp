@@ -1,5 +1,7 @@
 #include "core/capture/pipeline.hpp"
 
+#include <algorithm>
+
 namespace pmuprof {
 
 Pipeline::Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes, Stages stages)
@@ -56,7 +58,8 @@ Tally Pipeline::finish(std::uint64_t kernel_lost) {
   stop();
   if (failure_) std::rethrow_exception(failure_);
   const std::uint64_t announced = transcriber_.tally().lost;
-  const std::uint64_t lost = kernel_lost + shedder_.dropped();
+  const std::uint64_t merged = std::min(kernel_lost, transcriber_.tally().merged_ticks);
+  const std::uint64_t lost = kernel_lost - merged + shedder_.dropped();
   if (lost > announced) {
     ByteBuffer records;
     transcriber_.add_loss(lost - announced, records);

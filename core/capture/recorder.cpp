@@ -13,6 +13,7 @@
 #include "core/capture/cures.hpp"
 #include "core/capture/drain_pace.hpp"
 #include "core/capture/pipeline.hpp"
+#include "core/perfdata/timer_ticks.hpp"
 #include "core/process/synthesis.hpp"
 
 namespace pmuprof {
@@ -88,6 +89,8 @@ Warnings loss_warnings(const Tally& tally, const std::string& cure) {
     warnings.push_back({"records-lost", fmt::format("{} lost ({:.1f}%){}",
                                                     count_of(tally.lost, "record"), share, cure)});
   }
+  if (const auto late = merged_ticks_warning(tally.merged_ticks, tally.samples))
+    warnings.push_back(*late);
   if (tally.truncations > 0) {
     warnings.push_back(
         {"trace-truncated", "the hardware trace has " + count_of(tally.truncations, "gap")});

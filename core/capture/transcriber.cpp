@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/perfdata/side_records.hpp"
+#include "core/perfdata/timer_ticks.hpp"
 
 namespace pmuprof {
 namespace {
@@ -20,7 +21,10 @@ Transcriber::Transcriber(const RecordPlan& plan, Stages stages)
       stages_(std::move(stages)),
       layout_(plan.tracker.attr),
       totals_(plan),
-      aux_(plan, tally_) {}
+      aux_(plan, tally_) {
+  for (std::size_t i = 0; i < plan.info.events.size(); ++i)
+    timer_periods_.push_back(timer_periods_of(plan.info, i));
+}
 
 void Transcriber::foresee(const Batch& batch) {
   for_each_record(batch.records, [this](Record record) {
@@ -88,6 +92,7 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
     return;
   }
   const std::size_t event = group.file_event(route.member);
+  tally_.merged_ticks += ticks_in(sample.period, timer_periods_[event]).count - 1;
   sample.id = file_event_id(event);
   sample.time = time_;
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;

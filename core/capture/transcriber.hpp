@@ -43,7 +43,8 @@ class Transcriber : Pinned {
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
   RunningTotals totals_;
   Nanos next_release_ = 0;
-  Nanos time_ = 0;  ///< Of the last record written.
+  Nanos time_ = 0;                                 ///< Of the last record written.
+  std::vector<std::vector<Nanos>> timer_periods_;  ///< By event of the file.
   Tally tally_;
   AuxTranscriber aux_;
 };

@@ -170,7 +170,8 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   end.elapsed -= std::min(end.elapsed, follower.origin());
   if (missed) {
     end.warnings.push_back(
-        {"ended-in-delay", "the target ended before the delay did, so nothing was counted"});
+        {"ended-in-delay",
+         "the run ended before the delay did, so nothing was counted; shorten -D"});
   } else if (cut_off && watches_its_command(options.target)) {
     end.warnings.push_back({"command-cut-off", options.target.command.words.front() +
                                                    " was ended when the time to count was up"});

@@ -42,6 +42,8 @@ class Reader::State {
       : head_(read_file_head(*input, info_)),
         file_(&files_.emplace_back(std::move(input), head_.order)),
         placer_(read_opening(), info_records_.event_index(), head_.order) {
+    for (std::size_t i = 0; i < info_.events.size(); ++i)
+      timer_periods_.push_back(timer_periods_of(info_, i));
     if (head_.is_directory) open_other_files(progress);
   }
 
@@ -229,7 +231,7 @@ class Reader::State {
     if (!due.record.is_sample()) {
       tally_.add_side_record(item_);
     } else if (parse_sample(info_.events[due.tag].attr, due.record, item_.sample)) {
-      tally_.add_sample(item_.sample);
+      tally_.add_sample(item_.sample, timer_periods_[due.tag]);
     } else {
       ++tally_.skipped;
       return false;
@@ -270,6 +272,7 @@ class Reader::State {
   DeferredChains deferred_{info_.events};
   ByteBuffer aligned_copy_;
   Item item_;
+  std::vector<std::vector<Nanos>> timer_periods_;  ///< By event.
   RecordTally tally_;
 };
 

@@ -28,8 +28,8 @@ class RecordStream {
   /// False at the end, or at the first thing that is no whole record. Throws Error past a limit.
   bool next(StoredRecord& stored);
 
-  /// A quicker way through the usual records: while the next is a sample that lies ready and aligned
-  /// in a mapped file, offers it to `take(Record)`, which says whether it took it.
+  /// A quicker way through the usual records: while the next is a sample that lies ready and
+  /// aligned in a mapped file, offers it to `take(Record)`, which says whether it took it.
   template <typename Take>
   void offer_samples(Take take) {
     constexpr std::size_t kPrefetchDistance = 2048;
@@ -38,7 +38,9 @@ class RecordStream {
     std::size_t taken = 0;
     while (const std::optional<Record> record = Record::first_of(ahead.subspan(taken))) {
       const std::byte* const start = record->bytes().data();
-      if (!record->is_sample() || !Cursor::is_aligned(start, alignof(std::uint64_t)) || !take(*record)) break;
+      if (!record->is_sample() || !Cursor::is_aligned(start, alignof(std::uint64_t)) ||
+          !take(*record))
+        break;
       __builtin_prefetch(&ahead[std::min(taken + kPrefetchDistance, ahead.size() - 1)]);
       taken += record->size();
       ++count_;

@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/lookup.hpp"
+#include "core/event/run_times.hpp"
 #include "core/event/tracepoints.hpp"
 #include "core/session/permissions.hpp"
 #include "core/session/probe.hpp"
@@ -220,6 +221,12 @@ class Lister {
 };
 
 Warning nothing_matches(std::span<const std::string> filters) {
+  const NameFilter filter(filters);
+  for (const std::string_view name : kRunTimeNames) {
+    if (filter.selects("", name))
+      return {"no-match",
+              fmt::format("{} is no event of the kernel's; `stat -e` measures it itself", name)};
+  }
   std::vector<std::string> names;
   for (GenericEvent& event : generic_events()) names.push_back(std::move(event.name));
   return {"no-match", fmt::format("no event here matches '{}'. {}", join(filters, " "),

@@ -249,19 +249,19 @@ TargetEnd Target::finish() {
   if (!end_.status) {
     end_stubborn_command();
     if (end_.stop_signal == 0) {
-      end_.status.reset();  // The target ended first, and the command was only its clock.
-      return end_;
+      end_.status.reset();  // The target or the time ended first, so its status says nothing.
+    } else {
+      end_.warnings.push_back({"command-ended", fmt::format("{} outlived {} and was ended", program,
+                                                            signal_name(end_.stop_signal))});
     }
-    end_.warnings.push_back({"command-ended", fmt::format("{} outlived {} and was ended", program,
-                                                          signal_name(end_.stop_signal))});
-    return end_;
-  }
-  if (kind_ == Kind::kCommand) end_.kernel_time = end_.status->system_time;
-  if (end_.status->signal != 0) {
-    end_.warnings.push_back(
-        {"command-killed",
-         fmt::format("{} was killed by {}{}", program, signal_name(end_.status->signal),
-                     end_.status->dumped_core ? ", and dumped core" : "")});
+  } else {
+    if (kind_ == Kind::kCommand) end_.kernel_time = end_.status->system_time;
+    if (end_.status->signal != 0) {
+      end_.warnings.push_back(
+          {"command-killed",
+           fmt::format("{} was killed by {}{}", program, signal_name(end_.status->signal),
+                       end_.status->dumped_core ? ", and dumped core" : "")});
+    }
   }
   if (descendants_remain()) {
     end_.warnings.push_back(

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/render/figures.hpp"
 #include "report/render/terminal_text.hpp"
 #include "symbolize/demangle.hpp"
 #include "symbolize/symbolizer.hpp"
@@ -142,9 +143,9 @@ Warning other_copies_note(const View& view, std::span<const InlinedCopies> other
   std::vector<std::string> places;
   for (const InlinedCopies& other : others.first(std::min(others.size(), kMostNamed))) {
     places.push_back(fmt::format(
-        "{}{} ({:.1f}%)", with_templates_elided((*view.profile)[other.host].label),
+        "{}{} ({})", with_templates_elided((*view.profile)[other.host].label),
         other.name == shown ? "" : " as " + with_templates_elided(std::string(other.name)),
-        view.weight.percent(other.weight)));
+        percent_text(view.weight.percent(other.weight))));
   }
   if (others.size() > kMostNamed)
     places.push_back(fmt::format("and {} more", others.size() - kMostNamed));

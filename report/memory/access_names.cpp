@@ -42,6 +42,11 @@ AccessPlace AccessNamer::place_of(const MemoryAccess& access) {
   return place;
 }
 
+InlinedCalls AccessNamer::inlined_at(SiteId instruction) {
+  const auto [module, offset] = instructions_[instruction];
+  return symbolizer_->inlined_at(known(static_cast<ModuleId>(module)).id, FileOffset{offset});
+}
+
 AccessNamer::KnownModule AccessNamer::known(ModuleId module) {
   if (modules_.size() <= raw(module)) modules_.resize(raw(module) + 1);
   std::optional<KnownModule>& entry = modules_[raw(module)];

@@ -54,6 +54,8 @@ class AccessNamer : Pinned {
   /// Under the maps of this moment.
   AccessPlace place_of(const MemoryAccess& access);
 
+  InlinedCalls inlined_at(SiteId instruction);
+
   [[nodiscard]] const AccessNames& names() const { return names_; }
   AccessNames take_names() &&;
 

@@ -1,6 +1,7 @@
 #include "report/memory/memory_profile.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -18,6 +19,7 @@ class MemoryLoader final : public MemorySink {
  public:
   MemoryLoader(const LoadOptions& load, MemoryOptions options, const SystemFiles& system)
       : options_(std::move(options)),
+        matches_inlined_(load.inlined_for_filter),
         ranges_(ranges_asked_for(load)),
         reader_(load.path, load.progress),
         symbolizer_(system, options_while_reading(info(), load.path, load.symfs)),
@@ -92,7 +94,19 @@ class MemoryLoader final : public MemorySink {
     }
   }
 
-  [[nodiscard]] bool passes_filter(const AccessPlace& place) const {
+  bool has_wanted_inlined_call(SiteId instruction) {
+    if (!matches_inlined_) return false;
+    const auto [verdict, is_new] = inlined_verdicts_.try_emplace(instruction);
+    if (is_new) {
+      verdict->second =
+          std::ranges::any_of(namer_.inlined_at(instruction), [&](const InlinedCall& call) {
+            return std::ranges::count(options_.filter.symbols, call.callee) > 0;
+          });
+    }
+    return verdict->second;
+  }
+
+  bool passes_filter(const AccessPlace& place) {
     const Filter& filter = options_.filter;
     const AccessNames& names = namer_.names();
     const Frame& function = names.functions[raw(place.function)];
@@ -100,7 +114,8 @@ class MemoryLoader final : public MemorySink {
            list_admits(filter.comms, names.comms[raw(place.comm)]) &&
            list_admits(filter.dsos, names.dsos[raw(place.dso)]) &&
            (list_admits(filter.symbols, function.symbol) ||
-            list_admits(filter.symbols, function.label));
+            list_admits(filter.symbols, function.label) ||
+            has_wanted_inlined_call(place.instruction));
   }
 
   void take_sources() {
@@ -117,6 +132,8 @@ class MemoryLoader final : public MemorySink {
   }
 
   MemoryOptions options_;
+  bool matches_inlined_;
+  std::unordered_map<SiteId, bool> inlined_verdicts_;
   std::vector<TimeRange> ranges_;
   Reader reader_;
   ProcessTable processes_;

@@ -169,7 +169,8 @@ class ProfileLoader : Pinned {
     const Sample& sample = item.sample;
     if (!sample.in_kernel() || (!options_.fold_kernel && sample.callchain.empty())) return {};
     return user_instruction_pointer(profile_.info.host.architecture,
-                                    profile_.info.events[item.event].attr, sample).value_or(Address{});
+                                    profile_.info.events[item.event].attr, sample)
+        .value_or(Address{});
   }
 
   void take_tables() {

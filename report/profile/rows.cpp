@@ -90,7 +90,8 @@ class RowSummer {
   };
 
   std::uint32_t row_for(ThreadId thread, SiteId site) {
-    const std::uint32_t row = keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
+    const std::uint32_t row =
+        keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
     if (row == rows_.size()) {
       rows_.push_back({.thread = thread,
                        .frame = (*profile_)[site].frame,

@@ -10,6 +10,7 @@
 #include "report/render/flame_svg.hpp"
 #include "report/render/report_fields.hpp"
 #include "report/render/text_heading.hpp"
+#include "report/render/text_tree.hpp"
 
 namespace pmuprof {
 namespace {
@@ -89,15 +90,15 @@ std::vector<Table::Cell> diff_cells(const ProfileDiff& diff, const DiffRow& row)
   const auto amount = [&](double weight) { return weight > 0 ? diff_amount(diff, weight) : "-"; };
   Tone tone = change.delta() > 0 ? Tone::kHot : Tone::kGood;
   if (!change.is_significant()) tone = Tone::kFaint;
-  return {{verdict_text(change), tone},
-          {signed_delta_text(diff, change), tone},
-          {diff_amount(diff, change.error), Tone::kFaint},
-          {amount(change.before.weight)},
-          {amount(change.after.weight)},
-          {dsos_text(function), Tone::kFaint},
-          {.text = function.label,
-           .lead = function.in_kernel ? "[k] " : "",
-           .brief = with_templates_elided(function.label)}};
+  return {
+      {verdict_text(change), tone},
+      {signed_delta_text(diff, change), tone},
+      {diff_amount(diff, change.error), Tone::kFaint},
+      {amount(change.before.weight)},
+      {amount(change.after.weight)},
+      {dsos_text(function), Tone::kFaint},
+      frame_cell(
+          {.in_kernel = function.in_kernel, .symbol = function.symbol, .label = function.label})};
 }
 
 Json& set_change_fields(Json& json, const WeightChange& change) {

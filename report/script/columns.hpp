@@ -25,7 +25,8 @@ void append_number(std::string& out, Number number, std::size_t width, char fill
   auto start = text.end();
   const auto bits = static_cast<std::uint64_t>(number);
   std::uint64_t rest = std::cmp_less(number, 0) ? -bits : bits;
-  for (; rest != 0 || start == text.end(); rest /= kBase) *--start = "0123456789abcdef"[rest % kBase];
+  for (; rest != 0 || start == text.end(); rest /= kBase)
+    *--start = "0123456789abcdef"[rest % kBase];
   if (std::cmp_less(number, 0)) *--start = '-';
   start = std::min(start, text.end() - std::min(width, text.size()));
   out.append(start, static_cast<std::size_t>(text.end() - start));

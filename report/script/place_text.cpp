@@ -71,7 +71,11 @@ bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
     return std::ranges::count(filter.symbols, name) > 0;
   };
   if (!function) return false;
-  if (is_named(symbolizer_->name(*function))) return true;
+  const std::string_view name = symbolizer_->name(*function);
+  if (is_named(name)) return true;
+  if (name.empty() && is_named(unnamed_label(short_module_name(module_of(place)),
+                                             symbolizer_->function(*function).start)))
+    return true;
   if (!inlined_) return false;
   if (inlined_verdicts_.size() * kPlaceOverhead > kMostPlaceBytes) inlined_verdicts_.clear();
   const auto [verdict, is_new] =

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/perfdata/timer_ticks.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -50,6 +52,7 @@ Attribution::Attribution(Profile& profile, AttributionMode mode)
     : profile_(&profile), mode_(mode), halves_(profile.events.size()) {
   profile.tallies = TallyTable(profile.events.size());
   for (std::size_t i = 0; i < profile.events.size(); ++i) {
+    periods_.push_back(timer_periods_of(profile.info, i));
     intervals_.push_back(mean_timer_interval(profile.info, i));
     if ((profile.info.events[i].attr.sample_type & PERF_SAMPLE_READ) != 0 &&
         profile.events[i].role != EventRole::kRead) {
@@ -73,7 +76,9 @@ void Attribution::add(CellId cell, std::size_t event, const Sample& sample,
   if (is_tick) {
     const double interval = intervals_[event];
     tallies[event].add_sample(
-        interval > 0 ? interval : timer_period(profile_->info.events[event].attr, sample));
+        interval > 0
+            ? interval * static_cast<double>(ticks_in(sample.period, periods_[event]).count)
+            : timer_period(profile_->info.events[event].attr, sample));
   }
   const auto log = amounts.has_deltas ? logs_.find(event) : logs_.end();
   const std::optional<CellId> from =

@@ -33,7 +33,8 @@ class Attribution {
   /// For each event, the mean time between the samples of all the timers that it stands for; 0 if
   /// only the samples' periods tell.
   std::vector<double> intervals_;
-  std::map<std::size_t, GapLog> logs_;  ///< By the leader of each group whose samples read it.
+  std::vector<std::vector<Nanos>> periods_;  ///< Of those timers.
+  std::map<std::size_t, GapLog> logs_;       ///< By the leader of each group whose samples read it.
   /// The deltas again, with half of each on the cell at either end of its gap.
   TallyTable halves_;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/interner.hpp"
+#include "core/perfdata/timer_ticks.hpp"
 
 namespace pmuprof {
 namespace {
@@ -58,8 +59,7 @@ void GapLog::end_thread(Tid tid) {
 
 std::optional<CellId> GapLog::add(CellId cell, const Sample& sample, const SampleAmounts& amounts) {
   const Nanos length = amount_of(amounts, leader_);
-  const auto ticked =
-      static_cast<std::size_t>(std::ranges::find(periods_, sample.period) - periods_.begin());
+  const std::size_t ticked = ticks_in(sample.period, periods_).timer;
   Stream& stream = stream_of(sample, amounts);
   std::optional<CellId> from;
   if (stream.clock == 0) {

@@ -1,57 +1,82 @@
 // The line that says how far a long read has come.
-#include <filesystem>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "core/perfdata/read_progress.hpp"
+#include <array>
+#include <cstdlib>
+
+#include "cmd/read_meter.hpp"
+#include "core/base/unique_fd.hpp"
 #include "core/perfdata/survey.hpp"
 #include "tests/support/paths.hpp"
-#include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
 namespace {
 
-constexpr const char* kSmallRecording = "tests/data/timer-led-0.1.0.data";
+/// Standard error as a terminal, which is really a pipe.
+class Screen {
+ public:
+  Screen() {
+    std::array<int, 2> ends{};
+    REQUIRE(pipe(ends.data()) == 0);
+    shown_ = UniqueFd(ends[0]);
+    drawn_ = UniqueFd(ends[1]);
+    setenv("TERM", "xterm", 1);
+  }
 
-/// What a terminal shows of `command`, whose input stalls until progress shows or `seconds` pass.
-std::string screen_of_stalled(const std::string& command, int seconds) {
-  const ScratchDir scratch;
-  write_whole_file(scratch / "session.sh", R"(
-      export TERM=xterm
-      { until grep -aq 'reading: ' screen || ((SECONDS >= $2)); do sleep 0.05; done; cat "$1"; } |
-      )" + command);
-  shell(scratch.path(), "script -qfc 'bash session.sh " + source_path(kSmallRecording) + " " +
-                            std::to_string(seconds) + "' screen");
-  return read_whole_file(scratch / "screen");
-}
+  [[nodiscard]] Console console() const {
+    return {.out_is_terminal = true, .err_is_terminal = true, .err_descriptor = drawn_.get()};
+  }
+
+  /// Whether `text` is drawn before nothing has been for that long.
+  bool shows(std::string_view text, int milliseconds = 60'000) {
+    std::string seen;
+    std::array<char, 256> buffer{};
+    pollfd entry{.fd = shown_.get(), .events = POLLIN};
+    for (int reads = 0; reads < 100 && poll(&entry, 1, milliseconds) == 1; ++reads) {
+      seen.append(buffer.data(),
+                  static_cast<std::size_t>(read(entry.fd, buffer.data(), buffer.size())));
+      if (contains(seen, text)) return true;
+    }
+    return false;
+  }
+
+ private:
+  UniqueFd shown_;
+  UniqueFd drawn_;
+};
+
+std::string small_recording() { return source_path("tests/data/timer-led-0.1.0.data"); }
 
 }  // namespace
 
-TEST_CASE("progress ends at the size of the files that were read", "[progress]") {
-  const std::string path = source_path(kSmallRecording);
-  ReadProgress progress;
-  survey_recording(path, &progress);
-  survey_recording(path, &progress);
-  CHECK(progress.opened == 2 * std::filesystem::file_size(path));
-  CHECK(progress.read == progress.opened);
+TEST_CASE("a long read shows how far it has come, and takes the line away", "[progress]") {
+  Screen screen;
+  const std::vector paths{small_recording(), small_recording()};
+  ReadMeter meter(screen.console(), paths);
+  CHECK(screen.shows("\rpmuprof: reading: 0% of "));
+  survey_recording(paths[0], meter.progress());
+  CHECK(screen.shows("reading: 50% of "));
+  survey_recording(paths[1], meter.progress());
+  CHECK(screen.shows("naming and summing"));
+  meter.clear();
+  CHECK(screen.shows("\r\033[K"));
 }
 
-TEST_CASE("a long read shows progress on a terminal, and takes it away", "[progress]") {
-  SKIP_UNLESS(has_program("script"), "script is not installed");
-  const std::string reading = GENERATE("report --stdio", "report --header", "script >text");
-  const std::string screen = screen_of_stalled("pmuprof " + reading + " -i -", 60);
-  INFO(screen);
-  const std::size_t last_drawn = screen.rfind("\rpmuprof: read");
-  REQUIRE(last_drawn != std::string::npos);
-  CHECK_CONTAINS(screen.substr(last_drawn), "\033[K\r\033[K");
-}
-
-TEST_CASE("progress stays out of files, and out of output that is under way", "[progress]") {
-  SKIP_UNLESS(has_program("script"), "script is not installed");
-  const std::string command = GENERATE("pmuprof report -i - --stdio 2>log; cat log",
-                                       "pmuprof script -i -", "pmuprof script -i - | cat");
-  const std::string screen = screen_of_stalled(command, 2);
-  CHECK_CONTAINS(screen, "simulated");
-  CHECK(!contains(screen, "reading: "));
+TEST_CASE("progress stays off files, and off a screen that others may be using", "[progress]") {
+  Screen screen;
+  const ScratchDir scratch;
+  const std::vector file{small_recording()};
+  const std::vector piped{scratch / "pipe"};
+  REQUIRE(mkfifo(piped[0].c_str(), S_IRWXU) == 0);
+  Console to_file = screen.console();
+  to_file.err_is_terminal = false;
+  const ReadMeter redirected(to_file, file);
+  const ReadMeter streaming(screen.console(), file, ReadMeter::Output::kWhileReading);
+  const ReadMeter behind_recorder(screen.console(), piped);
+  CHECK(!screen.shows("pmuprof", 1000));
 }
 
 }  // namespace pmuprof::test

@@ -91,6 +91,26 @@ TEST_CASE("report takes perf's long form of -g", "[record]") {
   CHECK(long_form != report("--percent-limit 5").out);
   CHECK_CONTAINS(report("-g folded").err, "--format folded");
   CHECK(report("-g fractal").code == 2);
+  CHECK(report("-g graph,0.5,caller,10").code == 2);
+  CHECK(report("-g --stdio -g").out == report("--stdio").out);
+}
+
+TEST_CASE("a report without callers gives each function the same weight", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string events = GENERATE("", "-e cpu-clock");
+  const std::string fold = GENERATE("-q", "--fold-kernel");
+  CAPTURE(events, fold);
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "pmuprof record -g " + events + " phases 500 0.3").code == 0);
+  const std::string weight = events.empty() ? "--weight=page-faults" : "--weight=cpu-clock";
+  const JsonValue whole = report_json(scratch / "perf.data", {weight, fold});
+  const JsonValue flat = report_json(scratch / "perf.data", {weight, fold, "--no-children"});
+  CHECK(symbol_sum(flat, "load_data", "weight") > 0);
+  for (const JsonValue& row : flat["rows"].items()) {
+    if (row["symbol"].is_null()) continue;
+    const std::string symbol = row["symbol"].text();
+    CHECK(symbol_sum(flat, symbol, "weight") == Approx(symbol_sum(whole, symbol, "weight")));
+  }
 }
 
 TEST_CASE("attaching finds the threads and maps that are already there", "[record]") {

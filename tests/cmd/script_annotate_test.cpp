@@ -81,6 +81,8 @@ TEST_CASE("script agrees with perf on frame pointers, and adds inlined calls", "
   CHECK_FALSE(contains(shell(dir.path(), "pmuprof script --no-inline").out, "churn"));
   CHECK_CONTAINS(shell(dir.path(), "pmuprof script -G -S churn").out, "spin_long");
   CHECK_FALSE(contains(shell(dir.path(), "pmuprof script -G -S churn").out, "spin_short"));
+  CHECK(shell(dir.path(), "mv perf.data a; pmuprof script a; mv a perf.data").out ==
+        shell(dir.path(), "pmuprof script").out);
   CHECK(shell(dir.path(), "trap '' PIPE; pmuprof script -q | true").err.empty());
 }
 

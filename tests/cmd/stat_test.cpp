@@ -114,19 +114,22 @@ TEST_CASE("stat writes to a descriptor, with or without commas", "[stat]") {
 TEST_CASE("stat ends a command when the time to count is up", "[stat]") {
   SKIP_WITHOUT_PROFILING();
   CHECK(host_counts("--timeout 20 sleep 100").warns("command-cut-off"));
+  CHECK(host_counts("--timeout 500 sh -c 'sleep 3 >&- 2>&-; :'").warns("children-still-running"));
+  CHECK_CONTAINS(pmuprof({"stat", "-n", "-x,", "true"}).err, ",ns,duration_time,");
   CHECK(host_counts("-I 10 --interval-count 3 sleep 100")["intervals"].items().size() == 3);
 }
 
 TEST_CASE("stat refuses options that contradict each other", "[stat]") {
-  const Outcome outcome =
-      pmuprof(GENERATE(values<std::vector<std::string>>({{"stat"},
-                                                         {"stat", "--exact", "-a"},
-                                                         {"stat", "-r", "2", "-I", "100", "true"},
-                                                         {"stat", "--compare", "true"},
-                                                         {"stat", "--append", "true"},
-                                                         {"stat", "--interval-count", "2", "true"},
-                                                         {"stat", "-n", "-e", "cycles", "true"},
-                                                         {"stat", "-i", "perf.data", "true"}})));
+  const Outcome outcome = pmuprof(
+      GENERATE(values<std::vector<std::string>>({{"stat"},
+                                                 {"stat", "--exact", "-a"},
+                                                 {"stat", "-r", "2", "-I", "100", "true"},
+                                                 {"stat", "--compare", "true"},
+                                                 {"stat", "-D", "9", "--compare", "true", "true"},
+                                                 {"stat", "--append", "true"},
+                                                 {"stat", "--interval-count", "2", "true"},
+                                                 {"stat", "-n", "-e", "cycles", "true"},
+                                                 {"stat", "-i", "perf.data", "true"}})));
   INFO(outcome.err);
   CHECK(outcome.code == 2);
 }

@@ -48,7 +48,8 @@ void read_recording(Bytes bytes) {
     for (const Amount& amount : tracker.take(item->event, sample).amounts)
       require(amount.event < info.events.size());
     processes.comm(sample.pid, sample.tid);
-    stacks.intern(sample, user_instruction_pointer(info.host.architecture, attr, sample).value_or(Address{}));
+    stacks.intern(
+        sample, user_instruction_pointer(info.host.architecture, attr, sample).value_or(Address{}));
   }
   processes.add_build_ids(info.build_ids);
   require(reader.summary().samples == samples);

@@ -117,5 +117,22 @@ TEST_CASE("real page faults are charged to the variable and the map that they hi
   CHECK(pmuprof({"report", "--mem", "-i", path, "--sort", "lien"}).code == 2);
 }
 
+TEST_CASE("accesses can be filtered on a function that is only inlined", "[memory]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("cc"), "it needs a compiler");
+  const ScratchDir dir;
+  write_whole_file(dir / "a.c", R"(
+      static inline void poke(volatile char *page) { *page = 1; }
+      char pages[21 << 16];
+      int main(void) { for (int i = 1; i <= 20; i++) poke(pages + (i << 16)); })");
+  REQUIRE(
+      shell(dir.path(), "cc -O2 -g a.c && pmuprof record -e page-faults:u -c 1 -d ./a.out").code ==
+      0);
+  const JsonValue rows = report_json(dir / "perf.data", {"--mem", "-S", "poke"})["rows"];
+  REQUIRE(rows.size() == 1);
+  CHECK(rows[0]["symbol"].text() == "main");
+  CHECK(rows[0]["samples"].integer() == 20);
+}
+
 }  // namespace
 }  // namespace pmuprof::test

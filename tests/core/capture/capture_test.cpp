@@ -7,6 +7,8 @@
 #include "core/capture/pipeline.hpp"
 #include "core/capture/ring.hpp"
 #include "core/perfdata/side_records.hpp"
+#include "tests/support/json.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
@@ -37,7 +39,7 @@ Batch batch_with_routes() {
 }
 
 void add_tick(const RecordPlan& plan, Batch& batch, EventId timer, int tid, Nanos time,
-              std::uint64_t count) {
+              std::uint64_t count, Nanos period = 0) {
   const std::array values{ReadValue{time}, ReadValue{time}, ReadValue{count}};
   std::vector<std::uint64_t> storage;
   encode_sample(plan.tracker.attr,
@@ -45,6 +47,7 @@ void add_tick(const RecordPlan& plan, Batch& batch, EventId timer, int tid, Nano
                  .pid = Pid{1},
                  .tid = Tid{tid},
                  .time = time,
+                 .period = period,
                  .read = ReadBlock::build(PERF_FORMAT_GROUP, 0, 0, values, storage)},
                 batch.records);
 }
@@ -177,6 +180,39 @@ TEST_CASE("stages hear of a map ahead of the batches that wait before it", "[cap
   sink.resume.set_value();
   pipeline.finish(0);
   CHECK(log.text == "+a=a+b+c=b=c");
+}
+
+TEST_CASE("ticks that a late timer merged into a sample weigh with it, and are no loss",
+          "[capture]") {
+  RecordPlan plan = timer_led_plan();
+  plan.tracker.attr.sample_type |= PERF_SAMPLE_PERIOD;
+  plan.tracker.attr.type = PERF_TYPE_SOFTWARE;
+  plan.tracker.attr.sample_period = 600;
+  for (Event& event : plan.groups[0].events) event.attr = plan.tracker.attr;
+  for (RecordedEvent& event : plan.info.events) {
+    event.attr = plan.tracker.attr;
+    event.attr.read_format |= PERF_FORMAT_ID;
+  }
+  plan.info.events[1].attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+  plan.info.events[1].attr.sample_period = 0;
+  plan.info.plan->timer_periods = {{1000, 1500}, {}};
+  const ScratchDir dir;
+  Writer writer(make_file_sink(dir / "a"), plan.info);
+  writer.publish();
+  Pipeline pipeline(plan, writer, Pipeline::kQueueBytes);
+  Batch batch = batch_with_routes();
+  add_tick(plan, batch, kFastTimer, 1, 1000, 0, 1000);
+  add_tick(plan, batch, kSlowTimer, 1, 1500, 0, 1500);
+  add_tick(plan, batch, kFastTimer, 1, 5000, 0, 4000);
+  add_tick(plan, batch, kSlowTimer, 1, 6000, 0, 4500);
+  pipeline.submit(std::move(batch));
+  CHECK(pipeline.finish(3 + 2 + 1).lost == 1);
+  writer.finish({});
+
+  const JsonValue report = report_json(dir / "a");
+  CHECK(report["lost"].integer() == 1);
+  CHECK(report["weight_total"].number() == Approx(9 * 600));
+  CHECK(report.warns("merged-ticks"));
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",

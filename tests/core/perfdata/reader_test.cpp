@@ -46,6 +46,7 @@ Bytes kept_as_seed(const std::string& recording) {
 RecordedEvent event_with(std::uint64_t fields, std::uint64_t id = 1) {
   RecordedEvent event{.ids = {EventId{id}}, .name = "event" + std::to_string(id), .leader = id - 1};
   event.attr.type = PERF_TYPE_SOFTWARE;
+  event.attr.config = PERF_COUNT_SW_PAGE_FAULTS;
   event.attr.sample_type = kOrderedFields | fields;
   event.attr.sample_period = 1;
   event.attr.sample_id_all = 1;

@@ -82,6 +82,10 @@ TEST_CASE("fork copies maps and names, and exec clears maps", "[process-table]")
   CHECK(place_of(table, 2, 100) == "/sh+0");
   table.apply(CommRecord{.pid = Pid{2}, .tid = Tid{2}, .name = "cc", .is_exec = true});
   CHECK(place_of(table, 2, 100) == "[unknown]+100");
+  // The call that is still under way was made by the program before.
+  CHECK(table.module(table.resolve_entry(Pid{2}, Address{100}).module).path == "/sh");
+  map_file(table, 2, 100, 200, "/cc");
+  CHECK(table.module(table.resolve_entry(Pid{2}, Address{100}).module).path == "/cc");
   CHECK(table.name(table.comm(Pid{9}, Tid{9})) == ":9");
 }
 

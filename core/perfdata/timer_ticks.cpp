@@ -1,0 +1,26 @@
+#include "core/perfdata/timer_ticks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/event/event.hpp"
+
+namespace pmuprof {
+
+std::vector<Nanos> timer_periods_of(const RecordingInfo& info, std::size_t event) {
+  const perf_event_attr& attr = info.events[event].attr;
+  if (!is_clock(attr) || attr.sample_period == 0 || (attr.sample_type & PERF_SAMPLE_PERIOD) == 0)
+    return {};
+  if (info.plan && event < info.plan->timer_periods.size()) return info.plan->timer_periods[event];
+  return {attr.freq != 0 ? kSecond / attr.sample_freq : attr.sample_period};
+}
+
+std::optional<Warning> merged_ticks_warning(std::uint64_t merged, std::uint64_t samples) {
+  const auto ticks = static_cast<double>(merged) + static_cast<double>(samples);
+  if (static_cast<double>(merged) <= ticks / 100) return std::nullopt;
+  return Warning{"merged-ticks",
+                 fmt::format("the timer fired late, so {:.0f}% of its ticks count towards the next "
+                             "sample; a lower -F avoids that",
+                             100 * static_cast<double>(merged) / ticks)};
+}
+
+}  // namespace pmuprof
