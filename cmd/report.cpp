@@ -56,6 +56,7 @@ class ReportCommand final : public Subcommand {
     render_.call_graph = call_graph_.value_or(view_.rows.children ? GraphLayout::kFromCallers
                                                                   : GraphLayout::kFromCallees);
     load_.lines = std::ranges::count(view_.rows.keys, SortKey::kSrcline) > 0;
+    load_.by_thread = tells_threads_apart();
     load_.callers = view_.rows.children || shows_stacks();
     load_.inlined = inlined_ && shows_stacks();
     load_.inlined_for_filter = inlined_ && !view_.filter.symbols.empty();
@@ -176,6 +177,13 @@ class ReportCommand final : public Subcommand {
     } else {
       *console.out << text;
     }
+  }
+
+  [[nodiscard]] bool tells_threads_apart() const {
+    const auto is_an_id = [](SortKey key) { return key == SortKey::kPid || key == SortKey::kTid; };
+    return std::ranges::any_of(view_.rows.keys, is_an_id) || !view_.filter.pids.empty() ||
+           !view_.filter.tids.empty() || format_ == ReportFormat::kHtml ||
+           format_ == ReportFormat::kPprof || format_ == ReportFormat::kFirefox;
   }
 
   [[nodiscard]] bool shows_stacks() const {

@@ -48,9 +48,9 @@ class SymbolSource : Pinned {
  public:
   virtual ~SymbolSource() = default;
 
-  /// Does now the slow work that the first lookups would: of names, or of lines and inlined calls
-  /// too.
-  virtual void read_ahead(bool /*with_source*/) {}
+  /// Does now the slow work of the first lookups: of names, or of lines and inlined calls too.
+  /// Returns whether those were asked for and exist.
+  virtual bool read_ahead(bool /*with_source*/) { return false; }
   /// `position` is a FileOffset in a user file and a recorded Address in the kernel.
   virtual std::optional<Symbol> find(std::uint64_t position) = 0;
   [[nodiscard]] virtual std::optional<Code> code_at(FileOffset /*offset*/) const {

@@ -18,6 +18,12 @@ constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {
   return hash ^ (hash >> 32U);
 }
 
+/// Room that is not yet used costs nothing, whereas each move of a table faults in new pages.
+template <typename T>
+void reserve_amply(std::vector<T>& table, std::size_t size) {
+  if (size > table.capacity()) table.reserve(4 * size);
+}
+
 /// Finds numbers by hash, with open addressing. The caller keeps the keys.
 class HashIndex {
  public:
@@ -92,7 +98,10 @@ class Interner {
         hash_of_bytes(key),
         [&](std::uint32_t at) { return std::memcmp(&keys_[at], &key, sizeof key) == 0; },
         keys_.size());
-    if (is_new) keys_.push_back(key);
+    if (is_new) {
+      reserve_amply(keys_, keys_.size() + 1);
+      keys_.push_back(key);
+    }
     return {Id{number}, is_new};
   }
 
@@ -135,6 +144,7 @@ class DenseInterner {
   }
 
   Id add(Key key) {
+    reserve_amply(keys_, keys_.size() + 1);
     keys_.push_back(key);
     return static_cast<Id>(keys_.size() - 1);
   }

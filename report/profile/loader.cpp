@@ -76,7 +76,9 @@ class ProfileLoader : Pinned {
         shape_(stack_shape(options, reader_.info())),
         preloader_(options.symfs, options.lines || shows_inlined(options, reader_.info())),
         stacks_(processes_, shape_, std::move(turns),
-                [this](const Module& module) { preloader_.expect(module); }),
+                [this](Location place) {
+                  preloader_.expect(place.module, processes_.module(place.module), place.offset);
+                }),
         attribution_(profile_, options.attribution) {
     processes_.add_build_ids(reader_.info().build_ids);
   }
@@ -162,7 +164,18 @@ class ProfileLoader : Pinned {
     if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
     recent = {.unnamed = thread, .side_records = side_records_};
     thread.comm = processes_.comm(sample.pid, sample.tid);
-    return recent.id = threads_.intern(thread).id;
+    return recent.id = stand_in_for(thread);
+  }
+
+  /// A build's thousands of compilers would each have cells of their own for the same stacks.
+  ThreadId stand_in_for(ProfileThread thread) {
+    const ThreadId own = threads_.intern(thread).id;
+    if (keeps_threads_apart_) return own;
+    thread.pid = kNoPid;
+    thread.tid = kNoTid;
+    const auto [kind, is_new] = thread_kinds_.intern(thread);
+    if (is_new) stand_ins_.push_back(own);
+    return stand_ins_[kind];
   }
 
   [[nodiscard]] Address user_frame_of(const Item& item) const {
@@ -199,6 +212,9 @@ class ProfileLoader : Pinned {
   FilePreloader preloader_;
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
+  bool keeps_threads_apart_ = options_.by_thread || selects_field(reader_.info(), PERF_SAMPLE_READ);
+  Interner<ProfileThread, std::uint32_t> thread_kinds_;
+  std::vector<ThreadId> stand_ins_;  ///< By kind.
   std::array<RecentThread, 256> recent_threads_;
   std::uint64_t side_records_ = 0;
   DenseInterner<Cell, CellId, &Cell::stack> cells_;

@@ -20,10 +20,11 @@ struct LoadOptions {
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   bool fold_kernel = false;
   bool by_cpu = false;
-  bool callers = true;        ///< If not, they are left out wherever no weight depends on them.
-  bool sample_times = false;  ///< Costs memory for each sample.
-  bool lines = false;         ///< Whether to find each site's source line...
-  bool inlined = false;       ///< ...and, in a file with stacks, its inlined frames.
+  bool by_thread = true;  ///< If not, the cells of threads with one name may all go to the first.
+  bool callers = true;    ///< If not, they are left out wherever no weight depends on them.
+  bool sample_times = false;        ///< Costs memory for each sample.
+  bool lines = false;               ///< Whether to find each site's source line...
+  bool inlined = false;             ///< ...and, in a file with stacks, its inlined frames.
   bool inlined_for_filter = false;  ///< Its inlined frames in any file, for `-S` to match.
   AttributionMode attribution = AttributionMode::kAuto;
   ReadProgress* progress = nullptr;

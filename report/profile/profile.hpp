@@ -9,6 +9,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
+#include "core/base/interner.hpp"
 #include "core/perfdata/recording_info.hpp"
 #include "core/process/module.hpp"
 #include "core/process/process_table.hpp"
@@ -139,7 +140,10 @@ class TallyTable {
 
   /// Makes the row if need be.
   std::span<EventTally> row(std::size_t index) {
-    if (tallies_.size() < (index + 1) * events_) tallies_.resize((index + 1) * events_);
+    if (const std::size_t size = (index + 1) * events_; tallies_.size() < size) {
+      reserve_amply(tallies_, size);
+      tallies_.resize(size);
+    }
     return std::span(tallies_).subspan(index * events_, events_);
   }
 

@@ -128,15 +128,8 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   if (location.module == kUnknownModule) location.offset = {};
   const auto [site, is_new] =
       sites_.intern({raw(location.module), raw(location.offset), turns_.latest(location, time)});
-  if (is_new && on_first_site_ && location.module != kMissingCallers) note_site_in(location.module);
+  if (is_new && on_new_site_ && location.module != kMissingCallers) on_new_site_(location);
   return site;
-}
-
-void StackTable::note_site_in(ModuleId module) {
-  if (raw(module) >= has_site_.size()) has_site_.resize(raw(module) + 1);
-  if (has_site_[raw(module)]) return;
-  has_site_[raw(module)] = true;
-  on_first_site_(processes_->module(module));
 }
 
 void StackTable::move_into(Profile& profile) && {

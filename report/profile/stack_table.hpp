@@ -25,15 +25,15 @@ struct StackShape {
 /// repeat costs one hash and one comparison however deep it is.
 class StackTable {
  public:
-  using ModuleListener = std::function<void(const Module&)>;
+  using SiteListener = std::function<void(Location)>;
 
-  /// `on_first_site` hears of each module as it first turns up in a stack.
+  /// `on_new_site` hears of each place as it first turns up in a stack.
   StackTable(ProcessTable& processes, StackShape shape, CodeTurns turns = {},
-             ModuleListener on_first_site = {})
+             SiteListener on_new_site = {})
       : processes_(&processes),
         shape_(shape),
         turns_(std::move(turns)),
-        on_first_site_(std::move(on_first_site)) {}
+        on_new_site_(std::move(on_new_site)) {}
 
   /// `user_ip`, unless it is 0, is taken as the user frame of a kernel sample whose chain has none.
   StackId intern(const Sample& sample, Address user_ip);
@@ -78,13 +78,11 @@ class StackTable {
   StackId recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   StackId build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   SiteId site_of(Pid pid, RawFrame frame, Nanos time);
-  void note_site_in(ModuleId module);
 
   ProcessTable* processes_;
   StackShape shape_;
   CodeTurns turns_;
-  ModuleListener on_first_site_;
-  std::vector<bool> has_site_;  ///< By module.
+  SiteListener on_new_site_;
   HashIndex chain_index_;
   std::vector<KnownChain> chains_;
   std::vector<RawFrame> chain_frames_;

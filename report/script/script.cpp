@@ -48,10 +48,12 @@ class ScriptWriter : Pinned {
     processes_.add_build_ids(reader_.info().build_ids);
     // perf lists only the binaries that have samples.
     if (!reader_.info().plan && samples_.shows_symbols()) {
+      std::uint32_t number = 0;
       for (const FileBuildId& file : reader_.info().build_ids) {
-        if (!file.is_kernel && file.path.starts_with('/'))
-          preloader_.expect(
-              {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
+        if (file.is_kernel || !file.path.starts_with('/')) continue;
+        preloader_.expect(
+            ModuleId{number++},
+            {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
       }
     }
     if (options.header) text_ = script_header(reader_.info());

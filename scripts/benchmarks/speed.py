@@ -14,7 +14,7 @@ from measuring import (PMUPROF, ROOT, Cost, cost, in_scratch_folder, median_cost
 SAMPLES = 600_000
 FREQUENCY = 20_000
 CORES = len(os.sched_getaffinity(0))
-ROUNDS = 5
+ROUNDS = 9
 FLAT = ["report", "--stdio", "--no-children", "-g", "none"]
 CALL_GRAPH = ["report", "--stdio"]
 STOPPED_BY_TIMEOUT = 124

@@ -62,10 +62,10 @@ void ElfSymbols::name_jump_targets() {
   symbols_ = SymbolTable(std::move(symbols));
 }
 
-void ElfSymbols::read_ahead(bool with_source) {
+bool ElfSymbols::read_ahead(bool with_source) {
   if (why_unnamed()) frames();
   stubs();
-  if (with_source) debug_info();
+  return with_source && debug_info() != nullptr;
 }
 
 std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {

@@ -25,7 +25,7 @@ class ElfSymbols : public SymbolSource {
   /// A copy of all that `find` can give.
   std::vector<StoredFunction> all_functions();
 
-  void read_ahead(bool with_source) override;
+  bool read_ahead(bool with_source) override;
   std::optional<Symbol> find(std::uint64_t position) override;
   [[nodiscard]] std::optional<Code> code_at(FileOffset offset) const override;
   std::optional<Variable> variable_at(FileOffset code_map, std::uint64_t distance) override;

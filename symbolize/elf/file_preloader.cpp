@@ -1,58 +1,78 @@
 #include "symbolize/elf/file_preloader.hpp"
 
+#include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "symbolize/elf/user_file.hpp"
 
 namespace pmuprof {
-namespace {
 
-std::string preloading_key(const Module& module) {
-  return module.build_id.hex() + ' ' + module.path;
-}
-
-}  // namespace
-
-void FilePreloader::expect(const Module& module) {
+void FilePreloader::expect(ModuleId id, const Module& module, std::optional<FileOffset> offset) {
+  if (raw(id) >= by_id_.size()) by_id_.resize(raw(id) + 1);
+  std::optional<File*>& known = by_id_[raw(id)];
+  if (known && (*known == nullptr || !with_source_)) return;
   // A download could keep us from ending long after an error.
-  if (module.kind != ModuleKind::kFile || module.build_id.empty() || places_.debuginfod) return;
-  const auto [result, is_new] = results_.try_emplace(preloading_key(module));
-  if (!is_new) return;
-  std::packaged_task<OpenedSymbols()> task([this, module] {
-    OpenedSymbols opened = open_user_file(module, places_, Likeness::kUnknown, std::nullopt);
-    if (opened.source) opened.source->read_ahead(with_source_);
-    return opened;
-  });
-  result->second = task.get_future();
-  {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back({result->first, std::move(task)});
+  if (module.kind != ModuleKind::kFile || module.build_id.empty() || places_.debuginfod) {
+    known = nullptr;
+    return;
   }
-  queued_.notify_one();
+  const std::lock_guard lock(mutex_);
+  if (!known) known = &files_.emplace_back(File{.module = module});
+  File& file = **known;
+  if (!file.has_source) {
+    known = nullptr;
+    return;
+  }
+  if (offset && with_source_) file.offsets.push_back(*offset);
+  if (std::exchange(file.is_queued, true)) return;
+  queue_.push_back(&file);
+  changed_.notify_all();
   if (!worker_.joinable())
     worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
 
 std::optional<OpenedSymbols> FilePreloader::take(const Module& module) {
-  const auto found = results_.find(preloading_key(module));
-  if (found == results_.end() || !found->second.valid()) return std::nullopt;
-  std::future<OpenedSymbols> result = std::move(found->second);
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::erase_if(queue_, [&](const Job& job) { return job.key == found->first; }) > 0)
-      return std::nullopt;
-  }
-  return result.get();
+  std::unique_lock lock(mutex_);
+  const auto file = std::ranges::find_if(files_, [&](const File& each) {
+    return !each.is_taken && each.module.build_id == module.build_id &&
+           each.module.path == module.path;
+  });
+  if (file == files_.end()) return std::nullopt;
+  file->is_taken = true;
+  changed_.wait(lock, [&] { return in_hand_ != &*file; });
+  return std::exchange(file->opened, std::nullopt);
 }
 
 void FilePreloader::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (queued_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    Job job = std::move(queue_.front());
+  while (changed_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    File& file = *queue_.front();
     queue_.pop_front();
+    if (file.is_taken) continue;
+    file.is_queued = false;
+    in_hand_ = &file;
+    const std::vector<FileOffset> offsets = std::exchange(file.offsets, {});
     lock.unlock();
-    job.task();
+    const bool has_source = read(file, offsets);
     lock.lock();
+    file.has_source = has_source;
+    in_hand_ = nullptr;
+    changed_.notify_all();
+  }
+}
+
+bool FilePreloader::read(File& file, const std::vector<FileOffset>& offsets) const {
+  try {
+    if (!file.opened)
+      file.opened = open_user_file(file.module, places_, Likeness::kUnknown, std::nullopt);
+    SymbolSource* const source = file.opened->source.get();
+    if (source == nullptr || !source->read_ahead(with_source_)) return false;
+    for (const FileOffset offset : offsets) source->inlined_at(offset);
+    return true;
+  } catch (const std::exception&) {
+    file.opened.reset();  // The Symbolizer will meet the same failure, where it can be reported.
+    return false;
   }
 }
 

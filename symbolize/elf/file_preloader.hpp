@@ -2,12 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
-#include <future>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "core/base/pinned.hpp"
 #include "core/process/module.hpp"
@@ -24,25 +23,35 @@ class FilePreloader : Pinned {
   FilePreloader(const std::string& symfs, bool with_source)
       : places_(users_debug_places(symfs)), with_source_(with_source) {}
 
-  void expect(const Module& module);
+  /// `id` is the caller's dense number for the module. With an `offset`, the debug information
+  /// around it is read as well.
+  void expect(ModuleId id, const Module& module, std::optional<FileOffset> offset = {});
   /// What `open_user_file` would give, once. Nothing if it has not started on that module.
   std::optional<OpenedSymbols> take(const Module& module);
 
  private:
-  struct Job {
-    std::string key;
-    std::packaged_task<OpenedSymbols()> task;
+  struct File {
+    Module module;
+    std::optional<OpenedSymbols> opened;
+    std::vector<FileOffset> offsets;  ///< Those not yet read.
+    bool has_source = true;           ///< Until it is found to have none.
+    bool is_queued = false;
+    bool is_taken = false;
   };
 
   void work(const std::stop_token& stop);
+  /// Whether it has debug information that is wanted.
+  bool read(File& file, const std::vector<FileOffset>& offsets) const;
 
   DebugPlaces places_;
   bool with_source_;
-  std::map<std::string, std::future<OpenedSymbols>>
-      results_;  ///< Only the caller's thread uses it.
+  std::vector<std::optional<File*>> by_id_;  ///< Null for one that it does not take.
+
   std::mutex mutex_;
-  std::condition_variable_any queued_;
-  std::deque<Job> queue_;
+  std::condition_variable_any changed_;
+  std::deque<File> files_;
+  std::deque<File*> queue_;
+  const File* in_hand_ = nullptr;  ///< The worker's: only it may touch what that has opened.
   std::jthread worker_;
 };
 
