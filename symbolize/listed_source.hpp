@@ -22,7 +22,7 @@ class ListedSource final : public SymbolSource {
     symbols.reserve(listed.symbols.size());
     for (const auto& [start, size, name] : listed.symbols)
       symbols.push_back({.start = start, .size = size, .name = name});
-    return SymbolTable(std::move(symbols));
+    return SymbolTable(symbols);
   }
 
   SymbolTable table_;

@@ -20,7 +20,7 @@ bool precedes_at_one_start(const Symbol& a, const Symbol& b) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
+SymbolTable::SymbolTable(const std::vector<Symbol>& symbols) {
   // Sorting their places moves a third of the bytes.
   std::vector<std::pair<std::uint64_t, const Symbol*>> order;
   order.reserve(symbols.size());

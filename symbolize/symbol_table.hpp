@@ -28,7 +28,7 @@ class SymbolTable {
  public:
   SymbolTable() = default;
   /// An open-ended symbol stops at the next one; inside a sized one it is a label, and is dropped.
-  explicit SymbolTable(std::vector<Symbol> symbols);
+  explicit SymbolTable(const std::vector<Symbol>& symbols);
 
   /// The innermost symbol that covers `address`.
   [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;

@@ -38,7 +38,7 @@ ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
   std::vector<Symbol> symbols;
   file_->read_functions(symbols);
   if (debug_file_) debug_file_->read_functions(symbols);
-  symbols_ = SymbolTable(std::move(symbols));
+  symbols_ = SymbolTable(symbols);
   for (const ElfSection& section : file_->sections()) {
     if (section.executable && (section.name.starts_with(".plt") || section.name == ".iplt")) {
       plt_sections_.push_back(section);
@@ -59,7 +59,7 @@ void ElfSymbols::name_jump_targets() {
   for (const Symbol& target : targets) {
     if (std::ranges::count(targets, target.start, &Symbol::start) == 1) symbols.push_back(target);
   }
-  symbols_ = SymbolTable(std::move(symbols));
+  symbols_ = SymbolTable(symbols);
 }
 
 bool ElfSymbols::read_ahead(bool with_source) {
@@ -123,7 +123,7 @@ std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64
     std::vector<Symbol> symbols;
     file_->read_variables(symbols);
     if (debug_file_) debug_file_->read_variables(symbols);
-    variables_.emplace(std::move(symbols));
+    variables_.emplace(symbols);
   }
   const std::uint64_t address = raw(*code + distance);
   const std::optional<Symbol> symbol = variables_->find(address);
@@ -197,7 +197,7 @@ const SymbolTable& ElfSymbols::stubs() {
       symbols.push_back({.start = stub.start, .size = stub.size, .name = name});
     }
   }
-  return stubs_.emplace(std::move(symbols));
+  return stubs_.emplace(symbols);
 }
 
 }  // namespace pmuprof

@@ -100,7 +100,7 @@ SymbolTable read_frame_ranges(const ElfFile& file) {
       if (range) ranges.push_back(*range);
     }
   }
-  return SymbolTable(std::move(ranges));
+  return SymbolTable(ranges);
 }
 
 }  // namespace pmuprof

@@ -84,7 +84,7 @@ SymbolTable Kallsyms::functions_of(std::string_view module) const {
     if (line.module != module || !binding || is_section_marker(line.name)) continue;
     symbols.push_back({line.address, end_of(index) - line.address, line.name, *binding});
   }
-  return SymbolTable(std::move(symbols));
+  return SymbolTable(symbols);
 }
 
 }  // namespace pmuprof

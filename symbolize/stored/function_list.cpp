@@ -31,7 +31,7 @@ FunctionList::FunctionList(std::vector<StoredFunction> functions, bool stripped)
   for (const StoredFunction& function : functions_) {
     symbols.push_back({.start = function.position, .size = function.size});
   }
-  table_ = SymbolTable(std::move(symbols));
+  table_ = SymbolTable(symbols);
 }
 
 const StoredFunction* FunctionList::at(std::uint64_t position) const {
