@@ -171,7 +171,10 @@ void Capture::retire(const Source& source) {
   for (const Source::Member& member : source.members()) {
     const GroupReading reading = member.group.read().value_or(GroupReading{});
     lost_ += reading.lost;
-    if (member.planned != Source::kTracker) readings_[member.planned] += reading;
+    if (member.planned == Source::kTracker) continue;
+    readings_[member.planned] += reading;
+    if (source.always_had_room() && is_clock(plan_->groups[member.planned].events.front().attr))
+      skipped_ticks_ += reading.lost;
   }
   ended_full_ = ended_full_ || source.was_full();
   for (const Route& route : source.routes()) batch_.closed.push_back(route.id);

@@ -32,6 +32,8 @@ class Capture : Pinned {
   [[nodiscard]] RecordingTotals totals() const;
   /// After close(): how many records the kernel says it lost.
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
+  /// How many of those can only be ticks that a late timer skipped.
+  [[nodiscard]] std::uint64_t skipped_ticks() const { return skipped_ticks_; }
   [[nodiscard]] bool ended_full() const { return ended_full_; }
   /// Whether the limit on locked memory has kept any ring below its size.
   [[nodiscard]] bool memory_is_short() const;
@@ -62,6 +64,7 @@ class Capture : Pinned {
 
   std::vector<GroupReading> readings_;  ///< By planned group, of the copies closed so far.
   std::uint64_t lost_ = 0;
+  std::uint64_t skipped_ticks_ = 0;
   bool ended_full_ = false;
 };
 

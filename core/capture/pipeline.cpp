@@ -54,18 +54,20 @@ Pipeline::Status Pipeline::status() const {
   return status_;
 }
 
-Tally Pipeline::finish(std::uint64_t kernel_lost) {
+Tally Pipeline::finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks) {
   stop();
   if (failure_) std::rethrow_exception(failure_);
   const std::uint64_t announced = transcriber_.tally().lost;
-  const std::uint64_t merged = std::min(kernel_lost, transcriber_.tally().merged_ticks);
-  const std::uint64_t lost = kernel_lost - merged + shedder_.dropped();
+  const std::uint64_t skipped = std::max(skipped_ticks, transcriber_.tally().skipped_ticks);
+  const std::uint64_t lost = kernel_lost - std::min(kernel_lost, skipped) + shedder_.dropped();
   if (lost > announced) {
     ByteBuffer records;
     transcriber_.add_loss(lost - announced, records);
     write(records);
   }
-  return transcriber_.tally();
+  Tally tally = transcriber_.tally();
+  tally.skipped_ticks = skipped;
+  return tally;
 }
 
 }  // namespace pmuprof

@@ -36,7 +36,8 @@ class Pipeline : Pinned {
 
   /// Writes all that is left, or throws what stopped the writing. `kernel_lost` is the kernel's own
   /// count, which also has the last loss of each ring, for which it sends no record.
-  Tally finish(std::uint64_t kernel_lost);
+  /// At least `skipped_ticks` of it were never records.
+  Tally finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks = 0);
 
  private:
   void work();

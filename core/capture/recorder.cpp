@@ -89,8 +89,6 @@ Warnings loss_warnings(const Tally& tally, const std::string& cure) {
     warnings.push_back({"records-lost", fmt::format("{} lost ({:.1f}%){}",
                                                     count_of(tally.lost, "record"), share, cure)});
   }
-  if (const auto late = merged_ticks_warning(tally.merged_ticks, tally.samples))
-    warnings.push_back(*late);
   if (tally.truncations > 0) {
     warnings.push_back(
         {"trace-truncated", "the hardware trace has " + count_of(tally.truncations, "gap")});
@@ -218,7 +216,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   pipeline.submit(capture.close());
   let_command_finish(target, listener, pipeline.status().failed);
   const TargetEnd end = target.finish();
-  const Tally tally = pipeline.finish(capture.lost());
+  const Tally tally = pipeline.finish(capture.lost(), capture.skipped_ticks());
   const std::string lighter_load = way_to_lighter_load(options, plan, tally);
   const Warnings fell_behind = pipeline.warnings(lighter_load);
   add_warnings(warnings, fell_behind);
@@ -232,6 +230,8 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
                         "a ring was nearly full at the end, so its last records may "
                         "be lost; use larger rings (-m)"});
   }
+  if (const auto late = skipped_ticks_warning(tally.skipped_ticks, tally.samples))
+    warnings.push_back(*late);
   add_warnings(totals.warnings, warnings);
   add_warnings(totals.warnings, trace_caveats(tally, plan));
   add_warnings(totals.warnings, end.warnings);

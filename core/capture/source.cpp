@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace pmuprof {
+namespace {
+
+/// 0 unless the stack is the last field of the event's samples, and the only one that can be large.
+std::size_t room_of_final_stack(const perf_event_attr& attr) {
+  constexpr std::uint64_t kAllowed = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                     PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                     PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ |
+                                     PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+  return (attr.sample_type & ~kAllowed) == PERF_SAMPLE_STACK_USER ? attr.sample_stack_user : 0;
+}
+
+}  // namespace
 
 Event waking_after(Event event, std::size_t bytes) {
   event.attr.watermark = 1;
@@ -18,6 +30,8 @@ void Source::add(Kernel& kernel, std::span<const Event> events, const EventScope
     if (member > 0 && events[member].attr.sample_period == 0) continue;
     writers_.push_back(&group->event(member));
     if (planned == kTracker) continue;
+    const std::size_t room = room_of_final_stack(events[member].attr);
+    stack_room_ = routes_.empty() || room == stack_room_ ? room : 0;
     routes_.push_back({group->event(member).id(), group->leader().id(), planned, member});
   }
   members_.push_back({std::move(*group), planned});

@@ -51,12 +51,13 @@ class Source {
   /// No thread is left that could write to the ring.
   [[nodiscard]] bool ended() const { return waited_ == members_.size(); }
 
-  void drain(ByteBuffer& out) { ring_->drain(out); }
+  void drain(ByteBuffer& out) { ring_->drain(out, stack_room_); }
   /// Also restarts the events that the kernel has stopped for want of room there.
   void drain_aux(std::vector<AuxChunk>& out);
   /// What the ring's control page says of the hardware's clock, if anything.
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   [[nodiscard]] bool was_full() const { return ring_->was_full(); }
+  [[nodiscard]] bool always_had_room() const { return ring_->always_had_room(); }
   [[nodiscard]] std::span<const Route> routes() const { return routes_; }
 
  private:
@@ -68,6 +69,7 @@ class Source {
   std::optional<AuxRing> aux_;
   std::size_t locked_pages_ = 0;
   std::size_t waited_ = 0;
+  std::size_t stack_room_ = 0;  ///< As Ring::drain takes it.
 };
 
 }  // namespace pmuprof

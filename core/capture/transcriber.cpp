@@ -92,7 +92,7 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
     return;
   }
   const std::size_t event = group.file_event(route.member);
-  tally_.merged_ticks += ticks_in(sample.period, timer_periods_[event]).count - 1;
+  tally_.skipped_ticks += ticks_in(sample.period, timer_periods_[event]).count - 1;
   sample.id = file_event_id(event);
   sample.time = time_;
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;

@@ -48,7 +48,7 @@ Warnings RecordTally::warnings() const {
   };
   warn("lost-records", lost(), "record",
        " lost while recording; use larger rings (-m) or a lower rate (-F)");
-  if (const auto late = merged_ticks_warning(merged_ticks, samples)) warnings.push_back(*late);
+  if (const auto late = skipped_ticks_warning(skipped_ticks, samples)) warnings.push_back(*late);
   warn("skipped-records", skipped, "sample", " skipped: damaged, or of no known event");
   warn("out-of-order", out_of_order, "record", " came too late to be put in time order");
   warn("guest-samples", guest_samples, "sample",

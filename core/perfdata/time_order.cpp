@@ -1,6 +1,7 @@
 #include "core/perfdata/time_order.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 
 namespace pmuprof {
@@ -16,7 +17,7 @@ void TimeOrder::push(Nanos time, Record record, std::uint32_t tag) {
   if (filling_ == kBorrowed || blocks_[filling_].used + room > kCopyBlockSize) start_block();
   Block& block = blocks_[filling_];
   std::byte* const copy = block.bytes.data() + block.used;
-  std::ranges::copy(record.bytes(), copy);
+  std::memcpy(copy, record.bytes().data(), record.size());  // ranges::copy goes byte by byte.
   block.used += room;
   ++block.records;
   add({.time = time, .record = copy, .tag = tag, .block = filling_});

@@ -14,13 +14,13 @@ std::vector<Nanos> timer_periods_of(const RecordingInfo& info, std::size_t event
   return {attr.freq != 0 ? kSecond / attr.sample_freq : attr.sample_period};
 }
 
-std::optional<Warning> merged_ticks_warning(std::uint64_t merged, std::uint64_t samples) {
-  const auto ticks = static_cast<double>(merged) + static_cast<double>(samples);
-  if (static_cast<double>(merged) <= ticks / 100) return std::nullopt;
-  return Warning{"merged-ticks",
-                 fmt::format("the timer fired late, so {:.0f}% of its ticks count towards the next "
-                             "sample; a lower -F avoids that",
-                             100 * static_cast<double>(merged) / ticks)};
+std::optional<Warning> skipped_ticks_warning(std::uint64_t skipped, std::uint64_t samples) {
+  const auto ticks = static_cast<double>(skipped) + static_cast<double>(samples);
+  if (static_cast<double>(skipped) <= ticks / 100) return std::nullopt;
+  return Warning{
+      "skipped-ticks",
+      fmt::format("the timer fired late, and skipped {:.0f}% of its ticks; a lower -F avoids that",
+                  100 * static_cast<double>(skipped) / ticks)};
 }
 
 }  // namespace pmuprof

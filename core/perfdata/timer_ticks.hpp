@@ -1,5 +1,5 @@
-// A timer that fires late skips ticks. Recent kernels then give its next sample the period of them
-// all, and also count the skipped ones among its lost records.
+// A timer that fires late skips ticks. Recent kernels count those among its lost records and,
+// unless its samples read a group, add them to the period of the next.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +32,6 @@ inline TimerTicks ticks_in(std::uint64_t sample_period, std::span<const Nanos> p
 std::vector<Nanos> timer_periods_of(const RecordingInfo& info, std::size_t event);
 
 /// Nothing for a share too small to matter.
-std::optional<Warning> merged_ticks_warning(std::uint64_t merged, std::uint64_t samples);
+std::optional<Warning> skipped_ticks_warning(std::uint64_t skipped, std::uint64_t samples);
 
 }  // namespace pmuprof

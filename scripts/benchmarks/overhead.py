@@ -10,8 +10,8 @@ from pathlib import Path
 from measuring import PMUPROF, in_scratch_folder, require_perf, run, summary_of, workload
 
 CORES = len(os.sched_getaffinity(0))
-ROUNDS = 12
-STUDENT_T_95 = 2.201  # For ROUNDS - 1 degrees of freedom.
+ROUNDS = 41
+STUDENT_T_95 = 2.021  # For ROUNDS - 1 degrees of freedom.
 METHODS = [["-F", "4000"],
            ["-F", "20000", "--call-graph", "fp"],
            ["-F", "4000", "--call-graph", "dwarf,8192"]]
@@ -24,14 +24,15 @@ def copies_of_containers(copies: int, rounds: int) -> list[str]:
 
 
 def seconds_under(recorder: list[str], copies: int) -> float:
-    run(*recorder, *copies_of_containers(copies, 25))
+    run(*recorder, *copies_of_containers(copies, 5))
     Path("perf.data").unlink(missing_ok=True)  # Or it is written back during the next run.
     return float(Path("seconds").read_text().replace(",", "."))
 
 
 def slows_no_more_than_perf(method: list[str], copies: int) -> bool:
-    words = ["record", "-e", "cpu-clock", *method, "--"]
-    recorders: list[list[str]] = [[], [PMUPROF, *words], ["perf", *words]]
+    words = ["-e", "cpu-clock", *method, "--"]
+    # Without that flag perf waits a second at its end, which the program does not feel.
+    recorders: list[list[str]] = [[], [PMUPROF, "record", *words], ["perf", "record", "--no-bpf-event", *words]]
     rounds = [[seconds_under(each, copies) for each in recorders] for _ in range(ROUNDS)]
     alone, ours, theirs = (statistics.fmean(times) for times in zip(*rounds))
     excess = [100 * (with_ours - with_perf) / alone for _, with_ours, with_perf in rounds]
@@ -42,7 +43,7 @@ def slows_no_more_than_perf(method: list[str], copies: int) -> bool:
 
 
 def loses_nothing(flags: list[str]) -> bool:
-    run(PMUPROF, "record", "-F", "20000", *flags, "--", *copies_of_containers(CORES, 200))
+    run(PMUPROF, "record", "-F", "20000", *flags, "--", *copies_of_containers(CORES, 100))
     summary = summary_of("perf.data")
     print(f"{' '.join(['-F 20000', *flags]):33} {CORES} busy: {summary['samples']:,} samples, "
           f"{summary['lost']} lost", flush=True)

@@ -1,4 +1,5 @@
 // The parts of capture that work on plain memory.
+#include <algorithm>
 #include <array>
 #include <future>
 #include <numeric>
@@ -80,6 +81,56 @@ class MapLog final : public Stage {
 };
 
 }  // namespace
+
+TEST_CASE("a ring knows whether it can ever have lacked room", "[capture]") {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kSize = 1 << 20;
+  std::vector<std::uint64_t> memory((kPage + kSize) / 8);
+  auto* const control = reinterpret_cast<perf_event_mmap_page*>(memory.data());
+  Ring ring(std::as_writable_bytes(std::span(memory)), kPage);
+  const auto has_had_room_after = [&](std::size_t bytes) {
+    ByteBuffer taken;
+    control->data_head += bytes;
+    ring.drain(taken);
+    return ring.always_had_room();
+  };
+  CHECK(has_had_room_after(kSize / 2));
+  CHECK(has_had_room_after(kSize / 2));
+  CHECK(!has_had_room_after(kSize - 60'000));
+  CHECK(!has_had_room_after(8));
+}
+
+TEST_CASE("a ring leaves out the unused room of stacks, wherever it wraps", "[capture]") {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kRoom = 1024;
+  perf_event_attr attr{};
+  attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_STACK_USER;
+  std::vector<std::uint64_t> memory(2 * kPage / 8);
+  auto* const control = reinterpret_cast<perf_event_mmap_page*>(memory.data());
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(memory));
+  Ring ring(bytes, kPage);
+  ByteBuffer stack(kRoom);
+  for (std::size_t i = 0; i < kRoom; ++i) stack[i] = static_cast<std::byte>(i % 251);
+
+  for (std::uint64_t used = 0; used <= kRoom; ++used) {
+    ByteBuffer written;
+    encode_sample(attr, {.ip = Address{used}, .user_stack = stack}, written);
+    store(&written[written.size() - sizeof used], used);
+    encode_sample(attr, {.ip = Address{7}}, written);
+    for (const std::byte byte : written) bytes[kPage + (control->data_head++ % kPage)] = byte;
+    ByteBuffer taken;
+    ring.drain(taken, kRoom);
+
+    Sample sample;
+    const Record first = Record::first_of(taken).value();
+    REQUIRE(first.size() <= used + 40);
+    REQUIRE(parse_sample(attr, first, sample));
+    REQUIRE(raw(sample.ip) == used);
+    REQUIRE(std::ranges::equal(sample.user_stack, Bytes(stack).first(used)));
+    REQUIRE(parse_sample(attr, Record(Bytes(taken).subspan(first.size())), sample));
+    REQUIRE(raw(sample.ip) == 7);
+  }
+}
 
 TEST_CASE("a ring hands over bytes that wrap around its end", "[capture]") {
   constexpr std::size_t kPage = 4096;
@@ -212,7 +263,7 @@ TEST_CASE("ticks that a late timer merged into a sample weigh with it, and are n
   const JsonValue report = report_json(dir / "a");
   CHECK(report["lost"].integer() == 1);
   CHECK(report["weight_total"].number() == Approx(9 * 600));
-  CHECK(report.warns("merged-ticks"));
+  CHECK(report.warns("skipped-ticks"));
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
