@@ -58,7 +58,8 @@ std::string command_to_record(const Profile& profile, const std::string& flag,
 }
 
 void note_smearing(const View& view, Warnings& notes) {
-  constexpr double kWorthSaying = 0.25;
+  // The measure varies by a factor of two between runs, and a needless note is the lesser harm.
+  constexpr double kWorthSaying = 0.125;
   if (std::ranges::count(view.keys, SortKey::kSymbol) == 0) return;
   std::vector<std::string> smeared;
   bool lacks_windows = false;
