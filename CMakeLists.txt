@@ -27,10 +27,10 @@ pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})
 pmuprof_layer(symbolize PUBLIC pmuprof_core
-              PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ZLIB::ZLIB ${IBERTY_LIBRARY}
+              PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
                       ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize
-              PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${TRACEEVENT_LIBRARY})
+              PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY})
 include(cmake/web_page.cmake)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 set_source_files_properties(core/base/version.cpp PROPERTIES

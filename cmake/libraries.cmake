@@ -1,7 +1,6 @@
 # Everything comes from the distribution; scripts/setup installs it.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
@@ -11,6 +10,7 @@ pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Only its remote half: linking libunwind itself would replace the runtime of C++ exceptions.

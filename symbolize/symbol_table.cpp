@@ -51,8 +51,13 @@ void SymbolTable::add(const Symbol& symbol) {
 }
 
 std::size_t SymbolTable::count_up_to(std::uint64_t address) const {
-  const auto after = std::ranges::upper_bound(starts_, address);
-  return static_cast<std::size_t>(after - starts_.begin());
+  if (starts_.empty()) return 0;
+  // Unlike upper_bound, it has no branch to mispredict at each step.
+  std::size_t first = 0;
+  for (std::size_t left = starts_.size(); left > 1; left -= left / 2) {
+    first += starts_[first + (left / 2)] <= address ? left / 2 : 0;
+  }
+  return first + (starts_[first] <= address ? 1 : 0);
 }
 
 std::size_t SymbolTable::innermost(std::size_t last, std::uint64_t address) const {

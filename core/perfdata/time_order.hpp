@@ -43,6 +43,10 @@ class TimeOrder {
       runs_.pop_back();
     } else {
       run.time = entries_[run.next].time;
+      // A round is larger than the cache, so its records have left it since they were queued.
+      const std::byte* const later = entries_[std::min(run.next + kFetchAhead, run.end - 1)].record;
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + kCacheLine);
     }
     sink_first_run();
     --size_;
@@ -64,6 +68,9 @@ class TimeOrder {
 
  private:
   static constexpr std::uint32_t kBorrowed = std::numeric_limits<std::uint32_t>::max();
+
+  static constexpr std::size_t kFetchAhead = 8;
+  static constexpr std::size_t kCacheLine = 64;
 
   struct Entry {
     Nanos time;

@@ -86,11 +86,9 @@ void ProcessTable::start_thread(const TaskRecord& fork) {
   Thread& thread = thread_of(fork.pid, fork.tid);
   thread.exit_number = 0;
   if (fork.is_synthesized) return;
-  if (const auto parent = threads_.find(fork.parent_tid); parent != threads_.end()) {
-    thread.comm = parent->second.comm;
-  }
+  if (const Thread* const parent = threads_.find(fork.parent_tid)) thread.comm = parent->comm;
   if (fork.pid == fork.parent_pid) return;
-  const Process* const parent = find_process(fork.parent_pid);
+  const Process* const parent = processes_.find(fork.parent_pid);
   Process& child = processes_[fork.pid];
   child.maps = parent != nullptr ? parent->maps : nullptr;
   child.maps_before_exec = parent != nullptr ? parent->maps_before_exec : nullptr;
@@ -98,9 +96,9 @@ void ProcessTable::start_thread(const TaskRecord& fork) {
 }
 
 void ProcessTable::end_thread(Tid tid) {
-  const auto thread = threads_.find(tid);
-  if (thread == threads_.end()) return;
-  thread->second.exit_number = ++exit_count_;
+  Thread* const thread = threads_.find(tid);
+  if (thread == nullptr) return;
+  thread->exit_number = ++exit_count_;
   recent_exits_.push_back({.tid = tid, .number = exit_count_});
   if (recent_exits_.size() > kRecentExitsKept) forget_oldest_exit();
 }
@@ -108,16 +106,14 @@ void ProcessTable::end_thread(Tid tid) {
 void ProcessTable::forget_oldest_exit() {
   const Exit oldest = recent_exits_.front();
   recent_exits_.pop_front();
-  const auto gone = threads_.find(oldest.tid);
-  if (gone != threads_.end() && gone->second.exit_number == oldest.number)
-    forget_thread(oldest.tid);
+  const Thread* const gone = threads_.find(oldest.tid);
+  if (gone != nullptr && gone->exit_number == oldest.number) forget_thread(oldest.tid);
 }
 
 void ProcessTable::forget_thread(Tid tid) {
-  const Pid pid = threads_.extract(tid).mapped().pid;
-  if (--processes_[pid].threads != 0) return;
-  processes_.erase(pid);
-  last_process_ = nullptr;
+  const Pid pid = threads_[tid].pid;
+  threads_.erase(tid);
+  if (--processes_[pid].threads == 0) processes_.erase(pid);
 }
 
 std::vector<ModuleId> ProcessTable::forget_unused_modules() {
@@ -135,29 +131,19 @@ std::vector<ModuleId> ProcessTable::forget_unused_modules() {
 }
 
 ProcessTable::Thread& ProcessTable::thread_of(Pid pid, Tid tid) {
-  if (const auto known = threads_.find(tid); known != threads_.end()) {
+  if (Thread* const known = threads_.find(tid)) {
     // The kernel reports pid -1 for a task in the last steps of its exit.
-    if (known->second.pid == pid || pid == kNoPid) return known->second;
+    if (known->pid == pid || pid == kNoPid) return *known;
     forget_thread(tid);
   }
-  const auto main = threads_.find(main_thread(pid));
-  const CommId comm =
-      main != threads_.end() ? main->second.comm : intern_name(":" + std::to_string(raw(tid)));
+  const Thread* const main = threads_.find(main_thread(pid));
+  const CommId comm = main != nullptr ? main->comm : intern_name(":" + std::to_string(raw(tid)));
   ++processes_[pid].threads;
   return threads_[tid] = {.pid = pid, .comm = comm};
 }
 
-const ProcessTable::Process* ProcessTable::find_process(Pid pid) {
-  if (last_process_ == nullptr || pid != last_pid_) {
-    const auto found = processes_.find(pid);
-    last_pid_ = pid;
-    last_process_ = found != processes_.end() ? &found->second : nullptr;
-  }
-  return last_process_;
-}
-
 Location ProcessTable::resolve(Pid pid, Address address) {
-  const Process* const process = find_process(pid);
+  const Process* const process = processes_.find(pid);
   if (process != nullptr && process->maps) {
     if (const Mapping* const mapping = process->maps->find(address))
       return mapping->locate(address);
@@ -167,7 +153,7 @@ Location ProcessTable::resolve(Pid pid, Address address) {
 
 Location ProcessTable::resolve_entry(Pid pid, Address address) {
   const Location location = resolve(pid, address);
-  const Process* const process = find_process(pid);
+  const Process* const process = processes_.find(pid);
   if (location.module != kUnknownModule || process == nullptr || !process->maps_before_exec)
     return location;
   const Mapping* const mapping = process->maps_before_exec->find(address);
@@ -182,7 +168,7 @@ Location ProcessTable::resolve_kernel(Address address) {
 }
 
 const AddressSpace* ProcessTable::maps_of(Pid pid) {
-  const Process* const process = find_process(pid);
+  const Process* const process = processes_.find(pid);
   return process != nullptr ? process->maps.get() : nullptr;
 }
 
@@ -191,7 +177,7 @@ Location ProcessTable::resolve_outside(std::string_view name) {
 }
 
 std::uint64_t ProcessTable::maps_version(Pid pid) {
-  const Process* const process = find_process(pid);
+  const Process* const process = processes_.find(pid);
   return process != nullptr ? process->version : 0;
 }
 

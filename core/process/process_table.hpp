@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "core/base/id_map.hpp"
 #include "core/base/pinned.hpp"
 #include "core/perfdata/record.hpp"
 #include "core/perfdata/recording_info.hpp"
@@ -83,7 +84,6 @@ class ProcessTable : Pinned {
     std::uint64_t number;
   };
 
-  const Process* find_process(Pid pid);
   Thread& thread_of(Pid pid, Tid tid);
   CommId intern_name(std::string_view name);
   void start_thread(const TaskRecord& fork);
@@ -95,15 +95,13 @@ class ProcessTable : Pinned {
   AddressSpace kernel_maps_;
   std::uint64_t kernel_version_ = 0;
   std::uint64_t last_version_ = 0;
-  std::unordered_map<Pid, Process> processes_;
-  std::unordered_map<Tid, Thread> threads_;
+  IdMap<Pid, Process> processes_;
+  IdMap<Tid, Thread> threads_;
   std::deque<Exit> recent_exits_;
   std::uint64_t exit_count_ = 0;
   std::uint64_t exits_before_sweep_ = 0;
   std::deque<std::string> names_;
   std::unordered_map<std::string_view, CommId> name_ids_;
-  Pid last_pid_ = kNoPid;
-  const Process* last_process_ = nullptr;
 };
 
 }  // namespace pmuprof

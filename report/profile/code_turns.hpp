@@ -25,17 +25,23 @@ class CodeTurns {
 
   [[nodiscard]] bool empty() const { return all_.empty(); }
   /// The last change anywhere, up to `time`; 0 if there was none.
-  [[nodiscard]] Nanos latest(Nanos time) const { return latest_in(all_, time); }
-  /// The same for one place.
-  [[nodiscard]] Nanos latest(Location location, Nanos time) const {
+  [[nodiscard]] Nanos latest(Nanos time) const {
+    const std::uint32_t count = count_until(all_, time);
+    return count > 0 ? all_[count - 1] : 0;
+  }
+  /// How many changes one place has had up to `time`.
+  [[nodiscard]] std::uint32_t turn_at(Location location, Nanos time) const {
     const auto found = by_place_.find({location.module, location.offset});
-    return found != by_place_.end() ? latest_in(found->second, time) : 0;
+    return found != by_place_.end() ? count_until(found->second, time) : 0;
+  }
+  /// When such a turn began; 0 for turn 0.
+  [[nodiscard]] Nanos start_of(Location location, std::uint32_t turn) const {
+    return turn > 0 ? by_place_.at({location.module, location.offset})[turn - 1] : 0;
   }
 
  private:
-  static Nanos latest_in(const std::vector<Nanos>& times, Nanos time) {
-    const auto later = std::ranges::upper_bound(times, time);
-    return later != times.begin() ? *std::prev(later) : 0;
+  static std::uint32_t count_until(const std::vector<Nanos>& times, Nanos time) {
+    return static_cast<std::uint32_t>(std::ranges::upper_bound(times, time) - times.begin());
   }
 
   std::map<std::pair<ModuleId, FileOffset>, std::vector<Nanos>> by_place_;

@@ -127,20 +127,21 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};
   const auto [site, is_new] =
-      sites_.intern({raw(location.module), raw(location.offset), turns_.latest(location, time)});
+      sites_.intern({location.offset, location.module, turns_.turn_at(location, time)});
   if (is_new && on_new_site_ && location.module != kMissingCallers) on_new_site_(location);
   return site;
 }
 
 void StackTable::move_into(Profile& profile) && {
   profile.sites.reserve(sites_.keys().size());
-  for (const auto& [module, offset, loaded] : sites_.keys()) {
-    auto id = static_cast<ModuleId>(module);
+  for (const auto& [offset, module, turn] : sites_.keys()) {
+    ModuleId id = module;
     if (id == kMissingCallers) {
       id = static_cast<ModuleId>(profile.modules.size());
       profile.modules.push_back({.kind = ModuleKind::kAnonymous, .path = "[truncated]"});
     }
-    profile.sites.push_back({.location = {id, FileOffset{offset}}, .loaded = loaded});
+    profile.sites.push_back(
+        {.location = {id, offset}, .loaded = turns_.start_of({module, offset}, turn)});
   }
   profile.stacks = std::move(stacks_).take_keys();
 }

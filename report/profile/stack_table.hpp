@@ -72,6 +72,12 @@ class StackTable {
     bool operator==(const RawFrame&) const = default;
   };
 
+  struct SiteKey {
+    FileOffset offset{};
+    ModuleId module{};
+    std::uint32_t turn = 0;  ///< Which of the functions generated at that place.
+  };
+
   static Space space_of_mode(unsigned cpu_mode);
   static Space space_of_marker(std::uint64_t marker);
   void list_frames(const Sample& sample, Address user_ip);
@@ -87,7 +93,7 @@ class StackTable {
   std::vector<KnownChain> chains_;
   std::vector<RawFrame> chain_frames_;
   std::vector<RawFrame> frames_;  ///< Of the stack being built, the innermost first.
-  Interner<std::array<std::uint64_t, 3>, SiteId> sites_;
+  Interner<SiteKey, SiteId> sites_;
   DenseInterner<StackNode, StackId, &StackNode::site> stacks_;
 };
 

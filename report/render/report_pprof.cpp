@@ -1,5 +1,4 @@
-#define ZLIB_CONST
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
@@ -57,24 +56,14 @@ enum class Function : Tag { kId = 1, kName = 2, kFile = 4 };
 }  // namespace pprof
 
 std::string gzipped(std::string_view data) {
-  constexpr int kWindowWithGzipHeader = MAX_WBITS + 16;
-  constexpr int kMemoryLevel = 8;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kWindowWithGzipHeader, kMemoryLevel,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  const std::unique_ptr<z_stream, decltype(&deflateEnd)> cleanup(&stream, deflateEnd);
-  std::vector<Bytef> packed(deflateBound(&stream, data.size()));
-  stream.next_in = static_cast<const Bytef*>(static_cast<const void*>(data.data()));
-  stream.avail_in = static_cast<uInt>(data.size());
-  stream.next_out = packed.data();
-  stream.avail_out = static_cast<uInt>(packed.size());
-  if (deflate(&stream, Z_FINISH) != Z_STREAM_END || stream.total_in != data.size()) {
-    throw Error("the profile is too large for pprof's format", "Narrow it with a filter.");
-  }
-  packed.resize(stream.total_out);
-  return {packed.begin(), packed.end()};
+  constexpr int kUsualLevel = 6;
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(kUsualLevel), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), data.size()), '\0');
+  packed.resize(libdeflate_gzip_compress(compressor.get(), data.data(), data.size(), packed.data(),
+                                         packed.size()));
+  return packed;
 }
 
 /// Writes only the sites that the view's stacks hold. A location's id is its SiteId plus 1.

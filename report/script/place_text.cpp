@@ -6,13 +6,13 @@
 
 #include "report/profile/frame_names.hpp"
 #include "report/render/terminal_text.hpp"
-#include "report/script/columns.hpp"
 
 namespace pmuprof {
 namespace {
 
 /// Stray addresses and short-lived processes never end, so the cache starts afresh at this size.
 constexpr std::size_t kMostPlaceBytes = std::size_t{48} << 20U;
+constexpr std::size_t kRoomForLastPlace = std::size_t{1} << 20U;
 constexpr std::size_t kPlaceOverhead = 64;
 
 FileOffset named_offset(const ScriptPlace& place) {
@@ -34,15 +34,15 @@ std::string dso_text(const Module& module) {
 
 }  // namespace
 
-void PlaceText::append_names(std::string& out, const ScriptPlace& place, FieldSet fields) {
+void PlaceText::append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
   out += text_of(place, fields, Shape::kNames);
 }
 
-void PlaceText::append_frame(std::string& out, const ScriptPlace& place, FieldSet fields) {
+void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
   // Walking code without frame pointers yields endless stray addresses, which are not worth
   // keeping.
   if (place.location.module == kUnknownModule) {
-    append_hex(out += '\t', raw(place.location.offset), kAddressWidth);
+    append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
     append_names(out, {}, fields);
     out += '\n';
   } else {
@@ -50,7 +50,7 @@ void PlaceText::append_frame(std::string& out, const ScriptPlace& place, FieldSe
   }
 }
 
-void PlaceText::append_dso(std::string& out, const ScriptPlace& place) {
+void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
   while (dso_texts_.size() <= raw(place.location.module)) {
     dso_texts_.push_back(dso_text(processes_->module(static_cast<ModuleId>(dso_texts_.size()))));
   }
@@ -89,35 +89,45 @@ bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
 }
 
 std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  if (texts_.size() + (text_starts_.size() * kPlaceOverhead) > kMostPlaceBytes) {
+  if (texts_.size() > kMostPlaceBytes) {
     places_ = {};
     texts_.clear();
-    text_starts_.resize(1);
   }
-  const std::uint64_t manner =
-      fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U);
   // Generated code at one address may be one function now and another later.
   const bool is_generated = module_of(place).kind == ModuleKind::kAnonymous;
   const std::optional<FunctionId> generated = is_generated ? function_of(place) : std::nullopt;
-  const auto [index, is_new] =
-      places_.intern({manner << 32U | raw(place.location.module), raw(place.location.offset),
-                      generated ? raw(*generated) : ~0U});
-  if (is_new) {
-    texts_.reserve(kMostPlaceBytes);  // Only what is written takes memory, and it is never moved.
-    if (shape == Shape::kFrame) {
-      write_frame(texts_, place, fields);
-    } else {
-      write_names(texts_, place, fields, line_of(place, fields));
-    }
-    text_starts_.push_back(static_cast<std::uint32_t>(texts_.size()));
-  }
-  return std::string_view(texts_).substr(text_starts_[index],
-                                         text_starts_[index + 1] - text_starts_[index]);
+  const Key key{
+      .offset = place.location.offset,
+      .module = place.location.module,
+      .manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U),
+      .generated = generated ? raw(*generated) : ~0U};
+  const auto heading_at = [this](std::uint32_t start) {
+    return load<Heading>(std::as_bytes(texts_.chars().subspan(start)).data());
+  };
+  const std::uint64_t hash = mix_hash(mix_hash(key.generated, raw(key.offset)),
+                                      std::uint64_t{key.manner} << 32U | raw(key.module));
+  const auto [start, is_new] = places_.find_or_add(
+      hash, [&](std::uint32_t other) { return heading_at(other).key == key; }, texts_.size());
+  if (is_new) add_text(key, place, fields, shape);
+  return texts_.view().substr(start + sizeof(Heading), heading_at(start).length);
 }
 
-void PlaceText::write_frame(std::string& out, const ScriptPlace& place, FieldSet fields) {
+void PlaceText::add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape) {
+  texts_.reserve(kMostPlaceBytes + kRoomForLastPlace);
+  const std::size_t start = texts_.size();
+  texts_.extend(sizeof(Heading));
+  if (shape == Shape::kFrame) {
+    write_frame(texts_, place, fields);
+  } else {
+    write_names(texts_, place, fields, line_of(place, fields));
+  }
+  const Heading heading{key, texts_.size() - start - sizeof(Heading)};
+  std::memcpy(&texts_.chars()[start], &heading, sizeof heading);
+}
+
+void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
   const auto write_address = [&] {
-    append_hex(out += '\t', raw(place.location.offset), kAddressWidth);
+    append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
   };
   SourceLine line = line_of(place, fields);
   if (inlined_ && fields.has(ScriptField::kSym)) {
@@ -135,7 +145,7 @@ void PlaceText::write_frame(std::string& out, const ScriptPlace& place, FieldSet
   out += '\n';
 }
 
-void PlaceText::write_names(std::string& out, const ScriptPlace& place, FieldSet fields,
+void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields,
                             SourceLine line) {
   if (fields.has(ScriptField::kSym)) write_symbol(out += ' ', place, fields);
   if (fields.has(ScriptField::kDso)) append_dso(out += ' ', place);
@@ -147,7 +157,7 @@ void PlaceText::write_names(std::string& out, const ScriptPlace& place, FieldSet
   }
 }
 
-void PlaceText::write_symbol(std::string& out, const ScriptPlace& place, FieldSet fields) {
+void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
   const std::optional<FunctionId> function = function_of(place);
   if (!function || name_of(*function).empty()) {
     out += "[unknown]";

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,6 +10,7 @@
 #include "core/process/process_table.hpp"
 #include "report/profile/filter.hpp"
 #include "report/script/fields.hpp"
+#include "report/script/text_buffer.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -31,23 +31,38 @@ class PlaceText : Pinned {
       : processes_(&processes), symbolizer_(&symbolizer), inlined_(inlined) {}
 
   /// " function+0x1f (/path)", as far as `fields` ask for it.
-  void append_names(std::string& out, const ScriptPlace& place, FieldSet fields);
+  void append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   /// A whole line of a call chain, after one for each inlined call if symbols are shown.
-  void append_frame(std::string& out, const ScriptPlace& place, FieldSet fields);
+  void append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   /// "(/path)"
-  void append_dso(std::string& out, const ScriptPlace& place);
+  void append_dso(TextBuffer& out, const ScriptPlace& place);
 
   /// Whether it is in the binaries and functions that `filter` names.
   bool passes(const ScriptPlace& place, const Filter& filter);
 
  private:
   enum class Shape : std::uint8_t { kNames, kFrame };
-  using Key = std::array<std::uint64_t, 3>;
+
+  struct Key {
+    FileOffset offset{};
+    ModuleId module{};
+    std::uint32_t manner = 0;     ///< The fields, the shape and whether it is a return address.
+    std::uint32_t generated = 0;  ///< The function that generated code has there at the time.
+
+    bool operator==(const Key&) const = default;
+  };
+
+  /// Stands just ahead of its text, so that one cache miss fetches both.
+  struct Heading {
+    Key key;
+    std::size_t length = 0;
+  };
 
   std::string_view text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
-  void write_frame(std::string& out, const ScriptPlace& place, FieldSet fields);
-  void write_names(std::string& out, const ScriptPlace& place, FieldSet fields, SourceLine line);
-  void write_symbol(std::string& out, const ScriptPlace& place, FieldSet fields);
+  void add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape);
+  void write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
+  void write_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields, SourceLine line);
+  void write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   const std::string& name_of(FunctionId function);
   SourceLine line_of(const ScriptPlace& place, FieldSet fields);
   std::optional<FunctionId> function_of(const ScriptPlace& place);
@@ -60,9 +75,8 @@ class PlaceText : Pinned {
   Symbolizer* symbolizer_;
   bool inlined_;
   std::vector<ModuleId> modules_;  ///< The symbolizer's ids, by the table's.
-  Interner<Key, std::uint32_t> places_;
-  std::string texts_;                             ///< Those of all the places, one after another.
-  std::vector<std::uint32_t> text_starts_ = {0};  ///< With the end of the last.
+  TextBuffer texts_;               ///< A Heading and a text for each place.
+  HashIndex places_;               ///< Where their headings start.
   std::vector<std::optional<std::string>> function_names_;  ///< Harmless, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
   /// Whether a function of the filter is inlined there.

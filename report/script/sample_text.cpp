@@ -7,7 +7,6 @@
 #include "core/event/event.hpp"
 #include "core/perfdata/memory_access.hpp"
 #include "report/render/terminal_text.hpp"
-#include "report/script/columns.hpp"
 
 namespace pmuprof {
 namespace {
@@ -24,7 +23,7 @@ unsigned cpu_mode_after(std::uint64_t marker) {
 }
 
 /// "/P/-/-/12/COND ", from the bit fields of the kernel's perf_branch_entry.
-void append_branch_flags(std::string& out, std::uint64_t flags) {
+void append_branch_flags(TextBuffer& out, std::uint64_t flags) {
   constexpr std::array<std::string_view, 16> kTypes = {
       "",       "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",   "SYSCALL",
       "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
@@ -39,12 +38,12 @@ void append_branch_flags(std::string& out, std::uint64_t flags) {
 }
 
 /// The word itself, and then what it means under perf's labels.
-void append_data_source(std::string& out, std::uint64_t word) {
+void append_data_source(TextBuffer& out, std::uint64_t word) {
   constexpr std::size_t kMeaningWidth = 58;
-  append_hex(out, word, kAddressWidth);
+  append_hex<kAddressWidth>(out, word);
   const std::size_t end = (out += ' ').size() + kMeaningWidth;
   const auto append_part = [&](std::string_view label, std::string_view name) {
-    out.append(label).append(name.empty() ? "N/A" : name);
+    (out += label) += name.empty() ? "N/A" : name;
   };
   const MemoryOutcome outcome = decode_data_source(word);
   append_part("|OP ", name_of(outcome.operation));
@@ -54,7 +53,7 @@ void append_data_source(std::string& out, std::uint64_t word) {
   const std::uint64_t lock = word >> PERF_MEM_LOCK_SHIFT;
   const std::string_view locked = (lock & PERF_MEM_LOCK_LOCKED) != 0 ? "yes" : "no";
   append_part("|LCK ", word == 0 || (lock & PERF_MEM_LOCK_NA) != 0 ? "" : locked);
-  out.resize(std::max(out.size(), end), ' ');
+  out.pad_to(end);
 }
 
 }  // namespace
@@ -89,8 +88,7 @@ bool SampleText::is_wanted(const Sample& sample) {
          places_.passes(place_in(sample.cpu_mode(), sample, sample.ip), filter);
 }
 
-void SampleText::append(std::string& out, std::size_t sampled, const Sample& sample,
-                        Amount amount) {
+void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount) {
   using enum ScriptField;
   const Layout layout = layouts_[sampled];
   const FieldSet fields = layout.fields;
@@ -98,7 +96,7 @@ void SampleText::append(std::string& out, std::size_t sampled, const Sample& sam
   append_thread(out, sample, layout);
   if (fields.has(kTime)) append_time(out, sample.time);
   if (fields.has(kPeriod)) {
-    append_decimal(out, amount.value, kPeriodWidth);
+    append_decimal<kPeriodWidth>(out, amount.value);
     out += ' ';
   }
   if (fields.has(kEvent)) append_event(out, amount.event);
@@ -106,11 +104,11 @@ void SampleText::append(std::string& out, std::size_t sampled, const Sample& sam
   if (fields.has(kAddr)) append_data_address(out, attr, sample, fields);
   if (fields.has(kDataSource)) append_data_source(out, sample.data_source);
   if (fields.has(kWeight))
-    append_decimal(out, latency_in_weight(attr, sample.weight), kWeightWidth);
+    append_decimal<kWeightWidth>(out, latency_in_weight(attr, sample.weight));
   if (layout.has_stack) {
     append_stack(out, sample, fields);
   } else if (fields.has(kIp)) {
-    append_hex(out += ' ', raw(sample.ip), kAddressWidth);
+    append_hex<kAddressWidth>(out += ' ', raw(sample.ip));
     places_.append_names(out, place_in(sample.cpu_mode(), sample, sample.ip), fields);
   }
   if (fields.has(kBrstack)) append_branches(out, sample, fields);
@@ -121,7 +119,7 @@ Warnings SampleText::warnings() const {
   return tracepoints_ ? tracepoints_->warnings() : Warnings{};
 }
 
-void SampleText::append_thread(std::string& out, const Sample& sample, Layout layout) {
+void SampleText::append_thread(TextBuffer& out, const Sample& sample, Layout layout) {
   using enum ScriptField;
   const FieldSet fields = layout.fields;
   if (fields.has(kComm)) {
@@ -133,58 +131,60 @@ void SampleText::append_thread(std::string& out, const Sample& sample, Layout la
     out += ' ';
   }
   if (fields.has(kPid) && fields.has(kTid)) {
-    append_decimal(out, raw(sample.pid), kThreadIdWidth);
+    append_decimal<kThreadIdWidth>(out, raw(sample.pid));
     const std::size_t end = (out += '/').size() + kThreadIdWidth;
     append_decimal(out, raw(sample.tid));
-    out.resize(std::max(out.size(), end) + 1, ' ');
+    out.pad_to(end);
+    out += ' ';
   } else if (fields.has(kPid) || fields.has(kTid)) {
-    append_decimal(out, fields.has(kPid) ? raw(sample.pid) : raw(sample.tid), kThreadIdWidth);
+    append_decimal<kThreadIdWidth>(out, fields.has(kPid) ? raw(sample.pid) : raw(sample.tid));
     out += ' ';
   }
   if (fields.has(kCpu)) {
-    append_decimal(out += '[', raw(sample.cpu), 3, '0');
+    append_decimal<3>(out += '[', raw(sample.cpu), '0');
     out += "] ";
   }
 }
 
-void SampleText::append_time(std::string& out, Nanos time) const {
-  append_decimal(out, time / kSecond, kSecondsWidth);
+void SampleText::append_time(TextBuffer& out, Nanos time) const {
+  append_decimal<kSecondsWidth>(out, time / kSecond);
   out += '.';
   if (options_->nanoseconds) {
-    append_decimal(out, time % kSecond, 9, '0');
+    append_decimal<9>(out, time % kSecond, '0');
   } else {
-    append_decimal(out, time % kSecond / kMicrosecond, 6, '0');
+    append_decimal<6>(out, time % kSecond / kMicrosecond, '0');
   }
   out += ": ";
 }
 
-void SampleText::append_event(std::string& out, std::size_t event) {
+void SampleText::append_event(TextBuffer& out, std::size_t event) {
   // Not sooner, since a stream may name its events just ahead of its first sample.
   if (event_names_.empty()) {
     std::size_t width = 0;
     for (const RecordedEvent& each : info_->events) width = std::max(width, each.name.size());
     for (const RecordedEvent& each : info_->events) {
-      append_right(event_names_.emplace_back(), harmless(each.name), width);
+      const std::string name = harmless(each.name);
+      event_names_.push_back(std::string(width - std::min(width, name.size()), ' ') + name);
     }
   }
   out += event_names_[event];
   out += ": ";
 }
 
-void SampleText::append_trace(std::string& out, const perf_event_attr& attr, const Sample& sample) {
+void SampleText::append_trace(TextBuffer& out, const perf_event_attr& attr, const Sample& sample) {
   if (!tracepoints_) tracepoints_.emplace(info_->tracing_data);
-  tracepoints_->append(out, attr.config, sample.raw);
+  out += tracepoints_->text_of(attr.config, sample.raw);
 }
 
-void SampleText::append_data_address(std::string& out, const perf_event_attr& attr,
+void SampleText::append_data_address(TextBuffer& out, const perf_event_attr& attr,
                                      const Sample& sample, FieldSet fields) {
-  append_hex(out, raw(sample.addr), kAddressWidth);
+  append_hex<kAddressWidth>(out, raw(sample.addr));
   if (!counts_page_faults(attr)) return;
   fields.remove(ScriptField::kSrcline);
   places_.append_names(out, place_anywhere(sample, sample.addr), fields);
 }
 
-void SampleText::append_stack(std::string& out, const Sample& sample, FieldSet fields) {
+void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fields) {
   out += '\n';
   unsigned cpu_mode = sample.cpu_mode();
   bool is_return = false;
@@ -204,7 +204,7 @@ void SampleText::append_stack(std::string& out, const Sample& sample, FieldSet f
   }
 }
 
-void SampleText::append_branches(std::string& out, const Sample& sample, FieldSet fields) {
+void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet fields) {
   const auto append_end = [&](std::string_view prefix, Address address) {
     append_hex(out += prefix, raw(address));
     if (fields.has(ScriptField::kDso)) places_.append_dso(out, place_anywhere(sample, address));

@@ -23,7 +23,7 @@ class SampleText : Pinned {
   /// Whether the filter lets it through.
   bool is_wanted(const Sample& sample);
   /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.
-  void append(std::string& out, std::size_t sampled, const Sample& sample, Amount amount);
+  void append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount);
 
   [[nodiscard]] Warnings warnings() const;
 
@@ -33,14 +33,14 @@ class SampleText : Pinned {
     bool has_stack = false;
   };
 
-  void append_thread(std::string& out, const Sample& sample, Layout layout);
-  void append_time(std::string& out, Nanos time) const;
-  void append_event(std::string& out, std::size_t event);
-  void append_trace(std::string& out, const perf_event_attr& attr, const Sample& sample);
-  void append_data_address(std::string& out, const perf_event_attr& attr, const Sample& sample,
+  void append_thread(TextBuffer& out, const Sample& sample, Layout layout);
+  void append_time(TextBuffer& out, Nanos time) const;
+  void append_event(TextBuffer& out, std::size_t event);
+  void append_trace(TextBuffer& out, const perf_event_attr& attr, const Sample& sample);
+  void append_data_address(TextBuffer& out, const perf_event_attr& attr, const Sample& sample,
                            FieldSet fields);
-  void append_stack(std::string& out, const Sample& sample, FieldSet fields);
-  void append_branches(std::string& out, const Sample& sample, FieldSet fields);
+  void append_stack(TextBuffer& out, const Sample& sample, FieldSet fields);
+  void append_branches(TextBuffer& out, const Sample& sample, FieldSet fields);
   ScriptPlace place_in(unsigned cpu_mode, const Sample& sample, Address address);
   ScriptPlace place_anywhere(const Sample& sample, Address address);
 

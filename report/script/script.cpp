@@ -56,7 +56,7 @@ class ScriptWriter : Pinned {
             {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
       }
     }
-    if (options.header) text_ = script_header(reader_.info());
+    if (options.header) text_ += script_header(reader_.info());
   }
 
   Warnings write(std::ostream& out) {
@@ -67,10 +67,10 @@ class ScriptWriter : Pinned {
         apply_side_record(*item);
       }
       if (text_.size() < kScriptChunkBytes) continue;
-      if (!(out << text_)) return {};
+      if (!(out << text_.view())) return {};
       text_.clear();
     }
-    out << text_;
+    out << text_.view();
     return warnings();
   }
 
@@ -124,7 +124,7 @@ class ScriptWriter : Pinned {
   FilePreloader preloader_;
   Symbolizer symbolizer_;
   SampleText samples_;
-  std::string text_;
+  TextBuffer text_;
   bool any_wanted_ = false;
 };
 

@@ -82,16 +82,16 @@ TracepointText::TracepointText(Bytes tracing_data) : state_(std::make_unique<Sta
 
 TracepointText::~TracepointText() = default;
 
-void TracepointText::append(std::string& out, std::uint64_t id, Bytes fields) {
-  if (fields.empty()) return;
+std::string TracepointText::text_of(std::uint64_t id, Bytes fields) {
+  if (fields.empty()) return {};
   State& state = *state_;
   const std::uint16_t type = Cursor(fields).read<std::uint16_t>();
   const tep_event* const event = type == id ? tep_find_event(state.parser.get(), type) : nullptr;
   if (event == nullptr || !holds_all_fields(*event, fields.size())) {
     ++state.undecoded;
-    out += "raw=";
-    for (const std::byte byte : fields) out += fmt::format("{:02x}", raw(byte));
-    return;
+    std::string text = "raw=";
+    for (const std::byte byte : fields) text += fmt::format("{:02x}", raw(byte));
+    return text;
   }
   std::ranges::copy(fields, state.room.begin());
   tep_record record{};
@@ -99,8 +99,8 @@ void TracepointText::append(std::string& out, std::uint64_t id, Bytes fields) {
   record.size = static_cast<int>(fields.size());
   trace_seq_reset(&state.text);
   tep_print_event(state.parser.get(), &state.text, &record, "%s", TEP_PRINT_INFO);
-  out += harmless({state.text.buffer, state.text.len});
   std::fill_n(state.room.begin(), fields.size(), std::byte{});
+  return harmless({state.text.buffer, state.text.len});
 }
 
 Warnings TracepointText::warnings() const {

@@ -17,7 +17,7 @@ class TracepointText : Pinned {
   ~TracepointText();
 
   /// `id` is the attr's config. Without a format that fits, the bytes are given in hex.
-  void append(std::string& out, std::uint64_t id, Bytes fields);
+  std::string text_of(std::uint64_t id, Bytes fields);
 
   [[nodiscard]] Warnings warnings() const;
 

@@ -6,38 +6,26 @@
 #include <utility>
 
 #include "symbolize/dwarf/compile_unit.hpp"
+#include "symbolize/dwarf/dwarf_file.hpp"
 #include "symbolize/elf/debug_file.hpp"
 
 namespace pmuprof {
-namespace {
-
-/// libdw must open the file itself to look for .dwo files beside it.
-DebugInfo::Handle open_dwarf(const ElfFile& file) {
-  const std::optional<RegularFile> again = RegularFile::open(file.path());
-  if (!again || again->stamp() != file.stamp()) return nullptr;
-  DebugInfo::Handle dwarf(dwarf_begin(again->descriptor(), DWARF_C_READ));
-  if (dwarf) elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDREAD);
-  return dwarf;
-}
-
-}  // namespace
-
-void DebugInfo::Closer::operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
 
 std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, const DebugFileFinder& finder) {
-  Handle dwarf = file.has_dwarf() ? open_dwarf(file) : nullptr;
+  Handle dwarf = file.has_dwarf() ? DwarfFile::open(file) : nullptr;
   if (!dwarf) return nullptr;
   const char* name = nullptr;
   const void* id = nullptr;
-  const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf.get(), &name, &id);
+  const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf->get(), &name, &id);
   Handle shared;
   if (id_size > 0) {
     // Left to itself, libdw would take whatever has that name.
     const BuildId wanted(
         Bytes(static_cast<const std::byte*>(id), static_cast<std::size_t>(id_size)));
-    if (const auto found = finder.shared_dwarf(file, name, wanted)) shared = open_dwarf(*found);
+    if (const auto found = finder.shared_dwarf(file, name, wanted))
+      shared = DwarfFile::open(*found);
     if (!shared) return nullptr;
-    dwarf_setalt(dwarf.get(), shared.get());
+    dwarf_setalt(dwarf->get(), shared->get());
   }
   return std::make_unique<DebugInfo>(std::move(dwarf), std::move(shared));
 }
@@ -47,7 +35,7 @@ DebugInfo::DebugInfo(Handle dwarf, Handle shared)
     : shared_(std::move(shared)), dwarf_(std::move(dwarf)) {
   Dwarf_Die root;
   Dwarf_CU* unit = nullptr;
-  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+  while (dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
     const std::vector<CodeRange> ranges = code_ranges_of(root);
     if (ranges.empty()) continue;
     units_.push_back(std::make_unique<CompileUnit>(root));

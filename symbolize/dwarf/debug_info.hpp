@@ -10,12 +10,11 @@
 #include "symbolize/dwarf/file_checksums.hpp"
 #include "symbolize/source_place.hpp"
 
-struct Dwarf;
-
 namespace pmuprof {
 
 class CompileUnit;
 class DebugFileFinder;
+class DwarfFile;
 class ElfFile;
 
 /// The DWARF of one binary. A unit's lines and calls are read when an address first falls in it.
@@ -24,10 +23,7 @@ class DebugInfo : Pinned {
   /// Null if `file` has no DWARF that can be trusted.
   static std::unique_ptr<DebugInfo> open(const ElfFile& file, const DebugFileFinder& finder);
 
-  struct Closer {
-    void operator()(Dwarf* dwarf) const;
-  };
-  using Handle = std::unique_ptr<Dwarf, Closer>;
+  using Handle = std::unique_ptr<DwarfFile>;
 
   /// `shared` holds what dwz moved out of `dwarf`, and may be null.
   DebugInfo(Handle dwarf, Handle shared);

@@ -1,7 +1,7 @@
 #include "symbolize/elf/debug_file.hpp"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 
 #include <fmt/core.h>
 
@@ -25,8 +25,7 @@ bool is_debug_file_of(const ElfFile& candidate, const ElfFile& file) {
   if (by_id != Likeness::kUnknown) return by_id == Likeness::kSame;
   const std::optional<DebugLink> link = file.debug_link();
   const Bytes image = candidate.image();
-  return link &&
-         link->crc == crc32_z(0, reinterpret_cast<const Bytef*>(image.data()), image.size());
+  return link && link->crc == libdeflate_crc32(0, image.data(), image.size());
 }
 
 std::unique_ptr<ElfFile> first_with_id(const std::vector<std::string>& paths, const BuildId& id) {

@@ -36,8 +36,9 @@ constexpr std::string_view kBuildIdOfP = "id=$(readelf -n p | sed -n 's/.*Build 
 
 TEST_CASE("inlined calls have their names and lines in every form of DWARF", "[debug-info]") {
   const std::string compiler = GENERATE("gcc", "clang");
-  const std::string flags = GENERATE("", "-gdwarf-4", "-gz", "-gsplit-dwarf",
-                                     "-gsplit-dwarf -gdwarf-4", "-flto", "-static");
+  const std::string flags =
+      GENERATE("", "-gdwarf-4", "-gz", "-gz -gdwarf-4", "-gsplit-dwarf", "-gsplit-dwarf -gz",
+               "-gsplit-dwarf -gdwarf-4", "-flto", "-static");
   SKIP_UNLESS(has_program(compiler), compiler + " is not installed");
   if (compiler == "clang" && flags == "-flto") return;  // It needs a linker plugin.
   INFO(compiler << ' ' << flags);
@@ -65,6 +66,21 @@ TEST_CASE("a .dwo file of another build is ignored, and the lines remain", "[deb
   CHECK(binary.symbolizer.warnings()[0].code == "split-dwarf-missing");
 }
 
+TEST_CASE("damaged compressed DWARF costs the lines but not the names", "[debug-info]") {
+  // The stated size, made too small or absurd, and the stream itself.
+  const int place = GENERATE(8, 14, 40);
+  SpinBench bench;
+  bench.sh("build gcc spin -gz");
+  const FileOffset offset = SpinBinary(bench).offset_of_line(4);
+  const auto file = ElfFile::open(bench.dir / "p");
+  const auto start = file->contents(*file->section(".debug_info")).data() - file->image().data();
+  bench.sh("printf '\\1\\0' | dd of=p bs=1 conv=notrunc seek=" + std::to_string(start + place));
+  SpinBinary binary(bench);
+  CHECK_FALSE(binary.symbolizer.line_at(binary.module, offset));
+  CHECK(binary.symbolizer.name(binary.symbolizer.function_at(binary.module, offset).value()) ==
+        "spin");
+}
+
 TEST_CASE("inlined C++ functions have their scopes", "[debug-info]") {
   SpinBench bench;
   bench.sh(
@@ -80,7 +96,7 @@ TEST_CASE("source that was edited since the build is withheld", "[debug-info]") 
   const std::string compiler = GENERATE("gcc", "clang");
   SKIP_UNLESS(has_program(compiler), compiler + " is not installed");
   SpinBench bench;
-  bench.sh("build " + compiler + " spin -gdwarf-5");
+  bench.sh("build " + compiler + " spin -gdwarf-5 " + GENERATE("", "-gz"));
   SpinBinary binary(bench);
   const SourceLine line = binary.symbolizer.line_at(binary.module, binary.offset_of_line(4));
   const auto verdict = [&] {
