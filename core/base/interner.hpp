@@ -49,6 +49,11 @@ class HashIndex {
     }
   }
 
+  /// Starts to fetch what `find_or_add` will read first.
+  [[gnu::always_inline]] void prefetch(std::uint64_t hash) const {
+    __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+  }
+
  private:
   static constexpr std::uint32_t kFree = ~0U;
 
@@ -105,6 +110,10 @@ class Interner {
     return {Id{number}, is_new};
   }
 
+  [[gnu::always_inline]] void prefetch(const Key& key) const {
+    index_.prefetch(hash_of_bytes(key));
+  }
+
   const Key& operator[](Id id) const { return keys_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
   /// The keys in the order of their ids.
@@ -122,9 +131,8 @@ class DenseInterner {
  public:
   [[gnu::always_inline]] Id intern(Key key) {
     const std::size_t member = static_cast<std::size_t>(key.*kMember);
-    if (member < first_.size() && first_[member] != kNone &&
-        keys_[static_cast<std::size_t>(first_[member])] == key)
-      return first_[member];
+    if (member < first_.size() && first_[member].id != kNone && first_[member].key == key)
+      return first_[member].id;
     return intern_another(key);
   }
 
@@ -134,10 +142,18 @@ class DenseInterner {
  private:
   static constexpr Id kNone{~0U};
 
+  struct First {
+    Key key;
+    Id id = kNone;
+  };
+
   Id intern_another(Key key) {
     const std::size_t member = static_cast<std::size_t>(key.*kMember);
-    if (member >= first_.size()) first_.resize(2 * member + 1, kNone);
-    if (first_[member] == kNone) return first_[member] = add(key);
+    if (member >= first_.size()) {
+      reserve_amply(first_, member + 1);
+      first_.resize(member + 1);
+    }
+    if (first_[member].id == kNone) return (first_[member] = {key, add(key)}).id;
     const auto [number, is_new] = others_.find_or_add(
         hash_of_bytes(key), [&](std::uint32_t at) { return keys_[at] == key; }, keys_.size());
     return is_new ? add(key) : Id{number};
@@ -149,7 +165,7 @@ class DenseInterner {
     return static_cast<Id>(keys_.size() - 1);
   }
 
-  std::vector<Id> first_;
+  std::vector<First> first_;
   HashIndex others_;
   std::vector<Key> keys_;
 };

@@ -92,6 +92,7 @@ class ProfileLoader : Pinned {
         apply_side_record(item->record);
       }
     }
+    charge_waiting();
     take_reader_summary(reader_, profile_);
     add_warnings(profile_.warnings, amounts_.warnings());
     add_warnings(profile_.warnings, chains_.warnings());
@@ -113,6 +114,17 @@ class ProfileLoader : Pinned {
     ProfileThread unnamed;
     std::uint64_t side_records = UINT64_MAX;
     ThreadId id{};
+  };
+
+  struct WaitingSample {
+    StackTable::Draft stack;
+    Amount amount;
+    Nanos time = 0;
+    ThreadId thread{};
+    // The result of each step.
+    SiteId site{};
+    StackId whole{};
+    CellId cell{};
   };
 
   void apply_side_record(Record record) {
@@ -140,13 +152,42 @@ class ProfileLoader : Pinned {
     profile_.last_time = std::max(profile_.last_time, item.time);
     profile_.has_stacks = profile_.has_stacks || !sample.callchain.empty();
     if (shape_.callers && is_marked_truncated(sample.callchain)) ++profile_.truncated_stacks;
-    const Cell cell{thread_of(item), stacks_.intern(sample, user_frame_of(item))};
-    const CellId id = cells_.intern(cell);
-    attribution_.add(id, item.event, sample, amounts);
-    if (slices_ != nullptr) slices_->add(profile_, id, item.time, item.event, amounts.amounts);
-    if (options_.sample_times) {
-      profile_.timed_samples.push_back({item.time, id, static_cast<std::uint32_t>(item.event)});
+    const ThreadId thread = thread_of(item);
+    if (amounts.has_deltas) {
+      charge_waiting();
+      const CellId cell =
+          cells_.intern({thread, stacks_.intern(stacks_.draft(sample, user_frame_of(item)))});
+      attribution_.add_deltas(cell, item.event, sample, amounts);
+      note_time(cell, item.time, item.event, amounts.amounts);
+      return;
     }
+    waiting_[waiting_count_++] = {.stack = stacks_.draft(sample, user_frame_of(item)),
+                                  .amount = {item.event, sample.period},
+                                  .time = item.time,
+                                  .thread = thread};
+    if (waiting_count_ == waiting_.size()) charge_waiting();
+  }
+
+  /// In a large program each step is a cache miss that needs the one before. Taking many samples
+  /// through one step at a time lets their misses overlap.
+  void charge_waiting() {
+    const std::span samples(waiting_.data(), std::exchange(waiting_count_, 0));
+    for (WaitingSample& each : samples) each.site = stacks_.site_of(each.stack.leaf);
+    for (WaitingSample& each : samples) each.whole = stacks_.intern(each.stack.callers, each.site);
+    for (WaitingSample& each : samples) {
+      each.cell = cells_.intern({each.thread, each.whole});
+      profile_.tallies.prefetch(raw(each.cell));
+    }
+    for (const WaitingSample& each : samples) {
+      attribution_.add_period(each.cell, each.amount.event, each.amount.value);
+      note_time(each.cell, each.time, each.amount.event, {&each.amount, 1});
+    }
+  }
+
+  void note_time(CellId cell, Nanos time, std::size_t event, std::span<const Amount> amounts) {
+    if (slices_ != nullptr) slices_->add(profile_, cell, time, event, amounts);
+    if (options_.sample_times)
+      profile_.timed_samples.push_back({time, cell, static_cast<std::uint32_t>(event)});
   }
 
   ThreadId thread_of(const Item& item) {
@@ -219,6 +260,8 @@ class ProfileLoader : Pinned {
   std::uint64_t side_records_ = 0;
   DenseInterner<Cell, CellId, &Cell::stack> cells_;
   Attribution attribution_;
+  std::array<WaitingSample, 64> waiting_;
+  std::size_t waiting_count_ = 0;
 };
 
 }  // namespace

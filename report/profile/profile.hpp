@@ -147,6 +147,11 @@ class TallyTable {
     return std::span(tallies_).subspan(index * events_, events_);
   }
 
+  /// g++ drops a call that does nothing but prefetch, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch(std::size_t index) const {
+    if (index * events_ < tallies_.size()) __builtin_prefetch(&tallies_[index * events_]);
+  }
+
   std::span<const EventTally> operator[](std::size_t index) const {
     return std::span(tallies_).subspan(index * events_, events_);
   }

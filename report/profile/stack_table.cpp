@@ -17,7 +17,7 @@ constexpr ModuleId kMissingCallers{~0U};
 
 }  // namespace
 
-StackId StackTable::intern(const Sample& sample, Address user_ip) {
+StackTable::Draft StackTable::draft(const Sample& sample, Address user_ip) {
   RawFrame leaf{sample.ip, space_of_mode(sample.cpu_mode())};
   StackId callers = kNoStack;
   if (shape_.callers || shape_.fold_kernel || sample.ip == Address{}) {
@@ -27,7 +27,9 @@ StackId StackTable::intern(const Sample& sample, Address user_ip) {
   // Leaves vary far more than their callers do, so they stay out of the cache.
   if (shape_.callers)
     callers = recall_stack(std::span(frames_).subspan(1), sample.pid, sample.time);
-  return stacks_.intern({callers, site_of(sample.pid, leaf, sample.time)});
+  const SiteKey key = key_of(sample.pid, leaf, sample.time);
+  sites_.prefetch(key);
+  return {key, callers};
 }
 
 StackId StackTable::recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time) {
@@ -110,12 +112,13 @@ void StackTable::list_frames(const Sample& sample, Address user_ip) {
 StackId StackTable::build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time) {
   StackId stack = kNoStack;
   for (std::size_t i = frames.size(); i-- > 0;) {
-    stack = stacks_.intern({stack, site_of(pid, frames[i], time)});
+    stack = intern(stack, site_of(key_of(pid, frames[i], time)));
   }
   return stack;
 }
 
-SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
+[[gnu::always_inline]] inline StackTable::SiteKey StackTable::key_of(Pid pid, RawFrame frame,
+                                                                     Nanos time) {
   Location location;
   if (frame.space == Space::kUser) location = processes_->resolve(pid, frame.address);
   if (frame.space == Space::kUserEntry) location = processes_->resolve_entry(pid, frame.address);
@@ -126,9 +129,13 @@ SiteId StackTable::site_of(Pid pid, RawFrame frame, Nanos time) {
   if (frame.space == Space::kTruncated) location.module = kMissingCallers;
   // Walking code without frame pointers yields endless stray addresses; one site stands for all.
   if (location.module == kUnknownModule) location.offset = {};
-  const auto [site, is_new] =
-      sites_.intern({location.offset, location.module, turns_.turn_at(location, time)});
-  if (is_new && on_new_site_ && location.module != kMissingCallers) on_new_site_(location);
+  return {location.offset, location.module, turns_.turn_at(location, time)};
+}
+
+SiteId StackTable::site_of(const SiteKey& key) {
+  const auto [site, is_new] = sites_.intern(key);
+  if (is_new && on_new_site_ && key.module != kMissingCallers)
+    on_new_site_({key.module, key.offset});
   return site;
 }
 

@@ -27,6 +27,18 @@ class StackTable {
  public:
   using SiteListener = std::function<void(Location)>;
 
+  struct SiteKey {
+    FileOffset offset{};
+    ModuleId module{};
+    std::uint32_t turn = 0;  ///< Which of the functions generated at that place.
+  };
+
+  /// A stack whose innermost frame is resolved but not yet looked up. Later maps do not change it.
+  struct Draft {
+    SiteKey leaf;
+    StackId callers = kNoStack;
+  };
+
   /// `on_new_site` hears of each place as it first turns up in a stack.
   StackTable(ProcessTable& processes, StackShape shape, CodeTurns turns = {},
              SiteListener on_new_site = {})
@@ -36,7 +48,11 @@ class StackTable {
         on_new_site_(std::move(on_new_site)) {}
 
   /// `user_ip`, unless it is 0, is taken as the user frame of a kernel sample whose chain has none.
-  StackId intern(const Sample& sample, Address user_ip);
+  Draft draft(const Sample& sample, Address user_ip);
+  StackId intern(const Draft& draft) { return intern(draft.callers, site_of(draft.leaf)); }
+  /// The same in two steps.
+  SiteId site_of(const SiteKey& key);
+  StackId intern(StackId callers, SiteId site) { return stacks_.intern({callers, site}); }
 
   /// Fills the profile's stacks and sites, once it has its modules. The sites have no frames yet.
   /// Truncated stacks start in a module of their own, "[truncated]".
@@ -72,18 +88,12 @@ class StackTable {
     bool operator==(const RawFrame&) const = default;
   };
 
-  struct SiteKey {
-    FileOffset offset{};
-    ModuleId module{};
-    std::uint32_t turn = 0;  ///< Which of the functions generated at that place.
-  };
-
   static Space space_of_mode(unsigned cpu_mode);
   static Space space_of_marker(std::uint64_t marker);
   void list_frames(const Sample& sample, Address user_ip);
   StackId recall_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
   StackId build_stack(std::span<const RawFrame> frames, Pid pid, Nanos time);
-  SiteId site_of(Pid pid, RawFrame frame, Nanos time);
+  SiteKey key_of(Pid pid, RawFrame frame, Nanos time);
 
   ProcessTable* processes_;
   StackShape shape_;

@@ -43,7 +43,8 @@ void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet
   // keeping.
   if (place.location.module == kUnknownModule) {
     append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
-    append_names(out, {}, fields);
+    if (fields.has(ScriptField::kSym)) out += " [unknown]";
+    if (fields.has(ScriptField::kDso)) out += " ([unknown])";
     out += '\n';
   } else {
     out += text_of(place, fields, Shape::kFrame);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -33,17 +34,17 @@ class TextBuffer {
   }
 
   /// Adds `length` characters for the caller to write, who may scribble on kSlack more.
-  char* extend(std::size_t length) {
+  [[gnu::always_inline]] char* extend(std::size_t length) {
     if (size_ + length + kSlack > capacity_) reserve(2 * (size_ + length + kSlack));
     return &text_[std::exchange(size_, size_ + length)];
   }
 
-  TextBuffer& operator+=(char character) {
+  [[gnu::always_inline]] TextBuffer& operator+=(char character) {
     *extend(1) = character;
     return *this;
   }
 
-  TextBuffer& operator+=(std::string_view text) {
+  [[gnu::always_inline]] TextBuffer& operator+=(std::string_view text) {
     std::copy_n(text.data(), text.size(), extend(text.size()));
     return *this;
   }
@@ -69,15 +70,21 @@ inline void append_right(TextBuffer& out, std::string_view text, std::size_t wid
   out += text;
 }
 
+template <unsigned kBase>
+std::size_t count_digits(std::uint64_t number) {
+  if constexpr (kBase == 16) return (static_cast<std::size_t>(std::bit_width(number | 1U)) + 3) / 4;
+  std::size_t digits = 1;
+  for (std::uint64_t power = 1, bound = number / kBase; power <= bound; power *= kBase) ++digits;
+  return digits;
+}
+
 template <unsigned kBase, std::size_t kWidth, std::integral Number>
   requires(kWidth <= TextBuffer::kSlack)
-void append_number(TextBuffer& out, Number number, char fill) {
+[[gnu::always_inline]] inline void append_number(TextBuffer& out, Number number, char fill) {
   const bool is_negative = std::cmp_less(number, 0);
   const auto bits = static_cast<std::uint64_t>(number);
   std::uint64_t rest = is_negative ? -bits : bits;
-  std::size_t length = is_negative ? 2 : 1;
-  for (std::uint64_t power = 1, bound = rest / kBase; power <= bound; power *= kBase) ++length;
-  length = std::max(length, kWidth);
+  const std::size_t length = std::max(count_digits<kBase>(rest) + (is_negative ? 1 : 0), kWidth);
   char* const start = out.extend(length);
   std::memset(start, fill, TextBuffer::kSlack);
   char* digit = start + length;

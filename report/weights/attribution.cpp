@@ -19,11 +19,11 @@ double mean_timer_interval(const RecordingInfo& info, std::size_t event) {
 }
 
 /// A clock's frequency becomes a fixed period when it is opened.
-double timer_period(const perf_event_attr& attr, const Sample& sample) {
+double timer_period(const perf_event_attr& attr, std::uint64_t period) {
   if ((attr.sample_type & PERF_SAMPLE_PERIOD) == 0 && attr.freq != 0 && attr.sample_freq > 0) {
     return static_cast<double>(kSecond) / static_cast<double>(attr.sample_freq);
   }
-  return static_cast<double>(sample.period);
+  return static_cast<double>(period);
 }
 
 /// Counts that follow the clock are right even when smeared.
@@ -69,18 +69,24 @@ void Attribution::end_thread(Tid tid) {
   for (auto& [leader, log] : logs_) log.end_thread(tid);
 }
 
-void Attribution::add(CellId cell, std::size_t event, const Sample& sample,
-                      const SampleAmounts& amounts) {
+double Attribution::time_of_tick(std::size_t timer, std::uint64_t period) const {
+  const double interval = intervals_[timer];
+  return interval > 0 ? interval * static_cast<double>(ticks_in(period, periods_[timer]).count)
+                      : timer_period(profile_->info.events[timer].attr, period);
+}
+
+void Attribution::add_period(CellId cell, std::size_t event, std::uint64_t period) {
+  const bool is_tick = profile_->events[event].role == EventRole::kTimer;
+  profile_->tallies.row(raw(cell))[event].add_sample(is_tick ? time_of_tick(event, period)
+                                                             : static_cast<double>(period));
+}
+
+void Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sample,
+                             const SampleAmounts& amounts) {
   const std::span<EventTally> tallies = profile_->tallies.row(raw(cell));
   const bool is_tick = profile_->events[event].role == EventRole::kTimer;
-  if (is_tick) {
-    const double interval = intervals_[event];
-    tallies[event].add_sample(
-        interval > 0
-            ? interval * static_cast<double>(ticks_in(sample.period, periods_[event]).count)
-            : timer_period(profile_->info.events[event].attr, sample));
-  }
-  const auto log = amounts.has_deltas ? logs_.find(event) : logs_.end();
+  if (is_tick) tallies[event].add_sample(time_of_tick(event, sample.period));
+  const auto log = logs_.find(event);
   const std::optional<CellId> from =
       log == logs_.end() ? cell : log->second.add(cell, sample, amounts);
   if (!from) return;

@@ -16,8 +16,11 @@ class Attribution {
   /// Writes to the profile's tallies and events.
   Attribution(Profile& profile, AttributionMode mode);
 
-  /// Takes every sample, in time order. `event` is the one that took it.
-  void add(CellId cell, std::size_t event, const Sample& sample, const SampleAmounts& amounts);
+  /// Takes a sample that read no counters. `event` is the one that took it.
+  void add_period(CellId cell, std::size_t event, std::uint64_t period);
+  /// Takes the others, in time order.
+  void add_deltas(CellId cell, std::size_t event, const Sample& sample,
+                  const SampleAmounts& amounts);
   /// Records were lost or sampling was paused, so the next deltas span unknown code.
   void note_loss();
   void end_thread(Tid tid);
@@ -25,6 +28,7 @@ class Attribution {
   void finish();
 
  private:
+  [[nodiscard]] double time_of_tick(std::size_t timer, std::uint64_t period) const;
   void estimate_group(const GapLog& log);
   void share_out_doubt(std::size_t event, const std::vector<double>& doubts, std::size_t timer);
 

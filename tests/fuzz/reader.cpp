@@ -48,8 +48,9 @@ void read_recording(Bytes bytes) {
     for (const Amount& amount : tracker.take(item->event, sample).amounts)
       require(amount.event < info.events.size());
     processes.comm(sample.pid, sample.tid);
-    stacks.intern(
-        sample, user_instruction_pointer(info.host.architecture, attr, sample).value_or(Address{}));
+    stacks.intern(stacks.draft(
+        sample,
+        user_instruction_pointer(info.host.architecture, attr, sample).value_or(Address{})));
   }
   processes.add_build_ids(info.build_ids);
   require(reader.summary().samples == samples);
