@@ -41,6 +41,21 @@ void BatchQueue::close() {
   changed_.notify_one();
 }
 
+void BatchQueue::recycle(ByteBuffer buffer) {
+  constexpr std::size_t kMostSpares = 4;
+  buffer.clear();
+  const std::lock_guard lock(mutex_);
+  if (spares_.size() < kMostSpares) spares_.push_back(std::move(buffer));
+}
+
+ByteBuffer BatchQueue::take_spare() {
+  const std::lock_guard lock(mutex_);
+  if (spares_.empty()) return {};
+  ByteBuffer spare = std::move(spares_.back());
+  spares_.pop_back();
+  return spare;
+}
+
 std::size_t BatchQueue::bytes() const {
   const std::lock_guard lock(mutex_);
   return bytes_;

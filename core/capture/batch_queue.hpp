@@ -22,12 +22,18 @@ class BatchQueue {
   Batch pop();
   void close();
 
+  /// Spent buffers go back the other way, since fresh memory is several times slower to fill.
+  void recycle(ByteBuffer buffer);
+  /// An empty one, which has no room if none is left.
+  ByteBuffer take_spare();
+
   [[nodiscard]] std::size_t bytes() const;
 
  private:
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Batch> batches_;
+  std::vector<ByteBuffer> spares_;
   std::size_t announced_ = 0;  ///< How many of them arrivals() has given.
   std::size_t bytes_ = 0;
   bool closed_ = false;

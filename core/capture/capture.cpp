@@ -145,8 +145,12 @@ void Capture::wait(Nanos timeout) {
   }
 }
 
-Batch Capture::drain() {
+Batch Capture::drain(ByteBuffer room) {
+  batch_.records = std::move(room);
+  // Growing step by step would copy it again and again, while the rings fill.
+  if (batch_.records.capacity() < last_batch_bytes_) batch_.records.reserve(2 * last_batch_bytes_);
   Batch batch = empty_rings();
+  last_batch_bytes_ = batch.records.size();
   // Threads that have exited have now made room for those that have started.
   if (follower_) adopt(follower_->open_new_threads(batch.records), thread_sources_);
   return batch;

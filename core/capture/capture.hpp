@@ -23,8 +23,8 @@ class Capture : Pinned {
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   /// Sleeps until there is something to drain, the target ends or the time is up.
   void wait(Nanos timeout);
-  /// Empties every ring, and follows the threads that have started.
-  Batch drain();
+  /// Empties every ring, and follows the threads that have started. The records go in `room`.
+  Batch drain(ByteBuffer room = {});
   /// Stops and closes every event. Returns the last batch.
   Batch close();
 
@@ -56,6 +56,7 @@ class Capture : Pinned {
   Target* target_;
   std::vector<Source> cpu_sources_;
   std::size_t cpu_ring_pages_ = 0;
+  std::size_t last_batch_bytes_ = 0;
   std::optional<ThreadFollower> follower_;
   std::vector<Source> thread_sources_;
   std::optional<CpuClock> cpu_clock_;

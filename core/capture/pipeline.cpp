@@ -27,7 +27,9 @@ void Pipeline::work() {
     ByteBuffer records;
     while (queue_.wait()) {
       for (const Batch* const batch : queue_.arrivals()) transcriber_.foresee(*batch);
-      transcriber_.add(queue_.pop(), records);
+      Batch batch = queue_.pop();
+      transcriber_.add(batch, records);
+      queue_.recycle(std::move(batch.records));
       write(records);
     }
     transcriber_.finish(records);

@@ -30,6 +30,8 @@ class Pipeline : Pinned {
 
   /// Never waits.
   void submit(Batch batch);
+  /// For the records of the next batch.
+  ByteBuffer spare_buffer() { return queue_.take_spare(); }
   [[nodiscard]] Status status() const;
   /// What was given up to keep the queue bounded, followed by `cure`.
   [[nodiscard]] Warnings warnings(const std::string& cure) const { return shedder_.warnings(cure); }

@@ -209,7 +209,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
     if (status.tally.branches == plan.max_branches) break;
     listener.progress({kernel.now() - target.started_at(), status.tally, status.bytes});
     capture.wait(pace.interval());
-    Batch batch = capture.drain();
+    Batch batch = capture.drain(pipeline.spare_buffer());
     pace.note(batch);
     pipeline.submit(std::move(batch));
   }

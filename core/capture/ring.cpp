@@ -18,6 +18,11 @@ void Ring::copy(std::uint64_t position, std::size_t size, ByteBuffer& out) const
   append(out, data_.first(size - before_wrap));
 }
 
+void Ring::release_until(std::uint64_t position) const {
+  // Keeps the copying ahead of the kernel's reuse of that room.
+  std::atomic_ref(control_->data_tail).store(position, std::memory_order_release);
+}
+
 // Such a sample ends in the size of the room, the room, and how much of it is used.
 void Ring::copy_without_spare_room(std::uint64_t from, std::uint64_t to, std::size_t stack_room,
                                    ByteBuffer& out) const {
@@ -41,6 +46,7 @@ void Ring::copy_without_spare_room(std::uint64_t from, std::uint64_t to, std::si
       append(out, bytes_of(used));
     }
     from = end;
+    release_until(std::min(from, to));
   }
 }
 
@@ -59,8 +65,7 @@ void Ring::drain(ByteBuffer& out, std::size_t stack_room) {
 
   constexpr std::size_t kRoomForASample = 512;
   was_full_ = data_.size() - size < std::max(kRoomForASample, data_.size() / 32);
-  // Keeps the copy above ahead of the kernel's reuse of that room.
-  std::atomic_ref(control_->data_tail).store(head, std::memory_order_release);
+  release_until(head);
   // The kernel may have gone on writing during the copy.
   const std::uint64_t fill =
       std::atomic_ref(control_->data_head).load(std::memory_order_acquire) - tail;

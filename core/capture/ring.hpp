@@ -26,6 +26,7 @@ class Ring {
 
  private:
   void copy(std::uint64_t position, std::size_t size, ByteBuffer& out) const;
+  void release_until(std::uint64_t position) const;
   void copy_without_spare_room(std::uint64_t from, std::uint64_t to, std::size_t stack_room,
                                ByteBuffer& out) const;
 

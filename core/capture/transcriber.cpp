@@ -35,7 +35,7 @@ void Transcriber::foresee(const Batch& batch) {
   });
 }
 
-void Transcriber::add(Batch batch, ByteBuffer& out) {
+void Transcriber::add(Batch& batch, ByteBuffer& out) {
   for (AuxChunk& chunk : batch.aux) aux_.add(std::move(chunk));
   // Under the kernel's own clock, only the records themselves tell the time.
   const Nanos now = plan_->tracker.attr.use_clockid ? batch.started_at : order_.newest();

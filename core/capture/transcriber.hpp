@@ -18,9 +18,9 @@ class Transcriber : Pinned {
 
   /// Shows the stages the maps in a batch, which may have others ahead of it.
   void foresee(const Batch& batch);
-  /// Takes a batch, and appends the records that no later batch can precede. After a small batch
-  /// that closely follows another, those may wait for the next.
-  void add(Batch batch, ByteBuffer& out);
+  /// Takes what a batch holds, and appends the records that no later batch can precede. After a
+  /// small batch that closely follows another, those may wait for the next.
+  void add(Batch& batch, ByteBuffer& out);
   /// Appends the rest.
   void finish(ByteBuffer& out);
   /// Appends a loss that no record of the kernel's has announced.

@@ -75,11 +75,15 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
   }
 }
 
-/// Each sample takes room for its whole copy, so a CPU can fill 128 MiB in a second.
-std::size_t ring_bytes_for_stacks(std::size_t cpus) {
+/// Each sample takes room for its whole copy, so a CPU fills 128 MiB in a second at the default
+/// rate. A ring should last an eighth of a second, as far as the memory for all of them allows.
+std::size_t ring_bytes_for_stacks(const RecordOptions& options, std::size_t cpus) {
   constexpr std::size_t kMiB = std::size_t{1} << 20;
-  return std::clamp(std::bit_floor(128 * kMiB / std::max<std::size_t>(cpus, 1)), 2 * kMiB,
-                    16 * kMiB);
+  constexpr std::size_t kAllRings = 128 * kMiB;
+  const std::size_t frequency = std::min(options.frequency.value_or(0), kAllRings);
+  const std::size_t wanted =
+      std::bit_ceil(std::max(frequency * options.stack_bytes / 8, 16 * kMiB));
+  return std::clamp(std::bit_floor(kAllRings / std::max<std::size_t>(cpus, 2)), 2 * kMiB, wanted);
 }
 
 void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const Target& target,
@@ -91,7 +95,7 @@ void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const
     return;
   }
   if (!plan.ring_pages_given) {
-    plan.ring_pages = ring_bytes_for_stacks(target.cpus().size()) / kernel.page_size();
+    plan.ring_pages = ring_bytes_for_stacks(options, target.cpus().size()) / kernel.page_size();
   }
   plan.stack_bytes =
       stack_bytes_that_fit(options.stack_bytes, plan.ring_pages * kernel.page_size());

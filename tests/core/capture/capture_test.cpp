@@ -208,7 +208,7 @@ TEST_CASE("no sample is held back for anything like half a second", "[capture]")
     }
     pace.note(batch);
     ByteBuffer out;
-    transcriber.add(std::move(batch), out);
+    transcriber.add(batch, out);
   }
 }
 
