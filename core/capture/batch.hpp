@@ -34,9 +34,10 @@ struct Batch {
   std::vector<EventId> closed;  ///< No later batch has records of these.
   std::vector<AuxChunk> aux;
 
+  /// Room that was reserved and never written takes none.
   [[nodiscard]] std::size_t memory() const {
-    std::size_t bytes = records.capacity();
-    for (const AuxChunk& chunk : aux) bytes += chunk.bytes.capacity();
+    std::size_t bytes = records.size();
+    for (const AuxChunk& chunk : aux) bytes += chunk.bytes.size();
     return bytes;
   }
 };
