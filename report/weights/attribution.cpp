@@ -48,8 +48,7 @@ AttributionKind kind_of_estimate(const WeightEstimate& estimate) {
 
 }  // namespace
 
-Attribution::Attribution(Profile& profile, AttributionMode mode)
-    : profile_(&profile), mode_(mode), halves_(profile.events.size()) {
+Attribution::Attribution(Profile& profile, AttributionMode mode) : profile_(&profile), mode_(mode) {
   profile.tallies = TallyTable(profile.events.size());
   for (std::size_t i = 0; i < profile.events.size(); ++i) {
     periods_.push_back(timer_periods_of(profile.info, i));
@@ -87,17 +86,10 @@ void Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sampl
   const bool is_tick = profile_->events[event].role == EventRole::kTimer;
   if (is_tick) tallies[event].add_sample(time_of_tick(event, sample.period));
   const auto log = logs_.find(event);
-  const std::optional<CellId> from =
-      log == logs_.end() ? cell : log->second.add(cell, sample, amounts);
-  if (!from) return;
+  if (log != logs_.end() && !log->second.add(cell, sample, amounts)) return;
   for (const Amount& amount : amounts.amounts) {
-    if (is_tick && amount.event == event) continue;
-    const auto value = static_cast<double>(amount.value);
-    tallies[amount.event].add_sample(value);
-    if (log == logs_.end() || !log->second.has_windows()) continue;
-    for (const CellId end : {*from, cell}) {
-      halves_.row(raw(end))[amount.event] += {.weight = value / 2, .squares = value * value / 2};
-    }
+    if (!is_tick || amount.event != event)
+      tallies[amount.event].add_sample(static_cast<double>(amount.value));
   }
 }
 
@@ -105,11 +97,11 @@ void Attribution::estimate_group(const GapLog& log) {
   const std::size_t cells = profile_->cells.size();
   const WeightEstimator estimator(*profile_, log);
   const bool replaces = log.has_windows() && mode_ != AttributionMode::kDelta;
-  TallyTable& source = log.has_windows() ? halves_ : profile_->tallies;
   for (std::size_t counter = 0; counter < log.counters().size(); ++counter) {
     const std::size_t index = log.counters()[counter];
     std::vector<double> plain(cells);
-    for (std::size_t cell = 0; cell < cells; ++cell) plain[cell] = source.row(cell)[index].weight;
+    for (std::size_t cell = 0; cell < cells; ++cell)
+      plain[cell] = profile_->tallies.row(cell)[index].weight;
     const double total = std::accumulate(plain.begin(), plain.end(), 0.0);
     ProfileEvent& event = profile_->events[index];
     event.has_windows = log.has_windows();
@@ -126,7 +118,7 @@ void Attribution::estimate_group(const GapLog& log) {
       if (replaces) {
         const double factor = plain[cell] > 0 ? estimate.weights[cell] / plain[cell] : 0;
         tally.weight = estimate.weights[cell];
-        tally.squares = source[cell][index].squares * std::min(factor * factor, factor);
+        tally.squares *= std::min(factor * factor, factor);
       }
       const std::uint32_t frame = raw(profile_->leaf_of(profile_->cells[cell].stack));
       estimated[frame] += estimate.weights[cell];

@@ -39,8 +39,6 @@ class Attribution {
   std::vector<double> intervals_;
   std::vector<std::vector<Nanos>> periods_;  ///< Of those timers.
   std::map<std::size_t, GapLog> logs_;       ///< By the leader of each group whose samples read it.
-  /// The deltas again, with half of each on the cell at either end of its gap.
-  TallyTable halves_;
 };
 
 }  // namespace pmuprof

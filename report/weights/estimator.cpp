@@ -158,7 +158,10 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
           estimate_from_windows(findings.evidence[level.evidence_index[part]], model,
                                 samples / level.samples[0], sibling.plain / samples);
       if (!windows) continue;
-      sibling.windows = {windows->per_sample * samples, windows->variance * samples * samples,
+      const double weight = windows->per_sample * samples;
+      // Windows that also hold other code are biased as the deltas are, and cannot overrule them.
+      const double foreign = windows->blur * std::max(weight, sibling.plain);
+      sibling.windows = {weight, (windows->variance * samples * samples) + (foreign * foreign),
                          windows->hidden};
       result.blurs[part] = std::min(windows->blur, 2 * result.blurs[part]);
     }

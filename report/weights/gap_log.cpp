@@ -57,16 +57,16 @@ void GapLog::end_thread(Tid tid) {
                  streams_.upper_bound({tid, Limits::max()}));
 }
 
-std::optional<CellId> GapLog::add(CellId cell, const Sample& sample, const SampleAmounts& amounts) {
+bool GapLog::add(CellId cell, const Sample& sample, const SampleAmounts& amounts) {
   const Nanos length = amount_of(amounts, leader_);
   const std::size_t ticked = ticks_in(sample.period, periods_).timer;
   Stream& stream = stream_of(sample, amounts);
-  std::optional<CellId> from;
+  bool is_whole = false;
   if (stream.clock == 0) {
     // A first delta of several periods may be that of a thread whose first samples were lost.
-    if (losses_ == 0 || length <= 2 * sample.period) from = cell;
+    is_whole = losses_ == 0 || length <= 2 * sample.period;
   } else if (stream.losses == losses_) {
-    from = stream.cell;
+    is_whole = true;
     if (stream.tid != sample.tid) {
       follows_threads_ = false;
     } else if (ran_without_a_break(sample.time - stream.time, length)) {
@@ -81,7 +81,7 @@ std::optional<CellId> GapLog::add(CellId cell, const Sample& sample, const Sampl
   stream.clock += length;
   stream.losses = losses_;
   if (ticked < periods_.size()) stream.last_ticks[ticked] = stream.clock;
-  return from;
+  return is_whole;
 }
 
 void GapLog::note_expected_tick(const Stream& stream, std::size_t ticked, Gap& gap) const {

@@ -29,9 +29,9 @@ class GapLog {
   /// For the group that the file's event `leader` leads.
   GapLog(const RecordingInfo& info, std::size_t leader);
 
-  /// Takes each sample of the group, in time order. Returns the cell in which its deltas began,
-  /// which is its own for a thread's first, or nothing if they span samples that are missing.
-  std::optional<CellId> add(CellId cell, const Sample& sample, const SampleAmounts& amounts);
+  /// Takes each sample of the group, in time order. False if its deltas span samples that are
+  /// missing.
+  bool add(CellId cell, const Sample& sample, const SampleAmounts& amounts);
   /// Records were lost or sampling was paused.
   void note_loss() { ++losses_; }
   void end_thread(Tid tid);
