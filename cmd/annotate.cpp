@@ -32,6 +32,8 @@ class AnnotateCommand final : public Subcommand {
     if (symbols_.size() > 1) {
       throw UsageError("annotate takes one function", "Put quotes around a name that has spaces.");
     }
+    if (!symbols_.empty() && load_.path == LoadOptions{}.path)
+      refuse_recording_as_operand("annotate", symbols_.front());
     if (symbols_.empty() && view_.filter.symbols.size() == 1)
       std::swap(symbols_, view_.filter.symbols);
     const Console& console = context.console;

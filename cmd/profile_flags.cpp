@@ -1,6 +1,7 @@
 #include "cmd/profile_flags.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <limits>
 
@@ -8,6 +9,8 @@
 
 #include "cmd/target_flags.hpp"
 #include "core/base/text.hpp"
+#include "core/perfdata/file_format.hpp"
+#include "symbolize/regular_file.hpp"
 
 namespace pmuprof {
 namespace {
@@ -94,6 +97,15 @@ void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter) {
                  if (trim(range).empty()) throw UsageError("--time was given no range");
                  load.time = range;
                });
+}
+
+void refuse_recording_as_operand(std::string_view subcommand, const std::string& operand) {
+  const std::optional<RegularFile> file = RegularFile::open(operand);
+  std::uint64_t magic = 0;
+  if (!file || pread(file->descriptor(), &magic, sizeof magic, 0) < 0 || magic != kFileMagic)
+    return;
+  throw UsageError(operand + " is a recording",
+                   fmt::format("Run: pmuprof {} -i {}", subcommand, operand));
 }
 
 double parse_percent_limit(std::string_view text) {

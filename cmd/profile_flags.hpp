@@ -15,6 +15,9 @@ void declare_naming_flags(Flags& flags, LoadOptions& load);
 /// --comms, --dsos, --symbols, --pid, --tid, --cpu and --time.
 void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter);
 
+/// Throws UsageError if `operand`, which should be a function or a command, names a recording.
+void refuse_recording_as_operand(std::string_view subcommand, const std::string& operand);
+
 /// The value of --percent-limit. Throws UsageError.
 double parse_percent_limit(std::string_view text);
 

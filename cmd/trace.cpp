@@ -124,6 +124,7 @@ class TraceCommand final : public Subcommand {
     if (!input_.empty()) {
       throw UsageError("-i shows a trace, and a command records one", "Give one of them.");
     }
+    refuse_recording_as_operand("trace", options_.command.words.front());
     if (output_ == "-") {
       throw UsageError("trace cannot record to standard output",
                        "Give -o a file; ./- is one named '-'.");

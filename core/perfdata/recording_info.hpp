@@ -123,6 +123,13 @@ struct RecordingInfo {
   std::vector<FileBuildId> build_ids;
   std::vector<ListedSymbols> listed_symbols;
   std::vector<StoredNames> names;  ///< They come among the samples, often after those they name.
+
+  /// Whether the samples of any event have one of these PERF_SAMPLE_* fields.
+  [[nodiscard]] bool has_field(std::uint64_t fields) const {
+    std::uint64_t selected = 0;
+    for (const RecordedEvent& event : events) selected |= event.attr.sample_type;
+    return (selected & fields) != 0;
+  }
 };
 
 }  // namespace pmuprof

@@ -12,12 +12,6 @@
 namespace pmuprof {
 namespace {
 
-bool any_event_samples(const Profile& profile, std::uint64_t fields) {
-  return std::any_of(
-      profile.info.events.begin(), profile.info.events.end(),
-      [&](const RecordedEvent& event) { return (event.attr.sample_type & fields) != 0; });
-}
-
 void note_emptiness(const View& view, Warnings& notes) {
   if (view.profile->samples == 0) {
     notes.push_back({"no-samples",
@@ -133,14 +127,14 @@ void note_missing_fields(const View& view, const ViewOptions& options, Warnings&
   const bool has_kernel_frames = std::any_of(profile.frames.begin(), profile.frames.end(),
                                              [](const Frame& frame) { return frame.in_kernel; });
   if (options.fold_kernel && has_kernel_frames &&
-      !any_event_samples(profile, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) {
+      !profile.info.has_field(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) {
     notes.push_back({"cannot-fold-kernel",
                      "--fold-kernel did nothing: this file does not say which user code entered "
                      "the kernel; record with -g, or with pmuprof"});
   }
   if ((std::ranges::count(view.keys, SortKey::kCpu) > 0 || !options.filter.cpus.empty()) &&
-      !any_event_samples(profile, PERF_SAMPLE_CPU)) {
-    notes.push_back({"no-cpu", "this file's samples do not say which CPU they were taken on"});
+      !profile.info.has_field(PERF_SAMPLE_CPU)) {
+    notes.push_back(no_cpu_warning());
   }
 }
 
@@ -154,6 +148,10 @@ void note_truncation(const Profile& profile, Warnings& notes) {
 }
 
 }  // namespace
+
+Warning no_cpu_warning() {
+  return {"no-cpu", "this file's samples do not say which CPU they were taken on"};
+}
 
 Warnings caveats_of(const View& view, const ViewOptions& options) {
   Warnings notes;

@@ -46,21 +46,14 @@ Profile empty_profile(const std::string& path, const RecordingInfo& info) {
   return {.path = path, .info = info, .events = describe_events(info)};
 }
 
-bool selects_field(const RecordingInfo& info, std::uint64_t field) {
-  return std::ranges::any_of(info.events, [field](const RecordedEvent& event) {
-    return (event.attr.sample_type & field) != 0;
-  });
-}
-
 StackShape stack_shape(const LoadOptions& options, const RecordingInfo& info) {
   // The estimator tells the callers of one leaf apart, and all views must get the same weights.
   return {.fold_kernel = options.fold_kernel,
-          .callers = options.callers || selects_field(info, PERF_SAMPLE_READ)};
+          .callers = options.callers || info.has_field(PERF_SAMPLE_READ)};
 }
 
 bool shows_inlined(const LoadOptions& options, const RecordingInfo& info) {
-  return options.inlined_for_filter ||
-         (options.inlined && selects_field(info, PERF_SAMPLE_CALLCHAIN));
+  return options.inlined_for_filter || (options.inlined && info.has_field(PERF_SAMPLE_CALLCHAIN));
 }
 
 class ProfileLoader : Pinned {
@@ -253,7 +246,7 @@ class ProfileLoader : Pinned {
   FilePreloader preloader_;
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
-  bool keeps_threads_apart_ = options_.by_thread || selects_field(reader_.info(), PERF_SAMPLE_READ);
+  bool keeps_threads_apart_ = options_.by_thread || reader_.info().has_field(PERF_SAMPLE_READ);
   Interner<ProfileThread, std::uint32_t> thread_kinds_;
   std::vector<ThreadId> stand_ins_;  ///< By kind.
   std::array<RecentThread, 256> recent_threads_;

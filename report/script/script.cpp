@@ -7,6 +7,7 @@
 #include "core/base/warnings.hpp"
 #include "core/perfdata/reader.hpp"
 #include "core/perfdata/side_records.hpp"
+#include "report/profile/caveats.hpp"
 #include "report/profile/chain_completer.hpp"
 #include "report/render/terminal_text.hpp"
 #include "report/script/sample_text.hpp"
@@ -38,6 +39,7 @@ class ScriptWriter : Pinned {
  public:
   ScriptWriter(const ScriptOptions& options, const SystemFiles& system)
       : ranges_(ranges_asked_for(options.load)),
+        filters_cpus_(!options.filter.cpus.empty()),
         reader_(options.load.path, options.load.progress),
         amounts_(reader_.info().events),
         chains_(reader_.info(), options.load.symfs),
@@ -110,6 +112,8 @@ class ScriptWriter : Pinned {
                   [](const Warning& warning) { return warning.code == "weights-missing"; });
     if (summary.samples == 0) {
       summary.warnings.push_back({"no-samples", "the recording has no samples"});
+    } else if (filters_cpus_ && !reader_.info().has_field(PERF_SAMPLE_CPU)) {
+      summary.warnings.push_back(no_cpu_warning());
     } else if (!any_wanted_) {
       summary.warnings.push_back({"no-match", "no samples match the filters"});
     }
@@ -117,6 +121,7 @@ class ScriptWriter : Pinned {
   }
 
   std::vector<TimeRange> ranges_;
+  bool filters_cpus_;
   Reader reader_;
   AmountTracker amounts_;
   ProcessTable processes_;

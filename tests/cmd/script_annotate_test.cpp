@@ -63,6 +63,16 @@ TEST_CASE("script prints the chosen fields of the samples that pass the filters"
   CHECK_CONTAINS(script({"--header"}).out, "# event : name = cycles\n");
   CHECK_CONTAINS(script({"-c", "other"}).err, "no samples match");
   CHECK_CONTAINS(script({"-F", "+brstack"}).err, "have no brstack");
+  CHECK_CONTAINS(script({"-C", "0"}).err, "do not say which CPU");
+}
+
+TEST_CASE("a recording in the place of a function or a command is pointed to -i", "[annotate]") {
+  MadeRecording made({{"cpu-clock", "cycles"}});
+  const std::string path = made.write();
+  const std::string subcommand = GENERATE("annotate", "trace");
+  const auto result = pmuprof({subcommand, path});
+  CHECK(result.code == 2);
+  CHECK_CONTAINS(result.err, "pmuprof " + subcommand + " -i " + path);
 }
 
 TEST_CASE("script agrees with perf on frame pointers, and adds inlined calls", "[script]") {
