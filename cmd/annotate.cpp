@@ -32,10 +32,19 @@ class AnnotateCommand final : public Subcommand {
     if (symbols_.size() > 1) {
       throw UsageError("annotate takes one function", "Put quotes around a name that has spaces.");
     }
-    if (!symbols_.empty() && load_.path == LoadOptions{}.path)
-      refuse_recording_as_operand("annotate", symbols_.front());
     if (symbols_.empty() && view_.filter.symbols.size() == 1)
       std::swap(symbols_, view_.filter.symbols);
+    try {
+      annotate(context);
+    } catch (const Error&) {
+      if (!symbols_.empty()) refuse_recording_as_operand("annotate", symbols_.front());
+      throw;
+    }
+    return 0;
+  }
+
+ private:
+  void annotate(const Context& context) {
     const Console& console = context.console;
     load_.callers = false;
     ReadMeter meter(console, {&load_.path, 1});
@@ -54,10 +63,8 @@ class AnnotateCommand final : public Subcommand {
     } else {
       page(console, text);
     }
-    return 0;
   }
 
- private:
   [[nodiscard]] ChosenFunction chosen_function(const View& view, Symbolizer& symbolizer,
                                                const Console& console) const {
     try {

@@ -15,7 +15,7 @@ void declare_naming_flags(Flags& flags, LoadOptions& load);
 /// --comms, --dsos, --symbols, --pid, --tid, --cpu and --time.
 void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter);
 
-/// Throws UsageError if `operand`, which should be a function or a command, names a recording.
+/// For an `operand` that failed as a function or a command. Throws UsageError if it is a recording.
 void refuse_recording_as_operand(std::string_view subcommand, const std::string& operand);
 
 /// The value of --percent-limit. Throws UsageError.

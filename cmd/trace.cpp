@@ -54,7 +54,12 @@ class TraceCommand final : public Subcommand {
   int run(const Context& context) override {
     view_.format = format_.value_or(TraceFormat::kText);
     check_trace_view(view_);
-    return runs_a_command() ? record_trace(context) : show(context);
+    try {
+      return runs_a_command() ? record_trace(context) : show(context);
+    } catch (const LaunchError&) {
+      refuse_recording_as_operand("trace", options_.command.words.front());
+      throw;
+    }
   }
 
   [[nodiscard]] bool runs_a_command() const override { return !options_.command.words.empty(); }
@@ -124,7 +129,6 @@ class TraceCommand final : public Subcommand {
     if (!input_.empty()) {
       throw UsageError("-i shows a trace, and a command records one", "Give one of them.");
     }
-    refuse_recording_as_operand("trace", options_.command.words.front());
     if (output_ == "-") {
       throw UsageError("trace cannot record to standard output",
                        "Give -o a file; ./- is one named '-'.");

@@ -34,7 +34,7 @@ struct Batch {
   std::vector<EventId> closed;  ///< No later batch has records of these.
   std::vector<AuxChunk> aux;
 
-  /// Room that was reserved and never written takes none.
+  /// Without spare room, which is either untouched or was recycled.
   [[nodiscard]] std::size_t memory() const {
     std::size_t bytes = records.size();
     for (const AuxChunk& chunk : aux) bytes += chunk.bytes.size();

@@ -43,9 +43,13 @@ void BatchQueue::close() {
 
 void BatchQueue::recycle(ByteBuffer buffer) {
   constexpr std::size_t kMostSpares = 4;
+  constexpr std::size_t kMostSpareBytes = std::size_t{64} << 20U;
   buffer.clear();
   const std::lock_guard lock(mutex_);
-  if (spares_.size() < kMostSpares) spares_.push_back(std::move(buffer));
+  std::size_t bytes = buffer.capacity();
+  for (const ByteBuffer& spare : spares_) bytes += spare.capacity();
+  if (spares_.size() < kMostSpares && bytes <= kMostSpareBytes)
+    spares_.push_back(std::move(buffer));
 }
 
 ByteBuffer BatchQueue::take_spare() {

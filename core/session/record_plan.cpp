@@ -80,7 +80,8 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
 std::size_t ring_bytes_for_stacks(const RecordOptions& options, std::size_t cpus) {
   constexpr std::size_t kMiB = std::size_t{1} << 20;
   constexpr std::size_t kAllRings = 128 * kMiB;
-  const std::size_t frequency = std::min(options.frequency.value_or(0), kAllRings);
+  const std::size_t frequency =
+      std::min(options.frequency.value_or(RecordOptions::kDefaultFrequency), kAllRings);
   const std::size_t wanted =
       std::bit_ceil(std::max(frequency * options.stack_bytes / 8, 16 * kMiB));
   return std::clamp(std::bit_floor(kAllRings / std::max<std::size_t>(cpus, 2)), 2 * kMiB, wanted);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <string_view>
 
 #include "symbolize/elf/elf_file.hpp"
@@ -76,8 +77,8 @@ bool DwarfFile::inflate(Elf_Scn* section) {
   }
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  auto bytes = std::make_unique_for_overwrite<std::byte[]>(header.ch_size);
-  if (!inflater ||
+  std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[header.ch_size]);
+  if (!inflater || !bytes ||
       libdeflate_zlib_decompress(
           inflater.get(), static_cast<const std::byte*>(stored->d_buf) + header_size,
           stored->d_size - header_size, bytes.get(), header.ch_size, nullptr) != LIBDEFLATE_SUCCESS)
