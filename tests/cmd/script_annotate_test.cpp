@@ -63,7 +63,6 @@ TEST_CASE("script prints the chosen fields of the samples that pass the filters"
   CHECK_CONTAINS(script({"--header"}).out, "# event : name = cycles\n");
   CHECK_CONTAINS(script({"-c", "other"}).err, "no samples match");
   CHECK_CONTAINS(script({"-F", "+brstack"}).err, "have no brstack");
-  CHECK_CONTAINS(script({"-C", "0"}).err, "do not say which CPU");
 }
 
 TEST_CASE("a recording in the place of a function or a command is pointed to -i", "[annotate]") {
@@ -117,6 +116,14 @@ TEST_CASE("-C keeps the samples of some CPUs", "[script]") {
     REQUIRE(report["rows"].items().size() == 1);
     CHECK(report["rows"][0]["cpu"].number() == 28);
   }
+}
+
+TEST_CASE("-C says why it keeps nothing of a file without CPUs", "[script]") {
+  const auto file = corpus_file("arm64-three-events-4.0.data");
+  SKIP_UNLESS(file, kNoCorpus);
+  const std::string subcommand = GENERATE("script", "report");
+  const auto result = pmuprof({subcommand, "-i", *file, "-C", "0"});
+  CHECK_CONTAINS(result.out + result.err, "do not say which CPU");
 }
 
 TEST_CASE("script prints where a load's data came from, and how long it took", "[script]") {
