@@ -113,6 +113,28 @@ void restore_total(std::span<BlendPart> parts) {
     part.weight = adjusted > 0 ? part.weight * wanted / adjusted : part.plain;
 }
 
+/// What one part gives up, the others gain. If most of the weight is in parts that no window
+/// resolves, nothing tells which of them should, and the largest would gain it all.
+void hold_back_if_blurred(std::span<BlendPart> parts) {
+  constexpr double kSomewhatBlurred = 0.25;
+  constexpr double kMostlyBlurred = 0.5;
+  double total = 0;
+  double blurred = 0;
+  for (const BlendPart& part : parts) {
+    total += part.plain;
+    blurred += part.plain * part.blur;
+  }
+  if (blurred <= kSomewhatBlurred * total) return;
+  const double kept =
+      std::max(0.0, (kMostlyBlurred - (blurred / total)) / (kMostlyBlurred - kSomewhatBlurred));
+  for (BlendPart& part : parts) {
+    const double held = (1 - kept) * (part.weight - part.plain);
+    part.weight -= held;
+    part.variance += held * held / 4;
+    part.pull *= kept;
+  }
+}
+
 }  // namespace
 
 void blend(std::span<BlendPart> parts, bool windows_only) {
@@ -120,6 +142,7 @@ void blend(std::span<BlendPart> parts, bool windows_only) {
   const double usual = usual_bias(parts);
   for (BlendPart& part : parts) combine(part, usual, windows_only);
   restore_total(parts);
+  if (!windows_only) hold_back_if_blurred(parts);
 }
 
 }  // namespace pmuprof

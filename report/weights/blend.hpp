@@ -19,6 +19,7 @@ struct BlendPart {
   double at_stake = 0;
   /// From short gaps: unbiased, but noisy.
   std::optional<Windows> windows;
+  double blur = 0;  ///< The share of even its shortest gaps that hold other parts' code.
 
   // The results.
   double weight = 0;

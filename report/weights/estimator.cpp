@@ -165,6 +165,8 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
                          windows->hidden};
       result.blurs[part] = std::min(windows->blur, 2 * result.blurs[part]);
     }
+    for (std::size_t i = 0; i < siblings.size(); ++i)
+      siblings[i].blur = result.blurs[order[first + i]];
     blend(siblings, windows_only);
     for (std::size_t i = 0; i < siblings.size(); ++i) {
       const Part part = order[first + i];
