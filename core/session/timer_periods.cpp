@@ -26,8 +26,12 @@ std::vector<Nanos> draw_timer_periods(Nanos mean_interval, std::uint64_t seed) {
   std::uniform_real_distribution shares(0.52, 0.57);
   double share = shares(random);
   while (is_nearly_simple(share / (1 - share))) share = shares(random);
+  // The timers' near misses lock onto a program that repeats at the sum of their rates, so that
+  // must not be the round number that was asked for.
+  const double interval =
+      static_cast<double>(mean_interval) * std::uniform_real_distribution(1.003, 1.015)(random);
   const auto period = [&](double part) {
-    return static_cast<Nanos>(std::llround(static_cast<double>(mean_interval) / part));
+    return static_cast<Nanos>(std::llround(interval / part));
   };
   return {period(share), period(1 - share)};
 }

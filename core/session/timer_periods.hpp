@@ -10,7 +10,8 @@ namespace pmuprof {
 /// The kernel's timers repeat no faster, whatever they are asked for.
 inline constexpr Nanos kShortestTimerPeriod = 10 * kMicrosecond;
 
-/// Periods for the timers of one group, which together tick once in `mean_interval`.
+/// Periods for the timers of one group, which together tick a little less than once in
+/// `mean_interval`.
 ///
 /// Unrelated periods drift past each other, so that gaps of every length occur, the short ones
 /// that the weights rest on included. Drawing them anew for each run keeps them from locking onto

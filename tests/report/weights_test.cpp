@@ -141,8 +141,14 @@ TEST_CASE("time hidden in the kernel does not shrink a function's weight", "[wei
                              missing_turn("beta", 300 * kUs, 0.5, 900 * kUs)};
   turns[0].kernel_share = 0.5;
   turns[0].kernel_visit = 3 * kUs;
-  const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"--all-user"});
-  CHECK(symbol_sum(run.report(), "alpha", "percent") == Approx(50).margin(5));
+  // Such regular visits beat against each draw of the periods, by about 4 points either way.
+  constexpr std::uint64_t kRuns = 10;
+  double mean = 0;
+  for (std::uint64_t seed = 1; seed <= kRuns; ++seed) {
+    const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"--all-user"}, seed);
+    mean += symbol_sum(run.report(), "alpha", "percent") / kRuns;
+  }
+  CHECK(mean == Approx(50).margin(4));
 }
 
 TEST_CASE("turns too brief for any window are called smeared", "[weights]") {
