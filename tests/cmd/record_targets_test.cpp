@@ -136,12 +136,15 @@ TEST_CASE("-a sees every process, and -G only those of the cgroup", "[record-tar
 }
 
 TEST_CASE("samples and losses add up when the recorder stalls", "[record-targets]") {
-  FakeKernel kernel(server_with(GENERATE(linux_6_1(), linux_6_12())));
+  const Machine machine = server_with(GENERATE(linux_6_1(), linux_6_12()));
+  FakeKernel undisturbed(machine);
+  const double all = record_and_report(undisturbed, {"simulated"}).report["samples"].number();
+  FakeKernel kernel(machine);
   kernel.stall_reader(200 * kMillisecond, GENERATE(300 * kMillisecond, 2 * kSecond));
   const Recorded recorded = record_and_report(kernel, {"-m", "4", "simulated"});
   const double lost = recorded.report["lost"].number();
   CHECK(lost > 1000);
-  CHECK(recorded.report["samples"].number() + lost == Approx(4000).margin(10));
+  CHECK(recorded.report["samples"].number() + lost == Approx(all).margin(10));
   CHECK_CONTAINS(recorded.messages, "larger rings (-m");
 }
 
