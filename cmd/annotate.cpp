@@ -47,6 +47,7 @@ class AnnotateCommand final : public Subcommand {
   void annotate(const Context& context) {
     const Console& console = context.console;
     load_.callers = false;
+    view_.machine = context.kernel;
     ReadMeter meter(console, {&load_.path, 1});
     load_.progress = meter.progress();
     const Profile profile = load_profile(load_, *context.kernel);

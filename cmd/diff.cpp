@@ -37,6 +37,7 @@ class DiffCommand final : public Subcommand {
   int run(const Context& context) override {
     const Console& console = context.console;
     settle_files();
+    view_.machine = context.kernel;
     load_.inlined_for_filter = !view_.filter.symbols.empty();
     load_.callers = format_ == DiffFormat::kSvg;
     ReadMeter meter(console, files_);

@@ -39,10 +39,10 @@ std::string summarize_recording(const RecordResult& result, const std::string& p
 class RecordCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.repeated("--weight", "EVENTS", options_.weights,
-                   "Weigh timer samples by these (default: cycles, instructions, cache-misses, "
-                   "branch-misses and page-faults, where they exist)");
-    flags.repeated("-e,--event", "EVENTS", options_.events, "Let each of these sample itself");
+    flags.repeated("-e,--event", "EVENTS", options_.events,
+                   "Let each of these sample itself (default: a timer, and cycles, instructions, "
+                   "cache-misses, branch-misses and page-faults where they exist)");
+    flags.repeated("--weight", "EVENTS", options_.weights, "Let a timer read these at each sample");
     flags.option("-F,--freq", "HZ", "Samples per second of CPU time, or max (default: 4000)",
                  [this](const std::string& text) {
                    at_highest_frequency_ = text == "max";
@@ -72,7 +72,8 @@ class RecordCommand final : public Subcommand {
     flags.count("--compression-level", "N", options_.compression_level,
                 "Compress at this level, from 1 (as -z) to 22");
     flags.text("-m,--mmap-pages", "SIZE", ring_size_, "Each ring buffer, in pages or as 4M");
-    flags.count("--seed", "N", seed_, "Draw the timers' periods from this seed, not at random");
+    flags.count("--seed", "N", seed_,
+                "Draw the timers' periods and other random choices from this");
     flags.toggle("-q,--quiet", quiet_, "Print only errors");
   }
 

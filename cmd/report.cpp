@@ -60,6 +60,8 @@ class ReportCommand final : public Subcommand {
     load_.callers = view_.rows.children || shows_stacks();
     load_.inlined = inlined_ && shows_stacks();
     load_.inlined_for_filter = inlined_ && !view_.filter.symbols.empty();
+    view_.shows_stacks = shows_stacks() && format_ != ReportFormat::kText;
+    view_.machine = context.kernel;
     if (!to_file()) render_.style = output_style(console);
     settle_inputs();
     prepare_export(console);

@@ -26,6 +26,13 @@ struct AuxChunk {
   bool ends_in_gap = false;
 };
 
+/// From `time` on, a dense copy of a page fault event runs, or may not.
+struct DenseChange {
+  std::size_t group = 0;
+  Nanos time = 0;
+  bool runs = false;
+};
+
 /// What one pass over the rings hands from the draining thread to the writing one.
 struct Batch {
   Nanos started_at = 0;
@@ -33,6 +40,7 @@ struct Batch {
   ByteBuffer records;
   std::vector<EventId> closed;  ///< No later batch has records of these.
   std::vector<AuxChunk> aux;
+  std::vector<DenseChange> dense_changes;
 
   /// Without spare room, which is either untouched or was recycled.
   [[nodiscard]] std::size_t memory() const {

@@ -27,6 +27,9 @@ std::optional<std::size_t> pages_lockable_for_rings(Kernel& kernel) {
 
 Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
     : kernel_(&kernel), plan_(&plan), target_(&target), readings_(plan.groups.size()) {
+  for (const std::span<const FaultCopy> copies : plan.faults) {
+    for (const FaultCopy& dense : copies.subspan(1)) limiters_.emplace_back(plan, copies[0], dense);
+  }
   target.attach([this] { open_all(); });
 }
 
@@ -43,7 +46,9 @@ void Capture::open_all() {
 }
 
 std::size_t Capture::wanted_cpu_pages() const {
-  const bool samples_go_elsewhere = plan_->follows_threads() && !plan_->ring_pages_given;
+  const bool samples_go_elsewhere =
+      !plan_->ring_pages_given &&
+      std::ranges::all_of(plan_->groups, &PlannedGroup::follows_threads);
   if (!samples_go_elsewhere) return plan_->ring_pages;
   return std::max<std::size_t>(plan_->ring_pages / (plan_->stack_bytes > 0 ? 32 : 8), 1);
 }
@@ -122,7 +127,11 @@ std::optional<TimeConversion> Capture::time_conversion() const {
 
 void Capture::enable() {
   if (target_->kind() == Target::Kind::kCommand) return;
-  for (const Source& source : cpu_sources_) source.enable();
+  for (const Source& source : cpu_sources_) {
+    source.enable();
+    for (const FaultLimiter& limiter : limiters_)
+      source.set_enabled(limiter.group(), limiter.runs());
+  }
   for (const Source& source : thread_sources_) source.enable();
   if (follower_) follower_->enable();
   cpu_clock_->enable();
@@ -151,9 +160,21 @@ Batch Capture::drain(ByteBuffer room) {
   if (batch_.records.capacity() < last_batch_bytes_) batch_.records.reserve(2 * last_batch_bytes_);
   Batch batch = empty_rings();
   last_batch_bytes_ = batch.records.size();
+  limit_faults(batch);
   // Threads that have exited have now made room for those that have started.
   if (follower_) adopt(follower_->open_new_threads(batch.records), thread_sources_);
   return batch;
+}
+
+/// Switching takes a while, during which the copy's samples are not used.
+void Capture::limit_faults(Batch& batch) {
+  for (FaultLimiter& limiter : limiters_) {
+    if (!limiter.note(batch)) continue;
+    const bool runs = limiter.runs();
+    const Nanos before = kernel_->now();
+    for (const Source& source : cpu_sources_) source.set_enabled(limiter.group(), runs);
+    batch.dense_changes.push_back({limiter.group(), runs ? kernel_->now() : before, runs});
+  }
 }
 
 Batch Capture::empty_rings() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/capture/fault_limiter.hpp"
 #include "core/capture/thread_follower.hpp"
 #include "core/session/cpu_clock.hpp"
 #include "core/session/record_plan.hpp"
@@ -48,6 +49,7 @@ class Capture : Pinned {
   void adopt(std::vector<Source> opened, std::vector<Source>& sources);
   void note_shrunk_rings(Warnings& warnings) const;
   [[nodiscard]] Batch empty_rings();
+  void limit_faults(Batch& batch);
   void retire(const Source& source);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
 
@@ -60,6 +62,7 @@ class Capture : Pinned {
   std::optional<ThreadFollower> follower_;
   std::vector<Source> thread_sources_;
   std::optional<CpuClock> cpu_clock_;
+  std::vector<FaultLimiter> limiters_;
   std::vector<WaitEntry> waiting_;
   Batch batch_;
 

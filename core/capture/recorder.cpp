@@ -223,6 +223,7 @@ RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordLi
   add_warnings(warnings, finish_stages(stages, writer));
 
   RecordingTotals totals = capture.totals();
+  totals.aliased_events = pipeline.aliased_events();
   totals.elapsed = end.elapsed;
   totals.kernel_time = end.kernel_time;
   if (capture.ended_full() && tally.lost == 0 && capture.lost() == 0) {

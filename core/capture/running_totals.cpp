@@ -2,12 +2,20 @@
 
 #include <algorithm>
 
+#include "core/session/open_group.hpp"
+
 namespace pmuprof {
 
 RunningTotals::RunningTotals(const RecordPlan& plan)
     : plan_(&plan),
       by_thread_(plan.info.plan->counter_span != CounterSpan::kCpu),
-      totals_(plan.info.events.size()) {}
+      totals_(plan.info.events.size()) {
+  for (const PlannedGroup& group : plan.groups) {
+    std::vector<std::size_t>& places = places_.emplace_back(group.events.size());
+    std::size_t place = 0;
+    for (const std::size_t member : kernel_order(group.events)) places[member] = place++;
+  }
+}
 
 RunningTotals::Stream& RunningTotals::stream_of(const Route& route, const Sample& sample) {
   if (!by_thread_) return cpu_streams_[route.leader];
@@ -22,14 +30,15 @@ RunningTotals::Stream& RunningTotals::stream_of(const Route& route, const Sample
 void RunningTotals::rewrite(const Route& route, Sample& sample) {
   const PlannedGroup& group = plan_->groups[route.group];
   std::vector<std::uint64_t>& last = stream_of(route, sample).values;
-  last.resize(sample.read.size());
+  const std::vector<std::size_t>& places = places_[route.group];
+  last.resize(sample.read.size() == places.size() ? places.size() : 0);
   // Values that fell belong to a new thread with an old id, whose EXIT record was lost.
-  if (!last.empty() && sample.read[0].value < last[0]) std::ranges::fill(last, 0);
+  if (!last.empty() && sample.read[places[0]].value < last[0]) std::ranges::fill(last, 0);
 
   values_.clear();
   for (std::size_t member = 0; member < last.size(); ++member) {
     if (member > 0 && member < group.timers) continue;
-    const std::uint64_t value = std::max(sample.read[member].value, last[member]);
+    const std::uint64_t value = std::max(sample.read[places[member]].value, last[member]);
     const std::size_t event = group.file_event(member);
     totals_[event] += value - std::exchange(last[member], value);
     values_.push_back({.value = totals_[event], .id = file_event_id(event)});

@@ -43,6 +43,8 @@ class RunningTotals {
 
   const RecordPlan* plan_;
   bool by_thread_;
+  /// By group and member: the place of its value in the kernel's samples.
+  std::vector<std::vector<std::size_t>> places_;
   Threads threads_;
   std::unordered_set<Pid> leaderless_;  ///< Their main thread has exited, and others run on.
   std::unordered_map<EventId, Stream> cpu_streams_;

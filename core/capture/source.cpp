@@ -31,7 +31,9 @@ void Source::add(Kernel& kernel, std::span<const Event> events, const EventScope
     writers_.push_back(&group->event(member));
     if (planned == kTracker) continue;
     const std::size_t room = room_of_final_stack(events[member].attr);
-    stack_room_ = routes_.empty() || room == stack_room_ ? room : 0;
+    // Samples with less room are copied whole.
+    stack_room_ =
+        routes_.empty() || (room > 0 && stack_room_ > 0) ? std::max(room, stack_room_) : 0;
     routes_.push_back({group->event(member).id(), group->leader().id(), planned, member});
   }
   members_.push_back({std::move(*group), planned});
@@ -87,6 +89,13 @@ std::optional<TimeConversion> Source::time_conversion() const {
 
 void Source::enable() const {
   for (const Member& member : members_) member.group.leader().enable();
+}
+
+void Source::set_enabled(std::size_t planned, bool enabled) const {
+  for (const Member& member : members_) {
+    if (member.planned != planned) continue;
+    enabled ? member.group.leader().enable() : member.group.leader().disable();
+  }
 }
 
 void Source::disable() const {

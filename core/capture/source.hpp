@@ -43,10 +43,12 @@ class Source {
 
   void enable() const;
   void disable() const;
+  /// Starts or stops the copies of one planned group.
+  void set_enabled(std::size_t planned, bool enabled) const;
 
   /// Which event to wait on. One whose thread has exited would end every wait at once, so after
   /// hang_up() it is the next.
-  [[nodiscard]] Waitable& waitable() const { return members_[waited_].group.leader(); }
+  [[nodiscard]] Waitable& waitable() const { return members_[waited_].group.event(0); }
   void hang_up() { ++waited_; }
   /// No thread is left that could write to the ring.
   [[nodiscard]] bool ended() const { return waited_ == members_.size(); }

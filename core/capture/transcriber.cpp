@@ -1,6 +1,7 @@
 #include "core/capture/transcriber.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/perfdata/side_records.hpp"
 #include "core/perfdata/timer_ticks.hpp"
@@ -21,9 +22,11 @@ Transcriber::Transcriber(const RecordPlan& plan, Stages stages)
       stages_(std::move(stages)),
       layout_(plan.tracker.attr),
       totals_(plan),
+      early_(plan),
       aux_(plan, tally_) {
   for (std::size_t i = 0; i < plan.info.events.size(); ++i)
     timer_periods_.push_back(timer_periods_of(plan.info, i));
+  for (const auto& copies : plan.faults) thinners_.emplace_back(plan, copies);
 }
 
 void Transcriber::foresee(const Batch& batch) {
@@ -40,6 +43,9 @@ void Transcriber::add(Batch& batch, ByteBuffer& out) {
   // Under the kernel's own clock, only the records themselves tell the time.
   const Nanos now = plan_->tracker.attr.use_clockid ? batch.started_at : order_.newest();
   for (const Route& route : batch.opened) routes_.emplace(route.id, route);
+  for (const DenseChange& change : batch.dense_changes) {
+    for (FaultThinner& thinner : thinners_) thinner.note(change);
+  }
   Bytes rest = batch.records;
   while (const std::optional<Record> record = Record::first_of(rest)) {
     rest = rest.subspan(record->size());
@@ -59,14 +65,24 @@ void Transcriber::add(Batch& batch, ByteBuffer& out) {
 
 void Transcriber::finish(ByteBuffer& out) {
   release(kEndOfTime, out);
+  early_.release(time_, out);
   aux_.close_all(time_, out);
+}
+
+std::vector<std::size_t> Transcriber::aliased_events() const {
+  std::vector<std::size_t> events;
+  for (const FaultThinner& thinner : thinners_) {
+    if (thinner.is_aliased()) events.push_back(thinner.file_event());
+  }
+  return events;
 }
 
 void Transcriber::release(Nanos limit, ByteBuffer& out) {
   order_.release(limit, [&](const TimedRecord& next) {
     if (trace_is_over()) return;
     // One that came later still is moved up, or a reader would sort the running totals wrongly.
-    time_ = std::max(time_, next.time);
+    const Nanos previous = std::exchange(time_, std::max(time_, next.time));
+    if (early_.must_precede(next.record, time_)) early_.release(previous, out);
     const auto found = routes_.find(layout_.id(next.record));
     const Route* const route = found == routes_.end() ? nullptr : &found->second;
     if (!next.record.is_sample()) {
@@ -95,6 +111,10 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
   tally_.skipped_ticks += ticks_in(sample.period, timer_periods_[event]).count - 1;
   sample.id = file_event_id(event);
   sample.time = time_;
+  if (group.timers > 1) sample.period = period_of_tick(timer_periods_[event], route.member);
+  for (FaultThinner& thinner : thinners_) {
+    if (!thinner.keep(route, sample)) return;
+  }
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;
   for (Stage* const stage : stages_) {
     if (!stage->edit(attr, sample, out)) return;
@@ -102,7 +122,8 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
   if (plan_->is_trace()) count_branches(sample);
   if (!sample.in_kernel()) sample.user_registers = {};  // They would only repeat the address.
   if (group.sample_read) totals_.rewrite(route, sample);
-  encode_sample(plan_->info.events[event].attr, sample, out);
+  encode_sample(plan_->info.events[event].attr, sample, early_.place_for(event, out));
+  if (event == 0) early_.release(time_, out);
   ++tally_.samples;
 }
 
@@ -149,8 +170,10 @@ void Transcriber::transcribe_other(const Route* route, Record record, ByteBuffer
     tally_.lost += lost->count;
     ++tally_.gaps;
   }
-  if (const auto task = parse_task(record); task && task->is_exit)
+  if (const auto task = parse_task(record); task && task->is_exit) {
     totals_.end_thread(task->pid, task->tid);
+    for (FaultThinner& thinner : thinners_) thinner.end_thread(task->tid);
+  }
   if (const auto comm = parse_comm(record); comm && comm->is_exec) {
     ++tally_.execs;
   }

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "core/capture/aux_transcriber.hpp"
+#include "core/capture/early_samples.hpp"
+#include "core/capture/fault_thinner.hpp"
 #include "core/capture/running_totals.hpp"
 #include "core/capture/stage.hpp"
 #include "core/perfdata/sample_id.hpp"
@@ -27,6 +29,8 @@ class Transcriber : Pinned {
   void add_loss(std::uint64_t count, ByteBuffer& out);
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
+  /// As RecordingTotals has them.
+  [[nodiscard]] std::vector<std::size_t> aliased_events() const;
 
  private:
   void release(Nanos limit, ByteBuffer& out);
@@ -42,6 +46,8 @@ class Transcriber : Pinned {
   std::unordered_map<EventId, Route> routes_;
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
   RunningTotals totals_;
+  std::vector<FaultThinner> thinners_;
+  EarlySamples early_;
   Nanos next_release_ = 0;
   Nanos time_ = 0;                                 ///< Of the last record written.
   std::vector<std::vector<Nanos>> timer_periods_;  ///< By event of the file.

@@ -1,5 +1,7 @@
 #include "core/perfdata/notes.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "core/perfdata/cursor.hpp"
@@ -10,6 +12,11 @@ namespace pmuprof {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Warning, code, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PmuMapping, type, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedEvent, name, leader, unit, scale)
+// An unknown name reads as the first, which claims the least.
+NLOHMANN_JSON_SERIALIZE_ENUM(Evidence,
+                             {{Evidence::kTimer, "timer"}, {Evidence::kOverflow, "overflow"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, scale, evidence, is_time,
+                                                events)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostInfo, hostname, os_release, recorder_version,
                                                 architecture, cpu_description, cpu_id,
                                                 cpus_available, cpus_online, memory_kib,
@@ -49,6 +56,10 @@ NoteJson parse_note_json(Bytes payload) {
       [](int depth, NoteJson::parse_event_t, NoteJson&) { return depth < kDeepestNoteJson; });
 }
 
+bool has_its_events(const Metric& metric, const RecordingInfo& info) {
+  return !metric.events.empty() && std::ranges::max(metric.events) < info.events.size();
+}
+
 void decode_description(NoteJson json, RecordingInfo& info) {
   const auto events = json["events"].get<std::vector<RecordedEvent>>();
   for (std::size_t i = 0; i < std::min(events.size(), info.events.size()); ++i) {
@@ -58,6 +69,9 @@ void decode_description(NoteJson json, RecordingInfo& info) {
     event.unit = events[i].unit;
     event.scale = events[i].scale;
   }
+  info.metrics = json.value("metrics", std::vector<Metric>());
+  const auto is_sound = [&](const Metric& metric) { return has_its_events(metric, info); };
+  if (!std::ranges::all_of(info.metrics, is_sound)) info.metrics.clear();
   info.host = json.value("host", info.host);
   info.clock = unless_null<ClockReference>(json["clock"]);
   if (auto plan = unless_null<RecordingPlan>(json["plan"])) {
@@ -70,6 +84,7 @@ void decode_totals(NoteJson json, RecordingInfo& info) {
   RecordingTotals totals{.elapsed = json.value("elapsed", Nanos{0}),
                          .cpu_time = unless_null<Nanos>(json["cpu_time"]),
                          .kernel_time = unless_null<Nanos>(json["kernel_time"]),
+                         .aliased_events = json.value("aliased_events", std::vector<std::size_t>()),
                          .warnings = json.value("warnings", Warnings())};
   for (const NoteJson& count : json["counts"])
     totals.counts.push_back(unless_null<FinalCount>(count));
@@ -97,6 +112,7 @@ bool decode_names_note(Bytes payload, RecordingInfo& info) {
 void encode_opening_notes(const RecordingInfo& info, ByteBuffer& out) {
   NoteJson json;
   json["events"] = info.events;
+  json["metrics"] = info.metrics;
   json["host"] = info.host;
   json["clock"] = value_or_null(info.clock);
   json["plan"] = value_or_null(info.plan);
@@ -112,6 +128,7 @@ void encode_totals_note(const RecordingTotals& totals, ByteBuffer& out) {
   json["elapsed"] = totals.elapsed;
   json["cpu_time"] = value_or_null(totals.cpu_time);
   json["kernel_time"] = value_or_null(totals.kernel_time);
+  json["aliased_events"] = totals.aliased_events;
   json["warnings"] = totals.warnings;
   encode_json_note(NoteKind::kTotals, json, out);
 }

@@ -12,6 +12,7 @@
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
+#include "core/perfdata/metric.hpp"
 #include "core/perfdata/stored_names.hpp"
 
 namespace pmuprof {
@@ -62,7 +63,7 @@ struct TraceNotes {
 struct RecordingPlan {
   std::vector<std::string> command;  ///< Empty when attached to something that was running.
   /// For each event of the file, the periods of the timers that it stands for; empty for an event
-  /// that is no timer. A sample's PERIOD field holds the period of the timer that ticked.
+  /// that is no timer. A sample's PERIOD field tells which ticked: see timer_ticks.hpp.
   std::vector<std::vector<Nanos>> timer_periods;
   CounterSpan counter_span = CounterSpan::kThreadOnCpu;
   Warnings warnings;  ///< The fallbacks that were taken.
@@ -84,6 +85,8 @@ struct RecordingTotals {
   Nanos elapsed = 0;
   std::optional<Nanos> cpu_time;     ///< Of the whole target, from a clock that is in no group.
   std::optional<Nanos> kernel_time;  ///< The part of it in the kernel, by the scheduler's count.
+  /// Events whose period was too long for many brief threads, and so hit the same places in each.
+  std::vector<std::size_t> aliased_events;
   Warnings warnings;
 };
 
@@ -114,6 +117,7 @@ struct ListedSymbols {
 
 struct RecordingInfo {
   std::vector<RecordedEvent> events;
+  std::vector<Metric> metrics;  ///< Empty if the file stores none: see metrics_of().
   HostInfo host;
   std::optional<RecordingPlan> plan;      ///< Absent in other recorders' files.
   std::optional<RecordingTotals> totals;  ///< Also absent if the recorder was killed.

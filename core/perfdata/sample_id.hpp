@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include <cstring>
 #include <optional>
 
 #include "core/base/ids.hpp"
@@ -39,6 +40,10 @@ class RecordLayout {
   [[nodiscard]] Nanos time(Record record) const { return word(record, time_); }
   /// 0 if the record has none.
   [[nodiscard]] EventId id(Record record) const { return EventId{word(record, id_)}; }
+  /// For the bytes of a sample that has a time.
+  void set_sample_time(std::span<std::byte> sample, Nanos time) const {
+    std::memcpy(&sample[time_.in_sample], &time, sizeof time);
+  }
 
  private:
   /// In bytes, from a sample's start and from a trailer's end. 0 means absent.

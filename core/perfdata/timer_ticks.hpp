@@ -16,17 +16,18 @@ struct TimerTicks {
   std::uint64_t count = 1;
 };
 
-/// Which of the timers with these periods took a sample, and how many of its ticks that stands for.
-inline TimerTicks ticks_in(std::uint64_t sample_period, std::span<const Nanos> periods) {
-  for (std::size_t i = 0; i < periods.size(); ++i) {
-    if (periods[i] == sample_period) return {i, 1};
-  }
-  for (std::size_t i = 0; i < periods.size(); ++i) {
-    if (periods[i] != 0 && sample_period > periods[i] && sample_period % periods[i] == 0)
-      return {i, sample_period / periods[i]};
-  }
-  return {periods.size(), 1};
+/// The mean time between the ticks of all these timers; 0 if there are none.
+double mean_interval(std::span<const Nanos> periods);
+
+/// What the file's PERIOD field holds for a tick of one of several timers: the time that it stands
+/// for, since other readers add these up, plus the timer's index in ns.
+inline Nanos period_of_tick(std::span<const Nanos> periods, std::size_t timer) {
+  return static_cast<Nanos>(mean_interval(periods)) + timer;
 }
+
+/// Which of the timers with these periods took a sample, and how many of its ticks that stands for.
+/// `sample_period` is from period_of_tick(), or is the kernel's.
+TimerTicks ticks_in(std::uint64_t sample_period, std::span<const Nanos> periods);
 
 /// Those of the timers that an event stands for; empty if it is no clock, or its samples have none.
 std::vector<Nanos> timer_periods_of(const RecordingInfo& info, std::size_t event);

@@ -1,6 +1,8 @@
 #include "core/session/open_group.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -10,14 +12,14 @@
 namespace pmuprof {
 namespace {
 
-perf_event_attr sibling_attr(perf_event_attr attr, const perf_event_attr& leader) {
-  attr.disabled = 0;
-  attr.enable_on_exec = 0;
-  attr.pinned = 0;
-  attr.exclusive = 0;
-  attr.inherit = leader.inherit;
-  attr.use_clockid = leader.use_clockid;
-  attr.clockid = leader.clockid;
+perf_event_attr member_attr(perf_event_attr attr, const perf_event_attr& group, bool leads) {
+  attr.disabled = leads && group.disabled;
+  attr.enable_on_exec = leads && group.enable_on_exec;
+  attr.pinned = leads && group.pinned;
+  attr.exclusive = leads && group.exclusive;
+  attr.inherit = group.inherit;
+  attr.use_clockid = group.use_clockid;
+  attr.clockid = group.clockid;
   return attr;
 }
 
@@ -43,12 +45,25 @@ GroupReading& GroupReading::operator+=(const GroupReading& other) {
   return *this;
 }
 
+std::vector<std::size_t> kernel_order(std::span<const Event> events) {
+  std::vector<std::size_t> order(events.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto counter =
+      std::ranges::find_if(order, [&](std::size_t i) { return uses_core_counter(events[i]); });
+  if (events.front().attr.inherit && counter != order.end())
+    std::rotate(order.begin(), counter, counter + 1);
+  return order;
+}
+
 OpenGroup::OpenGroup(Kernel& kernel, std::span<const Event> events, EventScope scope)
     : scope_(std::move(scope)),
-      reads_lost_((events.front().attr.read_format & PERF_FORMAT_LOST) != 0) {
-  for (const Event& event : events) {
-    const bool leads = handles_.empty();
-    perf_event_attr attr = leads ? event.attr : sibling_attr(event.attr, events.front().attr);
+      reads_lost_((events.front().attr.read_format & PERF_FORMAT_LOST) != 0),
+      order_(kernel_order(events)),
+      handles_(events.size()) {
+  for (const std::size_t index : order_) {
+    const Event& event = events[index];
+    const bool leads = index == order_.front();
+    perf_event_attr attr = member_attr(event.attr, events.front().attr, leads);
     attr.read_format = kReadFormat | (reads_lost_ ? std::uint64_t{PERF_FORMAT_LOST} : 0);
     OpenResult result = kernel.open_event(attr, scope_, leads ? nullptr : &leader());
     if (is_verbose()) {
@@ -57,10 +72,10 @@ OpenGroup::OpenGroup(Kernel& kernel, std::span<const Event> events, EventScope s
                             raw(scope_.cpu), errno_text(result.error)));
     }
     if (!result.handle) {
-      refusal_ = {.index = handles_.size(), .error = result.error, .attr = attr};
+      refusal_ = {.index = index, .error = result.error, .attr = attr};
       return;
     }
-    handles_.push_back(std::move(result.handle));
+    handles_[index] = std::move(result.handle);
   }
 }
 
@@ -79,9 +94,10 @@ std::optional<GroupReading> OpenGroup::read() const {
   std::vector<std::uint64_t> words(kHeadWords + (stride * size()));
   if (leader().read(words) < words.size()) return std::nullopt;
   GroupReading reading{.enabled = words[1], .running = words[2]};
-  reading.values.reserve(size());
-  for (std::size_t at = kHeadWords; at < words.size(); at += stride) {
-    reading.values.push_back(words[at]);
+  reading.values.resize(size());
+  for (std::size_t place = 0; place < size(); ++place) {
+    const std::size_t at = kHeadWords + (place * stride);
+    reading.values[order_[place]] = words[at];
     if (reads_lost_) reading.lost += words[at + 1];
   }
   return reading;

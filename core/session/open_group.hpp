@@ -24,6 +24,13 @@ struct GroupReading {
   GroupReading& operator+=(const GroupReading& other);
 };
 
+/// The indexes of a group's events in the order that the kernel has them, which is also that of the
+/// values in its samples.
+///
+/// A hardware counter goes first if threads inherit the group. Behind a software leader, Linux 6.12
+/// to 6.19 schedule the copies as software, and x86 corrupts memory when one only partly fits.
+std::vector<std::size_t> kernel_order(std::span<const Event> events);
+
 /// The events of one group, open in one scope.
 class OpenGroup {
  public:
@@ -37,8 +44,8 @@ class OpenGroup {
     perf_event_attr attr{};
   };
 
-  /// Opens `events` until one is refused. Siblings take from the leader what they must share with
-  /// it, and all are read as kReadFormat, with PERF_FORMAT_LOST if the leader asks for it.
+  /// Opens `events` until one is refused. The first has the settings of the whole group, and all
+  /// are read as kReadFormat, with PERF_FORMAT_LOST if it asks for that.
   OpenGroup(Kernel& kernel, std::span<const Event> events, EventScope scope);
 
   /// As the constructor, but a refusal throws its explanation. Nothing if the thread has exited.
@@ -49,7 +56,8 @@ class OpenGroup {
   [[nodiscard]] const EventScope& scope() const { return scope_; }
   [[nodiscard]] std::size_t size() const { return handles_.size(); }
   [[nodiscard]] EventHandle& event(std::size_t index) const { return *handles_[index]; }
-  [[nodiscard]] EventHandle& leader() const { return event(0); }
+  /// The kernel's leader, which starts and stops the group.
+  [[nodiscard]] EventHandle& leader() const { return event(order_.front()); }
 
   /// Nothing for a pinned group that lost its counters.
   [[nodiscard]] std::optional<GroupReading> read() const;
@@ -57,7 +65,8 @@ class OpenGroup {
  private:
   EventScope scope_;
   bool reads_lost_ = false;
-  std::vector<std::unique_ptr<EventHandle>> handles_;
+  std::vector<std::size_t> order_;
+  std::vector<std::unique_ptr<EventHandle>> handles_;  ///< In the caller's order.
   std::optional<Refusal> refusal_;
 };
 

@@ -14,7 +14,7 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::string_view kDefaultWeights =
+constexpr std::string_view kDefaultEvents =
     "cycles,instructions,cache-misses,branch-misses,page-faults";
 
 /// The CPUs that every one of `events` covers; empty for all.
@@ -48,7 +48,7 @@ class GroupChooser {
     for (const EventGroup& group : catalog_.parse(options_->weights)) {
       for (const Event& event : group.events) weights_.push_back(admitted(event));
     }
-    if (events.empty() && options_->weights.empty()) add_default_weights();
+    if (options_->has_default_events()) add_default_events();
     if (!weights_.empty() || groups_.empty()) add_timer_groups();
     return std::move(groups_);
   }
@@ -99,9 +99,7 @@ class GroupChooser {
   }
 
   [[nodiscard]] bool can_interrupt(const Event& event) const {
-    Event plain = as_counter(event);
-    plain.attr.sample_period = kMillisecond;  // Any period that is neither tiny nor special.
-    return trial_->opens(plain) || trial_->opens(event);
+    return trial_->can_interrupt(event) || trial_->opens(event);
   }
 
   void add_all_typed(std::vector<EventGroup> typed) {
@@ -129,13 +127,31 @@ class GroupChooser {
       if (!typed.weak) throw trial_->explain_misfit(typed.events);
       split_weak(typed);
     } else if (typed.events.size() == 1 && !can_interrupt(as_sampler(typed.events.front()))) {
-      warnings_->push_back({"no-interrupt", typed.events.front().name +
-                                                " cannot interrupt, so a timer samples it: its "
-                                                "weights describe functions, not instructions"});
+      note_no_interrupt({typed.events.front().name});
       weights_.push_back(std::move(typed.events.front()));
+    } else if (is_faults_at_any_rate(typed)) {
+      add_faults(std::move(typed.events.front()));
     } else {
       add_group(std::move(typed.events), typed.sample_read);
     }
+  }
+
+  void note_no_interrupt(const std::vector<std::string>& names) {
+    warnings_->push_back(
+        {"no-interrupt", fmt::format("{} cannot interrupt, so a timer reads {}: the weights "
+                                     "describe functions, not instructions",
+                                     join(names, ", "), names.size() > 1 ? "them" : "it")});
+  }
+
+  [[nodiscard]] bool is_faults_at_any_rate(const EventGroup& typed) const {
+    const perf_event_attr& attr = typed.events.front().attr;
+    return typed.events.size() == 1 && !typed.sample_read && counts_page_faults(attr) &&
+           attr.sample_period == 0 && !options_->frequency && !options_->period;
+  }
+
+  void add_faults(Event faults) {
+    faults.attr.sample_period = 1;
+    groups_.push_back({.events = {std::move(faults)}, .kept_rate = event_frequency()});
   }
 
   /// Under `:S` each part needs the leader, which does the sampling.
@@ -163,32 +179,67 @@ class GroupChooser {
     groups_.push_back({std::move(events), sample_read, timers, std::move(cpus)});
   }
 
-  void add_default_weights() {
-    std::vector<std::string> missing;
-    for (const EventGroup& group : catalog_.parse(kDefaultWeights)) {
-      EventTrial::Admission admission = trial_->admit(group.events.front());
-      if (admission.refusal) {
-        missing.push_back(group.events.front().name);
-      } else {
-        weights_.push_back(std::move(admission.event));
-      }
-    }
-    if (missing.empty()) return;
-    const bool no_counters = std::none_of(weights_.begin(), weights_.end(), uses_core_counter);
-    warnings_->push_back(
-        {"weights-missing",
-         no_counters ? "the recording machine has no hardware counters; `pmuprof doctor` says why"
-                     : "the recording machine does not count " + join(missing, " or ")});
+  /// For the events beside the default timer. Slow interrupt handlers make the kernel lower its
+  /// limit for the whole machine, so they sample less often than it does.
+  [[nodiscard]] std::uint64_t event_frequency() const {
+    constexpr std::uint64_t kEnough = 1000;
+    const std::uint64_t of_timer =
+        std::clamp<std::uint64_t>(kSecond / timer_interval(), 1, frequency_);
+    return std::min(of_timer, std::max(kEnough, of_timer / 4));
   }
 
-  std::vector<Event> make_timers() {
+  /// The timer comes first, since other readers take the first event for time.
+  void add_default_events() {
+    add_group({make_timer(draw_timer_period(timer_interval(), options_->seed))}, false);
+    std::vector<std::string> missing;
+    std::vector<std::string> read;
+    bool has_counters = false;
+    for (const EventGroup& group : catalog_.parse(kDefaultEvents)) {
+      auto [event, refusal, forbidden] = trial_->admit(group.events.front());
+      has_counters = has_counters || (!refusal && uses_core_counter(event));
+      if (refusal) {
+        missing.push_back(group.events.front().name);
+      } else if (counts_page_faults(event.attr)) {
+        add_faults(std::move(event));
+      } else if (can_interrupt(at_event_frequency(event))) {
+        add_group({at_event_frequency(event)}, false);
+      } else {
+        read.push_back(event.name);
+        weights_.push_back(std::move(event));
+      }
+    }
+    if (!read.empty()) note_no_interrupt(read);
+    if (missing.empty()) return;
+    warnings_->push_back(
+        {"weights-missing",
+         has_counters
+             ? "the recording machine does not count " + join(missing, " or ")
+             : "the recording machine has no hardware counters; `pmuprof doctor` says why"});
+  }
+
+  [[nodiscard]] Event at_event_frequency(Event event) const {
+    event.attr.freq = 1;
+    event.attr.sample_freq = event_frequency();
+    return event;
+  }
+
+  [[nodiscard]] Nanos timer_interval() const {
     const bool period_is_ours = options_->events.empty() && options_->period;
     const Nanos interval = period_is_ours ? *options_->period : kSecond / frequency_;
     check_timer_period(interval);
-    const Event clock = admitted(catalog_.parse("cpu-clock").front().events.front());
+    return interval;
+  }
+
+  Event make_timer(Nanos period) {
+    Event timer = admitted(catalog_.parse("cpu-clock").front().events.front());
+    timer.attr.sample_period = period;
+    return timer;
+  }
+
+  std::vector<Event> make_timers() {
     std::vector<Event> timers;
-    for (const Nanos period : draw_timer_periods(interval, options_->seed)) {
-      timers.emplace_back(clock).attr.sample_period = period;
+    for (const Nanos period : draw_timer_periods(timer_interval(), options_->seed)) {
+      timers.push_back(make_timer(period));
     }
     return timers;
   }

@@ -20,6 +20,9 @@ struct SampledGroup {
   std::vector<Cpu> cpus;
   /// The members whose samples are kept only if they are of a memory access, and the least latency.
   std::map<std::size_t, std::uint64_t> access_filters;
+  /// If not 0, its one event is a page fault whose period is yet to be chosen, and about this many
+  /// samples a second are kept on each CPU: see fault_sampling.hpp.
+  std::uint64_t kept_rate = 0;
 
   [[nodiscard]] bool can_run_on(Cpu cpu) const {
     return cpus.empty() || std::ranges::count(cpus, cpu) > 0;

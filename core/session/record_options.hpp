@@ -28,7 +28,7 @@ struct RecordOptions {
   std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
   std::optional<std::uint64_t> aux_pages;   ///< A power of two.
-  std::uint64_t seed = 0;                   ///< For the timers' periods.
+  std::uint64_t seed = 0;                   ///< For the timers' periods, and for thinning.
   std::string output = "perf.data";         ///< "-" is standard output.
   std::optional<std::uint64_t> compression_level;  ///< zstd's.
   std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
@@ -44,6 +44,9 @@ struct RecordOptions {
 
   [[nodiscard]] bool wants_branch_stacks() const {
     return branch_filter != 0 || call_graph == CallGraph::kLbr;
+  }
+  [[nodiscard]] bool has_default_events() const {
+    return events.empty() && weights.empty() && !memory && !wants_branch_stacks();
   }
 };
 

@@ -6,12 +6,15 @@
 
 #include "arch/call_frames.hpp"
 #include "core/base/text.hpp"
+#include "core/event/catalog.hpp"
 #include "core/perfdata/callchain.hpp"
 #include "core/perfdata/host.hpp"
 #include "core/perfdata/read_block.hpp"
+#include "core/perfdata/timer_ticks.hpp"
 #include "core/session/hardware_probes.hpp"
 #include "core/session/memory_groups.hpp"
 #include "core/session/open_group.hpp"
+#include "core/session/permissions.hpp"
 #include "core/session/probe.hpp"
 #include "core/session/refusal.hpp"
 
@@ -77,18 +80,28 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
 
 /// Each sample takes room for its whole copy, so a CPU fills 128 MiB in a second at the default
 /// rate. A ring should last an eighth of a second, as far as the memory for all of them allows.
-std::size_t ring_bytes_for_stacks(const RecordOptions& options, std::size_t cpus) {
+std::size_t ring_bytes_for_stacks(const RecordOptions& options, std::uint64_t rate,
+                                  std::size_t cpus) {
   constexpr std::size_t kMiB = std::size_t{1} << 20;
   constexpr std::size_t kAllRings = 128 * kMiB;
-  const std::size_t frequency =
-      std::min(options.frequency.value_or(RecordOptions::kDefaultFrequency), kAllRings);
+  const std::size_t frequency = std::min(rate, kAllRings);
   const std::size_t wanted =
       std::bit_ceil(std::max(frequency * options.stack_bytes / 8, 16 * kMiB));
   return std::clamp(std::bit_floor(kAllRings / std::max<std::size_t>(cpus, 2)), 2 * kMiB, wanted);
 }
 
+/// How many samples a second a busy CPU takes.
+std::uint64_t rate_on(Cpu cpu, const RecordOptions& options, std::span<const SampledGroup> groups) {
+  std::uint64_t rate = options.frequency.value_or(RecordOptions::kDefaultFrequency);
+  for (const SampledGroup& group : groups.subspan(1)) {
+    const perf_event_attr& leader = group.events.front().attr;
+    if (leader.freq && group.can_run_on(cpu)) rate += leader.sample_freq;
+  }
+  return rate;
+}
+
 void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const Target& target,
-                       RecordPlan& plan) {
+                       std::span<const SampledGroup> groups, RecordPlan& plan) {
   Warnings& warnings = plan.info.plan->warnings;
   if (calling_convention(architecture_named(kernel.architecture())) == nullptr) {
     warnings.push_back({"frame-pointers-only",
@@ -96,7 +109,9 @@ void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const
     return;
   }
   if (!plan.ring_pages_given) {
-    plan.ring_pages = ring_bytes_for_stacks(options, target.cpus().size()) / kernel.page_size();
+    const std::uint64_t rate = rate_on(target.cpus().front(), options, groups);
+    plan.ring_pages =
+        ring_bytes_for_stacks(options, rate, target.cpus().size()) / kernel.page_size();
   }
   plan.stack_bytes =
       stack_bytes_that_fit(options.stack_bytes, plan.ring_pages * kernel.page_size());
@@ -275,11 +290,49 @@ void add_file_events(const PlannedGroup& group, RecordingInfo& info) {
     if (!is_clock(attr) || attr.sample_period == 0) continue;
     std::vector<Nanos>& periods = info.plan->timer_periods.back();
     periods.push_back(timer_period(attr));
-    if (periods.size() == 1) continue;
-    double rate = 0;
-    for (const Nanos period : periods) rate += 1 / static_cast<double>(period);
-    info.events.back().attr.sample_period = static_cast<Nanos>(1 / rate);
+    if (periods.size() > 1) info.events.back().attr.sample_period = period_of_tick(periods, 0);
   }
+}
+
+/// What each CPU's ring will have, after the limit on locked memory.
+std::size_t expected_ring_bytes(const Kernel& kernel, const RecordPlan& plan,
+                                const Target& target) {
+  const std::size_t wanted = plan.ring_pages * kernel.page_size();
+  const auto limit = ring_memory_limit(kernel, EventCatalog(kernel).online_cpus().size());
+  if (!limit) return wanted;
+  const std::size_t parts = target.cpus().size() * (plan.follows_threads() ? 4 : 1);
+  return std::min<std::size_t>(wanted, std::bit_floor(*limit / parts));
+}
+
+void add_fault_copies(std::size_t group, std::size_t ring_bytes, RecordPlan& plan) {
+  const PlannedGroup model = plan.groups[group];
+  std::vector<FaultCopy> copies = choose_fault_copies(model.events.front().attr, ring_bytes);
+  // Records are then on a clock that could not tell when the denser copies ran.
+  if (plan.uses_spe()) copies.resize(1);
+  plan.info.events[model.first_file_event].attr.sample_period = copies.front().period;
+  for (FaultCopy& copy : copies) {
+    copy.group = &copy == copies.data() ? group : plan.groups.size();
+    if (copy.group != group) plan.groups.push_back(model);
+    perf_event_attr& attr = plan.groups[copy.group].events.front().attr;
+    attr.sample_period = copy.period;
+    attr.sample_stack_user = copy.stack_bytes;
+    if (copy.for_brief_threads) attr.enable_on_exec = 0;
+  }
+  plan.faults.push_back(std::move(copies));
+}
+
+/// A timer that reads a group ticks too seldom for brief threads, and stops with its counters. So
+/// it stands for time only if there is no other.
+std::vector<Metric> choose_metrics(const RecordingInfo& info) {
+  std::vector<Metric> metrics = derive_metrics(info, event_roles(info));
+  const auto reads_group = [&](std::size_t event) {
+    return (info.events[event].attr.sample_type & PERF_SAMPLE_READ) != 0;
+  };
+  for (Metric& metric : metrics) {
+    if (metric.is_time && !std::ranges::all_of(metric.events, reads_group))
+      std::erase_if(metric.events, reads_group);
+  }
+  return metrics;
 }
 
 /// The tracker is not in the file; its records pass as the first event's.
@@ -336,13 +389,17 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   RecordPlan plan{.tracker = make_tracker(target, features),
                   .ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size()),
                   .ring_pages_given = options.ring_pages.has_value(),
-                  .max_branches = options.max_branches.value_or(UINT64_MAX)};
+                  .max_branches = options.max_branches.value_or(UINT64_MAX),
+                  .seed = options.seed,
+                  .has_default_events = options.has_default_events()};
   RecordingPlan& notes = plan.info.plan.emplace();
   notes.trace = options.trace;
   notes.warnings = options.fallbacks;
-  if (options.call_graph == CallGraph::kDwarf) plan_stack_copies(kernel, options, target, plan);
+  std::vector<SampledGroup> groups = choose_record_groups(kernel, options, trial, notes.warnings);
+  if (options.call_graph == CallGraph::kDwarf)
+    plan_stack_copies(kernel, options, target, groups, plan);
 
-  for (SampledGroup& chosen : choose_record_groups(kernel, options, trial, notes.warnings)) {
+  for (SampledGroup& chosen : groups) {
     PlannedGroup group{std::move(chosen), plan.info.events.size()};
     reject_unread_traces(group);
     group.samples_bts = group.events.size() == 1 && is_served_by_bts(kernel, group.events.front());
@@ -361,6 +418,11 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   if (plan.groups.front().samples_bts && !plan.ring_pages_given) {
     plan.ring_pages = kBtsBufferBytes / kernel.page_size();
   }
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    if (plan.groups[group].kept_rate > 0)
+      add_fault_copies(group, expected_ring_bytes(kernel, plan, target), plan);
+  }
+  plan.info.metrics = choose_metrics(plan.info);
   plan.tracker.attr.mmap_data = options.memory || options.data_addresses;
   credit_tracking(plan.tracker.attr, plan.info.events.front().attr);
 
@@ -371,7 +433,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   plan.info.host = describe_host(kernel);
   plan.info.host.command_line = options.command_line;
   plan.info.clock = read_clock_reference(kernel);
-  if (plan.aux && plan.aux->format.kind == AuxFormat::Kind::kArmSpe) use_kernel_clock(plan);
+  if (plan.uses_spe()) use_kernel_clock(plan);
   plan.info.tracing_data = collect_tracing_data(kernel, plan.info.events);
   return plan;
 }

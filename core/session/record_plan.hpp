@@ -6,6 +6,7 @@
 
 #include "core/perfdata/aux_records.hpp"
 #include "core/perfdata/recording_info.hpp"
+#include "core/session/fault_sampling.hpp"
 #include "core/session/record_groups.hpp"
 
 namespace pmuprof {
@@ -35,6 +36,8 @@ struct AuxPlan {
 
 struct RecordPlan {
   std::vector<PlannedGroup> groups;
+  /// For each event of the file that is a page fault with copies.
+  std::vector<std::vector<FaultCopy>> faults;
   /// Owns each CPU's ring, and reports maps, names, forks and exits. All events share its trailer.
   Event tracker;
   RecordingInfo info;
@@ -44,8 +47,13 @@ struct RecordPlan {
   std::uint32_t stack_bytes = 0;
   std::optional<AuxPlan> aux;
   std::uint64_t max_branches = UINT64_MAX;
+  std::uint64_t seed = 0;
+  bool has_default_events = false;
 
   [[nodiscard]] bool is_trace() const { return info.plan && !info.plan->trace.source.empty(); }
+  [[nodiscard]] bool uses_spe() const {
+    return aux && aux->format.kind == AuxFormat::Kind::kArmSpe;
+  }
   [[nodiscard]] bool follows_threads() const;
 };
 

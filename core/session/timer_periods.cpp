@@ -19,6 +19,12 @@ bool is_nearly_simple(double ratio) {
 
 }  // namespace
 
+Nanos draw_timer_period(Nanos interval, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const double stretch = std::uniform_real_distribution(1.005, 1.035)(random);
+  return static_cast<Nanos>(std::llround(static_cast<double>(interval) * stretch));
+}
+
 std::vector<Nanos> draw_timer_periods(Nanos mean_interval, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   // The faster timer's share of the ticks. Near a half gives the most short gaps; at a half the two

@@ -69,6 +69,12 @@ int EventTrial::open_error(Event event) const {
 
 bool EventTrial::opens(Event event) const { return open_error(std::move(event)) == 0; }
 
+bool EventTrial::can_interrupt(const Event& event) const {
+  Event plain = as_counter(event);
+  plain.attr.sample_period = kMillisecond;  // Any period that is neither tiny nor special.
+  return opens(plain);
+}
+
 Event EventTrial::restrict_privilege(Event event) {
   if (event.privilege_given || event.system_wide_only) return event;
   if (privilege_ == Privilege::kKernel) {

@@ -38,6 +38,8 @@ class EventTrial {
 
   /// Whether `event` opens, as a leader that is never enabled.
   [[nodiscard]] bool opens(Event event) const;
+  /// Whether it can take samples of its own.
+  [[nodiscard]] bool can_interrupt(const Event& event) const;
   /// Tries the events as one group of plain counters.
   [[nodiscard]] Fit fit(std::span<const Event> events) const;
   /// How many of the first events run as one group.

@@ -10,6 +10,7 @@
 #include "arch/instruction.hpp"
 #include "core/base/text.hpp"
 #include "core/base/warnings.hpp"
+#include "report/profile/record_advice.hpp"
 #include "report/render/terminal_text.hpp"
 #include "symbolize/symbolizer.hpp"
 
@@ -171,17 +172,16 @@ View make_instruction_view(const Profile& profile, ViewOptions options) {
   std::erase_if(view.warnings,
                 [](const Warning& warning) { return warning.code == "weights-missing"; });
   std::vector<std::string> read;
-  for (const ProfileEvent& event : profile.events) {
-    if (!view.shows(event)) read.push_back(event.name);
-  }
+  read.reserve(view.hidden.size());
+  for (const Metric& metric : view.hidden) read.push_back(metric.name);
   if (!read.empty() &&
       std::ranges::count(view.warnings, "weight-not-per-line", &Warning::code) == 0) {
     view.warnings.push_back(
         {"weight-not-per-line",
          fmt::format(
              "{} not shown: a counter that is only read at samples describes functions and not "
-             "instructions; to sample one directly: pmuprof record -e {}",
-             join(read, ", "), read.front())});
+             "instructions{}",
+             join(read, ", "), way_to_sample(options.machine, profile, read))});
   }
   return view;
 }

@@ -46,7 +46,7 @@ class ListingPrinter : Pinned {
     text += heading_line(
         "Weight",
         fmt::format("{}: {} in {}, {} ±{} of the recording; the shares below are of this function",
-                    measure_title(view, weight), amount_text(*view.profile, weight, tally.weight),
+                    measure_title(view, weight), amount_text(weight, tally.weight),
                     count_of(tally.samples, "sample"), percent_text(weight.percent(tally.weight)),
                     points_text(weight.error(tally))),
         style());

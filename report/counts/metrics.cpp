@@ -31,7 +31,7 @@ class MetricFinder {
       bases_.push_back(split_event_name(event.name).base);
   }
 
-  std::vector<Metric> find() && {
+  std::vector<DerivedMetric> find() && {
     for (std::size_t event = 0; event < counts_.size(); ++event) {
       if (!counts_[event].value) continue;
       add_utilisation(event);
@@ -75,7 +75,7 @@ class MetricFinder {
     return inputs;
   }
 
-  void add(Metric metric) {
+  void add(DerivedMetric metric) {
     const std::optional<std::size_t> pass = result_->events[metric.events.front()].pass;
     metric.estimated = std::ranges::any_of(metric.events, [&](std::size_t event) {
       return !is_exact(event) || result_->events[event].pass != pass;
@@ -167,13 +167,13 @@ class MetricFinder {
   std::span<const Count> counts_;
   Nanos elapsed_;
   std::vector<std::string> bases_;
-  std::vector<Metric> metrics_;
+  std::vector<DerivedMetric> metrics_;
 };
 
 }  // namespace
 
-std::vector<Metric> metrics_of(const StatResult& result, std::span<const Count> counts,
-                               Nanos elapsed) {
+std::vector<DerivedMetric> derived_metrics_of(const StatResult& result,
+                                              std::span<const Count> counts, Nanos elapsed) {
   return MetricFinder(result, counts, elapsed).find();
 }
 

@@ -10,7 +10,7 @@
 
 namespace pmuprof {
 
-struct Metric {
+struct DerivedMetric {
   std::string_view name;       ///< Stable: "ipc", "branch-miss-rate".
   std::string_view label;      ///< Read after the figure: "of branches".
   std::string_view perf_unit;  ///< What perf calls it, if it has it.
@@ -24,8 +24,8 @@ struct Metric {
 
 /// The metrics of `counts`, which are parallel to `result.events` and took `elapsed`. Events are
 /// only combined if they saw the same code: as one group, or each of them for the whole time.
-std::vector<Metric> metrics_of(const StatResult& result, std::span<const Count> counts,
-                               Nanos elapsed);
+std::vector<DerivedMetric> derived_metrics_of(const StatResult& result,
+                                              std::span<const Count> counts, Nanos elapsed);
 
 /// A plain count per second of CPU time; nothing for an event that does not follow a CPU.
 std::optional<double> rate_of(const StatEvent& event, const Count& count);

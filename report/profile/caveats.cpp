@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/event/event.hpp"
 #include "report/profile/coverage.hpp"
+#include "report/profile/record_advice.hpp"
 
 namespace pmuprof {
 namespace {
@@ -25,14 +26,13 @@ void note_emptiness(const View& view, Warnings& notes) {
 }
 
 void note_multiplexing(const View& view, Warnings& notes) {
-  constexpr double kAsGoodAsAlways = 0.995;
   std::vector<std::string> scaled;
   for (const Measure& measure : view.measures) {
     if (measure.never_ran) {
       notes.push_back({"never-ran", fmt::format("{} never ran, so its count is unknown, not 0; "
                                                 "record fewer events at once",
                                                 measure.name)});
-    } else if (measure.ratio.value_or(1) < kAsGoodAsAlways) {
+    } else if (measure.is_scaled()) {
       scaled.push_back(fmt::format("{} {:.0f}%", measure.name, 100 * measure.ratio.value_or(1)));
     }
   }
@@ -41,40 +41,25 @@ void note_multiplexing(const View& view, Warnings& notes) {
                                       join(scaled, ", ")});
 }
 
-/// "pmuprof record FLAG EVENTS -- COMMAND", for the command that was profiled.
-std::string command_to_record(const Profile& profile, const std::string& flag,
-                              const std::vector<std::string>& events) {
-  constexpr std::size_t kLongestCommand = 60;
-  const std::string command = shell_words(profile.info.plan.value_or(RecordingPlan{}).command);
-  const bool fits = !command.empty() && command.size() <= kLongestCommand;
-  const std::vector<std::string> words = {"pmuprof", "record", flag, join(events, ",")};
-  return shell_words(words) + " -- " + (fits ? command : "COMMAND");
-}
-
 void note_smearing(const View& view, Warnings& notes) {
-  // The measure varies by a factor of two between runs, and a needless note is the lesser harm.
-  constexpr double kWorthSaying = 0.125;
-  if (std::ranges::count(view.keys, SortKey::kSymbol) == 0) return;
   std::vector<std::string> smeared;
-  bool lacks_windows = false;
   for (const Measure& measure : view.measures) {
     const bool is_shown = view.weight.is_time || measure.terms == view.weight.terms;
-    const auto smears = [&](Measure::Term term) {
-      const ProfileEvent& event = view.profile->events[term.event];
-      if (event.role != EventRole::kRead || event.attributed <= 0) return false;
-      lacks_windows = lacks_windows || !event.has_windows;
-      return !event.has_windows || event.smear > kWorthSaying;
-    };
-    if (is_shown && std::ranges::any_of(measure.terms, smears)) smeared.push_back(measure.name);
+    if (is_shown && measure.is_smeared) smeared.push_back(measure.name);
   }
   if (smeared.empty()) return;
+  notes.push_back({"smeared", fmt::format("the weights of {} are smeared: a brief function's share "
+                                          "goes to the code around it{}",
+                                          join(smeared, ", "),
+                                          way_to_sample(view.machine, *view.profile, smeared))});
+}
+
+void note_aliasing(const View& view, Warnings& notes) {
+  if (!view.weight.is_aliased) return;
   notes.push_back(
-      {"smeared",
-       fmt::format("the weights of {} are smeared {}; to sample directly: {}", join(smeared, ", "),
-                   lacks_windows
-                       ? "wherever functions take turns faster than the samples come"
-                       : "over functions too brief to tell apart, maybe by more than ± shows",
-                   command_to_record(*view.profile, "-e", smeared))});
+      {"aliased", fmt::format("the weights of {} are biased: brief threads had the same "
+                              "few of theirs sampled; record without -g",
+                              view.weight.name)});
 }
 
 /// perf does not store how long its sampled events were on the PMU.
@@ -116,8 +101,7 @@ void note_coverage(const View& view, Warnings& notes) {
   if (rest > std::max(kLeastTime, kWorthSaying * actual)) {
     notes.push_back(
         {"unseen-time",
-         fmt::format("{} is in no sample: {}, or threads ended before their first tick",
-                     amount(rest),
+         fmt::format("{} is in no sample: {}, or threads were too brief for this -F", amount(rest),
                      coverage->user_only ? "ticks fell in the kernel" : "ticks were missed")});
   }
 }
@@ -159,6 +143,7 @@ Warnings caveats_of(const View& view, const ViewOptions& options) {
   note_multiplexing(view, notes);
   note_unknown_multiplexing(view, notes);
   note_smearing(view, notes);
+  note_aliasing(view, notes);
   note_coverage(view, notes);
   note_missing_fields(view, options, notes);
   note_truncation(*view.profile, notes);

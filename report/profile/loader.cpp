@@ -278,6 +278,7 @@ void take_reader_summary(const Reader& reader, Profile& profile) {
     event.name = named[i].name;
     event.core_type = named[i].core_type;
     if (info.totals && i < info.totals->counts.size()) event.count = info.totals->counts[i];
+    event.is_aliased = info.totals && std::ranges::count(info.totals->aliased_events, i) > 0;
   }
   if (info.plan) add_warnings(profile.warnings, info.plan->warnings);
   if (info.totals) add_warnings(profile.warnings, info.totals->warnings);

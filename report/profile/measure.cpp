@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/profile/record_advice.hpp"
 
 namespace pmuprof {
 namespace {
@@ -33,42 +34,18 @@ EventIndices events_called(const Profile& profile, std::string_view name) {
   return events_where(profile, [&](const auto& event) { return trim(event.name) == trim(name); });
 }
 
-/// The name, with "#2" if it is the second of several alike.
-std::string unique_event_name(const Profile& profile, std::size_t index) {
-  const std::string_view name = trim(profile.events[index].name);
-  const EventIndices alike = events_called(profile, name);
-  if (alike.size() < 2) return std::string(name);
-  return fmt::format("{}#{}", name,
-                     std::find(alike.begin(), alike.end(), index) - alike.begin() + 1);
+bool was_sampled_throughout(const Profile& profile, const Measure& measure) {
+  constexpr double kMostLost = 0.01;
+  constexpr double kMostUnattributed = 0.1;
+  // Timers in groups that take turns cover all of the time between them.
+  return (measure.is_time || !measure.is_scaled()) &&
+         static_cast<double>(profile.lost) <= kMostLost * static_cast<double>(profile.samples) &&
+         measure.unattributed <= kMostUnattributed * measure.total();
 }
 
-/// Whether `candidate` is what all of `copies` are, on yet another core type.
-bool is_further_copy(const Profile& profile, std::span<const std::size_t> copies,
-                     std::size_t candidate) {
-  const ProfileEvent& event = profile.events[candidate];
-  const EventNameParts name = split_event_name(event.name);
-  return std::all_of(copies.begin(), copies.end(), [&](std::size_t index) {
-    const ProfileEvent& copy = profile.events[index];
-    const EventNameParts other = split_event_name(copy.name);
-    return !event.core_type.empty() && !copy.core_type.empty() &&
-           event.core_type != copy.core_type && name.base == other.base &&
-           name.modifiers == other.modifiers;
-  });
-}
-
-std::vector<EventIndices> gather_copies(const Profile& profile, const EventIndices& events) {
-  std::vector<EventIndices> sets;
-  for (const std::size_t event : events) {
-    const auto set = std::find_if(sets.begin(), sets.end(), [&](const EventIndices& copies) {
-      return is_further_copy(profile, copies, event);
-    });
-    (set == sets.end() ? sets.emplace_back() : *set).push_back(event);
-  }
-  return sets;
-}
-
-Measure sum_of_terms(const Profile& profile, std::string name, std::vector<Measure::Term> terms) {
-  Measure measure{.name = std::move(name), .terms = std::move(terms), .never_ran = true};
+Measure sum_of_terms(const Profile& profile, Metric metric, std::vector<Measure::Term> terms) {
+  Measure measure{std::move(metric), std::move(terms)};
+  measure.never_ran = true;
   measure.attribution = profile.events[measure.terms.front().event].attribution;
   double enabled = 0;
   double running = 0;
@@ -80,30 +57,21 @@ Measure sum_of_terms(const Profile& profile, std::string name, std::vector<Measu
     enabled += event_enabled;
     running += event_enabled * event.ratio().value_or(1);
     if (event.samples > 0) measure.never_ran = false;
+    measure.is_smeared = measure.is_smeared || event.is_smeared();
+    measure.is_aliased = measure.is_aliased || event.is_aliased;
   }
   if (enabled > 0) measure.ratio = running / enabled;
   measure.never_ran = measure.never_ran && measure.ratio == 0.0;
   for (std::size_t cell = 0; cell < profile.cells.size(); ++cell) {
     measure.attributed += measure.of(profile.tallies[cell]);
   }
-  return measure;
-}
-
-Measure sum_of_copies(const Profile& profile, const EventIndices& copies) {
-  std::vector<Measure::Term> terms;
-  for (const std::size_t event : copies) terms.push_back({event, profile.events[event].scaling()});
-  const ProfileEvent& first = profile.events[copies.front()];
-  const EventNameParts parts = split_event_name(first.name);
-  const std::string shared = parts.base + (parts.modifiers.empty() ? "" : ":" + parts.modifiers);
-  Measure measure = sum_of_terms(
-      profile, copies.size() > 1 ? shared : unique_event_name(profile, copies.front()), terms);
-  measure.is_time = first.role == EventRole::kTimer;
+  measure.has_gaps = !was_sampled_throughout(profile, measure);
   return measure;
 }
 
 /// Pools the samples of all timers, and counts time once: timers that run on one core type see the
 /// same time, while those of different core types see different parts of it.
-Measure pooled_time(const Profile& profile, const EventIndices& timers) {
+double pooling_factor(const Profile& profile, const EventIndices& timers) {
   std::map<std::string, double> time_on_core_type;
   double pooled = 0;
   for (const std::size_t index : timers) {
@@ -115,13 +83,30 @@ Measure pooled_time(const Profile& profile, const EventIndices& timers) {
   const double on_any_core = std::exchange(time_on_core_type[""], 0);
   double on_each_type = 0;
   for (const auto& entry : time_on_core_type) on_each_type += entry.second;
-  const double factor = pooled > 0 ? std::max(on_any_core, on_each_type) / pooled : 1;
+  return pooled > 0 ? std::max(on_any_core, on_each_type) / pooled : 1;
+}
 
+Measure measure_of(const Profile& profile, const Metric& metric) {
   std::vector<Measure::Term> terms;
-  for (const std::size_t timer : timers) terms.push_back({timer, factor});
-  Measure measure = sum_of_terms(profile, profile.events[timers.front()].name, terms);
-  measure.is_time = true;
-  return measure;
+  for (const std::size_t event : metric.events) {
+    terms.push_back({event, metric.is_time ? pooling_factor(profile, metric.events)
+                                           : profile.events[event].scaling()});
+  }
+  return sum_of_terms(profile, metric, std::move(terms));
+}
+
+/// The metrics with any of these events, each without its other events.
+std::vector<Metric> metrics_within(const Profile& profile, const EventIndices& events) {
+  std::vector<Metric> found;
+  for (Metric metric : metrics_of(profile.info)) {
+    const auto dropped = std::erase_if(
+        metric.events, [&](std::size_t event) { return std::ranges::count(events, event) == 0; });
+    if (metric.events.empty()) continue;
+    if (dropped > 0 && metric.events.size() == 1)
+      metric.name = unique_event_name(profile.info, metric.events.front());
+    found.push_back(std::move(metric));
+  }
+  return found;
 }
 
 /// Events of exactly that name or, failing those, with a PMU or modifiers that were not typed.
@@ -138,11 +123,12 @@ EventIndices events_matching(const Profile& profile, std::string_view typed) {
 
 std::vector<std::string> unique_event_names(const Profile& profile, const EventIndices& events) {
   std::vector<std::string> names;
-  for (const std::size_t event : events) names.push_back(unique_event_name(profile, event));
+  for (const std::size_t event : events) names.push_back(unique_event_name(profile.info, event));
   return names;
 }
 
-[[noreturn]] void throw_missing_event(const Profile& profile, std::string_view typed) {
+[[noreturn]] void throw_missing_event(const Profile& profile, std::string_view typed,
+                                      Kernel* machine) {
   const EventIndices all = events_where(profile, [](const auto&) { return true; });
   std::vector<std::string> bases;
   for (const std::size_t event : all) {
@@ -150,13 +136,8 @@ std::vector<std::string> unique_event_names(const Profile& profile, const EventI
   }
   const std::string cause = fmt::format("{} has no event '{}'; it has {}", profile.path, typed,
                                         join(unique_event_names(profile, all), ", "));
-  std::vector<std::string> words = {"pmuprof", "record", "--weight", std::string(typed), "--"};
-  const std::vector<std::string> command = profile.info.plan.value_or(RecordingPlan{}).command;
-  words.insert(words.end(), command.begin(), command.end());
-  if (command.empty()) words.emplace_back("COMMAND");
-  const std::string cure = "To record it: " + shell_words(words);
   const auto nearest = near_matches(typed, bases, 1);
-  if (nearest.empty()) throw Error(cause, cure);
+  if (nearest.empty()) throw Error(cause, way_to_record(machine, profile, std::string(typed)));
   throw UsageError(cause, "Did you mean " + nearest.front() + "?");
 }
 
@@ -197,27 +178,32 @@ double Measure::error(const EventTally& part) const {
   const double shift = pull * std::abs(0.5 - share);
   const double spread = std::sqrt(kZ * kZ * variance + pull * pull / 4);
   const double sampling = percent(attributed.weight) * (shift + spread) / (1 + pull);
-  return std::min(100.0, std::hypot(sampling, kZ * percent(part.doubt)));
+  // Every share reads low by its part of what no sample covers.
+  const double missing = share * percent(unattributed);
+  return std::min(100.0, std::hypot(sampling, kZ * percent(part.doubt)) + missing);
+}
+
+bool Measure::is_scaled() const {
+  constexpr double kAsGoodAsAlways = 0.995;
+  return ratio.value_or(1) < kAsGoodAsAlways;
+}
+
+std::string_view error_kind_name(ErrorKind kind) {
+  return kind == ErrorKind::kInterval ? "interval" : "noise";
 }
 
 std::vector<Measure> measures_of(const Profile& profile) {
   std::vector<Measure> measures;
-  if (const EventIndices timers = timers_of(profile); !timers.empty()) {
-    measures.push_back(pooled_time(profile, timers));
-  }
-  const EventIndices others =
-      events_where(profile, [](const auto& event) { return event.role != EventRole::kTimer; });
-  for (const EventIndices& copies : gather_copies(profile, others)) {
-    measures.push_back(sum_of_copies(profile, copies));
-  }
+  for (const Metric& metric : metrics_of(profile.info))
+    measures.push_back(measure_of(profile, metric));
   return measures;
 }
 
-Measure choose_measure(const Profile& profile, std::string_view typed) {
+Measure choose_measure(const Profile& profile, std::string_view typed, Kernel* machine) {
   if (typed.empty()) return default_measure(profile);
   const std::size_t mark = std::min(typed.rfind('#'), typed.size());
-  const EventIndices matches = events_matching(profile, typed.substr(0, mark));
-  if (matches.empty()) throw_missing_event(profile, typed.substr(0, mark));
+  EventIndices matches = events_matching(profile, typed.substr(0, mark));
+  if (matches.empty()) throw_missing_event(profile, typed.substr(0, mark), machine);
 
   const std::string choices = "Choose from " + join(unique_event_names(profile, matches), ", ");
   if (mark < typed.size()) {
@@ -225,13 +211,17 @@ Measure choose_measure(const Profile& profile, std::string_view typed) {
     if (place == 0 || place > matches.size()) {
       throw UsageError(fmt::format("{} has no event '{}'", profile.path, typed), choices + ".");
     }
-    return sum_of_copies(profile, {matches[place - 1]});
+    matches = {matches[place - 1]};
   }
-  if (matches == timers_of(profile)) return pooled_time(profile, matches);
-  if (gather_copies(profile, matches).size() > 1) {
+  const std::vector<Metric> metrics = metrics_within(profile, matches);
+  if (metrics.empty()) {
+    throw UsageError(fmt::format("'{}' only reads other counters in {}", typed, profile.path),
+                     "Use --weight time.");
+  }
+  if (metrics.size() > 1) {
     throw UsageError(fmt::format("'{}' matches {} events", typed, matches.size()), choices + ".");
   }
-  return sum_of_copies(profile, matches);
+  return measure_of(profile, metrics.front());
 }
 
 }  // namespace pmuprof

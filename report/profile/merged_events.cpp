@@ -18,6 +18,12 @@ std::string matching_key(const ProfileEvent& event, const perf_event_attr& attr)
                      attr.exclude_user != 0 ? ":k" : "", attr.exclude_kernel != 0 ? ":u" : "");
 }
 
+/// 0 for an event that is no part of the measure.
+double factor_in(const Measure& measure, std::size_t event) {
+  const auto term = std::ranges::find(measure.terms, event, &Measure::Term::event);
+  return term == measure.terms.end() ? 0 : term->factor;
+}
+
 std::optional<FinalCount> sum_of_counts(const std::optional<FinalCount>& a,
                                         const std::optional<FinalCount>& b) {
   if (!a || !b) return std::nullopt;
@@ -35,9 +41,9 @@ std::vector<MergedEvents::Placement> MergedEvents::add(const Profile& part) {
     const bool is_timer = event.role == EventRole::kTimer;
     std::string key = matching_key(event, part.info.events[i].attr);
     if (!is_timer) key += fmt::format("#{}", ++namesakes[key]);
-    const double factor = is_timer ? measures.front().terms.front().factor : event.scaling();
+    const double factor = is_timer ? factor_in(measures.front(), i) : event.scaling();
     placements.push_back({find_or_add(key, part, i), factor});
-    add_event(sums_[placements.back().event], part, i, factor);
+    if (factor > 0) add_event(sums_[placements.back().event], part, i, factor);
   }
   ++files_;
   return placements;
@@ -76,18 +82,15 @@ void MergedEvents::add_event(Sum& sum, const Profile& part, std::size_t index,
   } else if (more.attributed > 0 && more.attribution != event.attribution) {
     event.attribution = AttributionKind::kMixed;
   }
-  if (more.role == EventRole::kRead) {
-    const bool others_have_windows =
-        is_first || event.role != EventRole::kRead || event.has_windows;
-    event.has_windows = others_have_windows && more.has_windows;
-    event.role = EventRole::kRead;
-  }
+  if (more.role == EventRole::kRead) event.role = EventRole::kRead;
   const double weight = more.attributed * factor;
-  if (weight > 0) event.smear += (more.smear - event.smear) * weight / (event.attributed + weight);
+  const double smear = more.role == EventRole::kRead ? more.smear : 0;
+  if (weight > 0) event.smear += (smear - event.smear) * weight / (event.attributed + weight);
   event.samples += more.samples;
   event.total += more.total;
   event.attributed += weight;
   event.unattributed += more.unattributed * factor;
+  event.is_aliased = event.is_aliased || more.is_aliased;
   event.exact_for_threads = event.exact_for_threads && more.exact_for_threads;
   sum.was_scaled = sum.was_scaled || more.scaling() > 1;
   sum.levels_differ = sum.levels_differ || sum.recorded.attr.exclude_kernel !=
@@ -118,13 +121,16 @@ void MergedEvents::note_gaps(const Sum& sum, Profile& merged) {
 }
 
 void MergedEvents::finish(Profile& merged) const {
+  std::vector<EventRole> roles;
   for (const Sum& sum : sums_) {
+    roles.push_back(sum.event.role);
     merged.info.events.push_back(sum.recorded);
     ProfileEvent& event = merged.events.emplace_back(sum.event);
     event.attributed /= event.scaling();
     event.unattributed /= event.scaling();
     note_gaps(sum, merged);
   }
+  merged.info.metrics = derive_metrics(merged.info, roles);
 }
 
 std::string name_sources(const Profile& profile, std::span<const SourceId> sources) {

@@ -1,37 +1,52 @@
 #include "report/profile/view.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "core/base/warnings.hpp"
 #include "report/profile/caveats.hpp"
+#include "report/profile/record_advice.hpp"
 
 namespace pmuprof {
 namespace {
 
 /// What a counter moved by between two samples cannot be pinned on the line of either.
 void keep_sampled_measures(View& view) {
-  const auto is_hidden = [&](const Measure& measure) {
-    return std::ranges::any_of(measure.terms, [&](Measure::Term term) {
-      return !view.shows(view.profile->events[term.event]);
-    });
-  };
-  std::erase_if(view.measures, is_hidden);
-  if (!is_hidden(view.weight) || view.measures.empty()) return;
+  const auto is_read = [](const Metric& metric) { return metric.evidence == Evidence::kTimer; };
+  std::ranges::copy_if(view.measures, std::back_inserter(view.hidden), is_read);
+  std::erase_if(view.measures, is_read);
+  if (!is_read(view.weight) || view.measures.empty()) return;
   const std::string asked = std::exchange(view.weight, view.measures.front()).name;
   view.warnings.push_back(
       {"weight-not-per-line",
        fmt::format("showing {}: {} is only read at its samples, which describes functions and not "
-                   "lines; to sample it directly: pmuprof record -e {}",
-                   view.weight.is_time ? "time" : view.weight.name, asked, asked)});
+                   "lines{}",
+                   view.weight.is_time ? "time" : view.weight.name, asked,
+                   way_to_sample(view.machine, *view.profile, {&asked, 1}))});
+}
+
+/// A counter that follows one thread is exact for it, whichever of its functions gets the weight.
+void forget_smear_within_threads(const Profile& profile, Measure& measure) {
+  const auto is_exact = [&](std::size_t event) { return profile.events[event].exact_for_threads; };
+  if (std::ranges::all_of(measure.events, is_exact)) measure.is_smeared = false;
+}
+
+bool tells_code_apart(const ViewOptions& options) {
+  const auto names_code = [](SortKey key) {
+    return key == SortKey::kSymbol || key == SortKey::kDso || key == SortKey::kSrcline;
+  };
+  return options.shows_stacks || std::ranges::any_of(options.rows.keys, names_code) ||
+         !options.filter.symbols.empty() || !options.filter.dsos.empty();
 }
 
 }  // namespace
 
-bool View::shows(const ProfileEvent& event) const {
-  return event.role != EventRole::kRead || std::ranges::count(keys, SortKey::kSrcline) == 0;
+bool View::shows(std::size_t event) const {
+  return std::ranges::none_of(
+      hidden, [&](const Metric& metric) { return std::ranges::count(metric.events, event) > 0; });
 }
 
 std::optional<double> View::time_percent(const Row& row) const {
@@ -41,13 +56,18 @@ std::optional<double> View::time_percent(const Row& row) const {
 
 View make_view(const Profile& profile, const ViewOptions& options) {
   View view{.profile = &profile,
-            .weight = choose_measure(profile, options.weight),
+            .machine = options.machine,
+            .weight = choose_measure(profile, options.weight, options.machine),
             .measures = measures_of(profile),
             .selection = Selection(profile, options.filter),
             .keys = options.rows.keys,
             .has_children = options.rows.children && profile.has_stacks,
             .warnings = profile.warnings};
-  keep_sampled_measures(view);
+  if (std::ranges::count(view.keys, SortKey::kSrcline) > 0) keep_sampled_measures(view);
+  if (!tells_code_apart(options)) {
+    forget_smear_within_threads(profile, view.weight);
+    for (Measure& measure : view.measures) forget_smear_within_threads(profile, measure);
+  }
   if (!view.measures.empty() && view.measures.front().is_time) view.time = view.measures.front();
   view.ratios = ratios_of(profile, view.measures);
   // One core type's share of an event, or one timer of several, is not listed unless asked for.

@@ -17,11 +17,14 @@ struct ViewOptions {
   std::string weight;  ///< As `--weight` takes it.
   Filter filter;
   RowOptions rows;
-  bool fold_kernel = false;  ///< Whether the profile was loaded so.
+  bool fold_kernel = false;   ///< Whether the profile was loaded so.
+  bool shows_stacks = false;  ///< Whatever the rows are, functions are named.
+  Kernel* machine = nullptr;  ///< Where the commands that notes suggest have to work.
 };
 
 struct View {
   const Profile* profile = nullptr;
+  Kernel* machine = nullptr;
   Measure weight;
   std::optional<Measure> time;
   std::vector<Measure> measures;  ///< All that the file has; `weight` is among them.
@@ -31,9 +34,10 @@ struct View {
   bool has_children = false;
   std::vector<Row> rows;
   Warnings warnings;  ///< The profile's and the view's own.
+  /// Those left out of `measures` when rows are lines, since a timer's evidence is too coarse.
+  std::vector<Metric> hidden;
 
-  /// False for a counter that is read at samples, when rows are lines: its weights are too coarse.
-  [[nodiscard]] bool shows(const ProfileEvent& event) const;
+  [[nodiscard]] bool shows(std::size_t event) const;
   /// The share of timer samples; nothing if the file has no timer.
   [[nodiscard]] std::optional<double> time_percent(const Row& row) const;
 };

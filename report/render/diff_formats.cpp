@@ -20,11 +20,16 @@ constexpr std::string_view kWhatNoiseCovers =
     "run to run is not in it: diff two runs of one build to see that";
 
 std::string diff_amount(const ProfileDiff& diff, double amount) {
-  return amount_text(*diff.views[0].profile, diff.views[0].weight, amount);
+  return amount_text(diff.views[0].weight, amount);
 }
 
 std::string diff_weight_title(const ProfileDiff& diff) {
   return measure_title(diff.views[0], diff.views[0].weight);
+}
+
+std::string diff_weight_heading(const ProfileDiff& diff) {
+  const bool is_smeared = diff.views[0].weight.is_smeared || diff.views[1].weight.is_smeared;
+  return diff_weight_title(diff) + (is_smeared ? " (smeared)" : "");
 }
 
 std::string signed_delta_text(const ProfileDiff& diff, const WeightChange& change) {
@@ -71,7 +76,7 @@ std::string diff_heading(const ProfileDiff& diff, const TextStyle& style) {
       diff.rows, [](const DiffRow& row) { return row.change.is_significant(); });
   std::string text =
       side_line("Before", *diff.views[0].profile) + side_line("After", *diff.views[1].profile) +
-      heading_line("Total", diff_weight_title(diff) + " " + change_sentence(diff, diff.total),
+      heading_line("Total", diff_weight_heading(diff) + " " + change_sentence(diff, diff.total),
                    style) +
       heading_line("Changed",
                    fmt::format("{} of {}; ~ marks a difference within the noise", changed,
@@ -130,6 +135,7 @@ Json diff_side_json(const View& view) {
                        {"complete", view.profile->complete},
                        {"weight", view.weight.name},
                        {"attribution", attribution_name(view.weight.attribution)},
+                       {"smeared", view.weight.is_smeared},
                        {"weight_total", weight_json(view.weight.total())}});
 }
 
@@ -197,7 +203,7 @@ std::string render_diff_json(const ProfileDiff& diff, const RenderOptions& optio
 
 std::string render_diff_svg(const ProfileDiff& diff) {
   FlameGraph graph{
-      .title = fmt::format("{}: {} → {}", diff_weight_title(diff), diff.views[0].profile->path,
+      .title = fmt::format("{}: {} → {}", diff_weight_heading(diff), diff.views[0].profile->path,
                            diff.views[1].profile->path),
       .notes = {change_sentence(diff, diff.total),
                 "Red grew, blue shrank, and grey is within the noise. Each stack is as wide as "

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/event/event.hpp"
 
 namespace pmuprof {
 namespace {
@@ -35,13 +34,22 @@ std::string measure_title(const View& view, const Measure& measure) {
   return view.time && measure.terms == view.time->terms ? "time" : measure.name;
 }
 
-std::string amount_text(const Profile& profile, const Measure& measure, double amount) {
+std::string amount_text(const Measure& measure, double amount) {
   if (measure.never_ran) return "never ran";
-  const RecordedEvent& event = profile.info.events[measure.terms.front().event];
-  if (is_clock(event.attr)) return human_duration(amount);
-  if (event.unit.empty()) return rounded_count(amount);
-  amount *= event.scale;
-  return (amount < 100 ? ratio_text(amount) : rounded_count(amount)) + " " + event.unit;
+  if (measure.is_duration()) return human_duration(amount);
+  if (measure.unit.empty()) return rounded_count(amount);
+  amount *= measure.scale;
+  return (amount < 100 ? ratio_text(amount) : rounded_count(amount)) + " " + measure.unit;
+}
+
+std::string weight_summary(const View& view, const Measure& measure) {
+  static constexpr std::array<std::string_view, 4> kMethods = {
+      "sampled directly", "by its change between samples", "estimated from short windows",
+      "estimated from short windows and longer deltas"};
+  const bool is_interval = measure.error_kind() == ErrorKind::kInterval;
+  return fmt::format("{}, {}{}; ± is {}, in points", measure_title(view, measure),
+                     measure.is_smeared ? "smeared, " : "", kMethods.at(raw(measure.attribution)),
+                     is_interval ? "a 95% interval" : "sampling noise only");
 }
 
 std::string ratio_text(std::optional<double> ratio) {

@@ -11,7 +11,9 @@ namespace pmuprof {
 /// "time", or the event's name.
 std::string measure_title(const View& view, const Measure& measure);
 /// "1.20 s", "33,054", "1.25 G", or "never ran".
-std::string amount_text(const Profile& profile, const Measure& measure, double amount);
+std::string amount_text(const Measure& measure, double amount);
+/// How its weights came about, whether they are smeared, and what their ± means.
+std::string weight_summary(const View& view, const Measure& measure);
 std::string ratio_text(std::optional<double> ratio);
 /// "12.3", or "<0.1" for what would round to nothing.
 std::string points_text(double points);

@@ -15,7 +15,7 @@ void add_source_json(const SourceLabel& source, Json& json) {
 }
 
 template <typename Field>
-Json outcomes_json(const AccessTally& tally, Field MemoryOutcome::* field) {
+Json outcomes_json(const AccessTally& tally, Field MemoryOutcome::*field) {
   Json json = Json::object();
   for (const auto& [value, samples] : tally.by(field)) {
     json.set(value == Field::kUnknown ? "unknown" : name_of(value), samples);
@@ -104,7 +104,7 @@ std::string render_memory_json(const MemoryProfile& profile, const RenderOptions
   const Profile& recording = profile.recording;
   Json events = Json::array();
   for (std::size_t i = 0; i < recording.events.size(); ++i) {
-    events.push(event_json(recording.events[i]).set("accesses", profile.events[i].accesses));
+    events.push(event_json(recording, i).set("accesses", profile.events[i].accesses));
   }
   return Json::object()
       .set("schema", 1)

@@ -1,5 +1,6 @@
 #include "report/render/report_fields.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "report/render/terminal_text.hpp"
@@ -14,9 +15,15 @@ Json weight_json(double weight) {
   return weight;
 }
 
-Json event_json(const ProfileEvent& event) {
+Json event_json(const Profile& profile, std::size_t index) {
+  const ProfileEvent& event = profile.events[index];
   Json json =
       Json::object({{"name", event.name}, {"samples", event.samples}, {"total", event.total}});
+  Evidence evidence = Evidence::kOverflow;
+  for (const Metric& metric : metrics_of(profile.info)) {
+    if (std::ranges::count(metric.events, index) > 0) evidence = metric.evidence;
+  }
+  json.set("evidence", evidence_name(evidence));
   if (event.count) json.set("counted", event.never_ran() ? Json() : Json(event.count->value));
   if (event.ratio()) json.set("ratio", event.ratio());
   return json;

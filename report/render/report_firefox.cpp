@@ -272,7 +272,7 @@ Json firefox_notes(const View& view) {
   const auto add = [&](std::string_view label, std::string_view text) {
     entries.push(Json::object({{"label", label}, {"format", "string"}, {"value", text}}));
   };
-  add("Weight", view.weight.name);
+  add("Weight", view.weight.name + (view.weight.is_smeared ? ", smeared" : ""));
   if (const double rest = view.weight.unattributed; rest > 0) {
     add("Left out", fmt::format("{:.0f} of {:.0f} are in no sample", rest, view.weight.total()));
   }

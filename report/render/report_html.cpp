@@ -170,12 +170,11 @@ Json page_measure_json(const View& view, const Measure& measure, const PagePiece
     squares.add(tally.squares, 4);
     doubts.add(tally.doubt, 3);
   }
-  const RecordedEvent& event = view.profile->info.events[measure.terms.front().event];
   return Json::object({{"name", harmless(measure_title(view, measure))},
-                       {"isClock", is_clock(event.attr)},
-                       {"unit", harmless(event.unit)},
-                       {"scale", event.unit.empty() ? 1.0 : event.scale},
-                       {"attribution", attribution_name(measure.attribution)},
+                       {"isClock", measure.is_duration()},
+                       {"unit", harmless(measure.unit)},
+                       {"scale", measure.scale},
+                       {"summary", harmless(weight_summary(view, measure))},
                        {"neverRan", measure.never_ran},
                        {"total", measure.total()},
                        {"attributed", measure.attributed.weight},

@@ -51,7 +51,7 @@ Json row_json(const View& view, const Row& row) {
   Json weights = Json::array();
   for (std::size_t i = 0; i < row.tallies.size(); ++i) {
     const ProfileEvent& event = view.profile->events[i];
-    weights.push(event.never_ran() || !view.shows(event)
+    weights.push(event.never_ran() || !view.shows(i)
                      ? Json()
                      : weight_json(row.tallies[i].weight * event.scaling()));
   }
@@ -69,7 +69,7 @@ Json row_json(const View& view, const Row& row) {
 std::string render_json(const View& view, const RenderOptions& options) {
   const Profile& profile = *view.profile;
   Json events = Json::array();
-  for (const ProfileEvent& event : profile.events) events.push(event_json(event));
+  for (std::size_t i = 0; i < profile.events.size(); ++i) events.push(event_json(profile, i));
   Json rows = Json::array();
   for (const Row& row : view.rows) {
     if (reaches_limit(view, row, options.percent_limit.value_or(0))) rows.push(row_json(view, row));
@@ -85,6 +85,8 @@ std::string render_json(const View& view, const RenderOptions& options) {
       .set("events", std::move(events))
       .set("weight", view.weight.terms.empty() ? Json() : Json(view.weight.name))
       .set("attribution", attribution_name(view.weight.attribution))
+      .set("smeared", view.weight.is_smeared)
+      .set("error_kind", error_kind_name(view.weight.error_kind()))
       .set("weight_total", view.weight.never_ran ? Json() : weight_json(view.weight.total()))
       .set("rows", std::move(rows))
       .set("warnings", warnings_json(view.warnings))

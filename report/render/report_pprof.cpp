@@ -11,6 +11,7 @@
 #include "core/base/interner.hpp"
 #include "core/base/pinned.hpp"
 #include "core/event/event.hpp"
+#include "report/render/figures.hpp"
 #include "report/render/report_exports.hpp"
 #include "report/render/row_keys.hpp"
 #include "report/render/terminal_text.hpp"
@@ -111,10 +112,10 @@ class PprofWriter : Pinned {
 
   void write_summary() {
     for (const Measure& measure : view_->measures) {
-      const bool clock = is_clock(profile_->info.events[measure.terms.front().event].attr);
       Message<pprof::ValueType> type(top_, pprof::Top::kSampleType);
       type.add_int64(pprof::ValueType::kType, string_id(measure.name));
-      type.add_int64(pprof::ValueType::kUnit, string_id(clock ? "nanoseconds" : "count"));
+      type.add_int64(pprof::ValueType::kUnit,
+                     string_id(measure.is_duration() ? "nanoseconds" : "count"));
     }
     for (const Measure& measure : view_->measures) {
       if (measure.terms != view_->weight.terms) continue;
@@ -125,6 +126,8 @@ class PprofWriter : Pinned {
                       clock->wall_time + profile_->first_time - clock->clock_time);
     }
     top_.add_uint64(pprof::Top::kDuration, profile_->last_time - profile_->first_time);
+    if (view_->weight.is_smeared)
+      top_.add_int64(pprof::Top::kComment, string_id(weight_summary(*view_, view_->weight)));
     for (const Warning& warning : view_->warnings) {
       top_.add_int64(pprof::Top::kComment, string_id(warning.message));
     }

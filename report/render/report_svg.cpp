@@ -16,7 +16,7 @@ FlameBox weighed_box(const View& view, std::uint32_t parent, const std::string& 
           .name = name,
           .value = weight,
           .tooltip = fmt::format("{}: {}, {}", name, percent_text(view.weight.percent(weight)),
-                                 amount_text(*view.profile, view.weight, weight))};
+                                 amount_text(view.weight, weight))};
 }
 
 void add_command_boxes(const View& view, const std::string& command, const CallTree& tree,

@@ -47,7 +47,7 @@ Json totals_json(const StatResult& result) {
 
 Json metrics_json(const StatPart& part) {
   Json list = Json::array();
-  for (const Metric& metric : part.metrics) {
+  for (const DerivedMetric& metric : part.metrics) {
     list.push(Json::object({{"name", metric.name},
                             {"value", metric.value},
                             {"unit", metric.unit},

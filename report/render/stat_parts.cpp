@@ -10,7 +10,7 @@ namespace pmuprof {
 namespace {
 
 StatPart with_metrics(StatPart part, const StatResult& result, Nanos elapsed) {
-  part.metrics = metrics_of(result, part.counts, elapsed);
+  part.metrics = derived_metrics_of(result, part.counts, elapsed);
   return part;
 }
 
@@ -21,9 +21,9 @@ std::string StatPart::label() const {
   return cpu == kAnyCpu ? "" : fmt::format("CPU{}", raw(cpu));
 }
 
-const Metric* StatPart::metric_beside(std::size_t event) const {
+const DerivedMetric* StatPart::metric_beside(std::size_t event) const {
   const auto found = std::ranges::find_if(
-      metrics, [&](const Metric& metric) { return metric.events.front() == event; });
+      metrics, [&](const DerivedMetric& metric) { return metric.events.front() == event; });
   return found == metrics.end() ? nullptr : &*found;
 }
 

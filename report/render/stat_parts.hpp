@@ -16,11 +16,11 @@ struct StatPart {
   Tid tid = kNoTid;
   std::string comm;
   std::vector<Count> counts;
-  std::vector<Metric> metrics;
+  std::vector<DerivedMetric> metrics;
 
   /// "CPU3", "bash-120", or nothing.
   [[nodiscard]] std::string label() const;
-  [[nodiscard]] const Metric* metric_beside(std::size_t event) const;
+  [[nodiscard]] const DerivedMetric* metric_beside(std::size_t event) const;
 };
 
 StatPart whole_part(const StatResult& result);

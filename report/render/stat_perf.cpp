@@ -34,7 +34,7 @@ struct PerfLine {
   PerfMetric metric;
 };
 
-PerfMetric perf_metric(const StatEvent& event, const Count& count, const Metric* metric) {
+PerfMetric perf_metric(const StatEvent& event, const Count& count, const DerivedMetric* metric) {
   if (metric != nullptr && !metric->perf_unit.empty()) {
     int decimals = metric->name.starts_with("topdown") ? 1 : 2;
     if (metric->events.size() == 1 || metric->name == "cache-miss-rate") decimals = 3;

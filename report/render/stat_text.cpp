@@ -15,7 +15,7 @@ constexpr std::size_t kCountEventColumn = 4;
 /// Intervals are drawn one at a time, and must still line up.
 constexpr std::size_t kLeastCountWidth = 15;
 
-Table::Cell metric_cell(const StatEvent& event, const Count& count, const Metric* metric) {
+Table::Cell metric_cell(const StatEvent& event, const Count& count, const DerivedMetric* metric) {
   if (metric != nullptr) {
     std::string text = (metric->estimated ? "~" : "") + ratio_text(metric->value);
     if (!metric->unit.empty()) text.append(metric->unit == "%" ? "" : " ").append(metric->unit);
@@ -66,7 +66,7 @@ Table count_table(const StatResult& result, std::span<const StatPart> parts,
       if (!is_total && part.counts[i].status == CountStatus::kNotSupported) continue;
       std::vector<Table::Cell> cells = count_cells(result, event, part.counts[i], grouped);
       cells.insert(cells.begin(), {{time, Tone::kFaint}, {part.label()}});
-      const Metric* metric = part.metric_beside(i);
+      const DerivedMetric* metric = part.metric_beside(i);
       if (metrics_beside) cells.push_back(metric_cell(event, part.counts[i], metric));
       table.add_row(std::move(cells));
       if (!metrics_beside && metric != nullptr)

@@ -1,7 +1,6 @@
 #include "report/render/text_heading.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -48,7 +47,7 @@ std::string totals_summary(const View& view) {
   std::vector<std::string> parts;
   for (const Measure& measure : view.measures) {
     if (measure.is_time) continue;
-    const std::string amount = amount_text(*view.profile, measure, measure.total());
+    const std::string amount = amount_text(measure, measure.total());
     parts.push_back(measure.never_ran ? measure.name + " " + amount : amount + " " + measure.name);
   }
   for (const Ratio& ratio : view.ratios) {
@@ -57,15 +56,6 @@ std::string totals_summary(const View& view) {
                     " " + ratio.name);
   }
   return join(parts, ", ");
-}
-
-std::string weight_summary(const View& view) {
-  if (view.rows.empty()) return {};
-  static constexpr std::array<std::string_view, 4> kMethods = {
-      "sampled directly", "by its change between samples", "estimated from short windows",
-      "estimated from short windows and longer deltas"};
-  return fmt::format("{}, {}; ± is a 95% interval, in points", measure_title(view, view.weight),
-                     kMethods.at(raw(view.weight.attribution)));
 }
 
 std::string filter_summary(const View& view) {
@@ -95,11 +85,12 @@ std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
 }
 
 std::vector<HeadingFact> heading_facts(const View& view) {
-  std::vector<HeadingFact> facts = {{"Samples", samples_summary(*view.profile)},
-                                    {"Time", coverage_summary(view)},
-                                    {"Events", totals_summary(view)},
-                                    {"Weight", weight_summary(view)},
-                                    {"Filter", filter_summary(view)}};
+  std::vector<HeadingFact> facts = {
+      {"Samples", samples_summary(*view.profile)},
+      {"Time", coverage_summary(view)},
+      {"Events", totals_summary(view)},
+      {"Weight", view.rows.empty() ? "" : weight_summary(view, view.weight)},
+      {"Filter", filter_summary(view)}};
   std::erase_if(facts, [](const HeadingFact& fact) { return fact.text.empty(); });
   return facts;
 }

@@ -78,8 +78,7 @@ class App {
       button.setAttribute('aria-pressed', String(i === scene.weight)));
     byId('invert').setAttribute('aria-pressed', String(scene.tree.inverted));
     byId('flame-title').textContent = scene.tree.inverted ? 'Callers' : 'Calls';
-    byId('method').textContent =
-        `${measure.name}, ${METHODS[measure.attribution]}; ± is a 95% interval, in points`;
+    byId('method').textContent = measure.summary;
     byId('legend').replaceChildren(...scene.colouring.legend.flatMap(({colour, label}) => {
       const swatch = make('i', '');
       swatch.style.background = colour;

@@ -16,7 +16,7 @@
  * @property {boolean} isClock Its amounts are nanoseconds.
  * @property {string} unit
  * @property {number} scale
- * @property {'direct' | 'delta' | 'window' | 'mixed'} attribution
+ * @property {string} summary How its weights came about, and what their ± means.
  * @property {boolean} neverRan
  * @property {number} total The base of every share: the whole recording, before any filter.
  * @property {number} attributed The part of the total that is in samples.

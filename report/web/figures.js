@@ -3,13 +3,6 @@
 
 /** @typedef {{samples: number, weight: number, squares: number, doubt: number}} Tally */
 
-const METHODS = {
-  direct: 'sampled directly',
-  delta: 'by its change between samples',
-  window: 'estimated from short windows',
-  mixed: 'estimated from short windows and longer deltas',
-};
-
 /** @type {(measure: Measure, weight: number) => number} */
 const percentOf = (measure, weight) => (measure.total > 0 ? 100 * weight / measure.total : 0);
 
@@ -28,7 +21,9 @@ function errorOf(measure, part) {
   const shift = pull * Math.abs(0.5 - share);
   const spread = Math.sqrt(z * z * variance + pull * pull / 4);
   const sampling = percentOf(measure, measure.attributed) * (shift + spread) / (1 + pull);
-  return Math.min(100, Math.hypot(sampling, z * percentOf(measure, Math.sqrt(part.doubt))));
+  const doubt = z * percentOf(measure, Math.sqrt(part.doubt));
+  const missing = share * percentOf(measure, measure.total - measure.attributed);
+  return Math.min(100, Math.hypot(sampling, doubt) + missing);
 }
 
 /**

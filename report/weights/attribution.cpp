@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/perfdata/timer_ticks.hpp"
 
@@ -11,11 +12,7 @@ namespace {
 
 double mean_timer_interval(const RecordingInfo& info, std::size_t event) {
   if (!info.plan || event >= info.plan->timer_periods.size()) return 0;
-  double rate = 0;
-  for (const Nanos period : info.plan->timer_periods[event]) {
-    if (period > 0) rate += 1 / static_cast<double>(period);
-  }
-  return rate > 0 ? 1 / rate : 0;
+  return mean_interval(info.plan->timer_periods[event]);
 }
 
 /// A clock's frequency becomes a fixed period when it is opened.
@@ -104,7 +101,6 @@ void Attribution::estimate_group(const GapLog& log) {
       plain[cell] = profile_->tallies.row(cell)[index].weight;
     const double total = std::accumulate(plain.begin(), plain.end(), 0.0);
     ProfileEvent& event = profile_->events[index];
-    event.has_windows = log.has_windows();
     event.exact_for_threads = log.follows_threads();
     if (total <= 0) continue;
 
@@ -127,12 +123,15 @@ void Attribution::estimate_group(const GapLog& log) {
     // The interval has to span what may be another function's, and for plain deltas also how far
     // they are from the estimate.
     std::vector<double> doubts;
+    double smear = 0;
     for (std::size_t frame = 0; frame < shown.size(); ++frame) {
       const double blurred = estimated[frame] * share_at_risk(estimate.blurs[frame]);
       const double off = std::abs(shown[frame] - estimated[frame]);
       doubts.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
-      event.smear += ((estimate.blurs[frame] * estimated[frame]) + (off / 2)) / total;
+      smear += ((estimate.blurs[frame] * estimated[frame]) + (off / 2)) / total;
     }
+    if (log.has_windows() && (follows_the_clock(event) || estimator.resolves_functions(counter)))
+      event.smear = smear;
     share_out_doubt(index, doubts, log.leader());
   }
 }
@@ -154,6 +153,21 @@ void Attribution::share_out_doubt(std::size_t event, const std::vector<double>& 
   }
 }
 
+/// Periods can add up to more than was counted: Intel's are those of the next sample, and a thinned
+/// sample stands for a block that may not have been completed. Files that store no metrics keep the
+/// totals that they have always had.
+void Attribution::limit_to_count(std::size_t index) {
+  ProfileEvent& event = profile_->events[index];
+  const auto counted = static_cast<double>(event.count.value_or(FinalCount{}).value);
+  if (profile_->info.metrics.empty() || counted == 0 || event.attributed <= counted) return;
+  const double factor = counted / std::exchange(event.attributed, counted);
+  for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
+    EventTally& tally = profile_->tallies.row(cell)[index];
+    tally.weight *= factor;
+    tally.squares *= factor * factor;
+  }
+}
+
 void Attribution::finish() {
   std::vector<EventTally> sums(profile_->events.size());
   for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
@@ -166,6 +180,7 @@ void Attribution::finish() {
     if (event.role == EventRole::kTimer || event.role == EventRole::kSideBand) continue;
     const std::uint64_t counted = std::max(event.total, event.count.value_or(FinalCount{}).value);
     event.unattributed = std::max(0.0, static_cast<double>(counted) - event.attributed);
+    if (event.role == EventRole::kSampled) limit_to_count(i);
   }
   for (const auto& [leader, log] : logs_) {
     if (profile_->events[leader].role == EventRole::kTimer) estimate_group(log);

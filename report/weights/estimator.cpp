@@ -86,9 +86,9 @@ WeightEstimator::Level WeightEstimator::make_level(Partition partition) const {
 
 WeightEstimator::Findings WeightEstimator::gather(const Level& level, std::size_t counter,
                                                   double shortest) const {
-  Findings found{.evidence = std::vector<Evidence>(level.evidence_parents.size()),
+  Findings found{.evidence = std::vector<GapEvidence>(level.evidence_parents.size()),
                  .at_stake = std::vector<double>(level.partition.size())};
-  const auto rung = [&](Part part, double length) -> Evidence::Rung& {
+  const auto rung = [&](Part part, double length) -> GapEvidence::Rung& {
     return found.evidence[level.evidence_index[part]].rungs[rung_of(length)];
   };
   for (std::size_t i = 0; i < log_->gaps().size(); ++i) {
@@ -195,6 +195,27 @@ void WeightEstimator::keep_thread_totals(const std::vector<double>& plain,
     weights[cell] =
         reached[thread] > 0 ? weights[cell] * wanted[thread] / reached[thread] : plain[cell];
   }
+}
+
+bool WeightEstimator::resolves_functions(std::size_t counter) const {
+  constexpr double kLeastInside = 0.75;
+  constexpr double kFewestGaps = 30;
+  double events = 0;
+  double squares = 0;
+  double inside = 0;
+  for (std::size_t i = 0; i < log_->gaps().size(); ++i) {
+    const Gap& gap = log_->gaps()[i];
+    if (gap.skipped_tick || gap.length < kShortestWindow || gap.length > interval_ / 3) continue;
+    const double delta = log_->delta(i, counter);
+    events += delta;
+    squares += delta * delta;
+    if (functions_.gap_parts[i] != 0) inside += delta;
+  }
+  // Events come in bursts, so the sample size is Kish's effective one.
+  const double gaps = squares > 0 ? events * events / squares : 0;
+  if (gaps < kFewestGaps) return false;
+  const double share = inside / events;
+  return share - (2 * std::sqrt(share * (1 - share) / gaps)) >= kLeastInside;
 }
 
 WeightEstimate WeightEstimator::estimate(std::size_t counter, const std::vector<double>& plain,

@@ -28,6 +28,9 @@ class WeightEstimator {
   /// `plain` is each cell's share of the deltas of the log's `counter`th counter.
   [[nodiscard]] WeightEstimate estimate(std::size_t counter, const std::vector<double>& plain,
                                         bool windows_only) const;
+  /// Whether short gaps hold enough of that counter's events, and mostly inside one function, to
+  /// show that the functions which cause them are long enough to tell apart.
+  [[nodiscard]] bool resolves_functions(std::size_t counter) const;
 
  private:
   /// A partition, with what all counters share about it.
@@ -35,15 +38,15 @@ class WeightEstimator {
     Partition partition;
     std::vector<double> samples;             ///< By part.
     std::vector<Partition::Part> gap_parts;  ///< By gap: the smallest part with both of its ends.
-    /// By part: the index of the Evidence that takes its gaps. A part with too few samples for any
-    /// of its own passes them up.
+    /// By part: the index of the GapEvidence that takes its gaps. A part with too few samples for
+    /// any of its own passes them up.
     std::vector<std::uint32_t> evidence_index;
     std::vector<std::uint32_t> evidence_parents;
   };
 
   /// What one counter's gaps say about each part of a Level.
   struct Findings {
-    std::vector<Evidence> evidence;
+    std::vector<GapEvidence> evidence;
     std::vector<double> at_stake;
   };
 

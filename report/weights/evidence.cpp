@@ -19,7 +19,7 @@ double squared(double value) { return value * value; }
 
 using Ladder = std::array<GapSums, kRungs>;
 
-Ladder ladder_of(const Evidence& evidence, GapSums Evidence::Rung::* which, SampleCost cost) {
+Ladder ladder_of(const GapEvidence& evidence, GapSums GapEvidence::Rung::*which, SampleCost cost) {
   Ladder ladder;
   for (std::size_t i = 0; i < kRungs; ++i) ladder[i] = (evidence.rungs[i].*which).net_of(cost);
   return ladder;
@@ -31,7 +31,7 @@ GapSums sum_of(std::span<const GapSums> rungs) {
   return sum;
 }
 
-GapSums short_windows(const Evidence& evidence, GapSums Evidence::Rung::* which) {
+GapSums short_windows(const GapEvidence& evidence, GapSums GapEvidence::Rung::*which) {
   return sum_of(std::span<const GapSums>(ladder_of(evidence, which, {})).first(kShortRungs));
 }
 
@@ -81,16 +81,16 @@ struct Share {
 };
 
 /// The share of a rung's gaps that start in the part and also end there.
-double staying(const Evidence::Rung& rung) {
+double staying(const GapEvidence::Rung& rung) {
   return rung.touching.gaps > 0 ? 2 * rung.inside.gaps / rung.touching.gaps : 0;
 }
 
 /// Extends the share of gaps that stay in the part, which falls with their length, back to a gap of
 /// no length. Only a shortfall beyond the noise counts.
-double blur_of(const Evidence& evidence) {
+double blur_of(const GapEvidence& evidence) {
   GapSums line;  // Of staying against length, with one point for each gap.
   for (std::size_t i = 0; i < kRungs && (i < kShortRungs || line.gaps < 4 * kFewestWindows); ++i) {
-    const Evidence::Rung& rung = evidence.rungs[i];
+    const GapEvidence::Rung& rung = evidence.rungs[i];
     line += {.gaps = rung.touching.gaps / 2,
              .length = rung.touching.length / 2,
              .length_squared = rung.touching.length_squared / 2,
@@ -110,13 +110,13 @@ double blur_of(const Evidence& evidence) {
 /// The share of a part's ticks that give samples. A tick that was due soon after a sample in the
 /// part tells of the part; a later one tells of it as far as the thread tends to be still there,
 /// and otherwise of the program at large.
-Share visible_share(const Evidence& evidence, const RateModel& model, double time_share,
+Share visible_share(const GapEvidence& evidence, const RateModel& model, double time_share,
                     double blur) {
   constexpr double kPriorTicks = 5;
   double information = kPriorTicks;
   double excess = 0;
   for (std::size_t i = 0; i < kRungs; ++i) {
-    const Evidence::Rung& rung = evidence.rungs[i];
+    const GapEvidence::Rung& rung = evidence.rungs[i];
     const double memory = 1 - blur - time_share;
     double relevance = i <= kShortRungs ? 1 : 0;
     if (memory > 0.1) relevance = std::clamp((staying(rung) - time_share) / memory, 0.0, 1.0);
@@ -173,13 +173,14 @@ SampleCost fit_cost(std::span<const FitTerm> terms) {
   return best;
 }
 
-double burst_of(std::span<const Evidence> functions, SampleCost cost) {
+double burst_of(std::span<const GapEvidence> functions, SampleCost cost) {
   double scatter = 0;
   double count = 0;
-  for (const Evidence& function : functions) {
-    const GapSums inside = short_windows(function, &Evidence::Rung::inside);
-    const GapSums sums =
-        inside.gaps >= kFewestWindows ? inside : short_windows(function, &Evidence::Rung::touching);
+  for (const GapEvidence& function : functions) {
+    const GapSums inside = short_windows(function, &GapEvidence::Rung::inside);
+    const GapSums sums = inside.gaps >= kFewestWindows
+                             ? inside
+                             : short_windows(function, &GapEvidence::Rung::touching);
     scatter += sums.net_of(cost).scatter();
     count += sums.delta;
   }
@@ -222,7 +223,7 @@ std::size_t rung_of(double length) {
   return static_cast<std::size_t>(std::ranges::lower_bound(kRungEnds, length) - kRungEnds.begin());
 }
 
-Evidence& Evidence::operator+=(const Evidence& other) {
+GapEvidence& GapEvidence::operator+=(const GapEvidence& other) {
   for (std::size_t i = 0; i < kRungs; ++i) {
     rungs[i].inside += other.rungs[i].inside;
     rungs[i].touching += other.rungs[i].touching;
@@ -234,22 +235,23 @@ Evidence& Evidence::operator+=(const Evidence& other) {
 
 /// The first fit rests on short windows alone. It tells which longer ones are clean, and those
 /// sharpen the second.
-RateModel fit_rate_model(const Evidence& whole, std::span<const Evidence> functions,
+RateModel fit_rate_model(const GapEvidence& whole, std::span<const GapEvidence> functions,
                          double interval) {
   RateModel model{.interval = interval};
   double ticks_due = 1;
-  for (const Evidence::Rung& rung : whole.rungs) {
+  for (const GapEvidence::Rung& rung : whole.rungs) {
     ticks_due += rung.ticks_due;
     model.skipped += rung.ticks_skipped;
   }
   model.skipped /= ticks_due;
   for (const bool first : {true, false}) {
     std::vector<FitTerm> terms;
-    for (const Evidence& function : functions) {
+    for (const GapEvidence& function : functions) {
       const std::size_t clean =
-          first ? 0 : climb(ladder_of(function, &Evidence::Rung::inside, model.cost), model).rungs;
+          first ? 0
+                : climb(ladder_of(function, &GapEvidence::Rung::inside, model.cost), model).rungs;
       // The last rung to be accepted is the likeliest to hide a small bias.
-      const Ladder ladder = ladder_of(function, &Evidence::Rung::inside, {});
+      const Ladder ladder = ladder_of(function, &GapEvidence::Rung::inside, {});
       const GapSums sums = sum_of(std::span(ladder).first(std::max(kShortRungs + 1, clean) - 1));
       if (sums.gaps >= 2 * kFewestWindows) terms.push_back(fit_term(sums));
     }
@@ -260,16 +262,16 @@ RateModel fit_rate_model(const Evidence& whole, std::span<const Evidence> functi
   return model;
 }
 
-std::optional<WindowEstimate> estimate_from_windows(const Evidence& evidence,
+std::optional<WindowEstimate> estimate_from_windows(const GapEvidence& evidence,
                                                     const RateModel& model, double time_share,
                                                     double plain_per_sample) {
-  const Ladder inside = ladder_of(evidence, &Evidence::Rung::inside, model.cost);
-  const Ladder touching = ladder_of(evidence, &Evidence::Rung::touching, model.cost);
+  const Ladder inside = ladder_of(evidence, &GapEvidence::Rung::inside, model.cost);
+  const Ladder touching = ladder_of(evidence, &GapEvidence::Rung::touching, model.cost);
   // A function that is left within microseconds has hardly any gap with both ends in it. The gaps
   // that touch it still tell the rate of the code around it.
   constexpr double kFewStay = 0.05;
-  const bool stays = short_windows(evidence, &Evidence::Rung::inside).gaps >=
-                     kFewStay * short_windows(evidence, &Evidence::Rung::touching).gaps;
+  const bool stays = short_windows(evidence, &GapEvidence::Rung::inside).gaps >=
+                     kFewStay * short_windows(evidence, &GapEvidence::Rung::touching).gaps;
   const Climb result = climb(stays ? inside : touching, model);
   if (result.sums.gaps < kFewestWindows || result.sums.length <= 0) return std::nullopt;
 

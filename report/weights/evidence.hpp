@@ -39,7 +39,7 @@ inline constexpr std::size_t kRungs = 10;
 std::size_t rung_of(double length);
 
 /// The gaps that bear on one part of a profile: a function, or a call path with all below it.
-struct Evidence {
+struct GapEvidence {
   struct Rung {
     GapSums inside;        ///< With both ends in the part.
     GapSums touching;      ///< Counted once for each end that is in the part.
@@ -49,7 +49,7 @@ struct Evidence {
 
   std::array<Rung, kRungs> rungs;
 
-  Evidence& operator+=(const Evidence& other);
+  GapEvidence& operator+=(const GapEvidence& other);
 };
 
 /// What the windows make of one part.
@@ -70,12 +70,12 @@ struct RateModel {
   double burst = 1;  ///< How many events tend to come at once: a count's variance over its mean.
 };
 
-RateModel fit_rate_model(const Evidence& whole, std::span<const Evidence> functions,
+RateModel fit_rate_model(const GapEvidence& whole, std::span<const GapEvidence> functions,
                          double interval);
 
 /// `plain_per_sample` is what plain deltas give each of the part's samples. Nothing if the part has
 /// too few windows.
-std::optional<WindowEstimate> estimate_from_windows(const Evidence& evidence,
+std::optional<WindowEstimate> estimate_from_windows(const GapEvidence& evidence,
                                                     const RateModel& model, double time_share,
                                                     double plain_per_sample);
 

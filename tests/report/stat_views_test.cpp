@@ -41,11 +41,12 @@ StatResult result_with(std::vector<StatEvent> events) {
   return {.subject = "./work", .elapsed = 2 * kSecond, .events = std::move(events)};
 }
 
-std::optional<Metric> metric_called(std::string_view name, std::vector<StatEvent> events) {
+std::optional<DerivedMetric> metric_called(std::string_view name, std::vector<StatEvent> events) {
   std::vector<Count> counts;
   counts.reserve(events.size());
   for (const StatEvent& event : events) counts.push_back(event.total);
-  for (const Metric& metric : metrics_of(result_with(std::move(events)), counts, 2 * kSecond)) {
+  for (const DerivedMetric& metric :
+       derived_metrics_of(result_with(std::move(events)), counts, 2 * kSecond)) {
     if (metric.name == name) return metric;
   }
   return std::nullopt;

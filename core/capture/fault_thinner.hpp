@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <random>
+#include <unordered_map>
+#include <vector>
+
+#include "core/capture/batch.hpp"
+#include "core/perfdata/sample.hpp"
+#include "core/session/record_plan.hpp"
+
+namespace pmuprof {
+
+/// Makes one stream of samples from the copies of a page fault event, and holds its rate down.
+///
+/// It keeps one sample at random from each block of a CPU's samples, with the period of the whole
+/// block. A block's size depends only on earlier faults, so the sums are unbiased.
+class FaultThinner {
+ public:
+  FaultThinner(const RecordPlan& plan, std::span<const FaultCopy> copies);
+
+  /// Give it each change before the samples that follow it.
+  void note(const DenseChange& change) { changes_.push_back(change); }
+  /// Takes every sample in time order. False for one to drop.
+  bool keep(const Route& route, Sample& sample);
+  void end_thread(Tid tid);
+
+  [[nodiscard]] std::size_t file_event() const { return file_event_; }
+  /// Whether much of the weight is from many threads that each lasted only a few periods.
+  [[nodiscard]] bool is_aliased() const;
+
+ private:
+  struct Copy : FaultCopy {
+    bool runs = true;
+  };
+
+  struct Block {
+    std::uint64_t size = 0;
+    std::uint64_t seen = 0;
+    std::uint64_t chosen = 0;
+  };
+
+  struct CpuState {
+    double recent_faults = 0;  ///< A sum that decays exponentially.
+    Nanos time = 0;
+    std::vector<Block> blocks;  ///< By copy.
+  };
+
+  /// Of the samples that the kernel took at a period above 1.
+  struct Spaced {
+    std::uint64_t samples = 0;
+    std::uint64_t faults = 0;
+  };
+
+  /// The index of the densest copy that runs at that time.
+  std::size_t copy_at(Nanos time);
+
+  std::vector<Copy> copies_;
+  std::size_t file_event_;
+  double decay_time_;
+  std::deque<DenseChange> changes_;
+  std::unordered_map<Cpu, CpuState> cpus_;
+  std::minstd_rand random_;
+
+  std::unordered_map<Tid, Spaced> threads_;
+  std::uint64_t faults_ = 0;
+  std::uint64_t brief_threads_ = 0;
+  std::uint64_t faults_of_brief_threads_ = 0;
+};
+
+}  // namespace pmuprof

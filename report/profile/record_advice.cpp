@@ -1,0 +1,44 @@
+#include "report/profile/record_advice.hpp"
+
+#include "core/base/text.hpp"
+#include "core/session/event_support.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// For the command that was profiled.
+std::string command_to_record(const Profile& profile, const std::vector<std::string>& events) {
+  constexpr std::size_t kLongestCommand = 60;
+  const std::string command = shell_words(profile.info.plan.value_or(RecordingPlan{}).command);
+  const bool fits = !command.empty() && command.size() <= kLongestCommand;
+  std::vector<std::string> words = {"pmuprof", "record", "-e", join(events, ",")};
+  if (profile.has_stacks) words.emplace_back("-g");
+  return shell_words(words) + " -- " + (fits ? command : "COMMAND");
+}
+
+}  // namespace
+
+std::string way_to_sample(Kernel* machine, const Profile& profile,
+                          std::span<const std::string> events) {
+  if (machine == nullptr) return {};
+  std::vector<std::string> possible;
+  for (const std::string& event : events) {
+    // Neither the number of a copy nor perf's :S is part of the event.
+    std::string name = event.substr(0, event.rfind('#'));
+    if (name.ends_with(":S")) name.resize(name.size() - 2);
+    if (probe_event_support(*machine, name) == EventSupport::kSamplesItself)
+      possible.push_back(std::move(name));
+  }
+  return possible.empty() ? "" : "; to sample directly: " + command_to_record(profile, possible);
+}
+
+std::string way_to_record(Kernel* machine, const Profile& profile, const std::string& event) {
+  if (machine == nullptr) return "`pmuprof list` shows what can be recorded here.";
+  if (probe_event_support(*machine, event) == EventSupport::kNone) {
+    return "This machine cannot record it either: `pmuprof list` shows what it can, and "
+           "`pmuprof doctor` why.";
+  }
+  return "To record it: " + command_to_record(profile, {event});
+}
+
+}  // namespace pmuprof

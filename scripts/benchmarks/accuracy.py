@@ -1,0 +1,139 @@
+#!/usr/bin/env python3
+"""How close the default recording of real programs comes to one of every page fault, beside perf."""
+
+import glob
+import json
+import os
+import random
+import shlex
+import statistics
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from measuring import PMUPROF, ROOT, in_scratch_folder, require_perf, run
+
+RUNS = 3
+PYTHON_JOB = """
+import json, re
+for _ in range(3):
+    table = {str(i): [i, str(i) * 3] for i in range(150000)}
+    text = json.dumps(table)
+    words = sorted(re.findall(r"[0-9]{4,}", text))
+    json.loads(text)
+"""
+PERL_JOB = 'my %h; $h{$_} = [$_, "x" x ($_ % 50)] for 1..400000; print scalar(my @k = sort keys %h)'
+NODE_JOB = """
+const table = new Map();
+for (let i = 0; i < 400000; i++) table.set('k' + i, {i, text: String(i).repeat(3)});
+JSON.parse(JSON.stringify([...table.values()]));
+"""
+SHELL_JOB = "for i in $(seq 400); do date | tr a b; done"
+
+Report = dict[str, Any]
+Shares = dict[tuple[str, str], float]
+
+
+class Score(NamedTuple):
+    distance: float
+    held: int
+    intervals: int
+
+
+def postgres_job() -> list[str]:
+    """A server, which refuses to run as root, with a client that keeps it busy."""
+    programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default="")
+    if not programs:
+        sys.exit("postgres is not installed; run scripts/setup bench")
+    folder = Path("postgres").resolve()
+    folder.mkdir()
+    folder.chmod(0o777)
+    folder.parent.chmod(0o755)
+    shell = ["sh", "-ec"]
+    if os.geteuid() == 0:
+        shell = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *shell]
+    prologue = f"cd {shlex.quote(str(folder))}; export PATH={programs}:$PATH PGHOST=$PWD PGDATA=$PWD/db"
+    start = 'pg_ctl -s -l log -o "-k $PWD -h \'\' -F" start'
+    run(*shell, f"{prologue}; initdb; {start}; pgbench -i -s 10 postgres; pg_ctl stop")
+    return [*shell, f"{prologue}; {start}; pgbench -n -S -c 4 -t 10000 --random-seed=1 postgres; pg_ctl stop"]
+
+
+def real_programs() -> dict[str, list[str]]:
+    draw = random.Random(1)
+    Path("lines").write_text("".join(f"{draw.random()} {i}\n" for i in range(1500000)))
+    return {
+        "g++": ["g++", "-O1", "-S", "-o", "/dev/null", str(ROOT / "tests/workloads/containers.cpp")],
+        "python3": ["/usr/bin/python3", "-c", PYTHON_JOB],
+        "perl": ["perl", "-e", PERL_JOB],
+        "node": ["node", "-e", NODE_JOB],
+        "sort": ["sort", "-o", "/dev/null", "lines"],
+        "shell": ["sh", "-c", SHELL_JOB],
+        "postgres": postgres_job(),
+    }
+
+
+def faults_by(recorder: str, *words: str) -> Report:
+    run(recorder, "record", "-o", "perf.data", *words)
+    report: Report = json.loads(run(PMUPROF, "report", "--format=json", "--sort=dso,symbol",
+                                    "--weight=page-faults"))
+    return report
+
+
+def by_function(report: Report, column: str) -> Shares:
+    """Generated code is in a map that is named after its process, so it is matched by name alone."""
+    shares: Counter[tuple[str, str]] = Counter()
+    for row in report["rows"]:
+        dso = row["dso"] or ""
+        key = "" if any(map(str.isdigit, dso)) and not row["symbol"] else dso
+        shares[key, row.get("label") or row["symbol"] or ""] += row[column]
+    return dict(shares)
+
+
+def score(report: Report, truth: Report) -> Score:
+    """The total variation distance, and how many intervals of rows above 1% hold the truth."""
+    ours, true = by_function(report, "percent"), by_function(truth, "percent")
+    errors = by_function(report, "error")
+    large = [key for key, share in ours.items() if share > 1 and key[1]]
+    return Score(sum(abs(ours.get(key, 0) - true.get(key, 0)) for key in ours | true) / 200,
+                 sum(abs(ours[key] - true.get(key, 0)) <= errors[key] for key in large), len(large))
+
+
+def judge(name: str, command: list[str], flags: list[str]) -> bool:
+    def every_fault() -> Report:
+        report = faults_by("perf", "-m", "256M", "-e", "page-faults", "-c", "1", "--", *command)
+        if report["lost"]:
+            sys.exit(f"{name}: the recording of every fault lost some")
+        return report
+
+    run(*command)
+    truth = every_fault()
+    repeated = score(every_fault(), truth).distance
+    ours = [score(faults_by(PMUPROF, *flags, "--", *command), truth) for _ in range(RUNS)]
+    theirs = [statistics.mean(score(faults_by("perf", "-e", events, "--", *command), truth).distance
+                              for _ in range(RUNS))
+              for events in ("page-faults", "{cpu-clock,page-faults}:S")]
+    worst = max(each.distance for each in ours)
+    held, intervals = sum(each.held for each in ours), sum(each.intervals for each in ours)
+    print(f"{name:9} {truth['weight_total']:8,} {repeated:9.3f} "
+          f"{statistics.mean(each.distance for each in ours):8.3f} {worst:6.3f} {held:5}/{intervals:<3} "
+          f"{theirs[0]:8.3f} {theirs[1]:8.3f}", flush=True)
+    return worst <= 0.1 + max(0.0, repeated - 0.05) and held >= 0.9 * intervals
+
+
+def main() -> int:
+    """Arguments are names of programs, and flags for pmuprof record."""
+    require_perf()
+    flags = [word for word in sys.argv[1:] if word.startswith("-")]
+    names = [word for word in sys.argv[1:] if word not in flags]
+    with in_scratch_folder():
+        print("program     faults  repeated  pmuprof  worst  held       perf -e  perf :S")
+        missed = [name for name, command in real_programs().items()
+                  if name in (names or [name]) and not judge(name, command, flags)]
+    if missed:
+        print("missed:", ", ".join(missed))
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
