@@ -1,6 +1,6 @@
 # What `cmake --install` delivers, and the Debian package that scripts/package makes of it.
 install(TARGETS pmuprof)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES completion/pmuprof.bash RENAME pmuprof
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES completion/pmuprof.zsh RENAME _pmuprof
