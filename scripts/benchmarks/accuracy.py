@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from measuring import PMUPROF, ROOT, in_scratch_folder, require_perf, run
 
 RUNS = 3
+EVERY_FAULT = ["-m", "256M", "-e", "page-faults", "-c", "1", "--"]
 PYTHON_JOB = """
 import json, re
 for _ in range(3):
@@ -73,11 +74,23 @@ def real_programs() -> dict[str, list[str]]:
     }
 
 
+def faults_in(path: str, *flags: str, keys: str = "dso,symbol") -> Report:
+    report: Report = json.loads(run(PMUPROF, "report", path, "--format=json", f"--sort={keys}",
+                                    "--weight=page-faults", *flags))
+    return report
+
+
 def faults_by(recorder: str, *words: str) -> Report:
     run(recorder, "record", "-o", "perf.data", *words)
-    report: Report = json.loads(run(PMUPROF, "report", "--format=json", "--sort=dso,symbol",
-                                    "--weight=page-faults"))
-    return report
+    return faults_in("perf.data")
+
+
+def score_in_one_run(command: list[str], flags: list[str]) -> Score:
+    """Against every fault of the very run that was sampled, which is all that an interval promises."""
+    run("perf", "record", "-o", "truth.data", *EVERY_FAULT, PMUPROF, "record", *flags, "--", *command)
+    names = {row["comm"] for row in faults_in("truth.data", keys="comm")["rows"]}
+    profiled = ",".join(name for name in names if not name.startswith(("pmuprof", "perf-exec")))
+    return score(faults_in("perf.data"), faults_in("truth.data", "--comms", profiled))
 
 
 def by_function(report: Report, column: str) -> Shares:
@@ -101,7 +114,7 @@ def score(report: Report, truth: Report) -> Score:
 
 def judge(name: str, command: list[str], flags: list[str]) -> bool:
     def every_fault() -> Report:
-        report = faults_by("perf", "-m", "256M", "-e", "page-faults", "-c", "1", "--", *command)
+        report = faults_by("perf", *EVERY_FAULT, *command)
         if report["lost"]:
             sys.exit(f"{name}: the recording of every fault lost some")
         return report
@@ -115,10 +128,12 @@ def judge(name: str, command: list[str], flags: list[str]) -> bool:
               for events in ("page-faults", "{cpu-clock,page-faults}:S")]
     worst = max(each.distance for each in ours)
     held, intervals = sum(each.held for each in ours), sum(each.intervals for each in ours)
+    same = [score_in_one_run(command, flags) for _ in range(RUNS)]
+    same_held, same_intervals = sum(each.held for each in same), sum(each.intervals for each in same)
     print(f"{name:9} {truth['weight_total']:8,} {repeated:9.3f} "
           f"{statistics.mean(each.distance for each in ours):8.3f} {worst:6.3f} {held:5}/{intervals:<3} "
-          f"{theirs[0]:8.3f} {theirs[1]:8.3f}", flush=True)
-    return worst <= 0.1 + max(0.0, repeated - 0.05) and held >= 0.9 * intervals
+          f"{same_held:5}/{same_intervals:<3} {theirs[0]:8.3f} {theirs[1]:8.3f}", flush=True)
+    return worst <= 0.1 + max(0.0, repeated - 0.05) and same_held >= 0.9 * same_intervals
 
 
 def main() -> int:
@@ -127,7 +142,7 @@ def main() -> int:
     flags = [word for word in sys.argv[1:] if word.startswith("-")]
     names = [word for word in sys.argv[1:] if word not in flags]
     with in_scratch_folder():
-        print("program     faults  repeated  pmuprof  worst  held       perf -e  perf :S")
+        print("program     faults  repeated  pmuprof  worst  held    same run   perf -e  perf :S")
         missed = [name for name, command in real_programs().items()
                   if name in (names or [name]) and not judge(name, command, flags)]
     if missed:

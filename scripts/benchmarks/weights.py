@@ -1,35 +1,24 @@
 #!/usr/bin/env python3
-"""How close the weights of page faults come to the truth, beside plain deltas and perf."""
+"""How close the timer-led weights of page faults come to the truth, beside plain deltas and perf."""
 
 import json
 import statistics
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from measuring import PMUPROF, require_perf, run, workload
+from accuracy import faults_by, real_programs, score
+from measuring import PMUPROF, in_scratch_folder, require_perf, run, workload
 
 Rows = list[dict[str, Any]]
-PYTHON_JOB = """
-import json, re
-for _ in range(3):
-    table = {str(i): [i, str(i) * 3] for i in range(150000)}
-    text = json.dumps(table)
-    words = sorted(re.findall(r"[0-9]{4,}", text))
-    json.loads(text)
-"""
 
 
 class Bench:
-    def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
-        self.file = str(scratch / "perf.data")
+    file = "perf.data"
 
     def record(self, *words: str) -> str:
-        return run(PMUPROF, "record", "--all-user", "-o", self.file, *words)
+        return run(PMUPROF, "record", "--all-user", "--weight=page-faults", "-o", self.file, *words)
 
     def rows(self, attribution: str = "auto", weight: str = "page-faults") -> Rows:
         text = run(PMUPROF, "report", "-i", self.file, "--format=json", "--sort=dso,symbol",
@@ -59,7 +48,8 @@ class Bench:
 
     def locking(self) -> bool:
         def time_share(frequency: str) -> float:
-            self.record("-F", frequency, workload("phases"), "500", "3")
+            run(PMUPROF, "record", "--all-user", "-o", self.file, "-F", frequency,
+                workload("phases"), "500", "3")
             return field(self.rows(), "load_data", "time_percent")
 
         reference = time_share("7919")
@@ -104,31 +94,14 @@ class Bench:
         return min(ours) >= 0.8 * theirs
 
     def real_programs(self) -> bool:
-        archive = self.scratch / "headers.tar"
-        run("tar", "-cf", str(archive), "-C", "/usr/include", "c++")
-        programs = {
-            "g++": ["g++", "-O1", "-S", "-o", "/dev/null", "tests/workloads/containers.cpp"],
-            "python3": ["/usr/bin/python3", "-c", PYTHON_JOB],
-            "xz": ["xz", "-T2", "-3", "-kf", str(archive)],
-        }
-        print("distance from a period-1 recording   self: auto  delta   inclusive: auto  delta")
+        """Their functions are too brief for a timer, and the report has to say so."""
         met = True
-        for name, command in programs.items():
-            self.record("-g", "-m", "256M", "-e", "page-faults", "-c", "1", *command)
-            truth = self.rows()
-            missed = sum(row["percent"] for row in truth if row.get("unattributed"))
-            if missed > 1:
-                print(f"{name}: the period-1 recording lost {missed:.0f}% of the faults")
-                met = False
-            distances = []
-            for _ in range(5):
-                self.record("-g", *command)
-                estimates = self.rows(), self.rows("delta")
-                distances.append([distance(rows, truth, column)
-                                  for column in ("percent", "children_percent") for rows in estimates])
-            means = [statistics.mean(column) for column in zip(*distances)]
-            print(f"{name:36} {means[0]:10.3f} {means[1]:6.3f} {means[2]:17.3f} {means[3]:6.3f}")
-            met = met and means[0] <= means[1] + 0.02 and means[2] <= means[3] + 0.02
+        for name, command in real_programs().items():
+            truth = faults_by(PMUPROF, "--", *command)
+            read = faults_by(PMUPROF, "--weight=page-faults", "--", *command)
+            distance = score(read, truth).distance
+            print(f"{name:9} is {distance:.2f} from the default; its ± is: {read['error_kind']}")
+            met = met and (distance <= 0.1 or read["error_kind"] == "noise")
         return met
 
 
@@ -136,21 +109,10 @@ def field(rows: Rows, symbol: str, name: str = "percent") -> float:
     return float(sum(row[name] for row in rows if row["symbol"] == symbol))
 
 
-def distance(rows: Rows, truth: Rows, column: str) -> float:
-    """The total variation distance, with each side's column scaled to sum to 1."""
-    difference: dict[tuple[str, str], float] = {}
-    for side, sign in ((rows, 1), (truth, -1)):
-        total = sum(row[column] for row in side)
-        for row in side:
-            key = row["dso"], row.get("label") or row["symbol"]
-            difference[key] = difference.get(key, 0) + sign * row[column] / total
-    return sum(abs(part) for part in difference.values()) / 2
-
-
 def main() -> int:
     require_perf()
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch))
+    with in_scratch_folder():
+        bench = Bench()
         parts: list[Callable[[], bool]] = [bench.phases, bench.locking, bench.uneven, bench.equal,
                                            bench.short_threads, bench.real_programs]
         missed = [part.__name__ for part in parts

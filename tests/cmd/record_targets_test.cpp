@@ -104,7 +104,7 @@ TEST_CASE("threads that cannot be followed are counted, with the limit", "[recor
     limit = "ulimit -l";
   }
   FakeKernel kernel(machine, crowd_of(100));
-  const Recorded recorded = record_and_report(kernel, {"simulated"}, "tid");
+  const Recorded recorded = record_and_report(kernel, {"--weight=cycles", "simulated"}, "tid");
   const std::size_t missed = 100 - sampled_rows(recorded.report);
   CHECK_CONTAINS(recorded.messages, std::to_string(missed) + " threads could not be sampled");
   CHECK_CONTAINS(recorded.messages, limit);

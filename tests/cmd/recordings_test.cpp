@@ -11,7 +11,7 @@ constexpr const char* kBusyShell =
     "bash -c 'for ((i = 0; i < 100000; ++i)); do :; done; echo said'";
 
 std::uint64_t samples_by_perf(const ScratchDir& dir, const std::string& reading) {
-  return std::stoull(shell(dir.path(), reading + " -F event | grep -c clock").out);
+  return std::stoull(shell(dir.path(), reading + " -F event | grep -c -e clock -e faults").out);
 }
 
 TEST_CASE("report gives the known totals of every public recording", "[reading]") {

@@ -84,7 +84,7 @@ TEST_CASE("the command runs as it would without pmuprof", "[running]") {
 TEST_CASE("a run too short to sample gives a valid file and a plain message", "[running]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
-  REQUIRE(shell(scratch.path(), "pmuprof record -F 1 true").code == 0);
+  REQUIRE(shell(scratch.path(), "pmuprof record -e cpu-clock -F 1 true").code == 0);
   const std::string format = GENERATE("text", "json", "csv", "folded");
   const Outcome report = shell(scratch.path(), "pmuprof report --format " + format);
   CHECK(report.code == 0);

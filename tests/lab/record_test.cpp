@@ -14,6 +14,7 @@ profile() {
 flags=--weight=instructions
 profile weighted pmuprof record --weight instructions lifecycle threads 20
 profile unprivileged as-user pmuprof record --weight instructions sh -c 'lifecycle fork 20; true'
+profile sampled as-user pmuprof record two_threads 40 3
 profile unshared pmuprof record --weight instructions:u two_threads 40
 twelve=$(yes instructions:u | head -n 12 | tr '\n' ,)
 flags=--weight=instructions:u#1
@@ -75,7 +76,11 @@ TEST_CASE("record follows threads and children on a real PMU driver", "[lab]") {
     CHECK(!report(name).warns("multiplexed"));
   }
   CHECK(report("weighted")["weight"].text() == "instructions");
-  CHECK(report("default")["events"].where("name", "cycles").size() == 1);
+  CHECK(report("default")["events"].find("name", "cycles")["evidence"].text() == "overflow");
+  CHECK(symbol_sum(report("sampled"), "main_work", "percent") == Approx(25).margin(5));
+  CHECK(symbol_sum(report("sampled"), "other_work", "percent") == Approx(75).margin(5));
+  CHECK(report("sampled")["weight_total"].number() ==
+        Approx(2 * report("unshared")["weight_total"].number()).epsilon(0.02));
   CHECK(report("direct")["rows"][0]["symbol"].text() == "second_spin");
   CHECK(symbol_sum(report("stacks"), "handler", "children_percent") > 50);
   CHECK(symbol_sum(report("stacks"), "main", "children_percent") >=

@@ -3,59 +3,18 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
-#include "tests/fake/fake_kernel.hpp"
-#include "tests/support/host.hpp"
-#include "tests/support/paths.hpp"
-#include "tests/support/test.hpp"
+#include "tests/report/weighed_run.hpp"
 
 namespace pmuprof::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
-constexpr Nanos kUs = kMicrosecond;
-
-Turn missing_turn(const std::string& function, Nanos length, double misses, Nanos longest = 0) {
-  return {.function = function,
-          .length = length,
-          .rates = {{"cache-misses", misses}},
-          .longest = longest};
-}
-
-Program program_of(std::vector<Turn> turns, Thread::Order order = Thread::Order::kCycle) {
-  return {.threads = {Thread{.turns = std::move(turns), .work = 3 * kSecond, .order = order}}};
-}
+constexpr const char* kTimerLed = "--weight=cache-misses,page-faults";
 
 Machine machine_with_sample_cost(double count) {
   Machine machine = skylake_server();
   machine.sample_cost = {.dead_time = 8 * kUs, .hardware_count = count, .page_faults = count};
   return machine;
 }
-
-/// One seeded run on the fake kernel.
-class WeighedRun {
- public:
-  WeighedRun(const Machine& machine, const Program& program, Words flags, std::uint64_t seed = 1)
-      : kernel_(machine, program, seed) {
-    flags.insert(flags.begin(), {"record", "--seed", std::to_string(seed), "-o", path()});
-    flags.emplace_back("simulated");
-    const Outcome outcome = pmuprof_on(kernel_, flags);
-    INFO(outcome.err);
-    REQUIRE(outcome.code == 0);
-  }
-
-  [[nodiscard]] std::string path() const { return scratch_ / "perf.data"; }
-  [[nodiscard]] const Truth& truth() const { return kernel_.truth(); }
-  [[nodiscard]] JsonValue report(Words flags = {},
-                                 const std::string& event = "cache-misses") const {
-    flags.insert(flags.end(), {"--weight", event});
-    return report_json(path(), flags);
-  }
-
- private:
-  FakeKernel kernel_;
-  ScratchDir scratch_;
-};
 
 double sum_of_rows(const JsonValue& report) {
   double sum = 0;
@@ -71,7 +30,7 @@ TEST_CASE("brief turns keep their own events", "[weights]") {
   machine.kernel = GENERATE(linux_6_1(), linux_6_12());
   Program program = program_of({missing_turn("alpha", turn, 2), missing_turn("beta", turn, 0)});
   program.threads.push_back(program.threads.front());
-  const WeighedRun run(machine, program, {});
+  const WeighedRun run(machine, program, {kTimerLed});
   const JsonValue report = run.report();
   INFO(turn);
   CHECK(symbol_sum(report, "alpha", "percent") > 97);
@@ -120,7 +79,7 @@ TEST_CASE("the cost of sampling does not favour long turns", "[weights]") {
   for (int i = 0; i < 250; ++i) {
     turns.insert(turns.end(), {turn("beta", 200 * kUs, 0.5), turn("zeta", 200 * kUs, 0)});
   }
-  const WeighedRun run(machine_with_sample_cost(GENERATE(0, 10)), program_of(turns), {});
+  const WeighedRun run(machine_with_sample_cost(GENERATE(0, 10)), program_of(turns), {kTimerLed});
   const JsonValue report = run.report({}, event);
   CHECK(symbol_sum(report, "alpha", "percent") == Approx(50).margin(5));
   CHECK(symbol_sum(report, "beta", "percent") == Approx(50).margin(5));
@@ -131,7 +90,7 @@ TEST_CASE("callers that share a leaf get their own events", "[weights]") {
                              missing_turn("inner", 200 * kUs, 0)};
   turns[0].callers = {"main", "alpha"};
   turns[1].callers = {"main", "beta"};
-  const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"-g"});
+  const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {kTimerLed, "-g"});
   CHECK(symbol_sum(run.report(), "alpha", "children_percent") > 95);
   CHECK(symbol_sum(run.report({"--attribution=delta"}), "alpha", "children_percent") < 70);
 }
@@ -145,7 +104,8 @@ TEST_CASE("time hidden in the kernel does not shrink a function's weight", "[wei
   constexpr std::uint64_t kRuns = 10;
   double mean = 0;
   for (std::uint64_t seed = 1; seed <= kRuns; ++seed) {
-    const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {"--all-user"}, seed);
+    const WeighedRun run(machine_with_sample_cost(0), program_of(turns), {kTimerLed, "--all-user"},
+                         seed);
     mean += symbol_sum(run.report(), "alpha", "percent") / kRuns;
   }
   CHECK(mean == Approx(50).margin(4));
@@ -155,7 +115,7 @@ TEST_CASE("turns too brief for any window are called smeared", "[weights]") {
   Program program = program_of(
       {missing_turn("alpha", 2 * kUs, 1, 6 * kUs), missing_turn("beta", 2 * kUs, 0, 6 * kUs)});
   program.threads.front().work = kSecond;
-  const JsonValue report = WeighedRun(machine_with_sample_cost(0), program, {}).report();
+  const JsonValue report = WeighedRun(machine_with_sample_cost(0), program, {kTimerLed}).report();
   CHECK_CONTAINS(report["warnings"].find("code", "smeared")["message"].text(),
                  "pmuprof record -e cache-misses:u -- simulated");
   CHECK(symbol_sum(report, "alpha", "error") > 20);
@@ -165,7 +125,7 @@ TEST_CASE("each thread keeps its exact total", "[weights]") {
   Program program =
       program_of({missing_turn("alpha", 200 * kUs, 1), missing_turn("beta", 200 * kUs, 0)});
   program.threads.push_back({.turns = {missing_turn("alpha", kMillisecond, 0.1)}});
-  const WeighedRun run(machine_with_sample_cost(0), program, {});
+  const WeighedRun run(machine_with_sample_cost(0), program, {kTimerLed});
   const JsonValue estimated = run.report({"--sort=tid"})["rows"];
   const JsonValue plain = run.report({"--sort=tid", "--attribution=delta"})["rows"];
   CHECK(estimated[1]["weight"].number() == plain[1]["weight"].number());
@@ -174,10 +134,13 @@ TEST_CASE("each thread keeps its exact total", "[weights]") {
 TEST_CASE("the timers do not lock onto a periodic program", "[weights]") {
   const Program program =
       program_of({missing_turn("alpha", 500 * kUs, 1), missing_turn("beta", 500 * kUs, 0)});
+  // The plain timer runs up to 3.5% slow.
+  const auto [flags, slack] =
+      GENERATE(std::pair{Words{"-F1000"}, 0.04}, std::pair{Words{"-F1000", kTimerLed}, 0.02});
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
-    const JsonValue report = WeighedRun(skylake_server(), program, {"-F", "1000"}, seed).report();
+    const JsonValue report = WeighedRun(skylake_server(), program, flags, seed).report();
     CHECK(symbol_sum(report, "alpha", "time_percent") == Approx(50).margin(8));
-    CHECK(report["samples"].number() == Approx(3000).epsilon(0.02));
+    CHECK(report["events"][0]["samples"].number() == Approx(3000).epsilon(slack));
   }
 }
 
@@ -204,7 +167,9 @@ TEST_CASE("a weight that never got a counter is unknown and not zero", "[weights
 TEST_CASE("the real kernel's faults stay with a function of brief turns", "[weights]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
-  REQUIRE(shell(scratch.path(), "pmuprof record --all-user phases 250 3").code == 0);
+  REQUIRE(
+      shell(scratch.path(), "pmuprof record --all-user --weight page-faults phases 250 3").code ==
+      0);
   const JsonValue report = report_json(scratch / "perf.data", {"--weight=page-faults"});
   CHECK(symbol_sum(report, "load_data", "percent") > 80);
 }
@@ -231,7 +196,7 @@ TEST_CASE("delta attribution equals perf's, function by function", "[weights]") 
   SKIP_UNLESS(has_program("perf"), "perf is not installed");
   const ScratchDir scratch;
   const Outcome perf = shell(scratch.path(), R"(
-      pmuprof record --all-user phases 250 0.5 2 >/dev/null &&
+      pmuprof record --all-user --weight page-faults phases 250 0.5 2 >/dev/null &&
       perf script -F event,period,ip,sym | awk '/page-faults/ && $4 == "compute" {n += $1} END {print n}')");
   const JsonValue report =
       report_json(scratch / "perf.data", {"--weight=page-faults", "--attribution=delta"});

@@ -1,5 +1,5 @@
-// Two threads do the same fixed work, so its user instruction count is repeatable.
-// usage: two_threads MILLIONS_OF_ROUNDS
+// Two threads do fixed work, so its user instruction count is repeatable.
+// usage: two_threads MILLIONS_OF_ROUNDS [TIMES_AS_MANY_IN_THE_OTHER]
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -15,9 +15,10 @@ __attribute__((noinline)) void* other_work(void* rounds) {
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  long rounds = 1000000 * strtol(argv[1], NULL, 10);
+  const long rounds = 1000000 * strtol(argv[1], NULL, 10);
+  long other_rounds = rounds * (argc > 2 ? strtol(argv[2], NULL, 10) : 1);
   pthread_t thread = 0;
-  if (pthread_create(&thread, NULL, other_work, &rounds) != 0) return 1;
+  if (pthread_create(&thread, NULL, other_work, &other_rounds) != 0) return 1;
   main_work(rounds);
   return pthread_join(thread, NULL);
 }
