@@ -108,10 +108,12 @@ void Transcriber::transcribe_sample(const Route& route, Record record, ByteBuffe
     return;
   }
   const std::size_t event = group.file_event(route.member);
-  tally_.skipped_ticks += ticks_in(sample.period, timer_periods_[event]).count - 1;
+  const std::uint64_t ticks = ticks_in(sample.period, timer_periods_[event]).count;
+  tally_.skipped_ticks += ticks - 1;
   sample.id = file_event_id(event);
   sample.time = time_;
-  if (group.timers > 1) sample.period = period_of_tick(timer_periods_[event], route.member);
+  if (group.timers > 1 && ticks == 1)
+    sample.period = period_of_tick(timer_periods_[event], route.member);
   for (FaultThinner& thinner : thinners_) {
     if (!thinner.keep(route, sample)) return;
   }

@@ -28,7 +28,7 @@ struct GroupReading {
 /// values in its samples.
 ///
 /// A hardware counter goes first if threads inherit the group. Behind a software leader, Linux 6.12
-/// to 6.19 schedule the copies as software, and x86 corrupts memory when one only partly fits.
+/// to 6.19, until March 2026, schedule the copies as software, and x86 corrupts memory when one only partly fits.
 std::vector<std::size_t> kernel_order(std::span<const Event> events);
 
 /// The events of one group, open in one scope.

@@ -48,7 +48,8 @@ std::string render_listing_json(const View& view, const Listing& listing) {
                        {"samples", listing.tally.samples},
                        {"weight", weight_json(listing.tally.weight)},
                        {"percent", view.weight.percent(listing.tally.weight)},
-                       {"error", view.weight.error(listing.tally)}})
+                       {"error", view.weight.error(listing.tally)},
+                       {"error_kind", error_kind_name(view.weight.error_kind())}})
       .set("lines", std::move(lines))
       .set("instructions", std::move(instructions))
       .set("warnings", warnings_json(listing.warnings))

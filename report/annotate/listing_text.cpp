@@ -45,10 +45,12 @@ class ListingPrinter : Pinned {
     std::string text = heading_line("Function", name + " in " + listing_->binary, style());
     text += heading_line(
         "Weight",
-        fmt::format("{}: {} in {}, {} ±{} of the recording; the shares below are of this function",
-                    measure_title(view, weight), amount_text(weight, tally.weight),
-                    count_of(tally.samples, "sample"), percent_text(weight.percent(tally.weight)),
-                    points_text(weight.error(tally))),
+        fmt::format(
+            "{}: {} in {}, {} ±{}{} of the recording; the shares below are of this function",
+            measure_title(view, weight), amount_text(weight, tally.weight),
+            count_of(tally.samples, "sample"), percent_text(weight.percent(tally.weight)),
+            points_text(weight.error(tally)),
+            weight.error_kind() == ErrorKind::kNoise ? " (sampling noise only)" : ""),
         style());
     for (const Warning& warning : listing_->warnings) {
       text += heading_line("Note", warning.message, style(), Tone::kWarm);

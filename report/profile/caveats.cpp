@@ -41,12 +41,18 @@ void note_multiplexing(const View& view, Warnings& notes) {
                                       join(scaled, ", ")});
 }
 
-void note_smearing(const View& view, Warnings& notes) {
-  std::vector<std::string> smeared;
+/// Of the measures in the view's columns that have this flaw.
+std::vector<std::string> names_of_those(const View& view, bool Measure::* flaw) {
+  std::vector<std::string> names;
   for (const Measure& measure : view.measures) {
     const bool is_shown = view.weight.is_time || measure.terms == view.weight.terms;
-    if (is_shown && measure.is_smeared) smeared.push_back(measure.name);
+    if (is_shown && measure.*flaw) names.push_back(measure.name);
   }
+  return names;
+}
+
+void note_smearing(const View& view, Warnings& notes) {
+  const std::vector<std::string> smeared = names_of_those(view, &Measure::is_smeared);
   if (smeared.empty()) return;
   notes.push_back({"smeared", fmt::format("the weights of {} are smeared: a brief function's share "
                                           "goes to the code around it{}",
@@ -55,11 +61,14 @@ void note_smearing(const View& view, Warnings& notes) {
 }
 
 void note_aliasing(const View& view, Warnings& notes) {
-  if (!view.weight.is_aliased) return;
+  const std::vector<std::string> aliased = names_of_those(view, &Measure::is_aliased);
+  if (aliased.empty()) return;
   notes.push_back(
-      {"aliased", fmt::format("the weights of {} are biased: brief threads had the same "
-                              "few of theirs sampled; record without -g",
-                              view.weight.name)});
+      {"aliased",
+       fmt::format("the weights of {} are biased: brief threads had the same "
+                   "few of theirs sampled; record {}",
+                   join(aliased, ", "),
+                   view.profile->has_stacks ? "without -g" : "with larger rings (-m 1M)")});
 }
 
 /// perf does not store how long its sampled events were on the PMU.

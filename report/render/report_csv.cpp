@@ -24,6 +24,7 @@ std::vector<std::string> csv_titles(const View& view) {
   if (view.has_children) titles.emplace_back("children_percent");
   for (const Measure& measure : view.measures) titles.push_back(csv_field(measure.name));
   for (const Ratio& ratio : view.ratios) titles.push_back(ratio.name);
+  if (view.weight.error_kind() == ErrorKind::kNoise) titles.emplace_back("error_kind");
   if (view.weight.is_smeared) titles.emplace_back("smeared");
   return titles;
 }
@@ -47,6 +48,8 @@ std::vector<std::string> csv_fields(const View& view, const Row& row) {
   if (view.has_children) fields.push_back(share(weight.percent(row.children)));
   for (const Measure& measure : view.measures) fields.push_back(csv_weight(measure, row));
   for (const Ratio& ratio : view.ratios) fields.push_back(csv_decimal(ratio.of(row.tallies)));
+  if (weight.error_kind() == ErrorKind::kNoise)
+    fields.emplace_back(error_kind_name(ErrorKind::kNoise));
   if (weight.is_smeared) fields.emplace_back("true");
   return fields;
 }

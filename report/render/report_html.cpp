@@ -195,7 +195,9 @@ Warnings notes_on_every_weight(const View& view) {
   if (!view.time || is_weight_of(view, *view.time)) return notes;
   View by_time = view;
   by_time.weight = *view.time;
-  const auto is_smear = [](const Warning& note) { return note.code == "smeared"; };
+  const auto is_smear = [](const Warning& note) {
+    return note.code == "smeared" || note.code == "aliased";
+  };
   std::erase_if(notes, is_smear);
   std::ranges::copy_if(caveats_of(by_time, {}), std::back_inserter(notes), is_smear);
   return notes;

@@ -199,23 +199,43 @@ void WeightEstimator::keep_thread_totals(const std::vector<double>& plain,
 
 bool WeightEstimator::resolves_functions(std::size_t counter) const {
   constexpr double kLeastInside = 0.75;
+  constexpr double kLeastIntercept = 0.85;
   constexpr double kFewestGaps = 30;
+  // Sums over the short gaps, weighted by their events.
   double events = 0;
   double squares = 0;
   double inside = 0;
+  double lengths = 0;
+  double squared_lengths = 0;
+  double inside_lengths = 0;
   for (std::size_t i = 0; i < log_->gaps().size(); ++i) {
     const Gap& gap = log_->gaps()[i];
     if (gap.skipped_tick || gap.length < kShortestWindow || gap.length > interval_ / 3) continue;
     const double delta = log_->delta(i, counter);
+    const double length = gap.length;
     events += delta;
     squares += delta * delta;
-    if (functions_.gap_parts[i] != 0) inside += delta;
+    lengths += delta * length;
+    squared_lengths += delta * length * length;
+    if (functions_.gap_parts[i] == 0) continue;
+    inside += delta;
+    inside_lengths += delta * length;
   }
   // Events come in bursts, so the sample size is Kish's effective one.
   const double gaps = squares > 0 ? events * events / squares : 0;
   if (gaps < kFewestGaps) return false;
   const double share = inside / events;
-  return share - (2 * std::sqrt(share * (1 - share) / gaps)) >= kLeastInside;
+  const double error = std::sqrt(share * (1 - share) / gaps);
+  if (share - (2 * error) >= kLeastInside) return true;
+
+  // Where functions last a few gaps, the share rises to 1 as gaps get shorter. Where they are far
+  // briefer it stays flat. A least-squares line tells the two apart.
+  const double mean = lengths / events;
+  const double variance = (squared_lengths / events) - (mean * mean);
+  if (variance <= 0) return false;
+  const double slope = ((inside_lengths / events) - (share * mean)) / variance;
+  const double intercept_error = error * std::sqrt(1 + (mean * mean / variance));
+  return share - (slope * mean) - (2 * intercept_error) >= kLeastIntercept;
 }
 
 WeightEstimate WeightEstimator::estimate(std::size_t counter, const std::vector<double>& plain,

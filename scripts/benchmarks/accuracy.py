@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from measuring import PMUPROF, ROOT, in_scratch_folder, require_perf, run
 
 RUNS = 3
+QUICK_START = ["--no-bpf-event", "--no-buildid-cache"]
 EVERY_FAULT = ["-m", "256M", "-e", "page-faults", "-c", "1", "--"]
 PYTHON_JOB = """
 import json, re
@@ -81,13 +82,14 @@ def faults_in(path: str, *flags: str, keys: str = "dso,symbol") -> Report:
 
 
 def faults_by(recorder: str, *words: str) -> Report:
-    run(recorder, "record", "-o", "perf.data", *words)
+    run(recorder, "record", "-o", "perf.data", *QUICK_START * (recorder == "perf"), *words)
     return faults_in("perf.data")
 
 
 def score_in_one_run(command: list[str], flags: list[str]) -> Score:
     """Against every fault of the very run that was sampled, which is all that an interval promises."""
-    run("perf", "record", "-o", "truth.data", *EVERY_FAULT, PMUPROF, "record", *flags, "--", *command)
+    run("perf", "record", "-o", "truth.data", *QUICK_START, *EVERY_FAULT,
+        PMUPROF, "record", *flags, "--", *command)
     names = {row["comm"] for row in faults_in("truth.data", keys="comm")["rows"]}
     profiled = ",".join(name for name in names if not name.startswith(("pmuprof", "perf-exec")))
     return score(faults_in("perf.data"), faults_in("truth.data", "--comms", profiled))
@@ -106,6 +108,7 @@ def by_function(report: Report, column: str) -> Shares:
 def score(report: Report, truth: Report) -> Score:
     """The total variation distance, and how many intervals of rows above 1% hold the truth."""
     ours, true = by_function(report, "percent"), by_function(truth, "percent")
+    true = {key: 100 * share / sum(true.values()) for key, share in true.items()}  # It may be filtered.
     errors = by_function(report, "error")
     large = [key for key, share in ours.items() if share > 1 and key[1]]
     return Score(sum(abs(ours.get(key, 0) - true.get(key, 0)) for key in ours | true) / 200,

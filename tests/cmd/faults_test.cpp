@@ -111,7 +111,7 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
   const std::string flags = GENERATE("", "-z");
   const ScratchDir scratch;
   write_whole_file(scratch / "record.sh", "pmuprof record -o disk/perf.data " + flags + R"( \
-      sh -c 'lifecycle threads 500; echo end'; code=$?; cp disk/perf.data .; exit $code)");
+      sh -c 'lifecycle threads 1000; echo end'; code=$?; cp disk/perf.data .; exit $code)");
   Outcome outcome;
   SECTION("ulimit -f") {
     outcome = shell(scratch.path(), "mkdir disk; ulimit -f 32; bash record.sh");

@@ -23,7 +23,8 @@ Program three_functions(Nanos turn, Nanos work) {
   return program;
 }
 
-void check_misses(const WeighedRun& run, const std::string& evidence) {
+void check_misses(const WeighedRun& run, const std::string& evidence,
+                  const std::string& error_kind = "interval") {
   for (const std::string event : {"cache-misses", "branch-misses"}) {
     const JsonValue report = run.report({}, event);
     INFO(report.dump());
@@ -32,7 +33,7 @@ void check_misses(const WeighedRun& run, const std::string& evidence) {
             Approx(run.truth().percent(event, function)).margin(5));
     }
     CHECK(report["weight_total"].number() == Approx(run.truth().count(event)).epsilon(0.02));
-    CHECK(report["error_kind"].text() == "interval");
+    CHECK(report["error_kind"].text() == error_kind);
     std::size_t found = 0;
     for (const JsonValue& recorded : report["events"].items()) {
       if (!contains(recorded["name"].text(), event)) continue;
@@ -83,7 +84,7 @@ TEST_CASE("functions of a microsecond get their misses by default", "[evidence]"
     is_crowded = true;
   }
   const WeighedRun run(machine, three_functions(kUs, kSecond / (is_crowded ? 1 : 2)), {});
-  check_misses(run, "overflow");
+  check_misses(run, "overflow", is_crowded ? "noise" : "interval");
   CHECK(run.report().warns("multiplexed") == is_crowded);
 }
 
@@ -148,8 +149,7 @@ TEST_CASE("every format says that smeared weights are", "[evidence]") {
   CHECK(report.warns("smeared") == is_smeared);
   for (const std::string format : {"text", "csv", "svg", "firefox"}) {
     INFO(format);
-    const Outcome shown =
-        run.read({"report", "-q", "--weight=cache-misses", "-o-", "--format", format});
+    const Outcome shown = run.read({"report", "--weight=cache-misses", "-o-", "--format", format});
     REQUIRE(shown.code == 0);
     CHECK(contains(shown.out, "smeared") == is_smeared);
     if (format == "text") CHECK(contains(shown.out, "interval") == !is_smeared);
@@ -161,7 +161,7 @@ TEST_CASE("every format says that smeared weights are", "[evidence]") {
   REQUIRE(run.read({"report", "--weight=cache-misses", "--format=pprof", "-o", scratch / "p.gz"})
               .code == 0);
   CHECK(contains(shell(scratch.path(), "zcat p.gz").out, "smeared") == is_smeared);
-  const Outcome diff = pmuprof({"diff", "-q", "--weight=cache-misses", run.path(), run.path()});
+  const Outcome diff = pmuprof({"diff", "--weight=cache-misses", run.path(), run.path()});
   CHECK(contains(diff.out, "(smeared)") == is_smeared);
 }
 
