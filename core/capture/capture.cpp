@@ -28,7 +28,9 @@ std::optional<std::size_t> pages_lockable_for_rings(Kernel& kernel) {
 Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
     : kernel_(&kernel), plan_(&plan), target_(&target), readings_(plan.groups.size()) {
   for (const std::span<const FaultCopy> copies : plan.faults) {
-    for (const FaultCopy& dense : copies.subspan(1)) limiters_.emplace_back(plan, copies[0], dense);
+    for (const FaultCopy& dense : copies.subspan(1)) {
+      if (dense.role != FaultCopy::Role::kControl) limiters_.emplace_back(plan, copies[0], dense);
+    }
   }
   target.attach([this] { open_all(); });
 }

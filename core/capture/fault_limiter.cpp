@@ -17,14 +17,14 @@ FaultLimiter::FaultLimiter(const RecordPlan& plan, const FaultCopy& sparse, cons
     : sparse_(sparse),
       dense_(dense),
       layout_(plan.tracker.attr),
-      runs_(!dense.for_brief_threads),
+      runs_(!dense.for_brief_threads()),
       level_(runs_ ? 0 : highest_level()) {}
 
 /// Shorter stacks are a loss, so it takes more than a compiler's few helpers to bring them on.
 double FaultLimiter::highest_level() const {
   constexpr double kExitsNeeded = 12;
   return static_cast<double>(dense_.longest_burst) +
-         (dense_.for_brief_threads ? kExitsNeeded * kFaultsPerThread : 0);
+         (dense_.for_brief_threads() ? kExitsNeeded * kFaultsPerThread : 0);
 }
 
 double FaultLimiter::excess_faults_in(const Batch& batch) const {
@@ -42,7 +42,7 @@ double FaultLimiter::excess_faults_in(const Batch& batch) const {
     }
   });
   const Nanos elapsed = batch.started_at - noted_at_.value_or(batch.started_at);
-  if (!dense_.for_brief_threads)
+  if (!dense_.for_brief_threads())
     allowed += kFaultsPerSecond * static_cast<double>(elapsed) / kSecond;
   return static_cast<double>(std::max(by_dense, by_sparse)) - allowed;
 }

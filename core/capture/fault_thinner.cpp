@@ -16,7 +16,13 @@ FaultThinner::FaultThinner(const RecordPlan& plan, std::span<const FaultCopy> co
       decay_time_(kRecentSamples * kSecond /
                   static_cast<double>(plan.groups[copies.front().group].kept_rate)),
       random_(plan.seed) {
-  for (const FaultCopy& copy : copies) copies_.push_back({copy, !copy.for_brief_threads});
+  for (const FaultCopy& copy : copies) {
+    if (copy.role == FaultCopy::Role::kControl) {
+      control_group_ = copy.group;
+    } else {
+      copies_.push_back({copy, !copy.for_brief_threads()});
+    }
+  }
 }
 
 std::size_t FaultThinner::copy_at(Nanos time) {
@@ -31,14 +37,14 @@ std::size_t FaultThinner::copy_at(Nanos time) {
 
 bool FaultThinner::keep(const Route& route, Sample& sample) {
   const std::size_t copy = copy_at(sample.time);
+  if (route.group == control_group_) {
+    if (copies_[copy].period > 1) aliasing_.add_control(sample);
+    return false;
+  }
   if (route.group != copies_[copy].group)
     return std::ranges::count(copies_, route.group, &Copy::group) == 0;
 
-  faults_ += sample.period;
-  if (sample.period > 1) {
-    Spaced& thread = threads_[sample.tid];
-    thread = {thread.samples + 1, thread.faults + sample.period};
-  }
+  aliasing_.add(sample);
   CpuState& cpu = cpus_[sample.cpu];
   const auto period = static_cast<double>(sample.period);
   cpu.recent_faults *= std::exp(-static_cast<double>(sample.time - cpu.time) / decay_time_);
@@ -55,19 +61,6 @@ bool FaultThinner::keep(const Route& route, Sample& sample) {
   }
   sample.period *= block.size;
   return block.seen++ == block.chosen;
-}
-
-void FaultThinner::end_thread(Tid tid) {
-  constexpr std::uint64_t kFewSamples = 30;
-  const auto thread = threads_.extract(tid);
-  if (!thread || thread.mapped().samples > kFewSamples) return;
-  ++brief_threads_;
-  faults_of_brief_threads_ += thread.mapped().faults;
-}
-
-bool FaultThinner::is_aliased() const {
-  constexpr std::uint64_t kManyThreads = 8;
-  return brief_threads_ >= kManyThreads && 5 * faults_of_brief_threads_ > faults_;
 }
 
 }  // namespace pmuprof

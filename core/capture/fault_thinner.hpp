@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <random>
 #include <unordered_map>
 #include <vector>
 
+#include "core/capture/aliasing_check.hpp"
 #include "core/capture/batch.hpp"
 #include "core/perfdata/sample.hpp"
 #include "core/session/record_plan.hpp"
@@ -23,11 +25,10 @@ class FaultThinner {
   void note(const DenseChange& change) { changes_.push_back(change); }
   /// Takes every sample in time order. False for one to drop.
   bool keep(const Route& route, Sample& sample);
-  void end_thread(Tid tid);
+  void end_thread(Tid tid) { aliasing_.end_thread(tid); }
 
   [[nodiscard]] std::size_t file_event() const { return file_event_; }
-  /// Whether much of the weight is from many threads that each lasted only a few periods.
-  [[nodiscard]] bool is_aliased() const;
+  [[nodiscard]] bool is_aliased() const { return aliasing_.is_aliased(); }
 
  private:
   struct Copy : FaultCopy {
@@ -46,12 +47,6 @@ class FaultThinner {
     std::vector<Block> blocks;  ///< By copy.
   };
 
-  /// Of the samples that the kernel took at a period above 1.
-  struct Spaced {
-    std::uint64_t samples = 0;
-    std::uint64_t faults = 0;
-  };
-
   /// The index of the densest copy that runs at that time.
   std::size_t copy_at(Nanos time);
 
@@ -61,11 +56,8 @@ class FaultThinner {
   std::deque<DenseChange> changes_;
   std::unordered_map<Cpu, CpuState> cpus_;
   std::minstd_rand random_;
-
-  std::unordered_map<Tid, Spaced> threads_;
-  std::uint64_t faults_ = 0;
-  std::uint64_t brief_threads_ = 0;
-  std::uint64_t faults_of_brief_threads_ = 0;
+  std::optional<std::size_t> control_group_;
+  AliasingCheck aliasing_;
 };
 
 }  // namespace pmuprof

@@ -6,17 +6,20 @@
 namespace pmuprof {
 
 EventSupport probe_event_support(Kernel& kernel, std::string_view name) {
+  EventSupport on_error = EventSupport::kUnknown;
   try {
+    const std::vector<EventGroup> groups = EventCatalog(kernel).parse(name);
+    on_error = EventSupport::kNone;  // Nothing at all may be recorded.
     EventTrial trial(kernel, Privilege::kAll);
     EventSupport least = EventSupport::kSamplesItself;
-    for (const EventGroup& group : EventCatalog(kernel).parse(name)) {
+    for (const EventGroup& group : groups) {
       const EventTrial::Admission admission = trial.admit(group.events.front());
       if (admission.refusal || admission.event.system_wide_only) return EventSupport::kNone;
       if (!trial.can_interrupt(admission.event)) least = EventSupport::kReadByTimer;
     }
     return least;
   } catch (const Error&) {
-    return EventSupport::kNone;  // The name is unknown here, or nothing at all may be recorded.
+    return on_error;
   }
 }
 

@@ -8,7 +8,7 @@
 namespace pmuprof {
 
 /// What a recording can do with an event, from the least to the most.
-enum class EventSupport : std::uint8_t { kNone, kReadByTimer, kSamplesItself };
+enum class EventSupport : std::uint8_t { kUnknown, kNone, kReadByTimer, kSamplesItself };
 
 /// For the event of that name on this machine, found by trying it.
 EventSupport probe_event_support(Kernel& kernel, std::string_view name);

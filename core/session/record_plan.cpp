@@ -306,17 +306,21 @@ std::size_t expected_ring_bytes(const Kernel& kernel, const RecordPlan& plan,
 
 void add_fault_copies(std::size_t group, std::size_t ring_bytes, RecordPlan& plan) {
   const PlannedGroup model = plan.groups[group];
-  std::vector<FaultCopy> copies = choose_fault_copies(model.events.front().attr, ring_bytes);
+  std::vector<FaultCopy> copies =
+      choose_fault_copies(model.events.front().attr, ring_bytes, plan.seed);
   // Records are then on a clock that could not tell when the denser copies ran.
   if (plan.uses_spe()) copies.resize(1);
-  plan.info.events[model.first_file_event].attr.sample_period = copies.front().period;
+  // The samples that are kept have many periods, and about this rate.
+  perf_event_attr& recorded = plan.info.events[model.first_file_event].attr;
+  recorded.freq = 1;
+  recorded.sample_freq = model.kept_rate;
   for (FaultCopy& copy : copies) {
     copy.group = &copy == copies.data() ? group : plan.groups.size();
     if (copy.group != group) plan.groups.push_back(model);
     perf_event_attr& attr = plan.groups[copy.group].events.front().attr;
     attr.sample_period = copy.period;
     attr.sample_stack_user = copy.stack_bytes;
-    if (copy.for_brief_threads) attr.enable_on_exec = 0;
+    if (copy.for_brief_threads()) attr.enable_on_exec = 0;
   }
   plan.faults.push_back(std::move(copies));
 }

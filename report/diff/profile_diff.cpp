@@ -73,7 +73,8 @@ Warnings warnings_of_both(const BothSides<View>& views) {
   for (std::size_t side = 0; side < views.size(); ++side) {
     for (const Warning& warning : views.at(side).warnings) {
       // A report of time has a column for each counter, but a comparison has none.
-      if (warning.code == "smeared" && views.at(side).weight.is_time) continue;
+      if ((warning.code == "smeared" || warning.code == "aliased") && views.at(side).weight.is_time)
+        continue;
       if (warning.code == "weights-missing") continue;
       if (std::ranges::count(views.at(1 - side).warnings, warning) == 0) {
         all.push_back(warning_about(views.at(side).profile->path, warning));

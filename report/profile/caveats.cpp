@@ -65,10 +65,9 @@ void note_aliasing(const View& view, Warnings& notes) {
   if (aliased.empty()) return;
   notes.push_back(
       {"aliased",
-       fmt::format("the weights of {} are biased: brief threads had the same "
-                   "few of theirs sampled; record {}",
-                   join(aliased, ", "),
-                   view.profile->has_stacks ? "without -g" : "with larger rings (-m 1M)")});
+       fmt::format("the weights of {} are biased: the same few were sampled in each round of a "
+                   "loop, or in each brief thread{}",
+                   join(aliased, ", "), way_to_sample_all(view.machine, *view.profile, aliased))});
 }
 
 /// perf does not store how long its sampled events were on the PMU.
@@ -93,21 +92,19 @@ void note_unknown_multiplexing(const View& view, Warnings& notes) {
 }
 
 void note_coverage(const View& view, Warnings& notes) {
-  constexpr double kWorthSaying = 0.1;
-  constexpr double kLeastTime = 5 * kMillisecond;
   const std::optional<Coverage> coverage = coverage_of(view);
   if (!coverage || !coverage->actual || view.profile->samples == 0) return;
   const double actual = *coverage->actual;
   const double kernel = coverage->unseen_kernel.value_or(0);
-  const double rest = actual - coverage->sampled - kernel;
+  const double rest = coverage->unexplained();
   const auto amount = [&](double time) {
     return fmt::format("{} ({:.0f}% of the CPU time)", human_duration(time), 100 * time / actual);
   };
-  if (kernel > std::max(kLeastTime, kWorthSaying * actual)) {
+  if (coverage->is_much(kernel)) {
     notes.push_back({"unseen-kernel-time", amount(kernel) + " was spent in the kernel, which was "
                                                             "not sampled"});
   }
-  if (rest > std::max(kLeastTime, kWorthSaying * actual)) {
+  if (coverage->is_much(rest)) {
     notes.push_back(
         {"unseen-time",
          fmt::format("{} is in no sample: {}, or threads were too brief for this -F", amount(rest),

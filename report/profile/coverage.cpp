@@ -24,4 +24,15 @@ std::optional<Coverage> coverage_of(const View& view) {
   return coverage;
 }
 
+bool misses_much_time(const View& view) {
+  const std::optional<Coverage> coverage = coverage_of(view);
+  return coverage && coverage->is_much(coverage->unexplained());
+}
+
+bool Coverage::is_much(double time) const {
+  constexpr double kShare = 0.1;
+  constexpr double kLeastTime = 5 * kMillisecond;
+  return actual && time > std::max(kLeastTime, kShare * *actual);
+}
+
 }  // namespace pmuprof

@@ -7,12 +7,14 @@ namespace pmuprof {
 namespace {
 
 /// For the command that was profiled.
-std::string command_to_record(const Profile& profile, const std::vector<std::string>& events) {
+std::string command_to_record(const Profile& profile, const std::vector<std::string>& events,
+                              bool every_one = false) {
   constexpr std::size_t kLongestCommand = 60;
   const std::string command = shell_words(profile.info.plan.value_or(RecordingPlan{}).command);
   const bool fits = !command.empty() && command.size() <= kLongestCommand;
   std::vector<std::string> words = {"pmuprof", "record", "-e", join(events, ",")};
-  if (profile.has_stacks) words.emplace_back("-g");
+  // No ring would hold a stack for each.
+  if (every_one || profile.has_stacks) words.emplace_back(every_one ? "-c1" : "-g");
   return shell_words(words) + " -- " + (fits ? command : "COMMAND");
 }
 
@@ -32,9 +34,18 @@ std::string way_to_sample(Kernel* machine, const Profile& profile,
   return possible.empty() ? "" : "; to sample directly: " + command_to_record(profile, possible);
 }
 
+std::string way_to_sample_all(Kernel* machine, const Profile& profile,
+                              const std::vector<std::string>& events) {
+  return machine == nullptr ? ""
+                            : "; to sample every one: " + command_to_record(profile, events, true);
+}
+
 std::string way_to_record(Kernel* machine, const Profile& profile, const std::string& event) {
   if (machine == nullptr) return "`pmuprof list` shows what can be recorded here.";
-  if (probe_event_support(*machine, event) == EventSupport::kNone) {
+  const EventSupport support = probe_event_support(*machine, event);
+  if (support == EventSupport::kUnknown)
+    return "No event here has that name: `pmuprof list` shows them.";
+  if (support == EventSupport::kNone) {
     return "This machine cannot record it either: `pmuprof list` shows what it can, and "
            "`pmuprof doctor` why.";
   }

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/sys/kernel.hpp"
 #include "report/profile/profile.hpp"
@@ -16,5 +17,9 @@ std::string way_to_sample(Kernel* machine, const Profile& profile,
 
 /// The cure for an event that the profile does not have.
 std::string way_to_record(Kernel* machine, const Profile& profile, const std::string& event);
+
+/// As way_to_sample(), for software events of which no occurrence is to be missed.
+std::string way_to_sample_all(Kernel* machine, const Profile& profile,
+                              const std::vector<std::string>& events);
 
 }  // namespace pmuprof

@@ -8,6 +8,7 @@
 
 #include "core/base/warnings.hpp"
 #include "report/profile/caveats.hpp"
+#include "report/profile/coverage.hpp"
 #include "report/profile/record_advice.hpp"
 
 namespace pmuprof {
@@ -69,6 +70,10 @@ View make_view(const Profile& profile, const ViewOptions& options) {
     for (Measure& measure : view.measures) forget_smear_within_threads(profile, measure);
   }
   if (!view.measures.empty() && view.measures.front().is_time) view.time = view.measures.front();
+  if (misses_much_time(view)) {
+    view.time->has_gaps = view.measures.front().has_gaps = true;
+    if (view.weight.is_time) view.weight.has_gaps = true;
+  }
   view.ratios = ratios_of(profile, view.measures);
   // One core type's share of an event, or one timer of several, is not listed unless asked for.
   const auto is_weight = [&](const Measure& other) { return other.terms == view.weight.terms; };

@@ -125,7 +125,10 @@ def judge(name: str, command: list[str], flags: list[str]) -> bool:
     run(*command)
     truth = every_fault()
     repeated = score(every_fault(), truth).distance
-    ours = [score(faults_by(PMUPROF, *flags, "--", *command), truth) for _ in range(RUNS)]
+    reports = [faults_by(PMUPROF, *flags, "--", *command) for _ in range(RUNS)]
+    if any(report["error_kind"] != "interval" for report in reports):
+        print(f"{name}: a report does not call its errors intervals")
+    ours = [score(report, truth) for report in reports]
     theirs = [statistics.mean(score(faults_by("perf", "-e", events, "--", *command), truth).distance
                               for _ in range(RUNS))
               for events in ("page-faults", "{cpu-clock,page-faults}:S")]

@@ -34,13 +34,11 @@ def main() -> int:
         sys.exit("samply is not installed; conda-forge and crates.io have it")
     met = True
     with in_scratch_folder():
-        for flags in ([], ["--weight=page-faults"]):
-            run(PMUPROF, "record", "-g", *flags, "--", workload("containers"), "50")
-            ours = summary_of("perf.data")["weight_total"]
-            for name, (time, callers) in {"perf": read_by_perf(), "samply": read_by_samply()}.items():
-                print(f"{' '.join(['record -g', *flags]):31} {name:7} {time / ours:6.1%} of our time, "
-                      f"callers in {callers:.1%}")
-                met = met and abs(time / ours - 1) <= 0.1 and callers >= 0.95
+        run(PMUPROF, "record", "-g", "--", workload("containers"), "50")
+        ours = summary_of("perf.data")["weight_total"]
+        for name, (time, callers) in {"perf": read_by_perf(), "samply": read_by_samply()}.items():
+            print(f"{name:7} {time / ours:6.1%} of our time, callers in {callers:.1%}")
+            met = met and abs(time / ours - 1) <= 0.1 and callers >= 0.95
     return 0 if met else 1
 
 

@@ -67,7 +67,9 @@ class Unwinder::State {
     const bool is_64_bit = sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64;
     const Step end = is_64_bit ? add_callers(walk) : Step::kNoRule;
     ++stacks_;
-    if (end == Step::kOutOfStack) ++too_deep_;
+    largest_copy_ = std::max(largest_copy_, attr.sample_stack_user);
+    if (end == Step::kOutOfStack)
+      ++(attr.sample_stack_user < largest_copy_ ? too_deep_for_brief_ : too_deep_);
     if (end == Step::kNoRule) ++known(walk.place.module).dead_ends;
     if (end != Step::kOutermost) mark_truncated(chain_);
     sample.callchain = chain_;
@@ -84,6 +86,12 @@ class Unwinder::State {
       warnings.push_back({"stack-copy-short",
                           "some stacks reach beyond the part that was copied; "
                           "--call-graph dwarf,65528 copies the most"});
+    }
+    if (is_many(too_deep_for_brief_)) {
+      warnings.push_back(
+          {"fault-stacks-short",
+           "page faults of brief threads got a short copy of the stack, which cut some; "
+           "-e page-faults -c 7 samples fewer, with whole stacks"});
     }
     DeadEnds worst = worst_forgotten_;
     for (std::size_t id = 0; id < modules_.size(); ++id) {
@@ -262,6 +270,8 @@ class Unwinder::State {
   StepCounts steps_;
   std::uint64_t stacks_ = 0;
   std::uint64_t too_deep_ = 0;
+  std::uint64_t too_deep_for_brief_ = 0;
+  std::uint32_t largest_copy_ = 0;
 };
 
 Unwinder::Unwinder(const CallingConvention& convention, std::unique_ptr<TableSource> source,

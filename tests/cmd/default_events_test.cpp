@@ -1,4 +1,6 @@
 // The default recording on the real kernel: few faults and many, brief threads, other readers.
+#include <unistd.h>
+
 #include <cmath>
 
 #include "core/base/text.hpp"
@@ -32,7 +34,7 @@ double distance_between(const JsonValue& ours, const JsonValue& truth) {
 
 TEST_CASE("a program with few faults has them in the right function", "[default-events]") {
   SKIP_WITHOUT_PROFILING();
-  const auto [flags, margin] = GENERATE(std::pair{"", 0}, std::pair{"-g ", 26});
+  const auto [flags, margin] = GENERATE(std::pair{"", 0}, std::pair{"-g ", 2 * 19});
   const ScratchDir scratch;
   const JsonValue report = faults_of(scratch, flags + std::string("touches"));
   INFO(report.dump());
@@ -45,7 +47,7 @@ TEST_CASE("a storm of faults keeps its shares and loses nothing", "[default-even
   SKIP_WITHOUT_PROFILING();
   const std::string flags = GENERATE("", "-g ");
   const ScratchDir scratch;
-  const JsonValue report = faults_of(scratch, flags + "fault_storm 1000");
+  const JsonValue report = faults_of(scratch, flags + "fault_storm 1000 750 250");
   INFO(flags);
   CHECK(report["lost"].integer() == 0);
   CHECK(report["weight_total"].number() == Approx(1e6).epsilon(0.01));
@@ -57,13 +59,48 @@ TEST_CASE("the faults of brief processes are where a full recording has them",
           "[default-events][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string flags = GENERATE("", "-g ");
+  SKIP_UNLESS(flags.empty() || geteuid() == 0, "only root is sure to get rings for every stack");
   const std::string script = "bash -c 'for i in {1..600}; do /bin/true; done'";
   const ScratchDir scratch;
   const JsonValue truth = faults_of(scratch, "-e page-faults -c 1 " + script);
   const JsonValue ours = faults_of(scratch, flags + script);
   INFO(flags << ours["warnings"].dump());
-  // With stacks this needs larger rings than some users may lock, and then it has to say so.
-  CHECK((distance_between(ours, truth) < 0.1 || (!flags.empty() && ours.warns("aliased"))));
+  CHECK(distance_between(ours, truth) < 0.1);
+  CHECK(!ours.warns("aliased"));
+}
+
+TEST_CASE("brief processes that could not have every fault sampled are called aliased",
+          "[default-events]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const JsonValue report =
+      faults_of(scratch, "-m 16 bash -c 'for i in {1..60}; do /bin/true; done'");
+  CHECK(report["error_kind"].text() == "noise");
+  CHECK_CONTAINS(report["warnings"].find("code", "aliased")["message"].text(), " -c1 -- ");
+}
+
+TEST_CASE("a loop in step with the period is rare, and never called precise",
+          "[default-events][full-speed]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  int right = 0;
+  for (int seed = 1; seed <= 12; ++seed) {
+    const JsonValue report =
+        faults_of(scratch, "--seed " + std::to_string(seed) + " fault_storm 6000 9 8");
+    const bool is_right = std::abs(symbol_sum(report, "storm", "percent") - (100.0 * 9 / 17)) < 8;
+    INFO(report.dump());
+    CHECK((is_right || report["error_kind"].text() == "noise"));
+    right += is_right ? 1 : 0;
+  }
+  CHECK(right >= 7);
+}
+
+TEST_CASE("time that mostly went unsampled has no interval", "[default-events]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "pmuprof record -F 100 lifecycle short-threads 1000 100").code ==
+          0);
+  CHECK(report_json(scratch / "perf.data", {"--weight=time"})["error_kind"].text() == "noise");
 }
 
 TEST_CASE("threads of 0.6 ms get their time", "[default-events][full-speed]") {

@@ -182,4 +182,21 @@ TEST_CASE("a recording by pmuprof 0.1.0 still opens whole", "[old-recordings]") 
   CHECK(misses["counted"].number() == 200000);
 }
 
+// These two are from a real kernel. Each command is in its file's header.
+TEST_CASE("stacks and sampled events by pmuprof 0.1.0 keep their totals", "[old-recordings]") {
+  const std::string stacks = source_path("tests/data/stacks-0.1.0.data");
+  const JsonValue read = report_json(stacks, {"--weight=page-faults"});
+  CHECK(read["weight_total"].integer() == 2470);
+  CHECK(read["events"][0]["total"].integer() == 18785715);
+  CHECK(read["events"][1]["evidence"].text() == "timer");
+  CHECK(symbol_sum(read, "load_data", "weight") == 1691);
+  CHECK_CONTAINS(pmuprof({"report", "-i", stacks, "--format=folded"}).out,
+                 ";main;work;load_data 8100467\n");
+
+  const JsonValue sampled = report_json(source_path("tests/data/sampled-0.1.0.data"));
+  CHECK(sampled["weight_total"].integer() == 187);
+  CHECK(sampled["events"][0]["evidence"].text() == "overflow");
+  CHECK(symbol_sum(sampled, "touch", "weight") == 140);
+}
+
 }  // namespace pmuprof::test

@@ -1,32 +1,31 @@
-// Takes page faults as fast as it can: three in `storm` for each one in `lesser`.
-// usage: fault_storm THOUSANDS_OF_FAULTS
+// Takes page faults as fast as it can, in `storm` and `lesser` by turns.
+// usage: fault_storm ROUNDS FAULTS_IN_STORM FAULTS_IN_LESSER
 // flags: -fno-optimize-sibling-calls
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { kInStorm = 750, kInLesser = 250 };
-
 // Reading maps the zero page, which is the cheapest fault there is.
-__attribute__((noinline)) void storm(const volatile char* bytes, size_t page) {
-  for (size_t i = 0; i < kInStorm; ++i) (void)bytes[i * page];
+__attribute__((noinline)) void storm(const volatile char* bytes, size_t size, size_t page) {
+  for (size_t at = 0; at < size; at += page) (void)bytes[at];
 }
 
-__attribute__((noinline)) void lesser(const volatile char* bytes, size_t page) {
-  for (size_t i = 0; i < kInLesser; ++i) (void)bytes[(kInStorm + i) * page];
+__attribute__((noinline)) void lesser(const volatile char* bytes, size_t size, size_t page) {
+  for (size_t at = size; at > 0; at -= page) (void)bytes[at - page];
 }
 
 int main(int argc, char** argv) {
-  if (argc < 2) return 2;
+  if (argc < 4) return 2;
   const size_t page = (size_t)getpagesize();
-  const size_t size = (kInStorm + kInLesser) * page;
-  char* const map = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const size_t first = page * strtoul(argv[2], NULL, 10);
+  const size_t second = page * strtoul(argv[3], NULL, 10);
+  char* const map = mmap(NULL, first + second, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (map == MAP_FAILED) return 1;
-  madvise(map, size, MADV_NOHUGEPAGE);
+  madvise(map, first + second, MADV_NOHUGEPAGE);
   for (long round = strtol(argv[1], NULL, 10); round > 0; --round) {
-    storm(map, page);
-    lesser(map, page);
-    madvise(map, size, MADV_DONTNEED);
+    storm(map, first, page);
+    lesser(map + first, second, page);
+    madvise(map, first + second, MADV_DONTNEED);
   }
   return 0;
 }
