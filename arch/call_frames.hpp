@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "arch/architecture.hpp"
+#include "arch/base/architecture.hpp"
 
 namespace pmuprof {
 

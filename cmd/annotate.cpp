@@ -1,9 +1,9 @@
 #include <ostream>
 
-#include "cmd/profile_flags.hpp"
-#include "cmd/read_meter.hpp"
+#include "cmd/flags/profile_flags.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/terminal.hpp"
+#include "cmd/terminal/read_meter.hpp"
+#include "cmd/terminal/terminal.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/annotate/function_choice.hpp"
 #include "report/annotate/listing_formats.hpp"
@@ -76,7 +76,7 @@ class AnnotateCommand final : public Subcommand {
       if (const auto& plan = view.profile->info.plan) {
         for (const Warning& fallback : plan->warnings) std::erase(warnings, fallback);
       }
-      for (const Warning& warning : warnings) console.say(harmless(warning.message));
+      for (const Warning& warning : warnings) console.say(escape_controls(warning.message));
       throw;
     }
   }

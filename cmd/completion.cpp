@@ -13,7 +13,7 @@
 #include "core/event/run_times.hpp"
 #include "core/event/tracepoints.hpp"
 #include "core/event/vendor.hpp"
-#include "core/perfdata/reader.hpp"
+#include "core/perfdata/read/reader.hpp"
 
 namespace pmuprof {
 namespace {

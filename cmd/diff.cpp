@@ -3,12 +3,12 @@
 #include <future>
 #include <ostream>
 
-#include "cmd/profile_flags.hpp"
-#include "cmd/read_meter.hpp"
+#include "cmd/flags/profile_flags.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/terminal.hpp"
+#include "cmd/terminal/read_meter.hpp"
+#include "cmd/terminal/terminal.hpp"
 #include "core/sys/kernel.hpp"
-#include "report/render/diff_formats.hpp"
+#include "report/diff/diff_formats.hpp"
 
 namespace pmuprof {
 namespace {
@@ -65,7 +65,7 @@ class DiffCommand final : public Subcommand {
     // Every format carries the notes, but a partial file must not pass unnoticed down a pipe.
     if (render_.quiet || (!to_file && console.out_is_terminal)) return 0;
     for (const auto& [code, message] : diff.warnings) {
-      if (code == "partial-file") console.say(harmless(message));
+      if (code == WarningCode::kPartialFile) console.say(escape_controls(message));
     }
     return 0;
   }

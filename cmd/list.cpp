@@ -1,9 +1,9 @@
 #include <ostream>
 
 #include "cmd/subcommand.hpp"
-#include "cmd/terminal.hpp"
-#include "core/session/event_listing.hpp"
-#include "report/render/machine.hpp"
+#include "cmd/terminal/terminal.hpp"
+#include "core/probe/event_listing.hpp"
+#include "report/machine/machine.hpp"
 
 namespace pmuprof {
 namespace {

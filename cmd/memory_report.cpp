@@ -1,6 +1,6 @@
 #include "cmd/memory_report.hpp"
 
-#include "report/render/memory_formats.hpp"
+#include "report/memory/memory_formats.hpp"
 
 namespace pmuprof {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cmd/flags.hpp"
-#include "report/profile/loader.hpp"
-#include "report/render/report_formats.hpp"
+#include "cmd/flags/flags.hpp"
+#include "report/profile/build/loader.hpp"
+#include "report/profile/render/report_formats.hpp"
 
 namespace pmuprof {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/console.hpp"
+#include "cmd/terminal/console.hpp"
 
 namespace pmuprof {
 

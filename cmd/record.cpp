@@ -2,16 +2,16 @@
 
 #include <fmt/core.h>
 
-#include "cmd/buffer_size.hpp"
-#include "cmd/call_graph_flags.hpp"
+#include "cmd/flags/buffer_size.hpp"
+#include "cmd/flags/call_graph_flags.hpp"
+#include "cmd/flags/target_flags.hpp"
 #include "cmd/output_name.hpp"
-#include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/target_flags.hpp"
+#include "cmd/terminal/status_line.hpp"
 #include "core/base/text.hpp"
-#include "core/capture/recorder.hpp"
-#include "core/session/branch_filter.hpp"
-#include "core/session/record_groups.hpp"
+#include "core/plan/branch_filter.hpp"
+#include "core/plan/record_groups.hpp"
+#include "core/recorder/recorder.hpp"
 #include "symbolize/stored/name_keeper.hpp"
 #include "symbolize/unwind/unwind_stage.hpp"
 

@@ -4,19 +4,19 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/profile_flags.hpp"
 #include "cmd/memory_report.hpp"
-#include "cmd/profile_flags.hpp"
-#include "cmd/read_meter.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/terminal.hpp"
+#include "cmd/terminal/read_meter.hpp"
+#include "cmd/terminal/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/kernel.hpp"
-#include "report/profile/merge.hpp"
-#include "report/profile/view.hpp"
-#include "report/render/report_exports.hpp"
-#include "report/render/report_formats.hpp"
-#include "report/render/report_header.hpp"
-#include "report/render/report_html.hpp"
+#include "report/export/report_exports.hpp"
+#include "report/header/report_header.hpp"
+#include "report/profile/merge/merge.hpp"
+#include "report/profile/query/view.hpp"
+#include "report/profile/render/report_formats.hpp"
+#include "report/web/report_html.hpp"
 
 namespace pmuprof {
 namespace {
@@ -206,7 +206,8 @@ class ReportCommand final : public Subcommand {
     const bool carried = format_ == ReportFormat::kText || format_ == ReportFormat::kJson ||
                          format_ == ReportFormat::kHtml || format_ == ReportFormat::kSvg;
     for (const auto& [code, message] : warnings) {
-      if (!carried || (!on_screen && code == "partial-file")) console.say(harmless(message));
+      if (!carried || (!on_screen && code == WarningCode::kPartialFile))
+        console.say(escape_controls(message));
     }
   }
 

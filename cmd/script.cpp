@@ -3,11 +3,11 @@
 #include <csignal>
 #include <ostream>
 
-#include "cmd/profile_flags.hpp"
-#include "cmd/read_meter.hpp"
+#include "cmd/flags/profile_flags.hpp"
 #include "cmd/subcommand.hpp"
+#include "cmd/terminal/read_meter.hpp"
 #include "core/sys/kernel.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 namespace {
@@ -45,7 +45,7 @@ class ScriptCommand final : public Subcommand {
     const Warnings warnings = write_script(options_, *context.kernel, *console.out);
     meter.clear();
     if (quiet_ || !console.out->flush()) return 0;
-    for (const Warning& warning : warnings) console.say(harmless(warning.message));
+    for (const Warning& warning : warnings) console.say(escape_controls(warning.message));
     return 0;
   }
 

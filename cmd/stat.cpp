@@ -4,14 +4,14 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/target_flags.hpp"
 #include "cmd/stat_output.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/target_flags.hpp"
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
 #include "report/counts/measurement.hpp"
 #include "report/counts/stat_file.hpp"
-#include "report/render/stat_formats.hpp"
+#include "report/counts/stat_formats.hpp"
 
 namespace pmuprof {
 namespace {
@@ -257,7 +257,7 @@ class StatCommand final : public Subcommand {
       output.write(render_stat_comparison(pair.a, pair.b, render_));
     } else {
       pair.a.warnings.push_back(
-          {"no-comparison",
+          {WarningCode::kNoComparison,
            "nothing was compared, as a command stopped before each had run twice"});
       show(pair.a, context.console, output);
     }
@@ -269,7 +269,8 @@ class StatCommand final : public Subcommand {
     const bool speaks = may_speak(console, output);
     for (const Warning& warning : result.warnings) {
       // A crash is worth a line on the terminal even when the file tells of it too.
-      const bool is_crash = warning.code == "command-killed" && !output.is_standard_error();
+      const bool is_crash =
+          warning.code == WarningCode::kCommandKilled && !output.is_standard_error();
       if (speaks && (in_perf_layout() || is_crash)) console.say(warning.message);
     }
   }

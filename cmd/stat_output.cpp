@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <ostream>
 
-#include "cmd/terminal.hpp"
-#include "core/perfdata/trusted_path.hpp"
+#include "cmd/terminal/terminal.hpp"
+#include "core/sys/trusted_path.hpp"
 
 namespace pmuprof {
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/console.hpp"
+#include "cmd/terminal/console.hpp"
 #include "core/base/unique_fd.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/console.hpp"
-#include "cmd/flags.hpp"
-#include "core/base/pinned.hpp"
+#include "cmd/flags/flags.hpp"
+#include "cmd/terminal/console.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof {
 
@@ -21,7 +21,7 @@ struct Context {
 };
 
 /// Holds its options, which `declare` binds to flags and `run` hands to the library.
-class Subcommand : Pinned {
+class Subcommand : NonMovable {
  public:
   virtual ~Subcommand() = default;
 

@@ -4,16 +4,16 @@
 
 #include <fmt/core.h>
 
-#include "cmd/buffer_size.hpp"
+#include "cmd/flags/buffer_size.hpp"
+#include "cmd/flags/profile_flags.hpp"
 #include "cmd/output_name.hpp"
-#include "cmd/profile_flags.hpp"
-#include "cmd/read_meter.hpp"
-#include "cmd/status_line.hpp"
 #include "cmd/subcommand.hpp"
-#include "cmd/terminal.hpp"
+#include "cmd/terminal/read_meter.hpp"
+#include "cmd/terminal/status_line.hpp"
+#include "cmd/terminal/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/capture/tracer.hpp"
-#include "report/render/trace_formats.hpp"
+#include "core/recorder/tracer.hpp"
+#include "report/branches/trace_formats.hpp"
 #include "symbolize/function_finder.hpp"
 #include "symbolize/stored/name_keeper.hpp"
 
@@ -162,8 +162,8 @@ class TraceCommand final : public Subcommand {
     meter.clear();
     // The output carries them all, but a partial file must not pass unnoticed down a pipe.
     for (const auto& [code, message] : warnings) {
-      if (code == "partial-file" && !quiet_ && !console.out_is_terminal) {
-        console.say(harmless(message));
+      if (code == WarningCode::kPartialFile && !quiet_ && !console.out_is_terminal) {
+        console.say(escape_controls(message));
       }
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "symbolize/demangle.hpp"
+#include "symbolize/base/demangle.hpp"
 #include "symbolize/elf/debug_file.hpp"
 
 namespace pmuprof {

@@ -1,17 +1,17 @@
 #include "symbolize/module_names.hpp"
 
-#include "core/perfdata/recording_info.hpp"
-#include "symbolize/elf/file_preloader.hpp"
-#include "symbolize/elf/user_file.hpp"
-#include "symbolize/listed_source.hpp"
+#include "core/perfdata/info/recording_info.hpp"
+#include "symbolize/base/listed_source.hpp"
+#include "symbolize/binary/file_preloader.hpp"
+#include "symbolize/binary/user_file.hpp"
 
 namespace pmuprof {
 namespace {
 
 constexpr Caveat kUntraceableFile{
-    "untraceable-file", "no names for",
+    WarningCode::kUntraceableFile, "no names for",
     "it has no build id, and changed or went while recording; link with -Wl,--build-id"};
-constexpr Caveat kNoSourceInfo{"no-source-info", "no lines or inlined calls for",
+constexpr Caveat kNoSourceInfo{WarningCode::kNoSourceInfo, "no lines or inlined calls for",
                                "the recorded build is not here, so names come from the recording; "
                                "--symfs DIR looks under DIR"};
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "symbolize/debug_places.hpp"
+#include "symbolize/base/debug_places.hpp"
+#include "symbolize/base/function_list.hpp"
 #include "symbolize/kernel/running_kernel.hpp"
-#include "symbolize/stored/function_list.hpp"
 #include "symbolize/symbolizer_options.hpp"
 
 namespace pmuprof {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/base/interner.hpp"
-#include "symbolize/demangle.hpp"
-#include "symbolize/jit/jit_names.hpp"
+#include "symbolize/base/demangle.hpp"
+#include "symbolize/jit_names.hpp"
 #include "symbolize/module_names.hpp"
 
 namespace pmuprof {

@@ -10,13 +10,14 @@
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/base/warnings.hpp"
 #include "core/process/module.hpp"
-#include "symbolize/code.hpp"
-#include "symbolize/source_place.hpp"
-#include "symbolize/source_text.hpp"
+#include "symbolize/base/code.hpp"
+#include "symbolize/base/source_place.hpp"
+#include "symbolize/base/source_text.hpp"
+#include "symbolize/base/variable.hpp"
 #include "symbolize/symbolizer_options.hpp"
-#include "symbolize/variable.hpp"
 
 namespace pmuprof {
 
@@ -32,7 +33,7 @@ struct Function {
 };
 
 /// Reads a module's symbols when it is first asked about. Not thread-safe.
-class Symbolizer : Pinned {
+class Symbolizer : NonMovable {
  public:
   /// `system` tells of the running kernel, and must outlive this.
   Symbolizer(const SystemFiles& system, SymbolizerOptions options);

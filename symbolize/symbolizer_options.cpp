@@ -3,8 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/perfdata/reader.hpp"
-#include "symbolize/regular_file.hpp"
+#include "core/perfdata/read/reader.hpp"
+#include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
 

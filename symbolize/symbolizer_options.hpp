@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/perfdata/recording_info.hpp"
+#include "core/perfdata/info/recording_info.hpp"
 
 namespace pmuprof {
 

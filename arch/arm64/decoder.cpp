@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "arch/arithmetic.hpp"
 #include "arch/arm64/evaluation.hpp"
+#include "arch/base/arithmetic.hpp"
 
 namespace pmuprof {
 namespace {

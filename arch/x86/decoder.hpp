@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/operation.hpp"
+#include "arch/base/operation.hpp"
 
 namespace pmuprof {
 

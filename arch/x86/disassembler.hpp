@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/disassembler.hpp"
+#include "arch/base/disassembler.hpp"
 
 namespace pmuprof {
 

@@ -1,6 +1,6 @@
 #include "arch/x86/evaluation.hpp"
 
-#include "arch/arithmetic.hpp"
+#include "arch/base/arithmetic.hpp"
 
 namespace pmuprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "arch/operation.hpp"
+#include "arch/base/operation.hpp"
 
 namespace pmuprof {
 

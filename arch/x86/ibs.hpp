@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "arch/memory_outcome.hpp"
+#include "arch/base/memory_outcome.hpp"
 
 namespace pmuprof {
 

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace pmuprof {
 
@@ -42,15 +41,5 @@ std::string errno_text(int error);
 
 /// Throws "`action`: <the text of errno>".
 [[noreturn]] void throw_errno(std::string_view action, std::string cure = {});
-
-/// A fallback, a loss or an estimate, in one line. `code` is stable and in kebab-case.
-struct Warning {
-  std::string code;
-  std::string message;
-
-  bool operator==(const Warning&) const = default;
-};
-
-using Warnings = std::vector<Warning>;
 
 }  // namespace pmuprof

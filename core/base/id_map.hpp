@@ -4,14 +4,14 @@
 #include <cstddef>
 #include <unordered_map>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof {
 
 /// A map from process or thread ids. The few that run at any time are found without the division
 /// and the pointer chase of a hash table. Values stay in place until they are erased.
 template <typename Id, typename Value>
-class IdMap : Pinned {
+class IdMap : NonMovable {
  public:
   /// Null if there is none.
   Value* find(Id id) {

@@ -1,6 +1,6 @@
 #include "core/capture/access_filter.hpp"
 
-#include "core/session/record_plan.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 
@@ -13,7 +13,7 @@ void AccessFilter::begin(const RecordPlan& plan) {
   }
 }
 
-bool AccessFilter::edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {
+bool AccessFilter::on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {
   const auto rule = rules_.find(sample.id);
   if (rule == rules_.end()) return true;
   const std::optional<MemoryAccess> access = access_in(rule->second.source, attr, sample);

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "core/capture/stage.hpp"
-#include "core/perfdata/memory_access.hpp"
+#include "core/hwtrace/memory_access.hpp"
+#include "core/stream/stage.hpp"
 
 namespace pmuprof {
 
@@ -12,7 +12,7 @@ namespace pmuprof {
 class AccessFilter final : public Stage {
  public:
   void begin(const RecordPlan& plan) override;
-  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
+  bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
 
  private:
   struct Rule {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/perfdata/sample.hpp"
+#include "core/perfdata/records/sample.hpp"
 
 namespace pmuprof {
 

@@ -6,10 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "core/base/warnings.hpp"
 #include "core/event/catalog.hpp"
-#include "core/session/permissions.hpp"
-#include "core/session/refusal.hpp"
+#include "core/probe/permissions.hpp"
+#include "core/probe/refusal.hpp"
 
 namespace pmuprof {
 namespace {
@@ -250,9 +249,10 @@ void Capture::note_shrunk_rings(Warnings& warnings) const {
   const std::size_t wanted_kib = (plan_->ring_pages * kernel_->page_size()) >> 10;
   const std::string sizes = follower_ ? fmt::format("smaller than {} KiB", wanted_kib)
                                       : fmt::format("{} KiB, not {}", bytes >> 10, wanted_kib);
-  warnings.push_back({"rings-shrunk", fmt::format("ring buffers are {}: no more memory can be "
-                                                  "locked (ulimit -l)",
-                                                  sizes)});
+  warnings.push_back(
+      {WarningCode::kRingsShrunk, fmt::format("ring buffers are {}: no more memory can be "
+                                              "locked (ulimit -l)",
+                                              sizes)});
 }
 
 RecordingTotals Capture::totals() const {

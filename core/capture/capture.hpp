@@ -5,8 +5,8 @@
 
 #include "core/capture/fault_limiter.hpp"
 #include "core/capture/thread_follower.hpp"
-#include "core/session/cpu_clock.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/plan/record_plan.hpp"
+#include "core/target/cpu_clock.hpp"
 
 namespace pmuprof {
 
@@ -14,7 +14,7 @@ namespace pmuprof {
 ///
 /// Groups are opened for each CPU and inherited by new threads. Those that the kernel will not let
 /// threads inherit come from a ThreadFollower.
-class Capture : Pinned {
+class Capture : NonMovable {
  public:
   Capture(Kernel& kernel, const RecordPlan& plan, Target& target);
 

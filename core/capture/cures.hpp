@@ -4,8 +4,8 @@
 #include <string>
 
 #include "core/capture/tally.hpp"
-#include "core/session/record_options.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/plan/record_options.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/capture/batch.hpp"
-#include "core/perfdata/record.hpp"
+#include "core/perfdata/records/record.hpp"
 
 namespace pmuprof {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/bytes.hpp"
-#include "core/perfdata/sample_id.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/perfdata/records/sample_id.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

@@ -8,8 +8,8 @@
 
 #include "core/capture/aliasing_check.hpp"
 #include "core/capture/batch.hpp"
-#include "core/perfdata/sample.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

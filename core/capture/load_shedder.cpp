@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/sample.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "core/perfdata/time_order.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "core/perfdata/records/time_order.hpp"
 
 namespace pmuprof {
 
@@ -69,7 +69,8 @@ Warnings LoadShedder::warnings(const std::string& cure) const {
   if (dropped_samples_ > 0) parts.push_back("dropped " + count_of(dropped_samples_, "sample"));
   if (dropped_others_ > 0) parts.push_back("dropped " + count_of(dropped_others_, "other record"));
   if (parts.empty()) return {};
-  return {{"fell-behind", "the recorder fell behind, and " + join(parts, ", ") + "; " + cure}};
+  return {{WarningCode::kFellBehind,
+           "the recorder fell behind, and " + join(parts, ", ") + "; " + cure}};
 }
 
 }  // namespace pmuprof

@@ -3,9 +3,10 @@
 #include <unordered_map>
 
 #include "core/base/error.hpp"
+#include "core/base/warnings.hpp"
 #include "core/capture/batch.hpp"
-#include "core/perfdata/sample_id.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/perfdata/records/sample_id.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

@@ -7,7 +7,7 @@ namespace pmuprof {
 Pipeline::Pipeline(const RecordPlan& plan, Writer& writer, std::size_t queue_bytes, Stages stages)
     : writer_(&writer),
       shedder_(plan, queue_bytes),
-      transcriber_(plan, std::move(stages)),
+      rewriter_(plan, std::move(stages)),
       thread_([this] { work(); }) {}
 
 Pipeline::~Pipeline() { stop(); }
@@ -26,13 +26,13 @@ void Pipeline::work() {
   try {
     ByteBuffer records;
     while (queue_.wait()) {
-      for (const Batch* const batch : queue_.arrivals()) transcriber_.foresee(*batch);
+      for (const Batch* const batch : queue_.arrivals()) rewriter_.announce_maps(*batch);
       Batch batch = queue_.pop();
-      transcriber_.add(batch, records);
+      rewriter_.add(batch, records);
       queue_.recycle(std::move(batch.records));
       write(records);
     }
-    transcriber_.finish(records);
+    rewriter_.finish(records);
     write(records);
   } catch (...) {
     failure_ = std::current_exception();
@@ -48,7 +48,7 @@ void Pipeline::write(ByteBuffer& records) {
   writer_->flush();
   records.clear();
   const std::lock_guard lock(status_mutex_);
-  status_ = {.tally = transcriber_.tally(), .bytes = writer_->bytes_written()};
+  status_ = {.tally = rewriter_.tally(), .bytes = writer_->bytes_written()};
 }
 
 Pipeline::Status Pipeline::status() const {
@@ -59,15 +59,15 @@ Pipeline::Status Pipeline::status() const {
 Tally Pipeline::finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks) {
   stop();
   if (failure_) std::rethrow_exception(failure_);
-  const std::uint64_t announced = transcriber_.tally().lost;
-  const std::uint64_t skipped = std::max(skipped_ticks, transcriber_.tally().skipped_ticks);
+  const std::uint64_t announced = rewriter_.tally().lost;
+  const std::uint64_t skipped = std::max(skipped_ticks, rewriter_.tally().skipped_ticks);
   const std::uint64_t lost = kernel_lost - std::min(kernel_lost, skipped) + shedder_.dropped();
   if (lost > announced) {
     ByteBuffer records;
-    transcriber_.add_loss(lost - announced, records);
+    rewriter_.add_loss(lost - announced, records);
     write(records);
   }
-  Tally tally = transcriber_.tally();
+  Tally tally = rewriter_.tally();
   tally.skipped_ticks = skipped;
   return tally;
 }

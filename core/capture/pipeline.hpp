@@ -6,14 +6,14 @@
 
 #include "core/capture/batch_queue.hpp"
 #include "core/capture/load_shedder.hpp"
-#include "core/capture/transcriber.hpp"
-#include "core/perfdata/writer.hpp"
+#include "core/capture/record_rewriter.hpp"
+#include "core/perfdata/write/writer.hpp"
 
 namespace pmuprof {
 
 /// Takes batches from the draining thread, and transcribes and writes them on a thread of its own,
 /// so that a slow disk never holds up the rings. That thread owns the writer until finish().
-class Pipeline : Pinned {
+class Pipeline : NonMovable {
  public:
   static constexpr std::size_t kQueueBytes = std::size_t{128} << 20;
 
@@ -42,7 +42,7 @@ class Pipeline : Pinned {
   Tally finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks = 0);
   /// After finish(), as RecordingTotals has them.
   [[nodiscard]] std::vector<std::size_t> aliased_events() const {
-    return transcriber_.aliased_events();
+    return rewriter_.aliased_events();
   }
 
  private:
@@ -53,7 +53,7 @@ class Pipeline : Pinned {
   Writer* writer_;
   LoadShedder shedder_;
   BatchQueue queue_;
-  Transcriber transcriber_;
+  RecordRewriter rewriter_;
 
   mutable std::mutex status_mutex_;
   Status status_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/perfdata/record.hpp"
+#include "core/perfdata/records/record.hpp"
 
 namespace pmuprof {
 

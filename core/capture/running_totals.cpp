@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/session/open_group.hpp"
+#include "core/probe/open_group.hpp"
 
 namespace pmuprof {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/capture/batch.hpp"
-#include "core/perfdata/sample.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

@@ -7,8 +7,8 @@
 #include "core/capture/aux_ring.hpp"
 #include "core/capture/batch.hpp"
 #include "core/capture/ring.hpp"
-#include "core/perfdata/time_conversion.hpp"
-#include "core/session/open_group.hpp"
+#include "core/perfdata/records/time_conversion.hpp"
+#include "core/probe/open_group.hpp"
 
 namespace pmuprof {
 

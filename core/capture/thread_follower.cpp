@@ -7,8 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "core/capture/cures.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "core/session/refusal.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "core/probe/refusal.hpp"
 
 namespace pmuprof {
 namespace {
@@ -207,9 +207,9 @@ std::optional<std::uint64_t> ThreadFollower::whole_count(std::size_t file_event)
 
 Warnings ThreadFollower::warnings() const {
   if (unfollowed_ == 0) return {};
-  return {
-      {"threads-not-followed", fmt::format("about {} could not be sampled: {}",
-                                           count_of(unfollowed_, "thread"), unfollowed_cause_)}};
+  return {{WarningCode::kThreadsNotFollowed,
+           fmt::format("about {} could not be sampled: {}", count_of(unfollowed_, "thread"),
+                       unfollowed_cause_)}};
 }
 
 }  // namespace pmuprof

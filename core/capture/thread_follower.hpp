@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/capture/source.hpp"
-#include "core/perfdata/sample_id.hpp"
-#include "core/session/record_plan.hpp"
+#include "core/perfdata/records/sample_id.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 

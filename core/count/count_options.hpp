@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/session/target.hpp"
-#include "core/session/trial.hpp"
+#include "core/probe/trial.hpp"
+#include "core/target/target.hpp"
 
 namespace pmuprof {
 

@@ -117,7 +117,7 @@ class CountPlanner {
     const auto parts = trial_->pack(group.events, {});
     for (const auto& places : parts) groups_.push_back(part_of(group, places));
     plan_->warnings.push_back(
-        {"group-split",
+        {WarningCode::kGroupSplit,
          fmt::format("the weak group {} does not fit the counters, and was split in {}",
                      group_name(group.events), parts.size())});
   }
@@ -131,8 +131,8 @@ class CountPlanner {
 void warn_of_socket_wide_rows(CountPlan& plan) {
   for (const CountRow& row : plan.rows) {
     if (!row.event.system_wide_only || row.refusal) continue;
-    plan.warnings.push_back(
-        {"socket-wide", row.event.name + " counts whole sockets, whatever runs on them"});
+    plan.warnings.push_back({WarningCode::kSocketWide,
+                             row.event.name + " counts whole sockets, whatever runs on them"});
   }
 }
 

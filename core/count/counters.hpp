@@ -5,7 +5,7 @@
 
 #include "core/count/count_plan.hpp"
 #include "core/count/reading.hpp"
-#include "core/session/cpu_clock.hpp"
+#include "core/target/cpu_clock.hpp"
 
 namespace pmuprof {
 

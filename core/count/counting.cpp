@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/count/counters.hpp"
 #include "core/event/pmu.hpp"
-#include "core/session/procfs.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -170,11 +170,12 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   end.elapsed -= std::min(end.elapsed, follower.origin());
   if (missed) {
     end.warnings.push_back(
-        {"ended-in-delay",
+        {WarningCode::kEndedInDelay,
          "the run ended before the delay did, so nothing was counted; shorten -D"});
   } else if (cut_off && watches_its_command(options.target)) {
-    end.warnings.push_back({"command-cut-off", options.target.command.words.front() +
-                                                   " was ended when the time to count was up"});
+    end.warnings.push_back(
+        {WarningCode::kCommandCutOff,
+         options.target.command.words.front() + " was ended when the time to count was up"});
   }
   return {.whole = std::move(whole), .end = std::move(end), .rotation = rotation};
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof {
 
@@ -17,7 +17,7 @@ struct VendorEvent {
 
 /// The names from the manual of the CPU that this program runs on, through libpfm4. That library
 /// has one state for the whole process, so only one of these may live at a time.
-class VendorEvents : Pinned {
+class VendorEvents : NonMovable {
  public:
   VendorEvents();
   ~VendorEvents();

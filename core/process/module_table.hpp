@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/perfdata/recording_info.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/process/module.hpp"
 
 namespace pmuprof {

@@ -8,10 +8,10 @@
 #include <unordered_map>
 
 #include "core/base/id_map.hpp"
-#include "core/base/pinned.hpp"
-#include "core/perfdata/record.hpp"
-#include "core/perfdata/recording_info.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/records/record.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/process/address_space.hpp"
 #include "core/process/module_table.hpp"
 
@@ -21,7 +21,7 @@ namespace pmuprof {
 enum class CommId : std::uint32_t {};
 
 /// Threads and their maps, as they were at the time of the last record applied.
-class ProcessTable : Pinned {
+class ProcessTable : NonMovable {
  public:
   ProcessTable();
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/sys/proc_field.hpp"
+#include "core/procfs/proc_field.hpp"
 #include "core/sys/read_build_id.hpp"
 
 namespace pmuprof {

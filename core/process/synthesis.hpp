@@ -10,7 +10,7 @@
 #include "core/base/build_id.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/sys/system_files.hpp"
 
 namespace pmuprof {

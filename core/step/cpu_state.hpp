@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "arch/operation.hpp"
+#include "arch/base/operation.hpp"
 #include "core/base/ids.hpp"
 
 namespace pmuprof {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/ids.hpp"
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof {
 
@@ -17,7 +17,7 @@ struct FunctionEntry {
 };
 
 /// How the tracer asks about the symbols of the files that a program maps.
-class FunctionFinder : Pinned {
+class FunctionFinder : NonMovable {
  public:
   virtual ~FunctionFinder() = default;
 

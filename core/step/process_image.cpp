@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "arch/decode.hpp"
 #include "core/base/text.hpp"
 #include "core/process/synthesis.hpp"
 #include "core/step/cpu_state.hpp"

@@ -5,10 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "arch/operation.hpp"
+#include "arch/base/operation.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/unique_fd.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/sys/system_files.hpp"
 
 namespace pmuprof {

@@ -6,9 +6,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
-#include "core/session/target.hpp"
 #include "core/step/tracer.hpp"
+#include "core/target/target.hpp"
 
 namespace pmuprof {
 namespace {
@@ -35,7 +34,7 @@ class PeekedSignals final : public SignalCatcher {
 };
 
 Warning slowness_notice(const StepOptions& options) {
-  return {"stepping-is-slow",
+  return {WarningCode::kSteppingIsSlow,
           options.function.empty()
               ? "stepping is exact but thousands of times slower; --function NAME steps only that "
                 "function"
@@ -43,7 +42,7 @@ Warning slowness_notice(const StepOptions& options) {
                             options.function)};
 }
 
-class StepSession : Pinned {
+class StepSession : NonMovable {
  public:
   StepSession(Kernel& kernel, const StepOptions& options, FunctionFinder& functions,
               const StepListener& listener)
@@ -118,16 +117,16 @@ class StepSession : Pinned {
 
   [[nodiscard]] Warnings closing_warnings() const {
     if (log_.is_full()) {
-      return {
-          {"max-branches", fmt::format("the trace ends at --max-branches {}; the rest ran untraced",
-                                       with_commas(options_->max_branches))}};
+      return {{WarningCode::kMaxBranches,
+               fmt::format("the trace ends at --max-branches {}; the rest ran untraced",
+                           with_commas(options_->max_branches))}};
     }
     if (context_.function != nullptr && !search_.found()) {
-      return {{"no-such-function",
+      return {{WarningCode::kNoSuchFunction,
                "nothing was traced, as no function " + options_->function + " was found"}};
     }
     if (search_.found() && !context_.has_recorded) {
-      return {{"function-not-called",
+      return {{WarningCode::kFunctionNotCalled,
                options_->function + " was never called; its callers may have it inlined"}};
     }
     return {};

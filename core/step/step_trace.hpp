@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/capture/stage.hpp"
+#include "core/base/warnings.hpp"
 #include "core/step/function_finder.hpp"
+#include "core/stream/stage.hpp"
 #include "core/sys/kernel.hpp"
 
 namespace pmuprof {

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/sys/proc_field.hpp"
+#include "core/procfs/proc_field.hpp"
 
 namespace pmuprof {
 namespace {
@@ -139,8 +139,8 @@ void SteppedThread::on_exec(const CpuState& cpu) {
   space_ = std::make_shared<SteppedSpace>(SteppedSpace{.image = {*context_->kernel, ids_.tid}});
   if (std::array<std::byte, 1> code{}; cpu.is_32_bit || space_->image.read(cpu.pc, code).empty()) {
     context_->log->gap(ids_);
-    context_->notice_once(
-        {"program-not-stepped", "a program that is 32-bit or may not be read runs untraced"});
+    context_->notice_once({WarningCode::kProgramNotStepped,
+                           "a program that is 32-bit or may not be read runs untraced"});
     phase_ = Phase::kFinished;
     return;
   }
@@ -150,7 +150,7 @@ void SteppedThread::on_exec(const CpuState& cpu) {
   breakpoints_ = can_break ? Breakpoints::capacity(ids_.tid) : 0;
   if (!can_break) {
     context_->notice_once(
-        {"no-breakpoints",
+        {WarningCode::kNoBreakpoints,
          "there are no hardware breakpoints here, so every instruction is stepped"});
   }
   call_ = {.call_number = SYS_execve};
@@ -230,7 +230,7 @@ bool SteppedThread::try_running_free(const CpuState& cpu) {
   if (std::ranges::count(places, cpu.pc) != 0) return false;  // It has to get off this one first.
   if (places.size() > breakpoints_ || !tracee_.set_breakpoints(places)) {
     context_->notice_once(
-        {"function-unwatched",
+        {WarningCode::kFunctionUnwatched,
          fmt::format("there are too few hardware breakpoints to wait for {}, so the rest of the "
                      "program is slow too; if it is overloaded, give its parameters",
                      context_->function->name())});

@@ -57,7 +57,7 @@ void SteppedThread::log_step(const Waypoint& waypoint, Address reached) {
 void SteppedThread::lose_path() {
   if (!is_recording()) return;
   context_->log->gap(ids_);
-  context_->notice_once({"path-lost",
+  context_->notice_once({WarningCode::kPathLost,
                          "a thread went where stepping could not follow, so the trace has a gap; "
                          "pmuprof-trace(1) lists the causes"});
 }

@@ -6,8 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
-#include "core/perfdata/host.hpp"
+#include "core/probe/host.hpp"
 #include "core/sys/read_build_id.hpp"
 
 namespace pmuprof {
@@ -41,9 +40,9 @@ void TraceLog::show_to_stages(Record record) {
   Sample sample;
   for (Stage* const stage : stages_) {
     if (!record.is_sample()) {
-      stage->see(record);
+      stage->on_record(record);
     } else if (parse_sample(event_.attr, record, sample)) {
-      stage->edit(event_.attr, sample, added_);
+      stage->on_sample(event_.attr, sample, added_);
     }
   }
 }
@@ -126,7 +125,7 @@ void TraceLog::finish(RecordingTotals totals) {
 }
 
 void TraceLog::flush() {
-  for (Stage* const stage : stages_) stage->end_batch(added_);
+  for (Stage* const stage : stages_) stage->on_batch_end(added_);
   writer_.write(std::exchange(added_, {}));
   writer_.end_round();
   writer_.flush();

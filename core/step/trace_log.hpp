@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/perfdata/branch_record.hpp"
-#include "core/perfdata/writer.hpp"
+#include "core/hwtrace/branch_record.hpp"
+#include "core/perfdata/write/writer.hpp"
 #include "core/step/process_image.hpp"
 #include "core/step/step_trace.hpp"
 

@@ -3,13 +3,13 @@
 #include <csignal>
 #include <map>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 #include "core/step/stepped_thread.hpp"
 
 namespace pmuprof {
 
 /// Attends to every thread of a command and of its descendants. For use on one thread.
-class Tracer : Pinned {
+class Tracer : NonMovable {
  public:
   /// Attaches to `command`, which has yet to exec.
   Tracer(StepContext& context, Pid command);

@@ -27,7 +27,7 @@ struct EventScope {
 };
 
 /// Something that Kernel::wait can sleep on.
-class Waitable : Pinned {
+class Waitable : NonMovable {
  public:
   virtual ~Waitable() = default;
 

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof {
 
 /// Read-only access to /proc and /sys, by absolute path.
-class SystemFiles : Pinned {
+class SystemFiles : NonMovable {
  public:
   virtual ~SystemFiles() = default;
 

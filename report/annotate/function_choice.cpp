@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "report/render/figures.hpp"
-#include "report/render/terminal_text.hpp"
-#include "symbolize/demangle.hpp"
+#include "report/profile/render/figures.hpp"
+#include "report/text/terminal_text.hpp"
+#include "symbolize/base/demangle.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -76,13 +76,14 @@ bool is_part_of_name(const Frame& frame, std::string_view typed) {
     };
     list += fmt::format(
         "\n  {:5.1f}%  {}  in {}", view.weight.percent(match.tally.weight),
-        harmless(std::ranges::count_if(matches, is_namesake) > 1 ? name_with_address(frame)
-                                                                 : frame.label),
-        harmless((*view.profile)[frame.dso]));
+        escape_controls(std::ranges::count_if(matches, is_namesake) > 1 ? name_with_address(frame)
+                                                                        : frame.label),
+        escape_controls((*view.profile)[frame.dso]));
   }
   if (matches.size() > kMostListed)
     list += fmt::format("\n  and {} more", matches.size() - kMostListed);
-  throw Error(fmt::format("'{}' matches {} functions", harmless(typed), matches.size()), list);
+  throw Error(fmt::format("'{}' matches {} functions", escape_controls(typed), matches.size()),
+              list);
 }
 
 [[noreturn]] void refuse_none(const View& view, std::string_view typed,
@@ -91,10 +92,11 @@ bool is_part_of_name(const Frame& frame, std::string_view typed) {
   names.reserve(functions.size());
   for (const SampledFunction& function : functions) names.push_back(function.frame->label);
   const std::vector<std::string> near = near_matches(typed, names);
-  throw Error(fmt::format("no function called '{}' has samples of its own{}", harmless(typed),
-                          view.selection.is_partial() ? " that pass the filters" : ""),
-              near.empty() ? "`pmuprof report` lists those that do."
-                           : "Did you mean " + harmless(join(near, " or ")) + "?");
+  throw Error(
+      fmt::format("no function called '{}' has samples of its own{}", escape_controls(typed),
+                  view.selection.is_partial() ? " that pass the filters" : ""),
+      near.empty() ? "`pmuprof report` lists those that do."
+                   : "Did you mean " + escape_controls(join(near, " or ")) + "?");
 }
 
 std::optional<ChosenFunction> choose_real(const View& view, std::string_view typed,
@@ -149,7 +151,7 @@ Warning other_copies_note(const View& view, std::span<const InlinedCopies> other
   }
   if (others.size() > kMostNamed)
     places.push_back(fmt::format("and {} more", others.size() - kMostNamed));
-  return {"inlined-elsewhere",
+  return {WarningCode::kInlinedElsewhere,
           "it is also inlined into " + join(places, ", ") + "; -S FUNCTION picks one"};
 }
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "report/profile/view.hpp"
-#include "symbolize/source_place.hpp"
+#include "report/profile/query/view.hpp"
+#include "symbolize/base/source_place.hpp"
 
 namespace pmuprof {
 

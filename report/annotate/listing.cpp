@@ -6,12 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "arch/disassembler.hpp"
-#include "arch/instruction.hpp"
+#include "arch/decode.hpp"
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
-#include "report/profile/record_advice.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/profile/query/record_advice.hpp"
+#include "report/text/terminal_text.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -43,7 +41,7 @@ std::vector<SampledPlace> sampled_places(const View& view, const ChosenFunction&
   return places;
 }
 
-class ListingMaker : Pinned {
+class ListingMaker : NonMovable {
  public:
   ListingMaker(Symbolizer& symbolizer, const Module& module, Listing& listing)
       : symbolizer_(&symbolizer), module_(symbolizer.add_module(module)), listing_(&listing) {}
@@ -66,9 +64,9 @@ class ListingMaker : Pinned {
       at += text.length;
     }
     if (unknown == 0) return;
-    listing_->warnings.push_back(
-        {"unknown-instructions", "the disassembler does not know the bytes in " +
-                                     count_of(unknown, "place") + ", which are shown as data"});
+    listing_->warnings.push_back({WarningCode::kUnknownInstructions,
+                                  "the disassembler does not know the bytes in " +
+                                      count_of(unknown, "place") + ", which are shown as data"});
   }
 
   void charge(const SampledPlace& place) {
@@ -95,7 +93,7 @@ class ListingMaker : Pinned {
   [[noreturn]] void refuse_binary() const {
     throw Error(
         fmt::format("{} is missing or is no longer the binary that was recorded",
-                    harmless(listing_->binary)),
+                    escape_controls(listing_->binary)),
         "Record again, or put the recorded build under a directory and name that with --symfs.");
   }
 
@@ -106,7 +104,7 @@ class ListingMaker : Pinned {
       throw Error("arm64 code is disassembled by Capstone, which is not installed",
                   "Install libcapstone.");
     }
-    throw Error(harmless(listing_->binary) + " is neither x86-64 nor arm64 code",
+    throw Error(escape_controls(listing_->binary) + " is neither x86-64 nor arm64 code",
                 "`pmuprof report --sort srcline` shows its lines.");
   }
 
@@ -169,15 +167,16 @@ std::size_t Listing::index_of(ElfAddress address) const {
 View make_instruction_view(const Profile& profile, ViewOptions options) {
   options.rows = {.keys = {SortKey::kSrcline}, .children = false};
   View view = make_view(profile, options);
-  std::erase_if(view.warnings,
-                [](const Warning& warning) { return warning.code == "weights-missing"; });
+  std::erase_if(view.warnings, [](const Warning& warning) {
+    return warning.code == WarningCode::kWeightsMissing;
+  });
   std::vector<std::string> read;
   read.reserve(view.hidden.size());
   for (const Metric& metric : view.hidden) read.push_back(metric.name);
   if (!read.empty() &&
-      std::ranges::count(view.warnings, "weight-not-per-line", &Warning::code) == 0) {
+      std::ranges::count(view.warnings, WarningCode::kWeightNotPerLine, &Warning::code) == 0) {
     view.warnings.push_back(
-        {"weight-not-per-line",
+        {WarningCode::kWeightNotPerLine,
          fmt::format(
              "{} not shown: a counter that is only read at samples describes functions and not "
              "instructions{}",
@@ -198,8 +197,8 @@ Listing make_listing(const View& view, const ChosenFunction& function, Symbolize
   add_warnings(listing.warnings, function.warnings);
   if (module.is_kernel() || module.kind == ModuleKind::kAnonymous) {
     throw Error(
-        fmt::format("{} is {} code, which a recording does not hold", harmless(listing.function),
-                    module.is_kernel() ? "kernel" : "generated"),
+        fmt::format("{} is {} code, which a recording does not hold",
+                    escape_controls(listing.function), module.is_kernel() ? "kernel" : "generated"),
         "Name a function of a program or a library.");
   }
   ListingMaker maker(symbolizer, module, listing);
@@ -207,7 +206,7 @@ Listing make_listing(const View& view, const ChosenFunction& function, Symbolize
   for (const SampledPlace& place : places) maker.charge(place);
   if (listing.lines.empty()) {
     listing.warnings.push_back(
-        {"no-source-lines", "no source lines for this function; build it with -g"});
+        {WarningCode::kNoSourceLines, "no source lines for this function; build it with -g"});
   }
   return listing;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "report/annotate/function_choice.hpp"
-#include "report/profile/view.hpp"
+#include "report/profile/query/view.hpp"
 
 namespace pmuprof {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "report/annotate/listing.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 

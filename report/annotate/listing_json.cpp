@@ -1,6 +1,6 @@
 #include "report/annotate/listing_formats.hpp"
-#include "report/render/json.hpp"
-#include "report/render/report_fields.hpp"
+#include "report/profile/render/report_fields.hpp"
+#include "report/text/json.hpp"
 
 namespace pmuprof {
 namespace {

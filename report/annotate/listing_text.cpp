@@ -5,8 +5,8 @@
 #include "core/base/text.hpp"
 #include "report/annotate/listing_formats.hpp"
 #include "report/annotate/loop_margin.hpp"
-#include "report/render/figures.hpp"
-#include "report/render/text_heading.hpp"
+#include "report/profile/render/figures.hpp"
+#include "report/profile/render/text_heading.hpp"
 
 namespace pmuprof {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::size_t kContext = 12;
 std::string tidy_source(const ListedLine& line) {
   std::string text(trim(line.text.value_or("")));
   std::ranges::replace(text, '\t', ' ');
-  return harmless(text);
+  return escape_controls(text);
 }
 
 /// Lines up the operands.
@@ -29,7 +29,7 @@ std::string spaced_instruction(std::string_view text) {
   return fmt::format("{:<7}{}", text.substr(0, space), text.substr(space));
 }
 
-class ListingPrinter : Pinned {
+class ListingPrinter : NonMovable {
  public:
   ListingPrinter(const Listing& listing, const ListingOptions& options)
       : listing_(&listing),
@@ -96,7 +96,9 @@ class ListingPrinter : Pinned {
 
  private:
   [[nodiscard]] const TextStyle& style() const { return options_->style; }
-  static std::string label_of(const ListedLine& line) { return harmless(line.place.label()); }
+  static std::string label_of(const ListedLine& line) {
+    return escape_controls(line.place.label());
+  }
 
   /// Short stretches without samples are kept, since hiding them would save nothing.
   [[nodiscard]] std::vector<bool> rows_shown() const {
@@ -164,8 +166,9 @@ class ListingPrinter : Pinned {
 
   [[nodiscard]] std::string shortened(std::string_view name) const {
     constexpr std::size_t kLongestName = 60;
-    return style().width == 0 ? harmless(name)
-                              : elide_middle(with_templates_elided(harmless(name)), kLongestName);
+    return style().width == 0
+               ? escape_controls(name)
+               : elide_middle(with_templates_elided(escape_controls(name)), kLongestName);
   }
 
   const Listing* listing_;

@@ -1,6 +1,6 @@
 #include "report/branches/call_tracker.hpp"
 
-#include "arch/instruction.hpp"
+#include "arch/base/instruction.hpp"
 
 namespace pmuprof {
 namespace {

@@ -40,7 +40,7 @@ struct ThreadProgress {
 };
 
 /// For each thread, entries and exits nest properly, and none is left open.
-class CallListener : Pinned {
+class CallListener : NonMovable {
  public:
   virtual ~CallListener() = default;
 

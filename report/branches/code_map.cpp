@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "arch/instruction.hpp"
-#include "report/profile/frame_names.hpp"
-#include "report/render/terminal_text.hpp"
-#include "symbolize/demangle.hpp"
+#include "arch/decode.hpp"
+#include "report/profile/build/frame_names.hpp"
+#include "report/text/terminal_text.hpp"
+#include "symbolize/base/demangle.hpp"
 
 namespace pmuprof {
 
@@ -56,7 +56,7 @@ void CodeMap::describe(CodeSite& site, Location location) {
     site.label = site.is_entry() ? routine.label
                                  : fmt::format("{}+{:#x}", routine.label, site.offset.value_or(0));
   } else if (module.kind == ModuleKind::kFile || module.kind == ModuleKind::kVdso) {
-    site.label = fmt::format("{}+{:#x}", harmless(routine.dso), position);
+    site.label = fmt::format("{}+{:#x}", escape_controls(routine.dso), position);
   } else {
     site.label = routine.label;
   }
@@ -78,7 +78,7 @@ const Routine& CodeMap::routine_of(ModuleId module, std::optional<FunctionId> fu
     routine.is_cold_part = symbolizer_->signature(*function).find(".cold") != std::string::npos;
   }
   routine.label =
-      harmless(routine.symbol.empty() ? unnamed_label(routine.dso, start) : routine.symbol);
+      escape_controls(routine.symbol.empty() ? unnamed_label(routine.dso, start) : routine.symbol);
   return routine;
 }
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/base/interner.hpp"
-#include "core/perfdata/branch_record.hpp"
+#include "core/hwtrace/branch_record.hpp"
 #include "core/process/process_table.hpp"
-#include "report/profile/source_label.hpp"
+#include "report/resolve/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -24,7 +24,7 @@ struct Routine {
   std::uint32_t index = 0;  ///< Dense, from 0.
   std::string symbol;       ///< Empty if it has no name.
   std::string dso;          ///< Empty if it is in no map.
-  std::string label;        ///< Harmless, and never empty.
+  std::string label;        ///< Escaped, and never empty.
   bool is_function = false;
   bool is_stub = false;       ///< An entry of a PLT.
   bool is_cold_part = false;  ///< Split off from a function, whose frame it runs in.
@@ -37,7 +37,7 @@ struct CodeSite {
   const Routine* routine = nullptr;
   std::uint64_t position = 0;           ///< In its binary, wherever that was loaded.
   std::optional<std::uint64_t> offset;  ///< From the start of its function.
-  std::string label;                    ///< "walk+0x1a". Harmless, and never empty.
+  std::string label;                    ///< "walk+0x1a". Escaped, and never empty.
   SourceLabel source;
   /// Of the instruction here, if the binary is at hand and it is a branch.
   BranchType type = BranchType::kUnknown;
@@ -57,7 +57,7 @@ struct CodeSite {
 BranchType type_between(const CodeSite& from, const CodeSite& to);
 
 /// Looks each distinct address up once. What it hands out lives as long as it does.
-class CodeMap : Pinned {
+class CodeMap : NonMovable {
  public:
   CodeMap(ProcessTable& processes, Symbolizer& symbolizer)
       : processes_(&processes), symbolizer_(&symbolizer) {}

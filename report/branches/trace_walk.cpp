@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/warnings.hpp"
-
 namespace pmuprof {
 
 TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system,
@@ -24,7 +22,8 @@ TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const Sy
 
 bool TraceWalk::advance(TraceVisitor& visitor) {
   visitor_ = &visitor;
-  const Item* item = first_item_ != nullptr ? std::exchange(first_item_, nullptr) : reader_.next();
+  const DecodedRecord* item =
+      first_item_ != nullptr ? std::exchange(first_item_, nullptr) : reader_.next();
   if (const std::span<const FileBuildId> files = info().build_ids; files.size() > build_ids_seen_) {
     processes_.add_build_ids(files.subspan(std::exchange(build_ids_seen_, files.size())));
   }
@@ -75,7 +74,8 @@ void TraceWalk::on_gap(const TraceGap& gap) {
 bool TraceWalk::is_exact() const {
   const Warnings problems = reader_.warnings();
   const auto spoils_the_path = [](const Warning& problem) {
-    return problem.code == "partial-file" || problem.code == "skipped-records";
+    return problem.code == WarningCode::kPartialFile ||
+           problem.code == WarningCode::kSkippedRecords;
   };
   return notes().exact && tally_.gaps() == 0 && std::ranges::none_of(problems, spoils_the_path);
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/perfdata/branch_decoder.hpp"
+#include "core/hwtrace/branch_decoder.hpp"
 #include "report/branches/code_map.hpp"
 
 namespace pmuprof {
@@ -21,7 +21,7 @@ struct NamedBranch {
 };
 
 /// What a view does with a trace. Each thread's part arrives in the order in which it ran.
-class TraceVisitor : Pinned {
+class TraceVisitor : NonMovable {
  public:
   virtual ~TraceVisitor() = default;
 
@@ -80,7 +80,8 @@ class TraceWalk : BranchSink {
   Symbolizer symbolizer_;
   CodeMap code_{processes_, symbolizer_};
   BranchDecoder decoder_{reader_.info(), *this};
-  const Item* first_item_ = nullptr;  ///< Read while the source was being told, and not yet shown.
+  const DecodedRecord* first_item_ =
+      nullptr;  ///< Read while the source was being told, and not yet shown.
   TraceVisitor* visitor_ = nullptr;
   TraceTally tally_;
   std::size_t build_ids_seen_ = 0;

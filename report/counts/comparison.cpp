@@ -8,7 +8,7 @@
 #include <numeric>
 #include <span>
 
-#include "report/counts/statistics.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {

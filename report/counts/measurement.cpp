@@ -7,11 +7,10 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/pass_result.hpp"
 #include "report/counts/repeats.hpp"
-#include "report/counts/statistics.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {
@@ -28,13 +27,13 @@ void warn_of_missing_time(bool in_passes, StatResult& result) {
                                       ? "stop the PMU's other users"
                                       : "--exact runs the command once for each set that fits";
     result.warnings.push_back(
-        {"multiplexed", fmt::format("{} shared the counters, and so gave estimates; {}",
-                                    count_of(scaled, "event"), cure)});
+        {WarningCode::kMultiplexed, fmt::format("{} shared the counters, and so gave estimates; {}",
+                                                count_of(scaled, "event"), cure)});
   }
   if (const std::uint64_t missed = how_many(CountStatus::kNotCounted)) {
     result.warnings.push_back(
-        {"never-ran", fmt::format("{} got no counter, which is not a count of zero",
-                                  count_of(missed, "event"))});
+        {WarningCode::kNeverRan, fmt::format("{} got no counter, which is not a count of zero",
+                                             count_of(missed, "event"))});
   }
 }
 
@@ -50,7 +49,7 @@ void judge_agreement(const CountPlan& plan, std::vector<double> work, StatResult
                       .spread = spread};
   if (spread <= kMostSpread || most - least <= kMostJitter) return;
   result.warnings.push_back(
-      {"passes-differ",
+      {WarningCode::kPassesDiffer,
        fmt::format("the command does not repeat itself: {} differed by {:.1f}% between passes, so "
                    "events of different passes describe different work",
                    plan.witness_name, 100 * spread)});
@@ -92,7 +91,7 @@ class RunMaker {
     add_run_times(result);
     if (options.delay > 0 && result.user_time) {
       result.warnings.push_back(
-          {"times-include-delay", "the user and system times include the delay"});
+          {WarningCode::kTimesIncludeDelay, "the user and system times include the delay"});
     }
     judge_agreement(plan_, std::move(work), result);
     warn_of_missing_time(options.exact, result);
@@ -140,18 +139,21 @@ class RunMaker {
 /// Says why `result` has fewer runs than were asked for.
 void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& result) {
   for (const Warning& warning : last.result.warnings) {
-    if (warning.code.starts_with("command-")) add_warnings(result.warnings, {warning});
+    if (warning.code == WarningCode::kCommandEnded || warning.code == WarningCode::kCommandKilled ||
+        warning.code == WarningCode::kCommandCutOff)
+      add_warnings(result.warnings, {warning});
   }
   const std::string fate =
       last.exit_code == 0 ? "was stopped" : fmt::format("exited with {}", last.exit_code);
   result.warnings.push_back(
-      {"runs-stopped", fmt::format("{} {}, so the figures are of {} and not of {}",
-                                   last.result.subject, fate, count_of(result.runs, "run"), runs)});
+      {WarningCode::kRunsStopped,
+       fmt::format("{} {}, so the figures are of {} and not of {}", last.result.subject, fate,
+                   count_of(result.runs, "run"), runs)});
 }
 
 /// Adds to the notice that only user code was watched how much that left out.
 StatResult with_unseen_time(StatResult result) {
-  const auto notice = std::ranges::find(result.warnings, "user-only", &Warning::code);
+  const auto notice = std::ranges::find(result.warnings, WarningCode::kUserOnly, &Warning::code);
   if (notice != result.warnings.end() && result.system_time > Nanos{0}) {
     notice->message =
         fmt::format("events in {} of kernel time were not seen, as {}",

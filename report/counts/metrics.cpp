@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/event/event.hpp"
-#include "report/counts/ratio_recipes.hpp"
-#include "report/profile/profile_event.hpp"
+#include "report/metrics/profile_event.hpp"
+#include "report/metrics/ratio_recipes.hpp"
 
 namespace pmuprof {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "report/counts/statistics.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {
@@ -98,9 +98,9 @@ void average_event(std::span<const StatResult> runs, std::size_t index, StatResu
   event.reason.clear();
   event.cure.clear();
   if (event.run_values.size() == runs.size()) return;
-  result.warnings.push_back(
-      {"some-runs-not-counted", fmt::format("{} was counted in only {} of {} runs", event.name,
-                                            event.run_values.size(), runs.size())});
+  result.warnings.push_back({WarningCode::kSomeRunsNotCounted,
+                             fmt::format("{} was counted in only {} of {} runs", event.name,
+                                         event.run_values.size(), runs.size())});
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "report/counts/statistics.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {

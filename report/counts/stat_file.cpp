@@ -4,10 +4,9 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
 #include "core/event/event.hpp"
 #include "report/counts/stat_records.hpp"
-#include "report/profile/profile_event.hpp"
+#include "report/metrics/profile_event.hpp"
 
 namespace pmuprof {
 namespace {
@@ -93,9 +92,10 @@ class StatFileBuilder {
     } else {
       return {StoredScope()};
     }
-    if (by_topology) warn({"no-breakdown", "counts are not summed by core, socket or node"});
+    if (by_topology)
+      warn({WarningCode::kNoBreakdown, "counts are not summed by core, socket or node"});
     if (!scopes.empty()) return scopes;
-    warn({"no-breakdown", "the file has no such breakdown, so these are its totals"});
+    warn({WarningCode::kNoBreakdown, "the file has no such breakdown, so these are its totals"});
     return {StoredScope()};
   }
 
@@ -107,7 +107,7 @@ class StatFileBuilder {
       if (!event.pmu.starts_with("cpu_") || sums[i].running >= sums[i].enabled) continue;
       const std::optional<Nanos> elsewhere = time_on_other_cores(event, sums);
       if (!elsewhere) {
-        warn({"not-scaled",
+        warn({WarningCode::kNotScaled,
               "the file does not tell multiplexing from time on other types of "
               "core, so " +
                   event.name + " is not scaled"});
@@ -164,7 +164,7 @@ class StatFileBuilder {
       StatEvent& event = result_.events[i];
       event.total = totals[i];
       if (event.total.status == CountStatus::kScaled) {
-        warn({"multiplexed",
+        warn({WarningCode::kMultiplexed,
               "some events took turns on the counters, and the file does not tell "
               "how far off their estimates are; count again with stat --exact"});
       }

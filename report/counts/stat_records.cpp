@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/perfdata/cursor.hpp"
-#include "core/perfdata/event_index.hpp"
+#include "core/perfdata/info/event_index.hpp"
+#include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
 namespace {
@@ -96,7 +96,7 @@ StatRecords read_stat_records(Reader& reader) {
   StatRecords records;
   StoredReadings readings;
   std::vector<Cpu> cpus;
-  while (const Item* item = reader.next()) {
+  while (const DecodedRecord* item = reader.next()) {
     const Cursor in(item->record.body());
     switch (item->record.type()) {
       case user_record::kThreadMap:

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/reader.hpp"
+#include "core/perfdata/read/reader.hpp"
 
 namespace pmuprof {
 

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
+#include "core/base/warnings.hpp"
 
 namespace pmuprof {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/counts/statistics.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "report/profile/measure.hpp"
+#include "report/profile/query/measure.hpp"
 
 namespace pmuprof {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "report/profile/frame_names.hpp"
+#include "report/profile/build/frame_names.hpp"
 
 namespace pmuprof {
 namespace {

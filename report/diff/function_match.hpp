@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "report/profile/profile.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 

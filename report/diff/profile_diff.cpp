@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/interner.hpp"
-#include "report/profile/merge.hpp"
+#include "report/profile/merge/merge.hpp"
 
 namespace pmuprof {
 namespace {
@@ -73,9 +73,10 @@ Warnings warnings_of_both(const BothSides<View>& views) {
   for (std::size_t side = 0; side < views.size(); ++side) {
     for (const Warning& warning : views.at(side).warnings) {
       // A report of time has a column for each counter, but a comparison has none.
-      if ((warning.code == "smeared" || warning.code == "aliased") && views.at(side).weight.is_time)
+      if ((warning.code == WarningCode::kSmeared || warning.code == WarningCode::kAliased) &&
+          views.at(side).weight.is_time)
         continue;
-      if (warning.code == "weights-missing") continue;
+      if (warning.code == WarningCode::kWeightsMissing) continue;
       if (std::ranges::count(views.at(1 - side).warnings, warning) == 0) {
         all.push_back(warning_about(views.at(side).profile->path, warning));
       } else if (side == 0) {
@@ -92,20 +93,20 @@ void note_unlike_recordings(ProfileDiff& diff) {
   const perf_event_attr& first = weighed_event(before).attr;
   const perf_event_attr& second = weighed_event(after).attr;
   if (first.exclude_kernel != second.exclude_kernel || first.exclude_user != second.exclude_user) {
-    diff.warnings.push_back({"levels-differ",
+    diff.warnings.push_back({WarningCode::kLevelsDiffer,
                              "the two recordings do not cover the same of user and kernel code, "
                              "which will look like a change"});
   }
   const std::string& cpu = before.profile->info.host.cpu_description;
   const std::string& other_cpu = after.profile->info.host.cpu_description;
   if (cpu != other_cpu && !cpu.empty() && !other_cpu.empty()) {
-    diff.warnings.push_back(
-        {"cpus-differ", fmt::format("they ran on different CPUs: {} and {}", cpu, other_cpu)});
+    diff.warnings.push_back({WarningCode::kCpusDiffer,
+                             fmt::format("they ran on different CPUs: {} and {}", cpu, other_cpu)});
   }
   for (const View& view : diff.views) {
     if (unattributed_weight(view) <= kWorthSaying * view.weight.total()) continue;
     diff.warnings.push_back(
-        {"unattributed",
+        {WarningCode::kUnattributed,
          fmt::format("{}: {:.0f}% of the weight is in no sample, so its functions read low",
                      view.profile->path, view.weight.percent(view.weight.unattributed))});
   }

@@ -6,7 +6,7 @@
 
 #include "report/diff/change.hpp"
 #include "report/diff/function_match.hpp"
-#include "report/profile/view.hpp"
+#include "report/profile/query/view.hpp"
 
 namespace pmuprof {
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "arch/memory_outcome.hpp"
+#include "arch/base/memory_outcome.hpp"
 #include "core/base/ids.hpp"
-#include "report/profile/profile.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/frame_names.hpp"
-#include "symbolize/demangle.hpp"
+#include "report/profile/build/frame_names.hpp"
+#include "symbolize/base/demangle.hpp"
 
 namespace pmuprof {
 namespace {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/base/interner.hpp"
-#include "core/perfdata/memory_access.hpp"
+#include "core/hwtrace/memory_access.hpp"
 #include "core/process/process_table.hpp"
 #include "report/memory/access_keys.hpp"
-#include "report/profile/source_label.hpp"
+#include "report/resolve/source_label.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
@@ -45,7 +45,7 @@ struct AccessNames {
 };
 
 /// Names things when it first meets them, so that rows can be filtered and summed at once.
-class AccessNamer : Pinned {
+class AccessNamer : NonMovable {
  public:
   /// Both must outlive it.
   AccessNamer(ProcessTable& processes, Symbolizer& symbolizer)

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/perfdata/memory_access.hpp"
-#include "report/profile/profile.hpp"
+#include "core/hwtrace/memory_access.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 

@@ -12,13 +12,14 @@ namespace {
 
 void note_no_accesses(const MemoryProfile& profile, const MemoryOptions& options, Warnings& notes) {
   if (profile.whole.samples() == 0) {
-    notes.push_back({"no-samples",
+    notes.push_back({WarningCode::kNoSamples,
                      "no sample is of a memory access; run the command for longer, "
                      "or record with --mem or -e page-faults -d"});
   } else if (options.min_latency != 0 && profile.weight != AccessWeight::kLatency) {
-    notes.push_back({"no-match", "--min-latency keeps nothing: these samples have no latencies"});
+    notes.push_back(
+        {WarningCode::kNoMatch, "--min-latency keeps nothing: these samples have no latencies"});
   } else if (profile.kept.samples() == 0) {
-    notes.push_back({"no-match", "no samples match the filters"});
+    notes.push_back({WarningCode::kNoMatch, "no samples match the filters"});
   }
 }
 
@@ -28,7 +29,7 @@ void note_untimed(const MemoryProfile& profile, Warnings& notes) {
   const bool is_ibs =
       std::ranges::count(profile.events, MemorySource::kIbs, &MemoryEvent::source) != 0;
   notes.push_back(
-      {"no-latency",
+      {WarningCode::kNoLatency,
        fmt::format("{} without a latency: counted, but in no share or mean ({})",
                    count_of(untimed, "sample"),
                    is_ibs ? "IBS times only loads that miss L1" : "most CPUs time only loads")});
@@ -41,7 +42,7 @@ void note_overlapping_events(const MemoryProfile& profile, Warnings& notes) {
     const perf_event_attr& attr = profile.recording.info.events[i].attr;
     if (profile.events[i].accesses == 0 || attr.type == PERF_TYPE_BREAKPOINT) continue;
     if (kinds.insert({attr.type, attr.config, attr.exclude_user}).second) continue;
-    notes.push_back({"events-overlap",
+    notes.push_back({WarningCode::kEventsOverlap,
                      "several events sample the same accesses, and are summed; "
                      "choose one with --weight"});
     return;
@@ -51,7 +52,7 @@ void note_overlapping_events(const MemoryProfile& profile, Warnings& notes) {
 void note_uneven_periods(const MemoryProfile& profile, Warnings& notes) {
   if (profile.longest_period / 2 < profile.shortest_period) return;
   notes.push_back(
-      {"uneven-periods",
+      {WarningCode::kUnevenPeriods,
        fmt::format("a sample stands for {} to {} accesses, yet each counts once; "
                    "record with -c, or choose one event with --weight",
                    with_commas(profile.shortest_period), with_commas(profile.longest_period))});
@@ -62,7 +63,7 @@ void note_folded_rows(const MemoryProfile& profile, Warnings& notes) {
     if (table.rest().samples() == 0) continue;
     const double whole = profile.whole.weight(profile.weight).weight;
     notes.push_back(
-        {"rows-folded",
+        {WarningCode::kRowsFolded,
          fmt::format("too many rows by {} to keep: the lightest are summed as [other], and any row "
                      "may be short by {:.2g} points; filters narrow it down",
                      name_of(table.keys().back()),

@@ -7,9 +7,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/memory_decoder.hpp"
+#include "core/hwtrace/memory_decoder.hpp"
+#include "core/perfdata/read/amounts.hpp"
 #include "report/memory/memory_caveats.hpp"
 
 namespace pmuprof {
@@ -37,7 +36,7 @@ class MemoryLoader final : public MemorySink {
   }
 
   MemoryProfile load() && {
-    while (const Item* item = reader_.next()) {
+    while (const DecodedRecord* item = reader_.next()) {
       if (std::exchange(build_ids_, info().build_ids.size()) != info().build_ids.size()) {
         processes_.add_build_ids(info().build_ids);
       }
@@ -83,7 +82,7 @@ class MemoryLoader final : public MemorySink {
  private:
   [[nodiscard]] const RecordingInfo& info() const { return reader_.info(); }
 
-  void count_events(const Item& item) {
+  void count_events(const DecodedRecord& item) {
     if (const auto task = parse_task(item.record); task && task->is_exit) {
       amounts_.end_thread(task->tid);
     }

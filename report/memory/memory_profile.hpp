@@ -7,9 +7,9 @@
 
 #include "report/memory/access_names.hpp"
 #include "report/memory/access_table.hpp"
-#include "report/profile/filter.hpp"
-#include "report/profile/loader.hpp"
-#include "report/profile/measure.hpp"
+#include "report/profile/build/loader.hpp"
+#include "report/profile/query/filter.hpp"
+#include "report/profile/query/measure.hpp"
 
 namespace pmuprof {
 

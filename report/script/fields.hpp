@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/perfdata/recording_info.hpp"
+#include "core/perfdata/info/recording_info.hpp"
 
 namespace pmuprof {
 

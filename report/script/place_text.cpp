@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/frame_names.hpp"
-#include "report/render/terminal_text.hpp"
+#include "report/profile/build/frame_names.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 namespace {
@@ -20,7 +20,7 @@ FileOffset named_offset(const ScriptPlace& place) {
 }
 
 std::string source_line_text(SourceLine line) {
-  return fmt::format("\n  {}:{}", harmless(line.file.substr(line.file.rfind('/') + 1)),
+  return fmt::format("\n  {}:{}", escape_controls(line.file.substr(line.file.rfind('/') + 1)),
                      line.number);
 }
 
@@ -29,7 +29,7 @@ std::string dso_text(const Module& module) {
   // Tools know generated code by the name of the file in which runtimes list it.
   if (module.kind == ModuleKind::kAnonymous && !module.path.starts_with('['))
     return fmt::format("(/tmp/perf-{}.map)", raw(module.pid));
-  return '(' + harmless(module.path) + ')';
+  return '(' + escape_controls(module.path) + ')';
 }
 
 }  // namespace
@@ -135,7 +135,8 @@ void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet 
     for (const InlinedCall& call :
          symbolizer_->inlined_at(known_module(place), named_offset(place))) {
       write_address();
-      out += ' ' + (call.callee.empty() ? "[unknown]" : harmless(call.callee)) + " (inlined)";
+      out +=
+          ' ' + (call.callee.empty() ? "[unknown]" : escape_controls(call.callee)) + " (inlined)";
       if (line) out += source_line_text(line);
       out += '\n';
       if (fields.has(ScriptField::kSrcline)) line = call.called_from;
@@ -153,7 +154,7 @@ void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, FieldSet 
   if (line) {
     out += source_line_text(line);
   } else if (fields.has(ScriptField::kSrcline) && place.location.module != kUnknownModule) {
-    out += fmt::format("\n  {}[{:x}]", harmless(short_module_name(module_of(place))),
+    out += fmt::format("\n  {}[{:x}]", escape_controls(short_module_name(module_of(place))),
                        raw(place.location.offset));
   }
 }
@@ -181,7 +182,7 @@ void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet
 const std::string& PlaceText::name_of(FunctionId function) {
   if (function_names_.size() <= raw(function)) function_names_.resize(raw(function) + 1);
   std::optional<std::string>& name = function_names_[raw(function)];
-  if (!name) name = harmless(symbolizer_->name(function));
+  if (!name) name = escape_controls(symbolizer_->name(function));
   return *name;
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/base/interner.hpp"
 #include "core/process/process_table.hpp"
-#include "report/profile/filter.hpp"
+#include "report/profile/query/filter.hpp"
 #include "report/script/fields.hpp"
 #include "report/script/text_buffer.hpp"
 #include "symbolize/symbolizer.hpp"
@@ -24,7 +24,7 @@ struct ScriptPlace {
 };
 
 /// The names that follow an address. Each distinct place is looked up and formatted once.
-class PlaceText : Pinned {
+class PlaceText : NonMovable {
  public:
   /// Both must outlive this.
   PlaceText(const ProcessTable& processes, Symbolizer& symbolizer, bool inlined)
@@ -77,7 +77,7 @@ class PlaceText : Pinned {
   std::vector<ModuleId> modules_;  ///< The symbolizer's ids, by the table's.
   TextBuffer texts_;               ///< A Heading and a text for each place.
   HashIndex places_;               ///< Where their headings start.
-  std::vector<std::optional<std::string>> function_names_;  ///< Harmless, by FunctionId.
+  std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
   /// Whether a function of the filter is inlined there.
   std::map<std::pair<ModuleId, FileOffset>, bool> inlined_verdicts_;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/event/event.hpp"
-#include "core/perfdata/memory_access.hpp"
-#include "report/render/terminal_text.hpp"
+#include "core/hwtrace/memory_access.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 namespace {
@@ -125,7 +125,7 @@ void SampleText::append_thread(TextBuffer& out, const Sample& sample, Layout lay
   if (fields.has(kComm)) {
     const CommId comm = processes_->comm(sample.pid, sample.tid);
     while (comms_.size() <= raw(comm)) {
-      comms_.push_back(harmless(processes_->name(static_cast<CommId>(comms_.size()))));
+      comms_.push_back(escape_controls(processes_->name(static_cast<CommId>(comms_.size()))));
     }
     append_right(out, comms_[raw(comm)], layout.has_stack ? 0 : kCommWidth);
     out += ' ';
@@ -163,7 +163,7 @@ void SampleText::append_event(TextBuffer& out, std::size_t event) {
     std::size_t width = 0;
     for (const RecordedEvent& each : info_->events) width = std::max(width, each.name.size());
     for (const RecordedEvent& each : info_->events) {
-      const std::string name = harmless(each.name);
+      const std::string name = escape_controls(each.name);
       event_names_.push_back(std::string(width - std::min(width, name.size()), ' ') + name);
     }
   }

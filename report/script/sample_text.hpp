@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/sample.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "report/script/place_text.hpp"
 #include "report/script/script.hpp"
 #include "report/script/tracepoint_text.hpp"
@@ -13,7 +13,7 @@
 namespace pmuprof {
 
 /// Lays a sample out as `perf script` does, to the space.
-class SampleText : Pinned {
+class SampleText : NonMovable {
  public:
   /// All four must outlive this.
   SampleText(const ScriptOptions& options, const RecordingInfo& info, ProcessTable& processes,
@@ -50,8 +50,8 @@ class SampleText : Pinned {
   PlaceText places_;
   std::optional<TracepointText> tracepoints_;
   std::vector<Layout> layouts_;           ///< By event.
-  std::vector<std::string> event_names_;  ///< Harmless, and padded to one width.
-  std::vector<std::string> comms_;        ///< Harmless, by CommId.
+  std::vector<std::string> event_names_;  ///< Escaped, and padded to one width.
+  std::vector<std::string> comms_;        ///< Escaped, by CommId.
 };
 
 }  // namespace pmuprof

@@ -4,14 +4,13 @@
 #include <ostream>
 
 #include "core/base/text.hpp"
-#include "core/base/warnings.hpp"
-#include "core/perfdata/reader.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "report/profile/caveats.hpp"
-#include "report/profile/chain_completer.hpp"
-#include "report/render/terminal_text.hpp"
+#include "core/perfdata/read/reader.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "report/profile/query/caveats.hpp"
+#include "report/replay/chain_completer.hpp"
 #include "report/script/sample_text.hpp"
-#include "symbolize/elf/file_preloader.hpp"
+#include "report/text/terminal_text.hpp"
+#include "symbolize/binary/file_preloader.hpp"
 
 namespace pmuprof {
 namespace {
@@ -22,7 +21,7 @@ constexpr std::size_t kScriptChunkBytes = std::size_t{64} << 10U;
 std::string script_header(const RecordingInfo& info) {
   std::string text = "# ========\n";
   const auto add = [&](std::string_view key, const std::string& value) {
-    if (!value.empty()) text.append("# ").append(key).append(" : " + harmless(value) + '\n');
+    if (!value.empty()) text.append("# ").append(key).append(" : " + escape_controls(value) + '\n');
   };
   const HostInfo& host = info.host;
   add("hostname", host.hostname);
@@ -35,7 +34,7 @@ std::string script_header(const RecordingInfo& info) {
   return text + "# ========\n#\n";
 }
 
-class ScriptWriter : Pinned {
+class ScriptWriter : NonMovable {
  public:
   ScriptWriter(const ScriptOptions& options, const SystemFiles& system)
       : ranges_(ranges_asked_for(options.load)),
@@ -62,7 +61,7 @@ class ScriptWriter : Pinned {
   }
 
   Warnings write(std::ostream& out) {
-    while (const Item* item = reader_.next()) {
+    while (const DecodedRecord* item = reader_.next()) {
       if (item->record.is_sample()) {
         add_sample(*item);
       } else {
@@ -83,14 +82,14 @@ class ScriptWriter : Pinned {
     return options;
   }
 
-  void apply_side_record(const Item& item) {
-    chains_.see(item);
+  void apply_side_record(const DecodedRecord& item) {
+    chains_.on_record(item);
     processes_.apply(item.record);
     if (item.record.type() != PERF_RECORD_EXIT) return;
     if (const auto task = parse_task(item.record)) amounts_.end_thread(task->tid);
   }
 
-  void add_sample(const Item& item) {
+  void add_sample(const DecodedRecord& item) {
     const SampleAmounts& moved = amounts_.take(item.event, item.sample);
     const auto holds_it = [&](TimeRange range) { return range.holds(item.time); };
     if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
@@ -108,14 +107,15 @@ class ScriptWriter : Pinned {
     add_warnings(summary.warnings, symbolizer_.warnings());
     add_warnings(summary.warnings, samples_.warnings());
     // What the recorder did not weigh is of no concern to a list of what it did.
-    std::erase_if(summary.warnings,
-                  [](const Warning& warning) { return warning.code == "weights-missing"; });
+    std::erase_if(summary.warnings, [](const Warning& warning) {
+      return warning.code == WarningCode::kWeightsMissing;
+    });
     if (summary.samples == 0) {
-      summary.warnings.push_back({"no-samples", "the recording has no samples"});
+      summary.warnings.push_back({WarningCode::kNoSamples, "the recording has no samples"});
     } else if (filters_cpus_ && !reader_.info().has_field(PERF_SAMPLE_CPU)) {
       summary.warnings.push_back(no_cpu_warning());
     } else if (!any_wanted_) {
-      summary.warnings.push_back({"no-match", "no samples match the filters"});
+      summary.warnings.push_back({WarningCode::kNoMatch, "no samples match the filters"});
     }
     return summary.warnings;
   }

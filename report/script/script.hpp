@@ -4,8 +4,8 @@
 #include <iosfwd>
 #include <optional>
 
-#include "report/profile/filter.hpp"
-#include "report/profile/loader.hpp"
+#include "report/profile/build/loader.hpp"
+#include "report/profile/query/filter.hpp"
 #include "report/script/fields.hpp"
 
 namespace pmuprof {

@@ -8,8 +8,8 @@ extern "C" {
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/cursor.hpp"
-#include "report/render/terminal_text.hpp"
+#include "core/perfdata/records/cursor.hpp"
+#include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 namespace {
@@ -64,7 +64,7 @@ bool holds_all_fields(const tep_event& event, std::size_t size) {
 
 }  // namespace
 
-struct TracepointText::State : Pinned {
+struct TracepointText::State : NonMovable {
   State() { trace_seq_init(&text); }
   ~State() { trace_seq_destroy(&text); }
 
@@ -100,13 +100,14 @@ std::string TracepointText::text_of(std::uint64_t id, Bytes fields) {
   trace_seq_reset(&state.text);
   tep_print_event(state.parser.get(), &state.text, &record, "%s", TEP_PRINT_INFO);
   std::fill_n(state.room.begin(), fields.size(), std::byte{});
-  return harmless({state.text.buffer, state.text.len});
+  return escape_controls({state.text.buffer, state.text.len});
 }
 
 Warnings TracepointText::warnings() const {
   if (state_->undecoded == 0) return {};
-  return {{"undecoded-tracepoints", count_of(state_->undecoded, "tracepoint sample") +
-                                        " shown in hex: the recording has no format that fits"}};
+  return {{WarningCode::kUndecodedTracepoints,
+           count_of(state_->undecoded, "tracepoint sample") +
+               " shown in hex: the recording has no format that fits"}};
 }
 
 }  // namespace pmuprof

@@ -6,12 +6,13 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/base/warnings.hpp"
 
 namespace pmuprof {
 
 /// Prints tracepoints' fields by the formats that a recording carries, through libtraceevent.
-class TracepointText : Pinned {
+class TracepointText : NonMovable {
  public:
   explicit TracepointText(Bytes tracing_data);
   ~TracepointText();

@@ -1,4 +1,4 @@
-// The profile that report/render/report_html.cpp writes into the page.
+// The profile that report/web/report_html.cpp writes into the page.
 'use strict';
 
 /**

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/perfdata/timer_ticks.hpp"
+#include "core/perfdata/info/timer_ticks.hpp"
 
 namespace pmuprof {
 namespace {

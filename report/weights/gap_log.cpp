@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/interner.hpp"
-#include "core/perfdata/timer_ticks.hpp"
+#include "core/perfdata/info/timer_ticks.hpp"
 
 namespace pmuprof {
 namespace {

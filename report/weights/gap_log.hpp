@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "core/perfdata/amounts.hpp"
-#include "report/profile/profile.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "report/profile/profile.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/base/ids.hpp"
+#include "symbolize/base/source_place.hpp"
 #include "symbolize/dwarf/file_checksums.hpp"
-#include "symbolize/source_place.hpp"
 
 namespace pmuprof {
 

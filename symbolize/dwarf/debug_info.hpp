@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/base/ids.hpp"
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
+#include "symbolize/base/source_place.hpp"
 #include "symbolize/dwarf/file_checksums.hpp"
-#include "symbolize/source_place.hpp"
 
 namespace pmuprof {
 
@@ -18,7 +18,7 @@ class DwarfFile;
 class ElfFile;
 
 /// The DWARF of one binary. A unit's lines and calls are read when an address first falls in it.
-class DebugInfo : Pinned {
+class DebugInfo : NonMovable {
  public:
   /// Null if `file` has no DWARF that can be trusted.
   static std::unique_ptr<DebugInfo> open(const ElfFile& file, const DebugFileFinder& finder);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 struct Dwarf;
 struct Elf;
@@ -16,7 +16,7 @@ class ElfFile;
 
 /// A file opened with libdw. Left to itself, libdw inflates every compressed section with zlib,
 /// which takes most of a short report's time.
-class DwarfFile : Pinned {
+class DwarfFile : NonMovable {
  public:
   /// Null if the file has changed or libdw finds no DWARF in it.
   static std::unique_ptr<DwarfFile> open(const ElfFile& file);

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "symbolize/demangle.hpp"
+#include "symbolize/base/demangle.hpp"
 
 namespace pmuprof {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "core/perfdata/cursor.hpp"
+#include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
 namespace {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <vector>
+
+#include "symbolize/base/source_text.hpp"
 
 struct Elf;
 
 namespace pmuprof {
-
-using Md5 = std::array<std::byte, 16>;
 
 /// The checksums of the files of the line table at `offset`, by file index; libdw passes over
 /// them. Only DWARF 5 has any. libdw must have opened `elf`, which inflates its sections.

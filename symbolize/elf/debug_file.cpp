@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "symbolize/likeness.hpp"
+#include "symbolize/base/build_id_match.hpp"
 
 namespace pmuprof {
 namespace {
@@ -21,8 +21,8 @@ std::string build_id_path(std::string_view root, const BuildId& id) {
 std::string folder_of_file(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 bool is_debug_file_of(const ElfFile& candidate, const ElfFile& file) {
-  const Likeness by_id = compare_build_ids(candidate.build_id(), file.build_id());
-  if (by_id != Likeness::kUnknown) return by_id == Likeness::kSame;
+  const BuildIdMatch by_id = compare_build_ids(candidate.build_id(), file.build_id());
+  if (by_id != BuildIdMatch::kUnknown) return by_id == BuildIdMatch::kSame;
   const std::optional<DebugLink> link = file.debug_link();
   const Bytes image = candidate.image();
   return link && link->crc == libdeflate_crc32(0, image.data(), image.size());

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "symbolize/debug_places.hpp"
+#include "symbolize/base/debug_places.hpp"
 #include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "symbolize/clocks.hpp"
+#include "symbolize/base/clocks.hpp"
 
 namespace pmuprof {
 namespace {

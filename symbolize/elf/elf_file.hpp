@@ -10,9 +10,9 @@
 
 #include "core/base/build_id.hpp"
 #include "core/base/ids.hpp"
-#include "core/base/pinned.hpp"
-#include "symbolize/regular_file.hpp"
-#include "symbolize/symbol_table.hpp"
+#include "core/base/non_movable.hpp"
+#include "symbolize/base/regular_file.hpp"
+#include "symbolize/base/symbol_table.hpp"
 
 struct Elf;
 
@@ -43,7 +43,7 @@ struct DebugLink {
 };
 
 /// An ELF file in memory. It holds no descriptor, and what it hands out points into it.
-class ElfFile : Pinned {
+class ElfFile : NonMovable {
  public:
   /// These give null for anything but a readable ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);

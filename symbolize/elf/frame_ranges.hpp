@@ -1,7 +1,7 @@
 #pragma once
 
+#include "symbolize/base/symbol_table.hpp"
 #include "symbolize/elf/elf_file.hpp"
-#include "symbolize/symbol_table.hpp"
 
 namespace pmuprof {
 

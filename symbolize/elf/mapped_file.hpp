@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/perfdata/side_records.hpp"
-#include "symbolize/regular_file.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
 

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "arch/arithmetic.hpp"
+#include "arch/base/arithmetic.hpp"
 
 namespace pmuprof {
 namespace {

@@ -27,7 +27,7 @@ void JitCode::add(std::vector<StoredFunction> functions) {
   }
 }
 
-Tenants JitCode::tenants_of(std::uint64_t address) const {
+Tenants JitCode::functions_at(std::uint64_t address) const {
   Tenants tenants;
   const auto end = functions_.upper_bound(address);
   for (auto at = functions_.lower_bound(address - std::min(address, longest_)); at != end; ++at) {
@@ -38,7 +38,7 @@ Tenants JitCode::tenants_of(std::uint64_t address) const {
 }
 
 const StoredFunction* JitCode::at(std::uint64_t address, Nanos time) const {
-  const Tenants tenants = tenants_of(address);
+  const Tenants tenants = functions_at(address);
   if (tenants.empty()) return nullptr;
   if (tenants_share_a_name(tenants)) return tenants.back();
   if (!tenants_have_times(tenants)) return nullptr;
@@ -47,7 +47,7 @@ const StoredFunction* JitCode::at(std::uint64_t address, Nanos time) const {
 }
 
 std::vector<Nanos> JitCode::changes_at(std::uint64_t address) const {
-  const Tenants tenants = tenants_of(address);
+  const Tenants tenants = functions_at(address);
   std::vector<Nanos> times;
   if (tenants_share_a_name(tenants) || !tenants_have_times(tenants)) return times;
   for (const StoredFunction* const tenant : tenants) times.push_back(tenant->loaded);

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/perfdata/stored_names.hpp"
+#include "core/perfdata/info/stored_names.hpp"
 #include "core/process/module.hpp"
-#include "symbolize/symbol_source.hpp"
+#include "symbolize/base/symbol_source.hpp"
 
 namespace pmuprof {
 
@@ -17,7 +17,7 @@ class JitCode {
   [[nodiscard]] bool empty() const { return functions_.empty(); }
 
   /// All that ever held `address`. They stay where they are.
-  [[nodiscard]] std::vector<const StoredFunction*> tenants_of(std::uint64_t address) const;
+  [[nodiscard]] std::vector<const StoredFunction*> functions_at(std::uint64_t address) const;
   /// The one that held it at `time`, or with a `time` of 0 the only one that ever did; else null.
   [[nodiscard]] const StoredFunction* at(std::uint64_t address, Nanos time) const;
   /// When it changed hands, in order. Empty if it never did, or if the log has no times.
@@ -35,7 +35,7 @@ bool may_hold_jit_code(const Module& module);
 std::optional<Caveat> jit_hint_for(const Module& module);
 
 inline constexpr Caveat kUnknownRuntime{
-    "jit-unnamed", "no names for generated code in",
+    WarningCode::kJitUnnamed, "no names for generated code in",
     "have its runtime write a perf map or a jitdump; see pmuprof-symbols(7)"};
 
 }  // namespace pmuprof

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/cursor.hpp"
+#include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/perfdata/stored_names.hpp"
-#include "symbolize/regular_file.hpp"
+#include "core/perfdata/info/stored_names.hpp"
+#include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
 

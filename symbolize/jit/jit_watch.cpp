@@ -24,7 +24,7 @@ std::vector<StoredFunction> JitWatch::take_sampled() {
 
   std::vector<StoredFunction> sampled;
   for (const std::uint64_t address : std::exchange(unchecked_, {})) {
-    for (const StoredFunction* const tenant : code_.tenants_of(address)) {
+    for (const StoredFunction* const tenant : code_.functions_at(address)) {
       if (given_.insert(tenant).second) sampled.push_back(*tenant);
     }
   }

@@ -8,7 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/sys/system_files.hpp"
-#include "symbolize/clocks.hpp"
+#include "symbolize/base/clocks.hpp"
 
 namespace pmuprof {
 namespace {

@@ -6,14 +6,14 @@
 
 #include "core/base/ids.hpp"
 #include "core/base/unique_fd.hpp"
+#include "symbolize/base/symbol_source.hpp"
 #include "symbolize/jit/jit_log.hpp"
-#include "symbolize/symbol_source.hpp"
 
 namespace pmuprof {
 
 class SystemFiles;
 
-inline constexpr Caveat kDistrustedMap{"jit-map-distrusted", "no names were taken from",
+inline constexpr Caveat kDistrustedMap{WarningCode::kJitMapDistrusted, "no names were taken from",
                                        "it belongs to another user"};
 
 /// Where a process would put its perf map, and what makes a file there its own. Anyone can write to

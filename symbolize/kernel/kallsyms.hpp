@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "core/base/ids.hpp"
-#include "core/base/pinned.hpp"
-#include "symbolize/symbol_table.hpp"
+#include "core/base/non_movable.hpp"
+#include "symbolize/base/symbol_table.hpp"
 
 namespace pmuprof {
 
 /// The text of /proc/kallsyms, parsed. What it hands out points into it.
-class Kallsyms : Pinned {
+class Kallsyms : NonMovable {
  public:
   explicit Kallsyms(std::string text);
 

@@ -10,9 +10,9 @@
 #include <cstdlib>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/cursor.hpp"
+#include "core/perfdata/records/cursor.hpp"
 #include "core/sys/system_files.hpp"
-#include "symbolize/regular_file.hpp"
+#include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/bytes.hpp"
-#include "symbolize/symbol_table.hpp"
+#include "symbolize/base/symbol_table.hpp"
 
 namespace pmuprof {
 

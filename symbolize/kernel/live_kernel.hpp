@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/perfdata/stored_names.hpp"
+#include "core/perfdata/info/stored_names.hpp"
 #include "core/process/module.hpp"
 #include "symbolize/kernel/kallsyms.hpp"
 #include "symbolize/kernel/kernel_cache.hpp"

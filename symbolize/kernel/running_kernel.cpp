@@ -11,17 +11,17 @@
 namespace pmuprof {
 namespace {
 
-constexpr Caveat kOtherKernel{"other-kernel", "no names for",
+constexpr Caveat kOtherKernel{WarningCode::kOtherKernel, "no names for",
                               "not known to be the kernel code that is running now; report on the "
                               "machine that recorded it"};
-constexpr Caveat kHiddenKernel{"kernel-addresses-hidden", "no names for",
+constexpr Caveat kHiddenKernel{WarningCode::kKernelAddressesHidden, "no names for",
                                "/proc/kallsyms hides addresses; run "
                                "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"};
 constexpr Caveat kUnplacedKernel{
-    "kernel-position-unknown", "no names for",
+    WarningCode::kKernelPositionUnknown, "no names for",
     "the recording does not say where it was loaded; record again after "
     "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"};
-constexpr Caveat kUnloadedKernel{"kernel-code-not-loaded", "no names for",
+constexpr Caveat kUnloadedKernel{WarningCode::kKernelCodeNotLoaded, "no names for",
                                  "the running kernel does not list it; if it is a module, load it"};
 
 /// Symbols that have moved by `shift` since they were recorded.
@@ -79,10 +79,10 @@ std::string kernel_module_name(std::string_view path) {
 RunningKernel::RunningKernel(const SystemFiles& system, std::string recorded_release)
     : system_(&system), recorded_release_(std::move(recorded_release)) {}
 
-Likeness RunningKernel::compare_release() const {
+BuildIdMatch RunningKernel::compare_release() const {
   const std::optional<std::string> release = system_->read_file("/proc/sys/kernel/osrelease");
-  if (!release || recorded_release_.empty()) return Likeness::kUnknown;
-  return trim(*release) == recorded_release_ ? Likeness::kSame : Likeness::kDifferent;
+  if (!release || recorded_release_.empty()) return BuildIdMatch::kUnknown;
+  return trim(*release) == recorded_release_ ? BuildIdMatch::kSame : BuildIdMatch::kDifferent;
 }
 
 OpenedSymbols RunningKernel::open(const Module& module) {
@@ -92,7 +92,8 @@ OpenedSymbols RunningKernel::open(const Module& module) {
       is_module ? "/sys/module/" + name + "/notes/.note.gnu.build-id" : "/sys/kernel/notes";
   const std::string bytes = system_->read_file(notes).value_or("");
   const BuildId running = find_build_id_note(std::as_bytes(std::span(bytes)));
-  if (either(compare_build_ids(module.build_id, running), compare_release()) != Likeness::kSame) {
+  if (either(compare_build_ids(module.build_id, running), compare_release()) !=
+      BuildIdMatch::kSame) {
     return {.caveat = kOtherKernel};
   }
 

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/process/module.hpp"
+#include "symbolize/base/build_id_match.hpp"
+#include "symbolize/base/symbol_source.hpp"
 #include "symbolize/kernel/kallsyms.hpp"
-#include "symbolize/likeness.hpp"
-#include "symbolize/symbol_source.hpp"
 
 namespace pmuprof {
 
@@ -21,7 +21,7 @@ class RunningKernel {
  public:
   RunningKernel(const SystemFiles& system, std::string recorded_release);
 
-  [[nodiscard]] Likeness compare_release() const;
+  [[nodiscard]] BuildIdMatch compare_release() const;
 
   /// The functions of the kernel or one of its modules. They must not outlive this.
   OpenedSymbols open(const Module& module);

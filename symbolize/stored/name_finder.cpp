@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "symbolize/clocks.hpp"
-#include "symbolize/elf/elf_symbols.hpp"
-#include "symbolize/elf/user_file.hpp"
+#include "symbolize/base/clocks.hpp"
+#include "symbolize/binary/elf_symbols.hpp"
+#include "symbolize/binary/user_file.hpp"
 
 namespace pmuprof {
 namespace {

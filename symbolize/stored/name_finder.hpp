@@ -9,10 +9,11 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/base/warnings.hpp"
+#include "symbolize/base/function_list.hpp"
 #include "symbolize/elf/mapped_file.hpp"
 #include "symbolize/jit/jit_watch.hpp"
 #include "symbolize/kernel/live_kernel.hpp"
-#include "symbolize/stored/function_list.hpp"
 
 namespace pmuprof {
 

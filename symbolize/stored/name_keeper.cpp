@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/perfdata/user_registers.hpp"
+#include "core/perfdata/records/user_registers.hpp"
+#include "core/plan/record_plan.hpp"
 #include "core/process/process_table.hpp"
-#include "core/session/record_plan.hpp"
 #include "core/sys/system_files.hpp"
-#include "symbolize/clocks.hpp"
+#include "symbolize/base/clocks.hpp"
 #include "symbolize/elf/early_files.hpp"
 #include "symbolize/stored/name_worker.hpp"
 
@@ -44,9 +44,9 @@ class NameKeeper final : public Stage {
     architecture_ = plan.info.host.architecture;
   }
 
-  void foresee(const MmapRecord& map) override { early_files_.hold(map); }
+  void on_early_mmap(const MmapRecord& map) override { early_files_.hold(map); }
 
-  void see(Record record) override {
+  void on_record(Record record) override {
     const std::optional<MmapRecord> map = parse_mmap(record);
     if (map && map->is_data) return;
     processes_.apply(record);
@@ -58,7 +58,7 @@ class NameKeeper final : public Stage {
     if (task && task->is_exit && runtimes_.contains(task->pid)) exiting_runtimes_.insert(task->pid);
   }
 
-  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) override {
+  bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) override {
     want(sample, sample.ip);
     bool interrupted_here = true;
     for (const std::uint64_t entry : sample.callchain) {
@@ -78,7 +78,7 @@ class NameKeeper final : public Stage {
     return true;
   }
 
-  void end_batch(ByteBuffer& out) override { worker_.exchange(take_request(), out); }
+  void on_batch_end(ByteBuffer& out) override { worker_.exchange(take_request(), out); }
   Warnings finish(ByteBuffer& out) override { return worker_.finish(take_request(), out); }
 
  private:

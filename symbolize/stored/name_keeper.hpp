@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/capture/stage.hpp"
+#include "core/stream/stage.hpp"
 
 namespace pmuprof {
 

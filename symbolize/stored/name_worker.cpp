@@ -3,8 +3,6 @@
 #include <exception>
 #include <utility>
 
-#include "core/base/warnings.hpp"
-
 namespace pmuprof {
 
 void NameWorker::exchange(NameRequest request, ByteBuffer& out) {
@@ -43,7 +41,7 @@ void NameWorker::serve(NameRequest request) {
   try {
     finder_.serve(std::move(request), notes);
   } catch (const std::exception& failure) {
-    failures_ = {{"names-not-stored",
+    failures_ = {{WarningCode::kNamesNotStored,
                   std::string("some names are not stored in the recording: ") + failure.what()}};
   }
   const std::lock_guard lock(mutex_);

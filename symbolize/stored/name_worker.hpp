@@ -10,7 +10,7 @@
 namespace pmuprof {
 
 /// Runs a NameFinder on a thread of its own, since one large symbol table can take a second.
-class NameWorker : Pinned {
+class NameWorker : NonMovable {
  public:
   explicit NameWorker(const SystemFiles& system) : finder_(system) {}
   ~NameWorker() { stop(); }

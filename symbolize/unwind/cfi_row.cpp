@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 #include "symbolize/unwind/cfi_expression.hpp"
 
 namespace pmuprof {
 namespace {
 
 /// Where a row says that the caller's value of one register is.
-class RegisterRule : Pinned {
+class RegisterRule : NonMovable {
  public:
   RegisterRule(Dwarf_Frame* frame, unsigned number) : number_(number) {
     Dwarf_Op* ops = nullptr;

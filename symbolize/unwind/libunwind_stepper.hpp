@@ -8,7 +8,7 @@ struct unw_addr_space;
 namespace pmuprof {
 
 /// Takes single steps with libunwind, through the .eh_frame of one file.
-class LibunwindStepper : Pinned {
+class LibunwindStepper : NonMovable {
  public:
   /// Null for a file of another architecture, or one without a sorted index of its table.
   static std::unique_ptr<LibunwindStepper> make(const TableCopy& tables,

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "symbolize/clocks.hpp"
+#include "symbolize/base/clocks.hpp"
 #include "symbolize/elf/debug_file.hpp"
 #include "symbolize/elf/early_files.hpp"
 #include "symbolize/unwind/table_copy.hpp"

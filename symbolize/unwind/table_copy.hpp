@@ -10,7 +10,7 @@ namespace pmuprof {
 
 /// A 64-bit ELF file of which only what unwinding reads is in memory, and the rest is zeros.
 /// It is a copy because a mapped file can be overwritten or cut short under its reader.
-class TableCopy : Pinned {
+class TableCopy : NonMovable {
  public:
   /// Each gives null for anything else.
   static std::unique_ptr<TableCopy> of_file(const std::string& path);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "core/base/pinned.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/process/module.hpp"
 
 namespace pmuprof {
@@ -14,7 +14,7 @@ class EarlyFiles;
 class ElfFile;
 class TableCopy;
 
-class TableSource : Pinned {
+class TableSource : NonMovable {
  public:
   virtual ~TableSource() = default;
 

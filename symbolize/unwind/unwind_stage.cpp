@@ -1,6 +1,6 @@
 #include "symbolize/unwind/unwind_stage.hpp"
 
-#include "core/session/record_plan.hpp"
+#include "core/plan/record_plan.hpp"
 
 namespace pmuprof {
 
@@ -12,17 +12,17 @@ void UnwindStage::begin(const RecordPlan& plan) {
   unwinder_.emplace(*convention, live_tables(early_files_));
 }
 
-void UnwindStage::foresee(const MmapRecord& map) {
+void UnwindStage::on_early_mmap(const MmapRecord& map) {
   if (unwinder_) early_files_.hold(map);
 }
 
-void UnwindStage::see(Record record) {
+void UnwindStage::on_record(Record record) {
   if (!unwinder_) return;
-  unwinder_->see(record, layout_.time(record));
+  unwinder_->on_record(record, layout_.time(record));
   if (const auto map = parse_mmap(record); map && !map->is_data) early_files_.release(*map);
 }
 
-bool UnwindStage::edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {
+bool UnwindStage::on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) {
   if (unwinder_) unwinder_->unwind(attr, sample);
   return true;
 }

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/capture/stage.hpp"
-#include "core/perfdata/sample_id.hpp"
+#include "core/perfdata/records/sample_id.hpp"
+#include "core/stream/stage.hpp"
 #include "symbolize/elf/early_files.hpp"
 #include "symbolize/unwind/unwinder.hpp"
 
@@ -13,9 +13,9 @@ namespace pmuprof {
 class UnwindStage final : public Stage {
  public:
   void begin(const RecordPlan& plan) override;
-  void foresee(const MmapRecord& map) override;
-  void see(Record record) override;
-  bool edit(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
+  void on_early_mmap(const MmapRecord& map) override;
+  void on_record(Record record) override;
+  bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) override;
   Warnings finish(ByteBuffer& out) override;
 
  private:

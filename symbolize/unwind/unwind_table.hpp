@@ -12,7 +12,7 @@ struct Dwarf;
 namespace pmuprof {
 
 /// The ways out of one file's functions. Each instruction's is looked up once.
-class UnwindTable : Pinned {
+class UnwindTable : NonMovable {
  public:
   /// Gives the separate debug file of its argument, or null.
   using DebugFileOpener = std::function<std::unique_ptr<ElfFile>(const ElfFile&)>;

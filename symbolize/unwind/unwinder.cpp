@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "core/perfdata/callchain.hpp"
+#include "core/perfdata/records/callchain.hpp"
 #include "core/process/process_table.hpp"
 #include "symbolize/unwind/frame_pointers.hpp"
 #include "symbolize/unwind/unwind_table.hpp"
@@ -35,7 +35,7 @@ class Unwinder::State {
 
   void add_build_ids(std::span<const FileBuildId> files) { code_.add_build_ids(files); }
 
-  void see(Record record, Nanos time) {
+  void on_record(Record record, Nanos time) {
     const std::optional<MmapRecord> map = parse_mmap(record);
     if (!map) {
       code_.apply(record);
@@ -83,13 +83,13 @@ class Unwinder::State {
     };
     Warnings warnings;
     if (is_many(too_deep_)) {
-      warnings.push_back({"stack-copy-short",
+      warnings.push_back({WarningCode::kStackCopyShort,
                           "some stacks reach beyond the part that was copied; "
                           "--call-graph dwarf,65528 copies the most"});
     }
     if (is_many(too_deep_for_brief_)) {
       warnings.push_back(
-          {"fault-stacks-short",
+          {WarningCode::kFaultStacksShort,
            "page faults of brief threads got a short copy of the stack, which cut some; "
            "-e page-faults -c 7 samples fewer, with whole stacks"});
     }
@@ -97,7 +97,7 @@ class Unwinder::State {
     for (std::size_t id = 0; id < modules_.size(); ++id) {
       keep_if_worse(static_cast<ModuleId>(id), worst);
     }
-    if (is_many(worst.count)) warnings.push_back({"no-unwind-table", worst.message});
+    if (is_many(worst.count)) warnings.push_back({WarningCode::kNoUnwindTable, worst.message});
     return warnings;
   }
 
@@ -281,7 +281,7 @@ Unwinder::Unwinder(const CallingConvention& convention, std::unique_ptr<TableSou
 Unwinder::~Unwinder() = default;
 
 void Unwinder::add_build_ids(std::span<const FileBuildId> files) { state_->add_build_ids(files); }
-void Unwinder::see(Record record, Nanos time) { state_->see(record, time); }
+void Unwinder::on_record(Record record, Nanos time) { state_->on_record(record, time); }
 void Unwinder::unwind(const perf_event_attr& attr, Sample& sample) { state_->unwind(attr, sample); }
 const StepCounts& Unwinder::steps() const { return state_->steps(); }
 Warnings Unwinder::warnings() const { return state_->warnings(); }

@@ -6,8 +6,9 @@
 
 #include "arch/call_frames.hpp"
 #include "core/base/error.hpp"
-#include "core/perfdata/recording_info.hpp"
-#include "core/perfdata/sample.hpp"
+#include "core/base/warnings.hpp"
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "symbolize/unwind/table_source.hpp"
 
 namespace pmuprof {
@@ -24,7 +25,7 @@ struct StepCounts {
 };
 
 /// Not thread-safe.
-class Unwinder : Pinned {
+class Unwinder : NonMovable {
  public:
   Unwinder(const CallingConvention& convention, std::unique_ptr<TableSource> source,
            UnwindEngine engine = UnwindEngine::kFastest);
@@ -32,7 +33,7 @@ class Unwinder : Pinned {
 
   void add_build_ids(std::span<const FileBuildId> files);
   /// Give it the records that are no samples, in time order.
-  void see(Record record, Nanos time);
+  void on_record(Record record, Nanos time);
 
   /// Replaces the user part of the sample's chain, in storage that lasts until the next call.
   /// A sample without user registers stays as it is.

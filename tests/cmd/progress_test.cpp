@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "cmd/read_meter.hpp"
+#include "cmd/terminal/read_meter.hpp"
 #include "core/base/unique_fd.hpp"
-#include "core/perfdata/survey.hpp"
+#include "core/perfdata/read/survey.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "arch/disassembler.hpp"
+#include "arch/decode.hpp"
 #include "tests/report/made_recording.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/test.hpp"

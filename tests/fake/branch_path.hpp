@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "core/perfdata/sample.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "tests/fake/task.hpp"
 
 namespace pmuprof::test {

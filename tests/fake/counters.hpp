@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/read_block.hpp"
-#include "core/perfdata/sample.hpp"
+#include "core/perfdata/records/read_block.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "core/sys/kernel.hpp"
 #include "tests/fake/ring.hpp"
 #include "tests/fake/world.hpp"

@@ -112,8 +112,9 @@ Readiness FakeEvent::poll() {
 }
 
 void deliver_signal(Simulation& simulation, ProgramRun& run, int signal) {
-  const bool harmless = signal == 0 || signal == SIGCONT || signal == SIGCHLD || signal == SIGWINCH;
-  if (signal == SIGKILL || (!harmless && !run.program.ignores_signals)) {
+  const bool is_ignored =
+      signal == 0 || signal == SIGCONT || signal == SIGCHLD || signal == SIGWINCH;
+  if (signal == SIGKILL || (!is_ignored && !run.program.ignores_signals)) {
     simulation.kill_program(run, signal);
   }
 }

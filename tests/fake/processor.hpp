@@ -10,7 +10,7 @@
 namespace pmuprof::test {
 
 /// It lags behind the world's clock until `catch_up`, which must come before any other change.
-class Processor : Pinned {
+class Processor : NonMovable {
  public:
   Processor(World& world, Cpu cpu);
 

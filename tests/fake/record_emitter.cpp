@@ -1,6 +1,6 @@
 #include "tests/fake/record_emitter.hpp"
 
-#include "core/perfdata/sample.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "tests/fake/branch_path.hpp"
 #include "tests/fake/memory_access.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "tests/fake/counters.hpp"
 #include "tests/fake/task.hpp"
 

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "core/base/bytes.hpp"
-#include "core/base/pinned.hpp"
-#include "core/perfdata/sample.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/perfdata/records/side_records.hpp"
 
 namespace pmuprof::test {
 
-class FakeRing : Pinned {
+class FakeRing : NonMovable {
  public:
   /// `attr` is that of the event that maps it, and sets the wake-up mark.
   FakeRing(std::size_t data_pages, const perf_event_attr& attr);

@@ -12,7 +12,7 @@
 namespace pmuprof::test {
 
 /// Between calls, every CPU is up to date with the clock.
-class Simulation : Pinned {
+class Simulation : NonMovable {
  public:
   Simulation(Machine machine, std::uint64_t seed);
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/perfdata/sample.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "tests/fake/fake_kernel.hpp"
 #include "tests/support/test.hpp"
 

@@ -2,8 +2,8 @@
 // sources: arch/arm64/spe.cpp arch/x86/bts.cpp core/perfdata/{bts_streams,record}.cpp
 #include "arch/arm64/spe.hpp"
 #include "arch/x86/bts.hpp"
-#include "core/perfdata/bts_streams.hpp"
-#include "core/perfdata/cursor.hpp"
+#include "core/hwtrace/bts_streams.hpp"
+#include "core/perfdata/records/cursor.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace pmuprof::fuzz {

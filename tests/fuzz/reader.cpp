@@ -4,13 +4,14 @@
 // sources: core/perfdata/{read_block,reader,record,record_stream,record_tally,sample,sample_id}.cpp
 // sources: core/perfdata/{side_records,simpleperf,time_order,tracepoint_names,usual_name}.cpp
 // sources: core/process/{address_space,module_table,process_table}.cpp
-// sources: report/profile/stack_table.cpp arch/architecture.cpp core/event/{generic,syntax}.cpp
-#include "core/perfdata/reader.hpp"
+// sources: report/profile/build/stack_table.cpp arch/base/architecture.cpp
+// core/event/{generic,syntax}.cpp
+#include "core/perfdata/read/reader.hpp"
 
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/user_registers.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "core/perfdata/records/user_registers.hpp"
 #include "core/process/process_table.hpp"
-#include "report/profile/stack_table.hpp"
+#include "report/profile/build/stack_table.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace pmuprof::fuzz {
@@ -32,7 +33,7 @@ void read_recording(Bytes bytes) {
   ProcessTable processes;
   StackTable stacks(processes, {.fold_kernel = bytes.size() % 2 == 0});
   std::uint64_t samples = 0;
-  while (const Item* item = reader.next()) {
+  while (const DecodedRecord* item = reader.next()) {
     const perf_event_attr& attr = info.events[item->event].attr;
     touch(item->record.bytes());
     touch(item->payload);

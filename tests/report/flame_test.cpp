@@ -1,6 +1,6 @@
 // The HTML and SVG reports. web/page_test.js uses the pages in a browser.
-#include "report/profile/time_slices.hpp"
-#include "report/render/flame_svg.hpp"
+#include "report/export/flame_svg.hpp"
+#include "report/profile/build/time_slices.hpp"
 #include "tests/report/made_recording.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"

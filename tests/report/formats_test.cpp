@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/base/text.hpp"
-#include "report/render/table.hpp"
+#include "report/text/table.hpp"
 #include "tests/report/made_recording.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/run.hpp"
@@ -26,7 +26,7 @@ TEST_CASE("text is measured in columns and shortened in the middle", "[report]")
   CHECK(display_width("é日本") == 5);
   CHECK(elide_middle("abcdefghij", 7) == "abc…hij");
   CHECK(elide_middle("日本語の名前", 8) == "日本…前");
-  CHECK(harmless("é\x1b[2J\n\xff\xc2\x9b") == R"(é\x1b[2J\x0a\xff\u009b)");
+  CHECK(escape_controls("é\x1b[2J\n\xff\xc2\x9b") == R"(é\x1b[2J\x0a\xff\u009b)");
   CHECK(wrap("one two three", 9, 2) == "one two\n  three\n");
 }
 

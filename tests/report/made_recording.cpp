@@ -1,8 +1,8 @@
 #include "tests/report/made_recording.hpp"
 
 #include "core/event/event.hpp"
-#include "core/perfdata/sample.hpp"
-#include "core/perfdata/writer.hpp"
+#include "core/perfdata/records/sample.hpp"
+#include "core/perfdata/write/writer.hpp"
 
 namespace pmuprof::test {
 namespace {
@@ -33,7 +33,7 @@ perf_event_attr made_attr(const std::string& name, bool grouped, std::uint64_t m
 MadeRecording::MadeRecording(std::initializer_list<std::vector<std::string>> groups,
                              std::uint64_t more_fields) {
   info_.host.architecture = "x86_64";
-  info_.plan = RecordingPlan{.command = {"./app", "a b"}};
+  info_.plan = RecordingSettings{.command = {"./app", "a b"}};
   for (const std::vector<std::string>& group : groups) {
     const std::size_t leader = info_.events.size();
     for (const std::string& name : group) {

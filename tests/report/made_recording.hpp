@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/recording_info.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "tests/support/paths.hpp"
 
 namespace pmuprof::test {

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/record.hpp"
-#include "report/render/stat_formats.hpp"
+#include "core/perfdata/records/record.hpp"
+#include "report/counts/stat_formats.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"

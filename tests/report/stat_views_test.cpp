@@ -5,8 +5,8 @@
 #include "core/base/text.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/metrics.hpp"
-#include "report/counts/statistics.hpp"
-#include "report/render/stat_formats.hpp"
+#include "report/counts/stat_formats.hpp"
+#include "report/metrics/statistics.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/test.hpp"
 

@@ -2,14 +2,14 @@
 #include <random>
 #include <sstream>
 
-#include "arch/instruction.hpp"
-#include "core/perfdata/branch_record.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "core/perfdata/writer.hpp"
+#include "arch/decode.hpp"
+#include "core/hwtrace/branch_record.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "core/perfdata/write/writer.hpp"
 #include "core/step/step_trace.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/branches/call_folder.hpp"
-#include "report/render/trace_formats.hpp"
+#include "report/branches/trace_formats.hpp"
 #include "symbolize/elf/elf_file.hpp"
 #include "symbolize/function_finder.hpp"
 #include "tests/support/json.hpp"
@@ -50,7 +50,7 @@ class MadeTrace {
 
   explicit MadeTrace(const char* source = trace_source::kStep, std::string_view comm = "app") {
     info_.events = {step_trace_event()};
-    info_.plan = RecordingPlan{.trace = {.source = source, .exact = true}};
+    info_.plan = RecordingSettings{.trace = {.source = source, .exact = true}};
     file_->read_functions(symbols_);
     add(CommRecord{kPid, kTid, comm});
     const std::string path = workload("detours");

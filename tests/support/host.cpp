@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/base/text.hpp"
-#include "core/session/open_group.hpp"
+#include "core/probe/open_group.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 

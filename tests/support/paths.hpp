@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/pinned.hpp"
+#include "core/base/non_movable.hpp"
 
 namespace pmuprof::test {
 
@@ -21,7 +21,7 @@ std::string read_whole_file(const std::string& path);
 void write_whole_file(const std::string& path, std::string_view content);
 
 /// A new directory that any user may write to, removed with all it holds.
-class ScratchDir : Pinned {
+class ScratchDir : NonMovable {
  public:
   ScratchDir();
   ~ScratchDir();

@@ -63,7 +63,7 @@ TEST_CASE("a .dwo file of another build is ignored, and the lines remain", "[deb
   SpinBinary binary(bench);
   CHECK(binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4)).empty());
   REQUIRE(binary.symbolizer.warnings().size() == 1);
-  CHECK(binary.symbolizer.warnings()[0].code == "split-dwarf-missing");
+  CHECK(binary.symbolizer.warnings()[0].code == WarningCode::kSplitDwarfMissing);
 }
 
 TEST_CASE("damaged compressed DWARF costs the lines but not the names", "[debug-info]") {
@@ -102,7 +102,7 @@ TEST_CASE("source that was edited since the build is withheld", "[debug-info]") 
   const auto verdict = [&] {
     const SourceText text = binary.symbolizer.source_text(binary.module, line.file);
     CHECK(text.lines.empty() == text.warning.has_value());
-    return text.warning ? text.warning->code : std::string(trim(text.lines.at(3)));
+    return std::string(text.warning ? name_of(text.warning->code) : trim(text.lines.at(3)));
   };
   const std::string loop = "for (int i = 0; i < 100000; i++) sink += i;";
   CHECK(verdict() == loop);

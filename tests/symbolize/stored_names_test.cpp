@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/sys/kernel.hpp"
-#include "report/profile/loader.hpp"
-#include "symbolize/stored/function_list.hpp"
+#include "report/profile/build/loader.hpp"
+#include "symbolize/base/function_list.hpp"
 #include "tests/symbolize/spin_bench.hpp"
 
 namespace pmuprof::test {

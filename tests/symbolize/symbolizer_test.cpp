@@ -9,9 +9,9 @@
 
 #include "core/base/text.hpp"
 #include "core/sys/kernel.hpp"
-#include "symbolize/demangle.hpp"
+#include "symbolize/base/demangle.hpp"
+#include "symbolize/base/symbol_table.hpp"
 #include "symbolize/elf/elf_file.hpp"
-#include "symbolize/symbol_table.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -52,7 +52,7 @@ std::string name_at(Symbolizer& symbolizer, const Module& module, Where position
 
 std::string warning_codes(const Symbolizer& symbolizer) {
   std::vector<std::string> codes;
-  for (const Warning& warning : symbolizer.warnings()) codes.push_back(warning.code);
+  for (const Warning& warning : symbolizer.warnings()) codes.emplace_back(name_of(warning.code));
   return join(codes, " ");
 }
 

@@ -3,8 +3,8 @@
 
 #include "core/base/text.hpp"
 #include "core/capture/load_shedder.hpp"
-#include "core/perfdata/callchain.hpp"
-#include "report/profile/chain_completer.hpp"
+#include "core/perfdata/records/callchain.hpp"
+#include "report/replay/chain_completer.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -182,11 +182,11 @@ TEST_CASE("the cache, libunwind and libdw agree on perf's copies of stacks", "[u
                                     unwinder_with(UnwindEngine::kLibunwind),
                                     unwinder_with(UnwindEngine::kLibdw)};
   std::size_t disagreements = 0;
-  while (const Item* item = reader.next()) {
+  while (const DecodedRecord* item = reader.next()) {
     std::vector<Sample> samples(unwinders.size(), item->sample);
     for (std::size_t i = 0; i < unwinders.size(); ++i) {
       if (!item->record.is_sample()) {
-        unwinders[i].see(item->record, item->time);
+        unwinders[i].on_record(item->record, item->time);
         continue;
       }
       unwinders[i].unwind(reader.info().events[item->event].attr, samples[i]);
@@ -208,9 +208,9 @@ TEST_CASE("an LBR call stack becomes the user part of a chain", "[unwind]") {
   const Chain by_frame_pointers{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0xbad};
   std::vector<BranchEntry> calls{{Address{0x220}, Address{0x300}},
                                  {Address{0x120}, Address{0x200}}};
-  Item item{.sample = {.misc = PERF_RECORD_MISC_KERNEL,
-                       .callchain = by_frame_pointers,
-                       .branches = calls}};
+  DecodedRecord item{.sample = {.misc = PERF_RECORD_MISC_KERNEL,
+                                .callchain = by_frame_pointers,
+                                .branches = calls}};
   const Callchain chain = completer.complete(item).callchain;
   CHECK(Chain(chain.begin(), chain.end()) ==
         Chain{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0x221, 0x121});

@@ -7,7 +7,7 @@
 #include "core/capture/drain_pace.hpp"
 #include "core/capture/pipeline.hpp"
 #include "core/capture/ring.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -74,8 +74,10 @@ class StalledSink final : public Sink {
 /// Writes down the paths of maps: "+" before those that it foresees, and "=" in their turn.
 class MapLog final : public Stage {
  public:
-  void foresee(const MmapRecord& map) override { text.append("+").append(map.path); }
-  void see(Record record) override { text.append("=").append(parse_mmap(record).value().path); }
+  void on_early_mmap(const MmapRecord& map) override { text.append("+").append(map.path); }
+  void on_record(Record record) override {
+    text.append("=").append(parse_mmap(record).value().path);
+  }
 
   std::string text;
 };
@@ -162,7 +164,7 @@ TEST_CASE("threads' counts become one running total in time order", "[capture]")
                 batch.records);
   add_tick(plan, batch, kFastTimer, 2, 50, 9);  // A new thread with the old id.
 
-  Transcriber transcriber(plan);
+  RecordRewriter transcriber(plan);
   ByteBuffer out;
   transcriber.add(batch, out);
   transcriber.finish(out);
@@ -183,7 +185,7 @@ TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
   Batch batch = batch_with_routes();
   encode_record(plan.tracker.attr, LostRecord{.count = 5}, {.time = 1001}, batch.records);
   add_tick(plan, batch, kFastTimer, 1, 1000, 100);
-  Transcriber transcriber(plan);
+  RecordRewriter transcriber(plan);
   ByteBuffer out;
   transcriber.add(batch, out);
   transcriber.finish(out);
@@ -194,7 +196,7 @@ TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
 
 TEST_CASE("no sample is held back for anything like half a second", "[capture]") {
   const RecordPlan plan = timer_led_plan();
-  Transcriber transcriber(plan);
+  RecordRewriter transcriber(plan);
   DrainPace pace(kSecond);
   Nanos ticks = 0;
   for (Nanos now = kSecond; now < 5 * kSecond; now += pace.interval()) {

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <random>
 
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "core/perfdata/time_order.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "core/perfdata/records/time_order.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof {

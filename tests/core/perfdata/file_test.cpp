@@ -7,13 +7,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/host.hpp"
-#include "core/perfdata/note_records.hpp"
-#include "core/perfdata/output_file.hpp"
-#include "core/perfdata/reader.hpp"
-#include "core/perfdata/writer.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "core/perfdata/read/reader.hpp"
+#include "core/perfdata/records/note_records.hpp"
+#include "core/perfdata/write/writer.hpp"
+#include "core/probe/host.hpp"
 #include "core/process/synthesis.hpp"
+#include "core/sys/output_file.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -34,7 +34,7 @@ FileContents read_contents(const std::string& path) {
   AmountTracker tracker(reader.info().events);
   std::vector<std::uint64_t> samples(reader.info().events.size());
   std::vector<std::uint64_t> amounts(samples.size());
-  while (const Item* item = reader.next()) {
+  while (const DecodedRecord* item = reader.next()) {
     if (!item->record.is_sample()) continue;
     for (const Amount& amount : tracker.take(item->event, item->sample).amounts) {
       ++samples.at(amount.event);
@@ -65,7 +65,7 @@ RecordingInfo timer_group_info() {
       .events = {{.attr = attr, .ids = {EventId{1}}, .name = "tick", .unit = "ms", .scale = 1e-6},
                  {.attr = attr, .ids = {EventId{2}}, .name = "faults"}},
       .host = {.hostname = "here", .branch_stack_depth = 16},
-      .plan = RecordingPlan{.command = {"make", "\xff"}, .timer_periods = {{1000, 1300}, {}}}};
+      .plan = RecordingSettings{.command = {"make", "\xff"}, .timer_periods = {{1000, 1300}, {}}}};
   info.events[1].attr.config = PERF_COUNT_SW_PAGE_FAULTS;
   return info;
 }
@@ -96,7 +96,7 @@ std::string small_recording(const std::string& path) {
 TEST_CASE("a recording reads before and after it is finished", "[perfdata]") {
   const test::ScratchDir dir;
   RecordingInfo info = timer_group_info();
-  info.plan->warnings = {{"long", std::string(200'000, 'x')}};
+  info.plan->warnings = {{WarningCode::kOther, std::string(200'000, 'x')}};
   Writer writer(dir / "a", info);
   writer.publish();
   ByteBuffer unknown;
@@ -113,7 +113,7 @@ TEST_CASE("a recording reads before and after it is finished", "[perfdata]") {
   CHECK(early.info.host.hostname == "here");
   CHECK((early.info.plan.value().warnings == info.plan->warnings));
   CHECK(early.info.plan.value().timer_periods == info.plan->timer_periods);
-  CHECK(early.warnings.at(0).code == "partial-file");
+  CHECK(early.warnings.at(0).code == WarningCode::kPartialFile);
 
   writer.finish({.counts = {std::nullopt, FinalCount{31, 5, 4}}, .cpu_time = 9});
   const FileContents late = read_contents(dir / "a");
@@ -297,8 +297,9 @@ TEST_CASE("every public recording gives its known totals", "[perfdata]") {
     CHECK(contents.summary.complete == !test::contains(name, "trailing-text"));
     for (const Warning& warning : contents.warnings) {
       INFO(warning.message);
-      CHECK((warning.code == "lost-records" || warning.code == "partial-file" ||
-             warning.code == "undecoded-trace"));
+      CHECK((warning.code == WarningCode::kLostRecords ||
+             warning.code == WarningCode::kPartialFile ||
+             warning.code == WarningCode::kUndecodedTrace));
     }
     REQUIRE(contents.info.events.size() == expected["events"].size());
     for (std::size_t i = 0; i < contents.info.events.size(); ++i) {

@@ -1,5 +1,5 @@
 // Every layout that the reader knows, written and read back.
-#include "core/perfdata/reader.hpp"
+#include "core/perfdata/read/reader.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,12 +9,12 @@
 #include <random>
 
 #include "core/base/unique_fd.hpp"
-#include "core/perfdata/amounts.hpp"
-#include "core/perfdata/aux_records.hpp"
-#include "core/perfdata/file_format.hpp"
-#include "core/perfdata/limits.hpp"
-#include "core/perfdata/side_records.hpp"
-#include "core/perfdata/writer.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "core/perfdata/records/aux_records.hpp"
+#include "core/perfdata/records/file_format.hpp"
+#include "core/perfdata/records/limits.hpp"
+#include "core/perfdata/records/side_records.hpp"
+#include "core/perfdata/write/writer.hpp"
 #include "tests/core/perfdata/big_endian_file.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
@@ -68,7 +68,7 @@ std::string bare_stream(const RecordedEvent& event, const ByteBuffer& records) {
 
 Words sample_times(Reader& reader) {
   Words times;
-  while (const Item* item = reader.next()) {
+  while (const DecodedRecord* item = reader.next()) {
     if (item->record.is_sample()) times.push_back(item->time);
   }
   return times;
@@ -76,7 +76,7 @@ Words sample_times(Reader& reader) {
 
 std::string codes_of(const Warnings& warnings) {
   std::string codes;
-  for (const Warning& warning : warnings) codes += warning.code + " ";
+  for (const Warning& warning : warnings) codes.append(name_of(warning.code)).append(" ");
   return codes;
 }
 
@@ -175,7 +175,7 @@ TEST_CASE("whatever is written comes back whole and in time order", "[reading][s
 
     Reader reader(seed < 76 ? kept_as_seed(recording) : as_recording(recording));
     std::vector<std::string> found;
-    while (const Item* item = reader.next()) {
+    while (const DecodedRecord* item = reader.next()) {
       ByteBuffer again(item->record.bytes().begin(), item->record.bytes().end());
       if (item->record.is_sample()) {
         again.clear();
@@ -230,7 +230,7 @@ TEST_CASE("a deferred call chain joins the samples of its thread", "[reading][se
   const std::string recording = bare_stream(event, records);
   Reader reader(kept_as_seed(recording));
   std::vector<Words> chains;
-  while (const Item* item = reader.next())
+  while (const DecodedRecord* item = reader.next())
     chains.emplace_back(item->sample.callchain.begin(), item->sample.callchain.end());
   const Words whole{PERF_CONTEXT_KERNEL, 50, PERF_CONTEXT_USER, 60, 70};
   CHECK(chains == std::vector<Words>{whole, {PERF_CONTEXT_KERNEL, 50}, whole});

@@ -1,4 +1,4 @@
-#include "core/session/refusal.hpp"
+#include "core/probe/refusal.hpp"
 
 #include <cerrno>
 

@@ -1,4 +1,4 @@
-#include "core/session/timer_periods.hpp"
+#include "core/plan/timer_periods.hpp"
 
 #include <algorithm>
 #include <cmath>

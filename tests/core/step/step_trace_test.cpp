@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <map>
 
-#include "arch/instruction.hpp"
-#include "core/perfdata/branch_record.hpp"
-#include "core/perfdata/reader.hpp"
-#include "core/perfdata/side_records.hpp"
+#include "arch/decode.hpp"
+#include "core/hwtrace/branch_record.hpp"
+#include "core/perfdata/read/reader.hpp"
+#include "core/perfdata/records/side_records.hpp"
 #include "core/step/cpu_state.hpp"
 #include "symbolize/function_finder.hpp"
 #include "tests/lab/lab.hpp"
@@ -21,7 +21,7 @@ struct Stepped {
   Stepped(const std::string& path, std::string program_path) : program(std::move(program_path)) {
     std::vector<MmapRecord> maps;
     Reader reader(path);
-    while (const Item* item = reader.next()) {
+    while (const DecodedRecord* item = reader.next()) {
       const auto map = parse_mmap(item->record);
       if (map && map->path.ends_with(program.substr(program.rfind('/')))) maps.push_back(*map);
       if (const auto mark = parse_step_mark(reader.info().events[0].attr, item->record))

@@ -1,0 +1,119 @@
+#include "cmd/flags/profile_flags.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "cmd/flags/target_flags.hpp"
+#include "core/base/text.hpp"
+#include "core/perfdata/records/file_format.hpp"
+#include "symbolize/base/regular_file.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// Splits at commas, but not at those inside the brackets of a C++ name.
+Flags::Setter name_filter_setter(std::string_view flag, std::vector<std::string>& names) {
+  return [flag, &names](const std::string& value) {
+    // An unset shell variable must not pass for "everything".
+    if (split(value, ',').empty()) throw UsageError(fmt::format("{} was given no name", flag));
+    std::string name;
+    int depth = 0;
+    for (const char letter : value) {
+      if ((letter == '<' && !name.ends_with("operator") && !name.ends_with("operator<")) ||
+          letter == '(') {
+        ++depth;
+      }
+      if ((letter == '>' || letter == ')') && depth > 0) --depth;
+      name += letter == ',' && depth == 0 ? '\0' : letter;
+    }
+    for (const std::string_view part : split(name, '\0')) names.emplace_back(part);
+  };
+}
+
+template <typename Id>
+Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
+  return [flag, &ids](const std::string& value) {
+    const std::vector<std::string> words = id_words(flag, value);
+    for (const std::string& word : words) {
+      const auto number = parse_unsigned(word, 10);
+      if (!number || *number > std::numeric_limits<std::int32_t>::max()) {
+        throw UsageError(fmt::format("{} takes numbers, not '{}'", flag, word));
+      }
+      ids.push_back(Id{static_cast<std::int32_t>(*number)});
+    }
+  };
+}
+
+}  // namespace
+
+void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view) {
+  flags.text("--weight", "EVENT", view.weight, "Rank by this event (default: time)");
+  flags.choice("--attribution", load.attribution,
+               {{"auto", AttributionMode::kAuto},
+                {"delta", AttributionMode::kDelta},
+                {"window", AttributionMode::kWindow}},
+               "How a timer's readings are charged to functions (default: auto)");
+  flags.action("--fold-kernel", "Charge kernel work to the user function that caused it",
+               [&load, &view] { load.fold_kernel = view.fold_kernel = true; });
+}
+
+void declare_symfs_flag(Flags& flags, std::string& symfs) {
+  flags.option(
+      "--symfs", "DIR", "Look for binaries under this directory",
+      [&symfs](const std::string& path) {
+        struct stat status{};
+        if (!path.empty() && (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))) {
+          throw UsageError(fmt::format("--symfs takes a directory, and '{}' is none", path));
+        }
+        symfs = path;
+      });
+}
+
+void declare_naming_flags(Flags& flags, LoadOptions& load) {
+  declare_symfs_flag(flags, load.symfs);
+  flags.action("-f,--force", "Do nothing; perf needs it to read another user's file", [] {});
+}
+
+void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter) {
+  flags.option("-c,--comms", "NAMES", "Only these commands",
+               name_filter_setter("--comms", filter.comms));
+  flags.option("-d,--dsos", "NAMES", "Only these binaries",
+               name_filter_setter("--dsos", filter.dsos));
+  flags.option("-S,--symbols", "NAMES", "Only these functions",
+               name_filter_setter("--symbols", filter.symbols));
+  flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
+  flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
+  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8",
+               [&load, &filter](const std::string& list) {
+                 add_cpus(list, filter.cpus);
+                 load.by_cpu = true;
+               });
+  flags.option("--time", "RANGE", "Only START,STOP in seconds, or a part like 10%-30%",
+               [&load](const std::string& range) {
+                 if (trim(range).empty()) throw UsageError("--time was given no range");
+                 load.time = range;
+               });
+}
+
+void refuse_recording_as_operand(std::string_view subcommand, const std::string& operand) {
+  const std::optional<RegularFile> file = RegularFile::open(operand);
+  std::uint64_t magic = 0;
+  if (!file || pread(file->descriptor(), &magic, sizeof magic, 0) < 0 || magic != kFileMagic)
+    return;
+  throw UsageError(operand + " is a recording",
+                   fmt::format("Run: pmuprof {} -i {}", subcommand, operand));
+}
+
+double parse_percent_limit(std::string_view text) {
+  const auto limit = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
+  if (!limit || *limit < 0 || *limit > 100) {
+    throw UsageError(fmt::format("--percent-limit takes a number from 0 to 100, not '{}'", text));
+  }
+  return *limit;
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,24 @@
+// The flags of every subcommand that reads a profile, so that they mean the same in each.
+#pragma once
+
+#include "cmd/flags/flags.hpp"
+#include "report/profile/build/loader.hpp"
+#include "report/profile/query/view.hpp"
+
+namespace pmuprof {
+
+/// --weight, --attribution and --fold-kernel.
+void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view);
+void declare_symfs_flag(Flags& flags, std::string& symfs);
+/// Which files are read: --symfs, and perf's --force.
+void declare_naming_flags(Flags& flags, LoadOptions& load);
+/// --comms, --dsos, --symbols, --pid, --tid, --cpu and --time.
+void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter);
+
+/// For an `operand` that failed as a function or a command. Throws UsageError if it is a recording.
+void refuse_recording_as_operand(std::string_view subcommand, const std::string& operand);
+
+/// The value of --percent-limit. Throws UsageError.
+double parse_percent_limit(std::string_view text);
+
+}  // namespace pmuprof

@@ -1,0 +1,116 @@
+#include "cmd/terminal/terminal.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <optional>
+
+#include "core/base/non_movable.hpp"
+#include "core/base/text.hpp"
+#include "core/sys/trusted_path.hpp"
+
+namespace pmuprof {
+namespace {
+
+std::optional<std::string_view> environment_value(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+winsize terminal_size() {
+  winsize size{};
+  if (ioctl(isatty(STDOUT_FILENO) != 0 ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      size.ws_col == 0) {
+    return {.ws_row = 24, .ws_col = 80};
+  }
+  return size;
+}
+
+bool terminal_is_dumb() { return environment_value("TERM") == "dumb"; }
+
+class IgnoredSignal : NonMovable {
+ public:
+  explicit IgnoredSignal(int number) : number_(number), handler_(std::signal(number, SIG_IGN)) {}
+  ~IgnoredSignal() { static_cast<void>(std::signal(number_, handler_)); }
+
+ private:
+  int number_;
+  void (*handler_)(int);
+};
+
+/// False if the pager could not be started.
+bool run_pager(std::string_view pager, std::string_view text) {
+  constexpr int kShellCannotRun = 126;
+  constexpr int kShellNotFound = 127;
+  // By default less shows colours, and leaves the text on the screen.
+  const std::string script = "export LESS=\"${LESS-FRX}\"; " + std::string(pager);
+  FILE* const pipe = popen(script.c_str(), "we");  // NOLINT(cert-env33-c): PAGER is a shell command
+  if (pipe == nullptr) return false;
+  // The reader may quit early or press Ctrl-C, and the pager must still be waited for.
+  const IgnoredSignal broken_pipe(SIGPIPE);
+  const IgnoredSignal interrupt(SIGINT);
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), pipe));
+  const int code = WEXITSTATUS(pclose(pipe));
+  return code != kShellCannotRun && code != kShellNotFound;
+}
+
+bool holds_a_recording(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  std::string magic(8, ' ');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
+}
+
+}  // namespace
+
+bool terminal_has_cursor() { return environment_value("TERM") && !terminal_is_dumb(); }
+
+TextStyle output_style(const Console& console) {
+  if (!console.out_is_terminal) return {};
+  const auto columns = parse_unsigned(environment_value("COLUMNS").value_or(""), 10).value_or(0);
+  return {.width = columns > 0 ? columns : terminal_size().ws_col,
+          .colour = environment_value("NO_COLOR").value_or("").empty() && !terminal_is_dumb()};
+}
+
+TextStyle message_style(Console console) {
+  console.out_is_terminal = console.err_is_terminal;
+  return output_style(console);
+}
+
+void page(const Console& console, std::string_view text) {
+  if (console.out_is_terminal && !terminal_is_dumb() &&
+      std::count(text.begin(), text.end(), '\n') >= terminal_size().ws_row) {
+    const std::string_view pager = trim(environment_value("PAGER").value_or("less -R 2>/dev/null"));
+    console.out->flush();
+    if (!pager.empty() && run_pager(pager, text)) return;
+  }
+  *console.out << text;
+}
+
+void write_output_file(const std::string& path, std::string_view text) {
+  if (holds_a_recording(path)) {
+    throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
+  }
+  write_text(open_for_writing(path, O_TRUNC), path, text);
+}
+
+void write_text(const UniqueFd& file, const std::string& path, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(file.get(), text.data(), text.size()));
+    if (size < 0) refuse_output(path, errno_text(errno));
+    text.remove_prefix(static_cast<std::size_t>(size));
+  }
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,140 @@
+// What a recording says about itself, apart from its records.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/build_id.hpp"
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/warnings.hpp"
+#include "core/perfdata/info/metric.hpp"
+#include "core/perfdata/info/stored_names.hpp"
+
+namespace pmuprof {
+
+/// One attr of a file.
+struct RecordedEvent {
+  perf_event_attr attr{};
+  std::vector<EventId> ids;
+  std::string name;
+  /// The index of its group's leader; its own if it leads or stands alone. Members are adjacent.
+  std::size_t leader = 0;
+  std::string unit;
+  double scale = 1;
+};
+
+struct PmuMapping {
+  std::uint32_t type = 0;
+  std::string name;
+};
+
+/// Where and how it was made. What a file does not say is empty.
+struct HostInfo {
+  std::string hostname;
+  std::string os_release;
+  std::string recorder_version;
+  std::string architecture;
+  std::string cpu_description;
+  std::string cpu_id;
+  std::uint32_t cpus_available = 0;
+  std::uint32_t cpus_online = 0;
+  std::uint64_t memory_kib = 0;
+  std::vector<std::string> command_line;
+  std::vector<PmuMapping> pmus;
+  std::uint64_t branch_stack_depth = 0;  ///< How many branches the CPU remembers.
+};
+
+/// What one counter of a timer-led group followed, and so what a delta spans.
+enum class CounterSpan : std::uint8_t { kThreadOnCpu, kThread, kCpu };
+
+/// How a branch trace was taken.
+struct TraceNotes {
+  std::string source;  ///< One of `trace_source`; empty if the recording is no trace.
+  bool exact = false;  ///< The source gives every taken branch, in order. A gap still undoes that.
+  std::string function;  ///< Only this and what it calls were traced; empty for the whole program.
+};
+
+/// pmuprof's own notes, written before the first sample.
+struct RecordingSettings {
+  std::vector<std::string> command;  ///< Empty when attached to something that was running.
+  /// For each event of the file, the periods of the timers that it stands for; empty for an event
+  /// that is no timer. A sample's PERIOD field tells which ticked: see timer_ticks.hpp.
+  std::vector<std::vector<Nanos>> timer_periods;
+  CounterSpan counter_span = CounterSpan::kThreadOnCpu;
+  Warnings warnings;  ///< The fallbacks that were taken.
+  TraceNotes trace;
+};
+
+/// An event's final reading, summed over threads and CPUs.
+struct FinalCount {
+  std::uint64_t value = 0;
+  /// How long the target ran, and for how much of that the event was on the PMU. They differ only
+  /// by multiplexing: time on other CPUs or core types is taken out.
+  Nanos enabled = 0;
+  Nanos running = 0;
+};
+
+/// pmuprof's own notes, written after the last sample.
+struct RecordingTotals {
+  std::vector<std::optional<FinalCount>> counts;  ///< For each event of the file.
+  Nanos elapsed = 0;
+  std::optional<Nanos> cpu_time;     ///< Of the whole target, from a clock that is in no group.
+  std::optional<Nanos> kernel_time;  ///< The part of it in the kernel, by the scheduler's count.
+  /// Events whose period was too long for many brief threads, and so hit the same places in each.
+  std::vector<std::size_t> aliased_events;
+  Warnings warnings;
+};
+
+/// One instant on the records' clock and on the wall clock.
+struct ClockReference {
+  std::int32_t clock_id = 0;
+  Nanos clock_time = 0;
+  Nanos wall_time = 0;
+};
+
+struct FileBuildId {
+  std::string path;
+  BuildId build_id;
+  bool is_kernel = false;
+};
+
+struct ListedSymbol {
+  std::uint64_t start = 0;  ///< A FileOffset in a user file, a recorded Address in the kernel.
+  std::uint64_t size = 0;
+  std::string name;
+};
+
+/// The functions of one binary, where the recording itself names them.
+struct ListedSymbols {
+  std::string path;
+  std::vector<ListedSymbol> symbols;
+};
+
+struct RecordingInfo {
+  std::vector<RecordedEvent> events;
+  std::vector<Metric> metrics;  ///< Empty if the file stores none: see metrics_of().
+  HostInfo host;
+  std::optional<RecordingSettings> plan;  ///< Absent in other recorders' files.
+  std::optional<RecordingTotals> totals;  ///< Also absent if the recorder was killed.
+  std::optional<ClockReference> clock;
+  ByteBuffer tracing_data;  ///< The formats of its tracepoints, as perf stores them.
+  /// Those that it lists apart from its MMAP2 records.
+  std::vector<FileBuildId> build_ids;
+  std::vector<ListedSymbols> listed_symbols;
+  std::vector<StoredNames> names;  ///< They come among the samples, often after those they name.
+
+  /// Whether the samples of any event have one of these PERF_SAMPLE_* fields.
+  [[nodiscard]] bool has_field(std::uint64_t fields) const {
+    std::uint64_t selected = 0;
+    for (const RecordedEvent& event : events) selected |= event.attr.sample_type;
+    return (selected & fields) != 0;
+  }
+};
+
+}  // namespace pmuprof

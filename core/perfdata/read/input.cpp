@@ -1,0 +1,97 @@
+#include "core/perfdata/read/input.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "core/perfdata/records/limits.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kSmallestPipeBuffer = std::size_t{256} * 1024;
+/// How often memory is let go of, and progress counted. A multiple of every page size.
+constexpr std::size_t kInputStep = std::size_t{2} << 20;
+
+UniqueFd open_input(const std::string& path) {
+  UniqueFd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fd) return fd;
+  const int error = errno;
+  std::string cure;
+  if (error == ENOENT)
+    cure = "Make a recording with `pmuprof record`, or name one with -i (- is standard input).";
+  if (error == EACCES)
+    cure = "A recording is private: read it as the user who made it, or chown it.";
+  throw Error("cannot open " + path + ": " + errno_text(error), cure);
+}
+
+}  // namespace
+
+Input::Input(const std::string& path, ReadProgress* progress)
+    : name_(path == "-" ? "standard input" : path), fd_(open_input(path)), progress_(progress) {
+  if (isatty(fd_.get()) != 0)
+    throw Error(name_ + " is a terminal, not a recording", "Name a recording with -i.");
+  struct stat status{};
+  if (fstat(fd_.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd_.get(), 0);
+  if (start == MAP_FAILED) return;  // It is then read like a pipe.
+  mapping_ = {static_cast<std::byte*>(start), size};
+  owns_mapping_ = true;
+  fd_.reset();
+  ahead_ = mapping_;
+  at_end_ = true;
+  if (progress_ != nullptr) progress_->opened += size;
+}
+
+Input::~Input() {
+  if (owns_mapping_) munmap(mapping_.data(), mapping_.size());
+}
+
+std::unique_ptr<Input> Input::from_mark() const {
+  if (!mark_) return nullptr;
+  auto again = std::make_unique<Input>(mark_->ahead);
+  again->position_ = mark_->position;
+  again->mapping_ = mapping_;
+  return again;
+}
+
+// The buffer grows with what arrives and not with `size`, which may be a damaged field.
+void Input::fill(std::uint64_t size) {
+  std::size_t held = ahead_.size();
+  if (held != 0) std::memmove(buffer_.data(), ahead_.data(), held);
+  while (held < size && !at_end_) {
+    if (held == buffer_.size()) {
+      kPipeBufferLimit.check(held + 1);
+      buffer_.resize(std::max(kSmallestPipeBuffer, 2 * held));
+    }
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd_.get(), &buffer_[held], buffer_.size() - held));
+    if (got < 0) throw_errno("cannot read " + name_);
+    at_end_ = got == 0;
+    held += static_cast<std::size_t>(got);
+  }
+  ahead_ = Bytes(buffer_).first(held);
+}
+
+// A record that still waits for its turn is safe: its page comes back when it is touched. That is
+// why each step lets go of everything from the start.
+void Input::take_step() {
+  const std::size_t step_start = position_ / kInputStep * kInputStep;
+  next_step_ = step_start + kInputStep;
+  count_as_read(position_);
+  if (!mapping_.empty() && step_start > kInputStep)
+    madvise(mapping_.data(), step_start - kInputStep, MADV_DONTNEED);
+}
+
+void Input::count_as_read(std::uint64_t position) {
+  if (progress_ != nullptr && position > counted_)
+    progress_->read += position - std::exchange(counted_, position);
+}
+
+}  // namespace pmuprof

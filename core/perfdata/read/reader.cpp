@@ -1,0 +1,291 @@
+#include "core/perfdata/read/reader.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "core/perfdata/read/data_file.hpp"
+#include "core/perfdata/read/deferred_chains.hpp"
+#include "core/perfdata/read/file_head.hpp"
+#include "core/perfdata/read/info_records.hpp"
+#include "core/perfdata/read/record_tally.hpp"
+#include "core/perfdata/records/cursor.hpp"
+#include "core/perfdata/records/limits.hpp"
+#include "core/perfdata/records/time_order.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// After this much without the end of a round, the file is searched for its times instead.
+constexpr std::uint64_t kLongestRound = std::uint64_t{32} << 20U;
+/// How much is read between releases once those times are known.
+constexpr std::uint64_t kBytesBetweenReleases = std::uint64_t{128} << 10U;
+/// Past this, records stop waiting for older ones.
+constexpr std::uint64_t kMostBytesAwaitingTurn = std::uint64_t{1} << 30U;
+
+/// Whether the opening, in which a recorder describes its events, ends with this record.
+bool ends_opening(Record record) {
+  return record.type() < user_record::kFirst || record.type() == user_record::kAuxtrace ||
+         record.type() == user_record::kStat;
+}
+
+bool is_word_aligned(Record record) {
+  return Cursor::is_aligned(record.bytes().data(), alignof(std::uint64_t));
+}
+
+}  // namespace
+
+class Reader::State {
+ public:
+  State(std::unique_ptr<Input> input, ReadProgress* progress)
+      : head_(read_file_head(*input, info_)),
+        file_(&files_.emplace_back(std::move(input), head_.order)),
+        placer_(read_opening(), info_records_.event_index(), head_.order) {
+    for (std::size_t i = 0; i < info_.events.size(); ++i)
+      timer_periods_.push_back(timer_periods_of(info_, i));
+    if (head_.is_directory) open_other_files(progress);
+  }
+
+  [[nodiscard]] const RecordingInfo& info() const { return info_; }
+
+  const DecodedRecord* next() {
+    while (true) {
+      if (!deferred_.empty()) {
+        if (const DecodedRecord* item = deferred_.release(false)) return item;
+      }
+      if (!advance()) return deferred_.release(true);
+      if (!deferred_.wants(item_)) return &item_;
+      deferred_.hold(item_);
+    }
+  }
+
+  [[nodiscard]] ReadSummary summary() const {
+    return {.samples = tally_.samples,
+            .lost = tally_.lost(),
+            .throttles = tally_.throttles,
+            .complete = why_partial().empty()};
+  }
+
+  [[nodiscard]] StorageFacts storage() const {
+    const auto is_compressed = [](const DataFile& file) { return file.stream().is_compressed(); };
+    return {.is_pipe_mode = head_.is_pipe_mode,
+            .is_big_endian = head_.order == ByteOrder::kBig,
+            .is_compressed = std::any_of(files_.begin(), files_.end(), is_compressed),
+            .files = files_.size(),
+            .trace = std::string(tally_.trace_name()),
+            .trace_bytes = tally_.trace_bytes};
+  }
+
+  [[nodiscard]] Warnings warnings() const {
+    Warnings warnings;
+    if (const std::string why = why_partial(); !why.empty()) {
+      warnings.push_back({WarningCode::kPartialFile, name() + " is partial: " + why});
+    }
+    add_warnings(warnings, tally_.warnings());
+    if (deferred_.unmatched() != 0) {
+      warnings.push_back({WarningCode::kMissingUserFrames,
+                          "the user call chain of " + count_of(deferred_.unmatched(), "sample") +
+                              " was deferred, and came too late or never"});
+    }
+    if (head_.has_damaged_features || info_records_.had_unreadable()) {
+      warnings.push_back(
+          {WarningCode::kUnreadableMetadata,
+           "some metadata in " + name() + " is damaged or from a later version, and was ignored"});
+    }
+    return warnings;
+  }
+
+ private:
+  [[nodiscard]] const std::string& name() const { return files_.front().name(); }
+
+  std::span<const RecordedEvent> read_opening() {
+    for (std::uint64_t size = 0; file_->next(stored_); size += stored_.record.size()) {
+      holds_record_ = ends_opening(stored_.record);
+      if (holds_record_) break;
+      kOpeningLimit.check(size);
+      if (!info_records_.absorb(stored_) && stored_.record.type() != user_record::kFinishedRound)
+        queue({.record = stored_.record});
+    }
+    info_records_.fix_events();
+    if (info_.events.empty()) throw Error(name() + " describes no events", "Record it again.");
+    return info_.events;
+  }
+
+  /// The first file is not searched, and so is read first: it has the maps that predate all else.
+  void open_other_files(ReadProgress* progress) {
+    for (const std::string& path : data_files_beside(name()))
+      files_.emplace_back(std::make_unique<Input>(path, progress), head_.order).look_ahead(placer_);
+    knows_times_ = files_.size() > 1;
+  }
+
+  /// Fills the item with the next record in time. False at the end.
+  bool advance() {
+    while (true) {
+      while (const std::optional<TimedRecord> due = order_.pop(release_limit_)) {
+        waiting_bytes_ -= due->record.size();
+        if (due->time < std::exchange(last_time_, std::max(last_time_, due->time)))
+          ++tally_.out_of_order;
+        if (prepare(*due, {})) return true;
+      }
+      if (release_limit_ == kEndOfTime) return false;
+      if (read_some()) return true;
+    }
+  }
+
+  /// Queues records until some may be released. True if it stopped early, with an item that has no
+  /// time and so does not wait.
+  bool read_some() {
+    while (std::exchange(holds_record_, false) || file_->next(stored_)) {
+      const Record record = stored_.record;
+      if (record.type() < user_record::kFirst) {
+        if (take_kernel_record()) return true;
+        queue_usual_samples();
+        if (is_time_to_release()) break;
+      } else if (record.type() == user_record::kFinishedRound) {
+        if (knows_times_) continue;
+        // Rings are drained one after another, so only the round before last is sure to be whole.
+        release_limit_ = std::exchange(newest_of_last_round_, order_.newest());
+        queued_bytes_ = 0;
+        return false;
+      } else if (!info_records_.absorb(stored_)) {
+        return prepare({.record = aligned(record)}, stored_.payload);
+      }
+    }
+    release_without_round();
+    return false;
+  }
+
+  [[nodiscard]] bool is_time_to_release() const {
+    return queued_bytes_ >= (knows_times_ ? kBytesBetweenReleases : kLongestRound);
+  }
+
+  void queue_usual_samples() {
+    const std::uint64_t before = queued_bytes_;
+    file_->offer_samples([&](Record record) {
+      if (is_time_to_release() || queued_bytes_ - before >= kBytesBetweenReleases) return false;
+      const std::optional<TimedRecord> placed = placer_.place(record);
+      if (!placed || !placer_.waits_its_turn(*placed)) return false;
+      order_.push_borrowed(placed->time, record, placed->tag);
+      queued_bytes_ += record.size();
+      return true;
+    });
+    waiting_bytes_ += queued_bytes_ - before;
+  }
+
+  /// Turns to the file that is furthest behind, and releases what it has passed.
+  void release_without_round() {
+    if (!knows_times_ && file_->oldest_to_come() != kEndOfTime)
+      knows_times_ = file_->look_ahead(placer_);
+    file_ = &*std::min_element(files_.begin(), files_.end(), [](const auto& a, const auto& b) {
+      return a.oldest_to_come() < b.oldest_to_come();
+    });
+    release_limit_ = file_->oldest_to_come();
+    if (waiting_bytes_ > kMostBytesAwaitingTurn)
+      release_limit_ = std::max(release_limit_, order_.newest());
+    queued_bytes_ = 0;
+  }
+
+  bool take_kernel_record() {
+    std::optional<TimedRecord> placed = placer_.place(stored_.record);
+    if (!placed) {
+      ++tally_.skipped;
+      return false;
+    }
+    if (placer_.waits_its_turn(*placed)) {
+      queue(*placed);
+      return false;
+    }
+    placed->record = aligned(placed->record);
+    return prepare(*placed, {});
+  }
+
+  void queue(TimedRecord timed) {
+    // The kernel stamps a loss just after the record that it precedes, whose deltas span it. Our
+    // own recorder has put that right already.
+    constexpr Nanos kLossStampDelay = 20 * kMicrosecond;
+    if (timed.record.type() == PERF_RECORD_LOST && !info_.plan && timed.time > kLossStampDelay) {
+      timed.time -= kLossStampDelay;
+    }
+    if (stored_.is_stable && is_word_aligned(timed.record)) {
+      order_.push_borrowed(timed.time, timed.record, timed.tag);
+    } else {
+      order_.push(timed.time, timed.record, timed.tag);
+    }
+    queued_bytes_ += timed.record.size();
+    waiting_bytes_ += timed.record.size();
+  }
+
+  Record aligned(Record record) {
+    if (is_word_aligned(record)) return record;
+    aligned_copy_.assign(record.bytes().begin(), record.bytes().end());
+    return Record(aligned_copy_);
+  }
+
+  /// Fills the item. False if the record is a damaged sample.
+  [[gnu::always_inline]] bool prepare(const TimedRecord& due, Bytes payload) {
+    item_.record = Record({due.record.bytes().data(), due.record.size()});
+    item_.event = due.tag;
+    item_.time = due.time;
+    item_.payload = payload;
+    if (!due.record.is_sample()) {
+      tally_.add_side_record(item_);
+    } else if (parse_sample(info_.events[due.tag].attr, due.record, item_.sample)) {
+      tally_.add_sample(item_.sample, timer_periods_[due.tag]);
+    } else {
+      ++tally_.skipped;
+      return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::string why_partial() const {
+    if (!head_.why_partial.empty()) return head_.why_partial;
+    if (head_.is_directory && files_.size() == 1)
+      return "`perf record --threads` left its samples in other files; name their directory";
+    for (const DataFile& file : files_) {
+      const std::string& why = file.stream().why_partial();
+      if (!why.empty()) return &file == &files_.front() ? why : why + " of " + file.name();
+    }
+    if (info_records_.is_from_pmuprof() && !info_.totals)
+      return "its recorder was stopped short or is still running";
+    return {};
+  }
+
+  // The opening is read as `placer_` is made, so all that it touches stands ahead of that.
+  RecordingInfo info_;
+  FileHead head_;
+  InfoRecords info_records_{info_, head_.order};
+  std::deque<DataFile> files_;
+  DataFile* file_;
+  StoredRecord stored_;
+  bool holds_record_ = false;  ///< `stored_` has been read but not yet dealt with.
+  TimeOrder order_;
+  std::uint64_t queued_bytes_ = 0;  ///< Since the last release.
+  std::uint64_t waiting_bytes_ = 0;
+  RecordPlacer placer_;
+
+  bool knows_times_ = false;  ///< The files tell what is still to come, so rounds are not needed.
+  Nanos release_limit_ = 0;
+  Nanos newest_of_last_round_ = 0;
+  Nanos last_time_ = 0;
+  DeferredChains deferred_{info_.events};
+  ByteBuffer aligned_copy_;
+  DecodedRecord item_;
+  std::vector<std::vector<Nanos>> timer_periods_;  ///< By event.
+  RecordTally tally_;
+};
+
+Reader::Reader(const std::string& path, ReadProgress* progress)
+    : state_(std::make_unique<State>(std::make_unique<Input>(head_file_of(path), progress),
+                                     progress)) {}
+Reader::Reader(Bytes recording)
+    : state_(std::make_unique<State>(std::make_unique<Input>(recording), nullptr)) {}
+Reader::~Reader() = default;
+
+const RecordingInfo& Reader::info() const { return state_->info(); }
+const DecodedRecord* Reader::next() { return state_->next(); }
+ReadSummary Reader::summary() const { return state_->summary(); }
+StorageFacts Reader::storage() const { return state_->storage(); }
+Warnings Reader::warnings() const { return state_->warnings(); }
+
+}  // namespace pmuprof

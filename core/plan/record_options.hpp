@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/probe/trial.hpp"
+#include "core/target/target.hpp"
+
+namespace pmuprof {
+
+enum class CallGraph : std::uint8_t { kNone, kFramePointers, kDwarf, kLbr };
+
+struct RecordOptions {
+  static constexpr std::uint64_t kDefaultFrequency = 4000;
+  static constexpr std::uint32_t kDefaultStackBytes = 32 << 10;
+
+  TargetOptions target;
+  Privilege privilege = Privilege::kAll;
+  std::vector<std::string> events;   ///< Lists of events that sample themselves.
+  std::vector<std::string> weights;  ///< Lists of events that timers read.
+  std::optional<std::uint64_t> frequency;
+  std::optional<std::uint64_t> period;
+  CallGraph call_graph = CallGraph::kNone;
+  std::uint32_t stack_bytes = kDefaultStackBytes;  ///< What kDwarf copies; a multiple of 8.
+  std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
+  std::optional<std::uint64_t> ring_pages;  ///< A power of two.
+  std::optional<std::uint64_t> aux_pages;   ///< A power of two.
+  std::uint64_t seed = 0;                   ///< For the timers' periods, and for thinning.
+  std::string output = "perf.data";         ///< "-" is standard output.
+  std::optional<std::uint64_t> compression_level;  ///< zstd's.
+  std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
+
+  bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
+  std::optional<std::uint64_t> min_latency;
+  bool data_addresses = false;  ///< Samples carry their data's address and source.
+  bool sample_weights = false;  ///< Samples carry their latency.
+
+  TraceNotes trace;  ///< Set if the events were chosen to make a branch trace.
+  std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
+  Warnings fallbacks;                         ///< Those taken in choosing these options.
+
+  [[nodiscard]] bool wants_branch_stacks() const {
+    return branch_filter != 0 || call_graph == CallGraph::kLbr;
+  }
+  [[nodiscard]] bool has_default_events() const {
+    return events.empty() && weights.empty() && !memory && !wants_branch_stacks();
+  }
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,68 @@
+// From options to the attrs that are opened and the attrs that the file shows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/records/aux_records.hpp"
+#include "core/plan/fault_sampling.hpp"
+#include "core/plan/record_groups.hpp"
+
+namespace pmuprof {
+
+struct PlannedGroup : SampledGroup {
+  std::size_t first_file_event = 0;
+  /// Opened for each thread as it appears: it has an AUX area for each, or the kernel is older than
+  /// 6.12 and cannot let threads inherit it.
+  bool follows_threads = false;
+  /// The kernel makes its samples from BTS records, and labels them all as its own.
+  bool samples_bts = false;
+
+  /// Where the file shows a member. The timers share one place.
+  [[nodiscard]] std::size_t file_event(std::size_t member) const {
+    const std::size_t merged = timers > 1 ? timers - 1 : 0;
+    return first_file_event + (member > merged ? member - merged : 0);
+  }
+};
+
+/// The group whose leader writes to AUX areas: one for each thread if it follows threads, and else
+/// one for each CPU.
+struct AuxPlan {
+  std::size_t group = 0;
+  AuxFormat format;
+  std::size_t pages = 0;  ///< Halved until the limit on locked memory allows it.
+};
+
+struct RecordPlan {
+  std::vector<PlannedGroup> groups;
+  /// For each event of the file that is a page fault with copies.
+  std::vector<std::vector<FaultCopy>> faults;
+  /// Owns each CPU's ring, and reports maps, names, forks and exits. All events share its trailer.
+  Event tracker;
+  RecordingInfo info;
+  std::size_t ring_pages = 0;
+  bool ring_pages_given = false;
+  /// How much of the user stack each sample copies. The file gets call chains, and not the copies.
+  std::uint32_t stack_bytes = 0;
+  std::optional<AuxPlan> aux;
+  std::uint64_t max_branches = UINT64_MAX;
+  std::uint64_t seed = 0;
+  bool has_default_events = false;
+
+  [[nodiscard]] bool is_trace() const { return info.plan && !info.plan->trace.source.empty(); }
+  [[nodiscard]] bool uses_spe() const {
+    return aux && aux->format.kind == AuxFormat::Kind::kArmSpe;
+  }
+  [[nodiscard]] bool follows_threads() const;
+};
+
+/// The file's ids are our own, since a session gains and loses kernel events as it runs.
+constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_event + 1}; }
+
+/// `wanted`, or less if a ring of that size would hold too few such copies.
+std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes);
+
+RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target);
+
+}  // namespace pmuprof

@@ -1,0 +1,49 @@
+#include "core/probe/probe.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/base/text.hpp"
+#include "core/procfs/proc_field.hpp"
+
+namespace pmuprof {
+
+int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope) {
+  attr.disabled = 1;
+  attr.enable_on_exec = 0;
+  // Some cores refuse this field to any load event that is not behind its helper.
+  attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_DATA_SRC};
+  return kernel.open_event(attr, scope, nullptr).error;
+}
+
+std::uint64_t plainest_period(const Event& event) {
+  constexpr std::uint64_t kAnyPeriod = 0x10000;
+  return event.pmu.starts_with("ibs_") ? kAnyPeriod : 0;
+}
+
+EventScope probe_scope(const Event& event) {
+  if (!event.system_wide_only) return {.tid = kThisThread};
+  return {.cpu = event.cpus.empty() ? Cpu{0} : event.cpus.front()};
+}
+
+std::optional<Cpu> probe_cpu(const SystemFiles& files, std::span<const Cpu> cpus) {
+  if (cpus.empty()) return kAnyCpu;
+  const std::string status = files.read_file("/proc/self/status").value_or("");
+  const auto allowed = parse_cpu_list(proc_field(status, "Cpus_allowed_list"));
+  if (!allowed || allowed->empty()) return cpus.front();
+  const auto cpu = std::ranges::find_first_of(cpus, *allowed);
+  return cpu != cpus.end() ? std::optional(*cpu) : std::nullopt;
+}
+
+Probe probe_event(Kernel& kernel, Event event) {
+  const EventScope scope = probe_scope(event);
+  int error = probe_error(kernel, event.attr, scope);
+  const bool falls_back = error == EACCES && !event.privilege_given && !event.system_wide_only;
+  if (falls_back) {
+    event = user_only(std::move(event));
+    error = probe_error(kernel, event.attr, scope);
+  }
+  return {.event = std::move(event), .error = error, .fell_back = falls_back};
+}
+
+}  // namespace pmuprof

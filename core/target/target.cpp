@@ -1,0 +1,278 @@
+#include "core/target/target.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/event/catalog.hpp"
+#include "core/probe/open_group.hpp"
+#include "core/procfs/procfs.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// How often /proc is asked whether attached processes are still there.
+constexpr Nanos kLivenessInterval = 100 * kMillisecond;
+/// How long a command has to act on a stop signal before the session ends without it.
+constexpr Nanos kStopGrace = 2 * kSecond;
+
+template <typename T>
+void sort_unique(std::vector<T>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+template <typename Range, typename T>
+bool holds(const Range& values, T value) {
+  return std::find(values.begin(), values.end(), value) != values.end();
+}
+
+std::string signal_name(int signal) {
+  const char* const name = sigabbrev_np(signal);
+  return name == nullptr ? fmt::format("signal {}", signal)
+                         : fmt::format("SIG{} ({})", name, sigdescr_np(signal));
+}
+
+Target::Kind kind_of(const TargetOptions& options) {
+  if (!options.pids.empty() || !options.tids.empty()) {
+    if (options.all_cpus || !options.cgroups.empty()) {
+      throw UsageError("-p and -t cannot be combined with -a or -G",
+                       "Watch either some processes or whole CPUs.");
+    }
+    return Target::Kind::kRunningThreads;
+  }
+  if (options.all_cpus || !options.cpus.empty() || !options.cgroups.empty()) {
+    return Target::Kind::kCpus;
+  }
+  if (options.command.words.empty()) {
+    throw UsageError("there is nothing to watch",
+                     "Give a command, or -p PID for a running process, or -a for every CPU.");
+  }
+  return Target::Kind::kCommand;
+}
+
+}  // namespace
+
+int TargetEnd::exit_code() const {
+  constexpr int kSignalled = 128;
+  if (!status) return 0;
+  return status->signal != 0 ? kSignalled + status->signal : status->code;
+}
+
+Target::Target(Kernel& kernel, TargetOptions options, SignalCatcher& signals)
+    : kernel_(&kernel), signals_(&signals), options_(std::move(options)), kind_(kind_of(options_)) {
+  check_options();
+  if (!options_.command.words.empty()) child_ = kernel.spawn(options_.command);
+  threads_ = list_threads();
+}
+
+void Target::check_options() {
+  sort_unique(options_.cpus);
+  sort_unique(options_.pids);
+  sort_unique(options_.cgroups);
+  const std::vector<Cpu> online = EventCatalog(*kernel_).online_cpus();
+  cpus_ = options_.cpus.empty() ? online : options_.cpus;
+  for (const Cpu cpu : cpus_) {
+    if (holds(online, cpu)) continue;
+    throw UsageError(fmt::format("CPU {} is not online", raw(cpu)),
+                     "/sys/devices/system/cpu/online lists those that are.");
+  }
+  for (const Pid pid : options_.pids) {
+    if (!is_alive(*kernel_, pid)) throw Error(fmt::format("there is no process {}", raw(pid)));
+    const Pid owner = process_of(*kernel_, main_thread(pid)).value_or(pid);
+    if (owner == pid) continue;
+    throw UsageError(fmt::format("{} is a thread of process {}", raw(pid), raw(owner)),
+                     fmt::format("Use -t {} or -p {}.", raw(pid), raw(owner)));
+  }
+  for (const Tid tid : options_.tids) {
+    if (!is_alive(*kernel_, tid)) throw Error(fmt::format("there is no thread {}", raw(tid)));
+  }
+  for (const std::string& name : options_.cgroups) {
+    cgroup_directories_.push_back(cgroup_directory(*kernel_, name));
+  }
+}
+
+bool Target::inherits() const {
+  return options_.inherit && (kind_ == Kind::kCommand || !options_.pids.empty());
+}
+
+std::vector<Tid> Target::list_threads() const {
+  if (kind_ == Kind::kCommand) return {main_thread(child_->pid())};
+  std::vector<Tid> threads = options_.tids;
+  for (const Pid pid : options_.pids) {
+    const std::vector<Tid> more = threads_of(*kernel_, pid);
+    threads.insert(threads.end(), more.begin(), more.end());
+  }
+  sort_unique(threads);
+  return threads;
+}
+
+std::vector<Pid> Target::running_processes() const {
+  if (kind_ == Kind::kCpus) return all_processes(*kernel_);
+  std::vector<Pid> pids = options_.pids;
+  for (const Tid tid : options_.tids) {
+    if (const auto pid = process_of(*kernel_, tid)) pids.push_back(*pid);
+  }
+  sort_unique(pids);
+  return pids;
+}
+
+std::vector<EventScope> Target::scopes(Spread spread, std::span<const Cpu> pmu_cpus) const {
+  std::vector<Cpu> cpus = cpus_;
+  if (!pmu_cpus.empty()) std::erase_if(cpus, [&](Cpu cpu) { return !holds(pmu_cpus, cpu); });
+  if (kind_ != Kind::kCpus && spread == Spread::kOnce && options_.cpus.empty()) cpus = {kAnyCpu};
+
+  std::vector<EventScope> scopes;
+  for (const Cpu cpu : cpus) {
+    for (const Tid tid : threads_) scopes.push_back({.tid = tid, .cpu = cpu});
+    for (const std::string& directory : cgroup_directories_) {
+      scopes.push_back({.cpu = cpu, .cgroup = directory});
+    }
+    if (kind_ == Kind::kCpus && cgroup_directories_.empty()) scopes.push_back({.cpu = cpu});
+  }
+  return scopes;
+}
+
+void Target::prepare_leader(perf_event_attr& leader) const {
+  leader.disabled = 1;
+  leader.enable_on_exec = kind_ == Kind::kCommand;
+  leader.inherit = inherits();
+}
+
+void Target::attach(const std::function<void()>& open_all) {
+  constexpr int kMostTries = 4;
+  for (int tries = 1;; ++tries) {
+    threads_ = list_threads();
+    open_all();
+    const std::vector<Tid> now = list_threads();
+    if (std::includes(threads_.begin(), threads_.end(), now.begin(), now.end())) return;
+    if (tries < kMostTries) continue;
+    end_.warnings.push_back(
+        {WarningCode::kThreadsRacedAttach,
+         "threads kept starting during the attach; a few may have been missed"});
+    return;
+  }
+}
+
+void Target::watch_descendants() {
+  perf_event_attr attr = dummy_attr();
+  attr.inherit = 1;
+  attr.disabled = 1;
+  descendants_ =
+      kernel_->open_event(attr, {.tid = threads_.front(), .cpu = cpus_.front()}, nullptr).handle;
+  // Without a ring it would always poll as hung up.
+  if (descendants_ && descendants_->map_ring(1).empty()) descendants_.reset();
+}
+
+void Target::start() {
+  if (kind_ == Kind::kCommand && inherits()) watch_descendants();
+  for (const Pid pid : options_.pids) {
+    const Nanos time = kernel_time_of(*kernel_, pid).value_or(0);
+    kernel_times_.emplace_back(time, time);
+  }
+  started_at_ = kernel_->now();
+  if (child_) child_->start();
+  running_ = true;
+}
+
+void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
+  const std::size_t callers = entries.size();
+  entries.push_back({.source = signals_});
+  if (child_) entries.push_back({.source = child_.get()});
+  kernel_->wait(entries, std::min(timeout, kLivenessInterval));
+  entries.resize(callers);
+
+  take_signals();
+  const Nanos now = kernel_->now();
+  if (child_) end_.status = child_->poll_exit();
+  if (end_.status || (give_up_at_ && now >= *give_up_at_)) running_ = false;
+  if (kind_ == Kind::kRunningThreads && (now >= next_check_ || !running_)) {
+    next_check_ = now + kLivenessInterval;
+    check_on_attached();
+  }
+  end_.elapsed = now - started_at_;
+}
+
+void Target::take_signals() {
+  while (const auto signal = signals_->take()) {
+    if (child_ && !signal->from_terminal) child_->send_signal(signal->number);
+    const bool patient = child_ && end_.stop_signal == 0;
+    give_up_at_ = kernel_->now() + (patient ? kStopGrace : 0);
+    end_.stop_signal = signal->number;
+  }
+}
+
+void Target::check_on_attached() {
+  bool any_alive = false;
+  for (std::size_t i = 0; i < options_.pids.size(); ++i) {
+    any_alive = is_alive(*kernel_, options_.pids[i]) || any_alive;
+    Nanos& last = kernel_times_[i].second;
+    last = std::max(last, kernel_time_of(*kernel_, options_.pids[i]).value_or(0));
+  }
+  for (const Tid tid : options_.tids) any_alive = any_alive || is_alive(*kernel_, tid);
+  if (!any_alive) running_ = false;
+}
+
+bool Target::descendants_remain() {
+  if (!descendants_) return false;
+  constexpr Nanos kTimeToExit = 20 * kMillisecond;  // For one that was already on its way out.
+  std::array entries{WaitEntry{.source = descendants_.get()}};
+  kernel_->wait(entries, kTimeToExit);
+  return !entries[0].hung_up;
+}
+
+void Target::end_stubborn_command() {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    child_->send_signal(signal);
+    const Nanos deadline = kernel_->now() + kStopGrace;
+    std::array entries{WaitEntry{.source = child_.get()}};
+    while (kernel_->now() < deadline) {
+      kernel_->wait(entries, kLivenessInterval);
+      end_.status = child_->poll_exit();
+      if (end_.status) return;
+    }
+  }
+}
+
+TargetEnd Target::finish() {
+  if (!kernel_times_.empty() && options_.tids.empty() && options_.cpus.empty()) {
+    end_.kernel_time = 0;
+    for (const auto& [first, last] : kernel_times_) *end_.kernel_time += last - first;
+  }
+  if (!child_) return end_;
+
+  const std::string& program = options_.command.words.front();
+  if (!end_.status) {
+    end_stubborn_command();
+    if (end_.stop_signal == 0) {
+      end_.status.reset();  // The target or the time ended first, so its status says nothing.
+    } else {
+      end_.warnings.push_back(
+          {WarningCode::kCommandEnded,
+           fmt::format("{} outlived {} and was ended", program, signal_name(end_.stop_signal))});
+    }
+  } else {
+    if (kind_ == Kind::kCommand) end_.kernel_time = end_.status->system_time;
+    if (end_.status->signal != 0) {
+      end_.warnings.push_back(
+          {WarningCode::kCommandKilled,
+           fmt::format("{} was killed by {}{}", program, signal_name(end_.status->signal),
+                       end_.status->dumped_core ? ", and dumped core" : "")});
+    }
+  }
+  if (descendants_remain()) {
+    end_.warnings.push_back(
+        {WarningCode::kChildrenStillRunning,
+         fmt::format(
+             "a child of {} was still running when it exited; the rest of that child's work "
+             "is not covered",
+             program)});
+  }
+  return end_;
+}
+
+}  // namespace pmuprof

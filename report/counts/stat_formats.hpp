@@ -1,0 +1,42 @@
+// Counts in each of the formats of `pmuprof stat`.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "report/counts/stat_result.hpp"
+#include "report/text/terminal_text.hpp"
+
+namespace pmuprof {
+
+enum class StatFormat : std::uint8_t {
+  kText,
+  kJson,
+  kPerfCsv,   ///< perf's `-x`.
+  kPerfJson,  ///< perf's `-j`.
+};
+
+struct StatRenderOptions {
+  StatFormat format = StatFormat::kText;
+  std::string separator = ",";  ///< For `-x`.
+  bool group_digits = true;     ///< In text.
+  TextStyle style;
+};
+
+/// One interval as soon as it is over. `parts` is one entry, or one for each CPU or thread. Of
+/// `result`, only what describes the events is used. Empty in JSON, which is one document.
+std::string render_stat_interval(const StatResult& result, std::span<const IntervalCounts> parts,
+                                 const StatRenderOptions& options);
+/// All of `result.intervals` in that way, for a result that was not streamed.
+std::string render_stat_intervals(const StatResult& result, const StatRenderOptions& options);
+
+/// What follows the intervals. Text and JSON include the warnings. perf's layouts have no room for
+/// them, and like perf give no totals if there are `result.intervals`.
+std::string render_stat(const StatResult& result, const StatRenderOptions& options);
+
+/// B against A, from the interleaved runs of each, with the warnings of both. Text or JSON only.
+std::string render_stat_comparison(const StatResult& a, const StatResult& b,
+                                   const StatRenderOptions& options);
+
+}  // namespace pmuprof

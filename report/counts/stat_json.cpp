@@ -1,0 +1,138 @@
+#include <array>
+
+#include "report/counts/comparison.hpp"
+#include "report/counts/stat_parts.hpp"
+#include "report/text/json.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// The kernel's own integer where it is that, since a double loses digits past 2^53.
+Json count_amount_json(const Count& count, std::optional<double> amount) {
+  return amount == static_cast<double>(count.raw) ? Json(count.raw) : Json(amount);
+}
+
+Json count_json(const StatEvent& event, const Count& count) {
+  static constexpr std::array<std::string_view, 4> kStatuses = {"exact", "scaled", "not-counted",
+                                                                "not-supported"};
+  Json json = Json::object({{"name", event.name},
+                            {"status", kStatuses.at(raw(count.status))},
+                            {"raw", count.raw},
+                            {"unit", event.unit},
+                            {"value", count_amount_json(count, count.value)},
+                            {"enabled_ns", count.enabled},
+                            {"running_ns", count.running},
+                            {"ratio", count.ratio()},
+                            {"low", count_amount_json(count, count.low)},
+                            {"high", count_amount_json(count, count.high)}});
+  if (!event.cgroup.empty()) json.set("cgroup", event.cgroup);
+  return json;
+}
+
+Json totals_json(const StatResult& result) {
+  Json list = Json::array();
+  for (const StatEvent& event : result.events) {
+    Json json = count_json(event, event.total);
+    json.set("group", event.group);
+    if (event.pass || result.agreement) json.set("pass", event.pass);
+    if (!event.total.value) {
+      json.set("reason", text_or_null(event.reason));
+      json.set("cure", text_or_null(event.cure));
+    }
+    if (result.runs > 1) json.set("run_values", event.run_values);
+    list.push(std::move(json));
+  }
+  return list;
+}
+
+Json metrics_json(const StatPart& part) {
+  Json list = Json::array();
+  for (const DerivedMetric& metric : part.metrics) {
+    list.push(Json::object({{"name", metric.name},
+                            {"value", metric.value},
+                            {"unit", metric.unit},
+                            {"events", metric.events},
+                            {"estimated", metric.estimated}}));
+  }
+  return list;
+}
+
+/// Adds a part of a breakdown to the fields in `json`.
+Json stat_part_json(Json json, const StatResult& result, const StatPart& part) {
+  if (part.cpu != kAnyCpu) json.set("cpu", raw(part.cpu));
+  if (part.tid != kNoTid) json.set("tid", raw(part.tid)).set("comm", part.comm);
+  Json events = Json::array();
+  for (std::size_t i = 0; i < part.counts.size(); ++i)
+    events.push(count_json(result.events[i], part.counts[i]));
+  json.set("events", std::move(events)).set("metrics", metrics_json(part));
+  return json;
+}
+
+void add_stat_breakdowns(Json& json, const StatResult& result) {
+  Json intervals = Json::array();
+  for (const IntervalCounts& interval : result.intervals) {
+    intervals.push(
+        stat_part_json(Json::object({{"start_ns", interval.start}, {"end_ns", interval.end}}),
+                       result, interval_part(result, interval)));
+  }
+  Json cpus = Json::array();
+  Json threads = Json::array();
+  for (const StatPart& part : breakdown_parts(result))
+    (part.tid == kNoTid ? cpus : threads).push(stat_part_json(Json::object(), result, part));
+  json.set("intervals", std::move(intervals));
+  json.set("cpus", std::move(cpus)).set("threads", std::move(threads));
+}
+
+/// Adds what one command or target counted.
+void add_stat_totals(Json& json, const StatResult& result) {
+  json.set("command", result.command).set("runs", result.runs).set("elapsed_ns", result.elapsed);
+  json.set("user_ns", result.user_time).set("system_ns", result.system_time);
+  if (result.runs > 1) json.set("run_elapsed_ns", result.run_elapsed);
+  json.set("events", totals_json(result)).set("metrics", metrics_json(whole_part(result)));
+  if (const std::optional<PassAgreement>& agreement = result.agreement) {
+    json.set("passes", Json::object({{"count", agreement->passes},
+                                     {"counter", text_or_null(agreement->counter)},
+                                     {"values", agreement->values},
+                                     {"spread_percent", 100 * agreement->spread}}));
+  }
+}
+
+Json change_json(const Change& change) {
+  const auto low = [](std::optional<Bounds> bounds) { return bounds ? Json(bounds->low) : Json(); };
+  const auto high = [](std::optional<Bounds> bounds) {
+    return bounds ? Json(bounds->high) : Json();
+  };
+  return Json::object({{"name", change.name},
+                       {"unit", change.unit},
+                       {"a", change.a},
+                       {"b", change.b},
+                       {"change_percent", change.percent_change()},
+                       {"low_percent", low(change.percent)},
+                       {"high_percent", high(change.percent)},
+                       {"difference", change.a && change.b ? Json(*change.b - *change.a) : Json()},
+                       {"low", low(change.difference)},
+                       {"high", high(change.difference)},
+                       {"verdict", verdict_name(change.verdict)}});
+}
+
+}  // namespace
+
+std::string stat_json(const StatResult& result) {
+  Json json = Json::object({{"schema", 1}});
+  add_stat_totals(json, result);
+  add_stat_breakdowns(json, result);
+  return json.set("warnings", warnings_json(result.warnings)).dump();
+}
+
+std::string comparison_json(const StatResult& a, const StatResult& b) {
+  Json json = Json::object({{"schema", 1}});
+  add_stat_totals(json, a);
+  Json other = Json::object();
+  add_stat_totals(other, b);
+  Json changes = Json::array();
+  for (const Change& change : compare_runs(a, b)) changes.push(change_json(change));
+  json.set("b", std::move(other)).set("comparison", std::move(changes));
+  return json.set("warnings", warnings_json(warnings_of_both(a, b))).dump();
+}
+
+}  // namespace pmuprof

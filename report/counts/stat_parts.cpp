@@ -1,0 +1,66 @@
+#include "report/counts/stat_parts.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace pmuprof {
+namespace {
+
+StatPart with_metrics(StatPart part, const StatResult& result, Nanos elapsed) {
+  part.metrics = derived_metrics_of(result, part.counts, elapsed);
+  return part;
+}
+
+}  // namespace
+
+std::string StatPart::label() const {
+  if (tid != kNoTid) return fmt::format("{}-{}", comm, raw(tid));
+  return cpu == kAnyCpu ? "" : fmt::format("CPU{}", raw(cpu));
+}
+
+const DerivedMetric* StatPart::metric_beside(std::size_t event) const {
+  const auto found = std::ranges::find_if(
+      metrics, [&](const DerivedMetric& metric) { return metric.events.front() == event; });
+  return found == metrics.end() ? nullptr : &*found;
+}
+
+StatPart whole_part(const StatResult& result) {
+  StatPart part;
+  for (const StatEvent& event : result.events) part.counts.push_back(event.total);
+  return with_metrics(std::move(part), result, result.elapsed);
+}
+
+StatPart interval_part(const StatResult& result, const IntervalCounts& interval) {
+  return with_metrics({interval.cpu, interval.tid, interval.comm, interval.counts}, result,
+                      interval.end - interval.start);
+}
+
+std::vector<StatPart> breakdown_parts(const StatResult& result) {
+  std::vector<StatPart> parts;
+  parts.reserve(result.cpus.size() + result.threads.size());
+  for (const CpuCounts& cpu : result.cpus) {
+    parts.push_back(with_metrics({.cpu = cpu.cpu, .counts = cpu.counts}, result, result.elapsed));
+  }
+  for (const ThreadCounts& thread : result.threads) {
+    parts.push_back(with_metrics({.tid = thread.tid, .comm = thread.comm, .counts = thread.counts},
+                                 result, result.elapsed));
+  }
+  return parts;
+}
+
+ShortRate short_rate(double rate) {
+  ShortRate shortened{rate, ""};
+  for (const char* prefix : {"K", "M", "G"}) {
+    if (shortened.value >= 1000) shortened = {shortened.value / 1000, prefix};
+  }
+  return shortened;
+}
+
+Warnings warnings_of_both(const StatResult& a, const StatResult& b) {
+  Warnings warnings = a.warnings;
+  add_warnings(warnings, b.warnings);
+  return warnings;
+}
+
+}  // namespace pmuprof

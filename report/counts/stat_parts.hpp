@@ -1,0 +1,55 @@
+// What the formats of `stat` share.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/counts/metrics.hpp"
+#include "report/counts/stat_formats.hpp"
+
+namespace pmuprof {
+
+/// The counts of everything, of one CPU or of one thread, with their metrics.
+struct StatPart {
+  Cpu cpu = kAnyCpu;
+  Tid tid = kNoTid;
+  std::string comm;
+  std::vector<Count> counts;
+  std::vector<DerivedMetric> metrics;
+
+  /// "CPU3", "bash-120", or nothing.
+  [[nodiscard]] std::string label() const;
+  [[nodiscard]] const DerivedMetric* metric_beside(std::size_t event) const;
+};
+
+StatPart whole_part(const StatResult& result);
+StatPart interval_part(const StatResult& result, const IntervalCounts& interval);
+/// One for each CPU or thread, if the result has them.
+std::vector<StatPart> breakdown_parts(const StatResult& result);
+
+/// A rate over 1, 1,000 and so on, whichever keeps it short.
+struct ShortRate {
+  double value = 0;
+  std::string prefix;  ///< "", "K", "M" or "G".
+};
+
+ShortRate short_rate(double rate);
+
+/// The warnings of both sides of a comparison, each once.
+Warnings warnings_of_both(const StatResult& a, const StatResult& b);
+
+std::string stat_text(const StatResult& result, const StatRenderOptions& options);
+std::string stat_interval_text(const StatResult& result, std::span<const StatPart> parts, Nanos end,
+                               const StatRenderOptions& options);
+std::string comparison_text(const StatResult& a, const StatResult& b,
+                            const StatRenderOptions& options);
+
+std::string stat_json(const StatResult& result);
+std::string comparison_json(const StatResult& a, const StatResult& b);
+
+/// The lines of perf's `-x` or `-j`. `end` is that of an interval.
+std::string stat_perf_lines(const StatResult& result, std::span<const StatPart> parts,
+                            std::optional<Nanos> end, const StatRenderOptions& options);
+
+}  // namespace pmuprof

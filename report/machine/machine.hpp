@@ -1,0 +1,18 @@
+// What `list` and `doctor` print about this machine.
+#pragma once
+
+#include <string>
+
+#include "core/probe/capabilities.hpp"
+#include "core/probe/event_listing.hpp"
+#include "report/text/terminal_text.hpp"
+
+namespace pmuprof {
+
+std::string listing_text(const EventListing& listing, const TextStyle& style);
+std::string listing_json(const EventListing& listing);
+
+std::string capabilities_text(const Capabilities& capabilities, const TextStyle& style);
+std::string capabilities_json(const Capabilities& capabilities);
+
+}  // namespace pmuprof

@@ -1,0 +1,50 @@
+// When each cell's samples were taken. It stands beside the profile, so it changes no estimate.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/interner.hpp"
+#include "core/perfdata/read/amounts.hpp"
+#include "report/profile/model/profile.hpp"
+
+namespace pmuprof {
+
+/// Equal slices of a recording, which double in length whenever there would be too many.
+class TimeSlices {
+ public:
+  static constexpr std::uint32_t kMostSlices = 256;
+
+  /// One cell during one slice.
+  struct Piece {
+    CellId cell{};
+    std::uint32_t slice = 0;
+
+    bool operator==(const Piece&) const = default;
+  };
+
+  /// Takes every sample, in time order. `event` is the one that took it.
+  void add(const Profile& profile, CellId cell, Nanos time, std::size_t event,
+           std::span<const Amount> amounts);
+  /// Shares each cell's final tallies out over its pieces, as its raw amounts fell.
+  void finish(const Profile& profile);
+
+  [[nodiscard]] Nanos length() const { return length_; }  ///< Of one slice.
+  [[nodiscard]] std::uint32_t count() const { return count_; }
+  [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_.keys(); }
+  /// A row for each piece, once finished.
+  [[nodiscard]] const TallyTable& tallies() const { return tallies_; }
+
+ private:
+  void halve_count();
+
+  std::size_t events_ = 0;
+  Nanos start_ = 0;
+  Nanos length_ = kMillisecond;
+  std::uint32_t count_ = 0;
+  Interner<Piece, std::uint32_t> pieces_;
+  TallyTable tallies_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,89 @@
+#include "report/profile/query/view.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "report/profile/query/caveats.hpp"
+#include "report/profile/query/coverage.hpp"
+#include "report/profile/query/record_advice.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// What a counter moved by between two samples cannot be pinned on the line of either.
+void keep_sampled_measures(View& view) {
+  const auto is_read = [](const Metric& metric) { return metric.evidence == Evidence::kTimer; };
+  std::ranges::copy_if(view.measures, std::back_inserter(view.hidden), is_read);
+  std::erase_if(view.measures, is_read);
+  if (!is_read(view.weight) || view.measures.empty()) return;
+  const std::string asked = std::exchange(view.weight, view.measures.front()).name;
+  view.warnings.push_back(
+      {WarningCode::kWeightNotPerLine,
+       fmt::format("showing {}: {} is only read at its samples, which describes functions and not "
+                   "lines{}",
+                   view.weight.is_time ? "time" : view.weight.name, asked,
+                   way_to_sample(view.machine, *view.profile, {&asked, 1}))});
+}
+
+/// A counter that follows one thread is exact for it, whichever of its functions gets the weight.
+void forget_smear_within_threads(const Profile& profile, Measure& measure) {
+  const auto is_exact = [&](std::size_t event) { return profile.events[event].exact_for_threads; };
+  if (std::ranges::all_of(measure.events, is_exact)) measure.is_smeared = false;
+}
+
+bool tells_code_apart(const ViewOptions& options) {
+  const auto names_code = [](SortKey key) {
+    return key == SortKey::kSymbol || key == SortKey::kDso || key == SortKey::kSrcline;
+  };
+  return options.shows_stacks || std::ranges::any_of(options.rows.keys, names_code) ||
+         !options.filter.symbols.empty() || !options.filter.dsos.empty();
+}
+
+}  // namespace
+
+bool View::shows(std::size_t event) const {
+  return std::ranges::none_of(
+      hidden, [&](const Metric& metric) { return std::ranges::count(metric.events, event) > 0; });
+}
+
+std::optional<double> View::time_percent(const Row& row) const {
+  if (!time) return std::nullopt;
+  return time->percent(time->of(row.tallies).weight);
+}
+
+View make_view(const Profile& profile, const ViewOptions& options) {
+  View view{.profile = &profile,
+            .machine = options.machine,
+            .weight = choose_measure(profile, options.weight, options.machine),
+            .measures = measures_of(profile),
+            .selection = Selection(profile, options.filter),
+            .keys = options.rows.keys,
+            .has_children = options.rows.children && profile.has_stacks,
+            .warnings = profile.warnings};
+  if (std::ranges::count(view.keys, SortKey::kSrcline) > 0) keep_sampled_measures(view);
+  if (!tells_code_apart(options)) {
+    forget_smear_within_threads(profile, view.weight);
+    for (Measure& measure : view.measures) forget_smear_within_threads(profile, measure);
+  }
+  if (!view.measures.empty() && view.measures.front().is_time) view.time = view.measures.front();
+  if (misses_much_time(view)) {
+    view.time->has_gaps = view.measures.front().has_gaps = true;
+    if (view.weight.is_time) view.weight.has_gaps = true;
+  }
+  view.ratios = ratios_of(profile, view.measures);
+  // One core type's share of an event, or one timer of several, is not listed unless asked for.
+  const auto is_weight = [&](const Measure& other) { return other.terms == view.weight.terms; };
+  if (!view.weight.terms.empty() &&
+      std::none_of(view.measures.begin(), view.measures.end(), is_weight)) {
+    view.measures.push_back(view.weight);
+  }
+  view.rows = sum_rows(profile, view.selection, view.weight,
+                       {.keys = view.keys, .children = view.has_children});
+  add_warnings(view.warnings, caveats_of(view, options));
+  return view;
+}
+
+}  // namespace pmuprof

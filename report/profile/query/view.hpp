@@ -1,0 +1,48 @@
+// A profile as one question sees it: a weight, a filter and sort keys. Every format prints this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/profile/model/profile.hpp"
+#include "report/profile/query/filter.hpp"
+#include "report/profile/query/measure.hpp"
+#include "report/profile/query/ratio.hpp"
+#include "report/profile/query/rows.hpp"
+
+namespace pmuprof {
+
+struct ViewOptions {
+  std::string weight;  ///< As `--weight` takes it.
+  Filter filter;
+  RowOptions rows;
+  bool fold_kernel = false;   ///< Whether the profile was loaded so.
+  bool shows_stacks = false;  ///< Whatever the rows are, functions are named.
+  Kernel* machine = nullptr;  ///< Where the commands that notes suggest have to work.
+};
+
+struct View {
+  const Profile* profile = nullptr;
+  Kernel* machine = nullptr;
+  Measure weight;
+  std::optional<Measure> time;
+  std::vector<Measure> measures;  ///< All that the file has; `weight` is among them.
+  std::vector<Ratio> ratios;
+  Selection selection;
+  std::vector<SortKey> keys;
+  bool has_children = false;
+  std::vector<Row> rows;
+  Warnings warnings;  ///< The profile's and the view's own.
+  /// Those left out of `measures` when rows are lines, since a timer's evidence is too coarse.
+  std::vector<Metric> hidden;
+
+  [[nodiscard]] bool shows(std::size_t event) const;
+  /// The share of timer samples; nothing if the file has no timer.
+  [[nodiscard]] std::optional<double> time_percent(const Row& row) const;
+};
+
+/// `profile` must outlive the view.
+View make_view(const Profile& profile, const ViewOptions& options);
+
+}  // namespace pmuprof

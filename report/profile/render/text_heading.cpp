@@ -1,0 +1,107 @@
+#include "report/profile/render/text_heading.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/profile/query/coverage.hpp"
+#include "report/profile/render/figures.hpp"
+
+namespace pmuprof {
+namespace {
+
+std::string samples_summary(const Profile& profile) {
+  std::vector<std::pair<SourceId, Tid>> tids;
+  tids.reserve(profile.threads.size());
+  for (const ProfileThread& thread : profile.threads) tids.emplace_back(thread.source, thread.tid);
+  std::sort(tids.begin(), tids.end());
+  tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
+  std::string text = with_commas(profile.samples);
+  if (!tids.empty()) text += " from " + count_of(tids.size(), "thread");
+  if (profile.sources.size() > 1) text += " in " + count_of(profile.sources.size(), "file");
+  if (profile.last_time > profile.first_time) {
+    text += " over " + human_duration(static_cast<double>(profile.last_time - profile.first_time));
+  }
+  text +=
+      profile.lost > 0 ? fmt::format(", {} lost", count_of(profile.lost, "record")) : ", none lost";
+  if (profile.complete) return text;
+  return text + (profile.sources.size() > 1 ? "; not all are whole" : "; the file is partial");
+}
+
+std::string coverage_summary(const View& view) {
+  const std::optional<Coverage> coverage = coverage_of(view);
+  if (!coverage) return {};
+  std::string text = human_duration(coverage->sampled) + " sampled";
+  if (const double actual = coverage->actual.value_or(0); actual > 0) {
+    text += fmt::format(" of {} on the CPU ({:.0f}%)", human_duration(actual),
+                        100 * coverage->sampled / actual);
+  }
+  if (coverage->unseen_kernel.value_or(0) > 0) {
+    return text + "; " + human_duration(*coverage->unseen_kernel) + " unseen in the kernel";
+  }
+  return coverage->user_only ? text + ", in user code only" : text;
+}
+
+std::string totals_summary(const View& view) {
+  std::vector<std::string> parts;
+  for (const Measure& measure : view.measures) {
+    if (measure.is_time) continue;
+    const std::string amount = amount_text(measure, measure.total());
+    parts.push_back(measure.never_ran ? measure.name + " " + amount : amount + " " + measure.name);
+  }
+  for (const Ratio& ratio : view.ratios) {
+    if (ratio.denominator.total() <= 0) continue;
+    parts.push_back(ratio_text(ratio.factor * ratio.numerator.total() / ratio.denominator.total()) +
+                    " " + ratio.name);
+  }
+  return join(parts, ", ");
+}
+
+std::string filter_summary(const View& view) {
+  if (!view.selection.is_partial() || view.rows.empty()) return {};
+  double shown = 0;
+  for (const Row& row : view.rows) shown += row.self.weight;
+  return fmt::format("keeps {} of the weight; shares are still of the whole",
+                     percent_text(view.weight.percent(shown)));
+}
+
+}  // namespace
+
+std::string heading_line(std::string_view label, std::string_view text, const TextStyle& style,
+                         Tone tone) {
+  constexpr std::size_t kLabelWidth = 9;
+  if (text.empty()) return {};
+  const std::string lines =
+      wrap(std::string(kLabelWidth, ' ') + escape_controls(text), style.width, kLabelWidth);
+  return style.paint(tone, label) + lines.substr(label.size());
+}
+
+std::string command_summary(const RecordingInfo& info, const TextStyle& style) {
+  constexpr std::size_t kMostColumns = 200;
+  const bool has_command = info.plan && !info.plan->command.empty();
+  const std::string text = shell_words(has_command ? info.plan->command : info.host.command_line);
+  return elide_middle(escape_controls(text), style.width > 0 ? style.width : kMostColumns);
+}
+
+std::vector<HeadingFact> heading_facts(const View& view) {
+  std::vector<HeadingFact> facts = {
+      {"Samples", samples_summary(*view.profile)},
+      {"Time", coverage_summary(view)},
+      {"Events", totals_summary(view)},
+      {"Weight", view.rows.empty() ? "" : weight_summary(view, view.weight)},
+      {"Filter", filter_summary(view)}};
+  std::erase_if(facts, [](const HeadingFact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
+std::string render_heading(const View& view, const TextStyle& style) {
+  std::string text = heading_line("Command", command_summary(view.profile->info, style), style);
+  for (const auto& [label, fact] : heading_facts(view)) text += heading_line(label, fact, style);
+  for (const Warning& warning : view.warnings) {
+    text += heading_line("Note", warning.message, style, Tone::kWarm);
+  }
+  return text;
+}
+
+}  // namespace pmuprof

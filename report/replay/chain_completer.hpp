@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/perfdata/read/reader.hpp"
+#include "symbolize/unwind/unwinder.hpp"
+
+namespace pmuprof {
+
+/// Gives a sample the call chain that its other fields hold: perf's copies of stacks are unwound,
+/// and LBR call stacks are read. A chain that was cut at a limit is marked as truncated.
+class ChainCompleter : NonMovable {
+ public:
+  /// `info` must outlive this.
+  ChainCompleter(const RecordingInfo& info, const std::string& symfs);
+
+  /// Give it the items that are no samples.
+  void on_record(const DecodedRecord& item);
+  /// The result lasts until the next call, and no longer than the item.
+  const Sample& complete(const DecodedRecord& item);
+
+  [[nodiscard]] Warnings warnings() const;
+
+ private:
+  void read_lbr_stack();
+
+  const RecordingInfo* info_;
+  std::optional<Unwinder> unwinder_;
+  Sample sample_;
+  std::vector<std::uint64_t> chain_;
+};
+
+}  // namespace pmuprof

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/perfdata/info/stored_names.hpp"
+#include "core/process/module.hpp"
+#include "symbolize/base/symbol_source.hpp"
+
+namespace pmuprof {
+
+/// What a module's names are stored under.
+std::string stored_name_key(const Module& module);
+
+/// Functions that need no file behind them.
+class FunctionList : public SymbolSource {
+ public:
+  explicit FunctionList(std::vector<StoredFunction> functions, bool stripped = false);
+
+  /// The innermost function at `position`; null if there is none.
+  [[nodiscard]] const StoredFunction* at(std::uint64_t position) const;
+  [[nodiscard]] const std::vector<StoredFunction>& all() const { return functions_; }
+
+  std::optional<Symbol> find(std::uint64_t position) override;
+  [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
+
+ private:
+  std::vector<StoredFunction> functions_;  ///< By position, and then the longest first.
+  SymbolTable table_;                      ///< By position.
+  bool stripped_;
+};
+
+/// All that a recording's notes say of one module; nothing if they do not mention it.
+std::optional<StoredNames> gather_stored_names(const std::vector<StoredNames>& notes,
+                                               const Module& module);
+
+}  // namespace pmuprof

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/warnings.hpp"
+
+namespace pmuprof {
+
+using Md5 = std::array<std::byte, 16>;
+
+/// A source file as it was compiled.
+struct SourceText {
+  /// Line 1 is at index 0. Empty if the file is missing or may have changed since the build.
+  std::vector<std::string> lines;
+  std::optional<Warning> warning;  ///< Why it is empty: source-missing or source-changed.
+};
+
+/// What is known of the build that a source file went into.
+struct SourceOrigin {
+  std::optional<Md5> checksum;  ///< If there is one, it alone decides.
+  Nanos built = 0;              ///< When the binary was last written, on the wall clock.
+};
+
+/// Looks under `symfs` first.
+SourceText read_source_text(const std::string& path, const std::string& symfs,
+                            const SourceOrigin& origin);
+
+}  // namespace pmuprof

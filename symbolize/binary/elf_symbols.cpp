@@ -1,0 +1,204 @@
+#include "symbolize/binary/elf_symbols.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "symbolize/base/demangle.hpp"
+#include "symbolize/elf/frame_ranges.hpp"
+#include "symbolize/elf/stubs.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr Caveat kMissingSplitUnit{WarningCode::kSplitDwarfMissing,
+                                   "some inlined calls are missing in",
+                                   "a .dwo file is gone or is of another build"};
+
+Bytes code_of(const ElfFile& file, const Symbol& symbol) {
+  for (const ElfSection& section : file.sections()) {
+    if (!section.executable || !section.covers(symbol.start)) continue;
+    const Bytes code = file.contents(section);
+    const std::uint64_t offset = symbol.start - section.address;
+    if (offset < code.size() && symbol.size <= code.size() - offset) {
+      return code.subspan(offset, symbol.size);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
+                       DebugFileFinder finder)
+    : finder_(std::move(finder)),
+      file_(std::move(file)),
+      debug_file_(finder_.debug_file(*file_, path)) {
+  if (!debug_file_) debug_file_ = mini_debug_info_of(*file_);
+  std::vector<Symbol> symbols;
+  file_->read_functions(symbols);
+  if (debug_file_) debug_file_->read_functions(symbols);
+  symbols_ = SymbolTable(symbols);
+  for (const ElfSection& section : file_->sections()) {
+    if (section.executable && (section.name.starts_with(".plt") || section.name == ".iplt")) {
+      plt_sections_.push_back(section);
+    }
+  }
+}
+
+void ElfSymbols::name_jump_targets() {
+  std::vector<Symbol> targets;
+  for (const Symbol& symbol : symbols_.symbols()) {
+    const auto target = sole_jump_target(file_->machine(), code_of(*file_, symbol), symbol.start);
+    if (!target || symbols_.find(*target)) continue;
+    if (const auto frame = frames().find(*target); frame && frame->start == *target) {
+      targets.push_back({frame->start, frame->size, symbol.name, symbol.binding});
+    }
+  }
+  std::vector<Symbol> symbols = symbols_.symbols();
+  for (const Symbol& target : targets) {
+    if (std::ranges::count(targets, target.start, &Symbol::start) == 1) symbols.push_back(target);
+  }
+  symbols_ = SymbolTable(symbols);
+}
+
+bool ElfSymbols::read_ahead(bool with_source) {
+  if (why_unnamed()) frames();
+  stubs();
+  return with_source && debug_info() != nullptr;
+}
+
+std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
+  const std::optional<ElfAddress> loaded = file_->address_of(FileOffset{position});
+  return loaded ? find_loaded(raw(*loaded)) : std::nullopt;
+}
+
+std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
+  const auto holds_address = [&](const ElfSection& section) { return section.covers(address); };
+  if (std::ranges::any_of(plt_sections_, holds_address)) {
+    if (const std::optional<Symbol> stub = stubs().find(address)) return stub;
+    return frames().find(address);
+  }
+  std::optional<Symbol> symbol = symbols_.find(address);
+  if (symbol && symbol->open_ended) symbol = within_its_frame(*symbol);
+  return symbol && symbol->covers(address) ? symbol : frames().find(address);
+}
+
+std::vector<StoredFunction> ElfSymbols::all_functions() {
+  std::vector<Symbol> found;
+  for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames()}) {
+    for (const Symbol& symbol : table->symbols()) {
+      for (const std::uint64_t address : {symbol.start, symbol.end() - 1}) {
+        if (const auto function = find_loaded(address)) found.push_back(*function);
+      }
+    }
+  }
+  const auto extent = [](const Symbol& symbol) { return std::pair(symbol.start, ~symbol.size); };
+  std::ranges::stable_sort(found, {}, extent);
+  found.erase(std::ranges::unique(found, {}, extent).begin(), found.end());
+
+  std::vector<StoredFunction> functions;
+  for (const Symbol& symbol : found) {
+    if (const std::optional<FileOffset> offset = file_->offset_of(ElfAddress{symbol.start})) {
+      functions.push_back({raw(*offset), symbol.start, symbol.size, 0, std::string(symbol.name)});
+    }
+  }
+  return functions;
+}
+
+std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  const Bytes image = file_->image();
+  if (!address || raw(offset) >= image.size()) return std::nullopt;
+  Code code{.address = *address, .bytes = image.subspan(raw(offset))};
+  if (file_->machine() == EM_X86_64) code.architecture = Architecture::kX86;
+  if (file_->machine() == EM_AARCH64) code.architecture = Architecture::kArm64;
+  return code;
+}
+
+std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64_t distance) {
+  const std::optional<ElfAddress> code = file_->start_of_code_map(code_map);
+  if (!code) return std::nullopt;
+  if (!variables_) {
+    std::vector<Symbol> symbols;
+    file_->read_variables(symbols);
+    if (debug_file_) debug_file_->read_variables(symbols);
+    variables_.emplace(symbols);
+  }
+  const std::uint64_t address = raw(*code + distance);
+  const std::optional<Symbol> symbol = variables_->find(address);
+  if (!symbol) return std::nullopt;
+  return Variable{symbol->name, ElfAddress{symbol->start}, symbol->size};
+}
+
+DebugInfo* ElfSymbols::debug_info() {
+  if (!debug_info_) {
+    debug_info_ =
+        DebugInfo::open(file_->has_dwarf() || !debug_file_ ? *file_ : *debug_file_, finder_);
+  }
+  return debug_info_->get();
+}
+
+SourceLine ElfSymbols::line_at(FileOffset offset) {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  return address && debug_info() != nullptr ? debug_info()->line_at(*address) : SourceLine{};
+}
+
+InlinedCalls ElfSymbols::inlined_at(FileOffset offset) {
+  const std::optional<ElfAddress> address = file_->address_of(offset);
+  return address && debug_info() != nullptr ? debug_info()->inlined_at(*address) : InlinedCalls{};
+}
+
+SourceOrigin ElfSymbols::origin_of(std::string_view source_file) {
+  SourceOrigin origin{.built = file_->stamp().modified};
+  if (debug_info() != nullptr) origin.checksum = debug_info()->checksum_of(source_file);
+  return origin;
+}
+
+std::optional<Caveat> ElfSymbols::why_calls_are_missing() const {
+  if (debug_info_ && *debug_info_ && (*debug_info_)->missed_split_unit()) return kMissingSplitUnit;
+  return std::nullopt;
+}
+
+/// Keeps a symbol without a size from swallowing stripped functions that follow it.
+Symbol ElfSymbols::within_its_frame(Symbol symbol) {
+  const std::optional<Symbol> frame = frames().find(symbol.start);
+  const std::optional<std::uint64_t> end = frame ? frame->end() : frames().next_start(symbol.start);
+  if (end) symbol.size = std::min(symbol.size, *end - symbol.start);
+  return symbol;
+}
+
+std::optional<Caveat> ElfSymbols::why_unnamed() const {
+  if (debug_file_ || file_->has_full_symbols()) return std::nullopt;
+  return kStrippedFile;
+}
+
+const SymbolTable& ElfSymbols::frames() {
+  if (!frames_) frames_ = read_frame_ranges(*file_);
+  return *frames_;
+}
+
+std::string_view ElfSymbols::name_of(const ElfImport& import) const {
+  if (import.resolver == 0) return import.name;
+  const std::optional<Symbol> resolver = symbols_.find(import.resolver);
+  return resolver && resolver->start == import.resolver ? resolver->name : "";
+}
+
+const SymbolTable& ElfSymbols::stubs() {
+  if (stubs_) return *stubs_;
+  const std::vector<ElfImport> imports = file_->imports();
+  std::vector<Symbol> symbols;
+  for (const ElfSection& plt : plt_sections_) {
+    for (const PltStub& stub : decode_plt(file_->machine(), file_->contents(plt), plt.address)) {
+      const auto import = std::ranges::lower_bound(imports, stub.slot, {}, &ElfImport::slot);
+      if (import == imports.end() || import->slot != stub.slot) continue;
+      std::string& name = stub_names_.emplace_back(name_of(*import));
+      if (!name.empty()) name += kPltSuffix;
+      symbols.push_back({.start = stub.start, .size = stub.size, .name = name});
+    }
+  }
+  return stubs_.emplace(symbols);
+}
+
+}  // namespace pmuprof
