@@ -22,15 +22,7 @@ class BuildId {
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] Bytes bytes() const { return {bytes_.data(), size_}; }
 
-  [[nodiscard]] std::string hex() const {
-    std::string text;
-    for (const std::byte byte : bytes()) {
-      for (const std::byte digit : {byte >> 4, byte & std::byte{15}}) {
-        text += "0123456789abcdef"[std::to_integer<int>(digit)];
-      }
-    }
-    return text;
-  }
+  [[nodiscard]] std::string hex() const;
 
   /// Ignores length, because older files pad a short id with zeros and do not say so.
   bool operator==(const BuildId& other) const { return bytes_ == other.bytes_; }

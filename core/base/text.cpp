@@ -7,7 +7,9 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "core/base/ranges.hpp"
 
 namespace pmuprof {
 namespace {
@@ -76,12 +78,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> words, std::string_view separator) {
-  std::string text;
-  for (const std::string& word : words) {
-    if (&word != words.data()) text += separator;
-    text += word;
-  }
-  return text;
+  return fmt::to_string(fmt::join(words, separator));
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
@@ -113,8 +110,7 @@ std::optional<std::vector<Cpu>> parse_cpu_list(std::string_view text) {
       cpus.push_back(Cpu{static_cast<std::int32_t>(cpu)});
     }
   }
-  std::sort(cpus.begin(), cpus.end());
-  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  sort_unique(cpus);
   return cpus;
 }
 
@@ -147,7 +143,7 @@ std::string shell_words(std::span<const std::string> words) {
   };
   std::vector<std::string> quoted;
   for (const std::string& word : words) {
-    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) {
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
       quoted.push_back(word);
       continue;
     }
@@ -172,8 +168,7 @@ std::vector<std::string> near_matches(std::string_view typed,
       ranked.emplace_back(most_edits + candidate.size(), candidate);
     }
   }
-  std::sort(ranked.begin(), ranked.end());
-  ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
+  sort_unique(ranked);
   ranked.resize(std::min(ranked.size(), limit));
   std::vector<std::string> nearest;
   nearest.reserve(ranked.size());

@@ -17,6 +17,7 @@ std::string_view trim(std::string_view text);
 /// The trimmed pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// fmt::join, without the compile time of <fmt/format.h>.
 std::string join(std::span<const std::string> words, std::string_view separator);
 
 /// The whole of `text` as a number. Base 0 means decimal, or hexadecimal after "0x".

@@ -73,8 +73,8 @@ Warnings write_calls_text(TraceWalk& walk, TraceOutput& out) {
         "{:>11}  {}", line.branches ? with_commas(*line.branches) : "", call_indent(depth));
     out.write(style.paint(Tone::kFaint, margin), call_line_text(line, style), '\n');
   });
-  const Warnings doubts = walk_calls(walk, folder, out);
-  Warnings warnings = all_trace_warnings(walk, doubts);
+  const Warnings caveats = walk_calls(walk, folder, out);
+  Warnings warnings = all_trace_warnings(walk, caveats);
   out.write('\n', trace_verdict(walk, warnings, style));
   return warnings;
 }
@@ -88,8 +88,8 @@ Warnings write_calls_json(TraceWalk& walk, TraceOutput& out) {
                           tid_json(thread.tid), depth, call_line_fields(line), line.repeats,
                           line.branches ? std::to_string(*line.branches) : "null"));
   });
-  const Warnings doubts = walk_calls(walk, folder, out);
-  Warnings warnings = all_trace_warnings(walk, doubts);
+  const Warnings caveats = walk_calls(walk, folder, out);
+  Warnings warnings = all_trace_warnings(walk, caveats);
   end_trace_json(trace_facts_json(walk, warnings), out);
   return warnings;
 }

@@ -39,8 +39,9 @@ WeightChange ChangeJudge::judge(const EventTally& before, const EventTally& afte
   const double if_unchanged = (before.weight * weight_of_a_sample(after, usual_after_)) +
                               (after.weight * weight_of_a_sample(before, usual_before_));
   const double sampling = std::max(before.squares + after.squares, if_unchanged);
-  const double doubt = (before.doubt * before.doubt) + (after.doubt * after.doubt);
-  return {before, after, deviations_ * std::sqrt(sampling + doubt)};
+  const double attribution = (before.standard_error * before.standard_error) +
+                             (after.standard_error * after.standard_error);
+  return {before, after, deviations_ * std::sqrt(sampling + attribution)};
 }
 
 }  // namespace pmuprof

@@ -58,13 +58,13 @@ std::vector<DiffRow> compare_functions(const ProfileDiff& diff) {
   return rows;
 }
 
-/// Doubt is about which function has a weight, so it cancels in a sum over all of them.
+/// Errors of attribution move weight between functions, so they cancel in a sum over all of them.
 EventTally total_kept(const View& view) {
   EventTally total{.weight = unattributed_weight(view)};
   for (const Row& row : view.rows) {
     if (!row.unattributed) total += row.self;
   }
-  if (!view.selection.is_partial()) total.doubt = 0;
+  if (!view.selection.is_partial()) total.standard_error = 0;
   return total;
 }
 
@@ -143,7 +143,7 @@ std::vector<DiffNode> diff_stacks(const ProfileDiff& diff) {
     const View& view = diff.views.at(side);
     for (const CellId cell : view.selection.cells()) {
       const EventTally tally = view.weight.of(view.profile->tallies[raw(cell)]);
-      if (tally.weight <= 0 && tally.doubt <= 0) continue;
+      if (tally.weight <= 0 && tally.standard_error <= 0) continue;
       std::uint32_t node = 0;
       view.profile->frames_of((*view.profile)[cell].stack, path);
       for (; !path.empty(); path.pop_back()) {

@@ -7,7 +7,7 @@
  * @property {Float64Array} samples
  * @property {Float64Array} weight
  * @property {Float64Array} squares The sum of each sample's squared weight.
- * @property {Float64Array} doubt For a piece a standard error; in any sum, a variance.
+ * @property {Float64Array} standardError Of attribution. In any sum of pieces it is squared.
  */
 
 /**
@@ -58,7 +58,7 @@ function parseProfile(text) {
     for (const key of Object.keys(lists)) lists[key] = new Int32Array(numbers(lists[key]));
   }
   for (const measure of profile.measures) {
-    for (const key of ['samples', 'weight', 'squares', 'doubt']) {
+    for (const key of ['samples', 'weight', 'squares', 'standardError']) {
       measure[key] = new Float64Array(numbers(measure[key]));
     }
   }

@@ -1,7 +1,7 @@
 // Shares, errors and their text, as report/profile/query/measure.cpp and report/profile/render/figures.cpp have them.
 'use strict';
 
-/** @typedef {{samples: number, weight: number, squares: number, doubt: number}} Tally */
+/** @typedef {{samples: number, weight: number, squares: number, standardError: number}} Tally */
 
 /** @type {(measure: Measure, weight: number) => number} */
 const percentOf = (measure, weight) => (measure.total > 0 ? 100 * weight / measure.total : 0);
@@ -13,7 +13,8 @@ const percentOf = (measure, weight) => (measure.total > 0 ? 100 * weight / measu
  */
 function errorOf(measure, part) {
   const z = 1.96;
-  if (measure.attributed <= 0 || (part.weight > 0 && part.squares + part.doubt === 0)) return 0;
+  if (measure.attributed <= 0 || (part.weight > 0 && part.squares + part.standardError === 0))
+    return 0;
   const share = Math.min(1, part.weight / measure.attributed);
   const rest = Math.max(0, measure.allSquares - part.squares);
   const variance = (part.squares * (1 - share) ** 2 + rest * share ** 2) / measure.attributed ** 2;
@@ -21,9 +22,9 @@ function errorOf(measure, part) {
   const shift = pull * Math.abs(0.5 - share);
   const spread = Math.sqrt(z * z * variance + pull * pull / 4);
   const sampling = percentOf(measure, measure.attributed) * (shift + spread) / (1 + pull);
-  const doubt = z * percentOf(measure, Math.sqrt(part.doubt));
+  const attribution = z * percentOf(measure, Math.sqrt(part.standardError));
   const missing = share * percentOf(measure, measure.total - measure.attributed);
-  return Math.min(100, Math.hypot(sampling, doubt) + missing);
+  return Math.min(100, Math.hypot(sampling, attribution) + missing);
 }
 
 /**

@@ -162,13 +162,13 @@ Json page_measure_json(const View& view, const Measure& measure, const PagePiece
   NumberColumn samples;
   NumberColumn weights;
   NumberColumn squares;
-  NumberColumn doubts;
+  NumberColumn standard_errors;
   for (std::size_t i = 0; i < pieces.keys.keys().size(); ++i) {
     const EventTally tally = measure.of(pieces.tallies[i]);
     samples.add(static_cast<double>(tally.samples));
     weights.add(tally.weight, 8);
     squares.add(tally.squares, 4);
-    doubts.add(tally.doubt, 3);
+    standard_errors.add(tally.standard_error, 3);
   }
   return Json::object({{"name", escape_controls(measure_title(view, measure))},
                        {"isClock", measure.is_duration()},
@@ -182,7 +182,7 @@ Json page_measure_json(const View& view, const Measure& measure, const PagePiece
                        {"samples", samples.json()},
                        {"weight", weights.json()},
                        {"squares", squares.json()},
-                       {"doubt", doubts.json()}});
+                       {"standardError", standard_errors.json()}});
 }
 
 std::ptrdiff_t place_among_measures(const View& view, const Measure& measure) {

@@ -11,7 +11,7 @@ const emptyTallies = count => ({
   samples: new Float64Array(count),
   weight: new Float64Array(count),
   squares: new Float64Array(count),
-  doubt: new Float64Array(count),
+  standardError: new Float64Array(count),
 });
 
 /** @type {(to: Tallies, at: number, from: Tallies, index: number) => void} */
@@ -19,17 +19,17 @@ function addTally(to, at, from, index) {
   to.samples[at] += from.samples[index];
   to.weight[at] += from.weight[index];
   to.squares[at] += from.squares[index];
-  to.doubt[at] += from.doubt[index];
+  to.standardError[at] += from.standardError[index];
 }
 
 /** @type {(tallies: Tallies, indices: number[]) => Tally} */
 function sumTallies(tallies, indices) {
-  const sum = {samples: 0, weight: 0, squares: 0, doubt: 0};
+  const sum = {samples: 0, weight: 0, squares: 0, standardError: 0};
   for (const index of indices) {
     sum.samples += tallies.samples[index];
     sum.weight += tallies.weight[index];
     sum.squares += tallies.squares[index];
-    sum.doubt += tallies.doubt[index];
+    sum.standardError += tallies.standardError[index];
   }
   return sum;
 }
@@ -81,7 +81,7 @@ class Sums {
     const sums = emptyTallies(frames.name.length);
     this.pieces.forEach(piece =>
       addTally(sums, this.index.host[pieces.path[piece]], measures[measure], piece));
-    sums.doubt = sums.doubt.map(doubt => doubt * doubt);
+    sums.standardError = sums.standardError.map(error => error * error);
     return sums;
   }
 
@@ -91,10 +91,10 @@ class Sums {
     const {host, ends} = this.index;
     const sums = emptyTallies(host.length);
     this.pieces.forEach(piece => addTally(sums, pieces.path[piece], measures[measure], piece));
-    // Doubt adds up within a function, and in squares across functions. So each path takes its
-    // part of its function's variance, which any sum of paths can then simply add.
-    const variances = this.functionSelf(measure).doubt;
-    for (const path of ends) sums.doubt[path] *= Math.sqrt(variances[host[path]]);
+    // Standard errors add up within a function, and in squares across functions. So each path takes
+    // its part of its function's variance, which any sum of paths can then simply add.
+    const variances = this.functionSelf(measure).standardError;
+    for (const path of ends) sums.standardError[path] *= Math.sqrt(variances[host[path]]);
     return sums;
   }
 

@@ -122,34 +122,35 @@ void Attribution::estimate_group(const GapLog& log) {
     }
     // The interval has to span what may be another function's, and for plain deltas also how far
     // they are from the estimate.
-    std::vector<double> doubts;
+    std::vector<double> errors;
     double smear = 0;
     for (std::size_t frame = 0; frame < shown.size(); ++frame) {
       const double blurred = estimated[frame] * share_at_risk(estimate.blurs[frame]);
       const double off = std::abs(shown[frame] - estimated[frame]);
-      doubts.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
+      errors.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
       smear += ((estimate.blurs[frame] * estimated[frame]) + (off / 2)) / total;
     }
     if (log.has_windows() && (follows_the_clock(event) || estimator.resolves_functions(counter)))
       event.smear = smear;
-    share_out_doubt(index, doubts, log.leader());
+    share_out_errors(index, errors, log.leader());
   }
 }
 
-/// By time, since a function may be in doubt and have no weight.
-void Attribution::share_out_doubt(std::size_t event, const std::vector<double>& doubts,
-                                  std::size_t timer) {
+/// By time, since a function may have an error and no weight.
+void Attribution::share_out_errors(std::size_t event, const std::vector<double>& errors,
+                                   std::size_t timer) {
   const auto frame_of = [&](std::size_t cell) {
     return raw(profile_->leaf_of(profile_->cells[cell].stack));
   };
-  std::vector<double> times(doubts.size());
+  std::vector<double> times(errors.size());
   for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
     times[frame_of(cell)] += profile_->tallies[cell][timer].weight;
   }
   for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
     const std::span<EventTally> tallies = profile_->tallies.row(cell);
     if (tallies[timer].weight <= 0) continue;
-    tallies[event].doubt = doubts[frame_of(cell)] * tallies[timer].weight / times[frame_of(cell)];
+    tallies[event].standard_error =
+        errors[frame_of(cell)] * tallies[timer].weight / times[frame_of(cell)];
   }
 }
 

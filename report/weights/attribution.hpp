@@ -31,7 +31,7 @@ class Attribution {
   [[nodiscard]] double time_of_tick(std::size_t timer, std::uint64_t period) const;
   void limit_to_count(std::size_t index);
   void estimate_group(const GapLog& log);
-  void share_out_doubt(std::size_t event, const std::vector<double>& doubts, std::size_t timer);
+  void share_out_errors(std::size_t event, const std::vector<double>& errors, std::size_t timer);
 
   Profile* profile_;
   AttributionMode mode_;

@@ -68,7 +68,8 @@ void TimeSlices::finish(const Profile& profile) {
       const double raw_sum = raw_sums[cell][event].weight;
       // An estimate may put weight on a cell at whose own samples the counter never moved.
       const double share = raw_sum > 0 ? part.weight / raw_sum : by_samples;
-      part = {part.samples, whole.weight * share, whole.squares * share, whole.doubt * share};
+      part = {part.samples, whole.weight * share, whole.squares * share,
+              whole.standard_error * share};
     }
   }
 }

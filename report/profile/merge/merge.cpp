@@ -21,7 +21,7 @@ namespace {
 
 EventTally scaled_tally(const EventTally& tally, double factor) {
   return {tally.samples, tally.weight * factor, tally.squares * factor * factor,
-          tally.doubt * factor};
+          tally.standard_error * factor};
 }
 
 std::optional<Nanos> sum_if_known(std::optional<Nanos> a, std::optional<Nanos> b) {

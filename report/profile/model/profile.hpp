@@ -114,9 +114,9 @@ struct EventTally {
   std::uint64_t samples = 0;
   double weight = 0;
   double squares = 0;  ///< The sum of each sample's squared weight, from which errors come.
-  /// The standard error from not knowing where in a gap its events fell. It is shared out over a
-  /// function's cells, so it adds up within a function and not across them.
-  double doubt = 0;
+  /// The error of attribution alone: from not knowing where between two samples the events fell. It
+  /// is shared out over a function's cells, so it adds up within a function and not across them.
+  double standard_error = 0;
 
   void add_sample(double amount) {
     ++samples;
@@ -128,7 +128,7 @@ struct EventTally {
     samples += other.samples;
     weight += other.weight;
     squares += other.squares;
-    doubt += other.doubt;
+    standard_error += other.standard_error;
     return *this;
   }
 };

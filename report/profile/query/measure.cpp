@@ -157,7 +157,7 @@ EventTally Measure::of(std::span<const EventTally> tallies) const {
   for (const auto& [event, factor] : terms) {
     const EventTally& tally = tallies[event];
     sum += {tally.samples, tally.weight * factor, tally.squares * factor * factor,
-            tally.doubt * factor};
+            tally.standard_error * factor};
   }
   return sum;
 }
@@ -180,7 +180,7 @@ double Measure::error(const EventTally& part) const {
   const double sampling = percent(attributed.weight) * (shift + spread) / (1 + pull);
   // Every share reads low by its part of what no sample covers.
   const double missing = share * percent(unattributed);
-  return std::min(100.0, std::hypot(sampling, kZ * percent(part.doubt)) + missing);
+  return std::min(100.0, std::hypot(sampling, kZ * percent(part.standard_error)) + missing);
 }
 
 bool Measure::is_scaled() const {

@@ -120,21 +120,22 @@ void add_unattributed_row(const Profile& profile, const Measure& weight, std::ve
   if (needed) rows.push_back(std::move(row));
 }
 
-/// The doubt about a row that holds many functions. They err apart from each other, and when they
-/// are all the functions of a thread, their errors cancel.
-double doubt_across_functions(const Profile& profile, const Row& row, const Measure& weight,
-                              const std::vector<SortKey>& keys) {
+/// For a row that holds many functions. Their errors are independent, except that they cancel over
+/// all the functions of a thread.
+double standard_error_across_functions(const Profile& profile, const Row& row,
+                                       const Measure& weight, const std::vector<SortKey>& keys) {
   const auto is_exact = [&](Measure::Term term) {
     return profile.events[term.event].exact_for_threads;
   };
   if (std::ranges::count(keys, SortKey::kDso) == 0 && std::ranges::all_of(weight.terms, is_exact))
     return 0;
-  std::unordered_map<FrameId, double> doubts;
+  std::unordered_map<FrameId, double> errors;
   for (const CellId cell : row.cells) {
-    doubts[profile.leaf_of(profile[cell].stack)] += weight.of(profile.tallies[raw(cell)]).doubt;
+    errors[profile.leaf_of(profile[cell].stack)] +=
+        weight.of(profile.tallies[raw(cell)]).standard_error;
   }
   double variance = 0;
-  for (const auto& [frame, doubt] : doubts) variance += doubt * doubt;
+  for (const auto& [frame, error] : errors) variance += error * error;
   return std::sqrt(variance);
 }
 
@@ -182,8 +183,8 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
   const bool by_function = std::ranges::count(options.keys, SortKey::kSymbol) > 0;
   for (Row& row : rows) {
     row.self = weight.of(row.tallies);
-    if (by_function || row.self.doubt == 0) continue;
-    row.self.doubt = doubt_across_functions(profile, row, weight, options.keys);
+    if (by_function || row.self.standard_error == 0) continue;
+    row.self.standard_error = standard_error_across_functions(profile, row, weight, options.keys);
   }
   std::stable_sort(rows.begin(), rows.end(), is_heavier_row);
   return rows;
