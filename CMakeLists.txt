@@ -30,9 +30,10 @@ pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
                       ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize
-              PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY})
+              PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY}
+                      ${UTF8PROC_LIBRARY})
 include(cmake/web_page.cmake)
-pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
+pmuprof_layer(cmd PUBLIC pmuprof_report)
 set_source_files_properties(core/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PMUPROF_VERSION="${PROJECT_VERSION}")
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "symbolize/base/demangle.hpp"
 #include "symbolize/elf/debug_file.hpp"
@@ -46,7 +47,7 @@ bool is_called(std::string_view symbol, const std::string& name) {
 }
 
 /// Text that any symbol for `name` holds, so that few need demangling. Empty if none is certain.
-std::string telltale_of(const std::string& name) {
+std::string required_substring(const std::string& name) {
   const std::string plain = without_template_arguments(name);
   const std::string_view last = without_scopes(std::string_view(plain).substr(0, plain.find('(')));
   // Operators, destructors and some of the standard library's names are mangled to abbreviations.
@@ -60,10 +61,10 @@ class ElfFunctionFinder final : public FunctionFinder {
  public:
   std::vector<FunctionEntry> find(const std::string& path, const std::string& name) override {
     const FileFunctions functions(path);
-    const std::string telltale = telltale_of(name);
+    const std::string required = required_substring(name);
     std::vector<FunctionEntry> entries;
     for (const Symbol& symbol : functions.symbols) {
-      if (symbol.name.find(telltale) == std::string_view::npos || !is_called(symbol.name, name))
+      if (symbol.name.find(required) == std::string_view::npos || !is_called(symbol.name, name))
         continue;
       const std::optional<FileOffset> offset = functions.file->offset_of(ElfAddress{symbol.start});
       if (offset && std::ranges::count(entries, *offset, &FunctionEntry::offset) == 0) {
@@ -83,8 +84,7 @@ class ElfFunctionFinder final : public FunctionFinder {
             demangle(without_clone_suffix(symbol.name), NameDetail::kName)));
       }
     }
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
+    sort_unique(names);
     std::vector<std::string> in_scopes;
     for (const std::string& candidate : names) {
       if (in_scopes.size() < 3 && without_scopes(candidate) == name) in_scopes.push_back(candidate);

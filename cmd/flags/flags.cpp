@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
@@ -16,6 +13,14 @@ namespace {
 constexpr std::size_t kInNextWord = std::string_view::npos;
 
 bool looks_like_flag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
+
+bool asks_for_help(std::string_view word) { return word == "-h" || word == "--help"; }
+
+std::string help_line(const std::string& usage, std::string_view help) {
+  constexpr std::size_t kWidth = 30;
+  if (usage.size() < kWidth) return fmt::format("  {:<{}}{}\n", usage, kWidth, help);
+  return fmt::format("  {}\n  {:{}}{}\n", usage, "", kWidth, help);
+}
 
 std::string longest_name(std::string_view names) { return std::string(split(names, ',').back()); }
 
@@ -62,7 +67,7 @@ void Flags::count(const std::string& names, std::string value_name,
 void Flags::add_choice(std::string names, std::vector<std::string> words, std::string help,
                        std::function<void(std::size_t)> pick) {
   auto set = [name = longest_name(names), words, pick = std::move(pick)](const std::string& value) {
-    const auto found = std::find(words.begin(), words.end(), value);
+    const auto found = std::ranges::find(words, value);
     if (found == words.end()) {
       throw UsageError(fmt::format("{} cannot be '{}'", name, value),
                        "Choose from " + join(words, ", ") + ".");
@@ -111,26 +116,25 @@ const Flags::Flag& Flags::find(std::string_view name) const {
       nearest.empty() ? "--help lists the options." : "Did you mean " + nearest.front() + "?");
 }
 
-Flags::Position Flags::value_in(std::string_view word) const {
-  if (word == "-h" || word == "--help") return {};
+Flags::Word Flags::scan(std::string_view word) const {
+  Word found;
+  if (asks_for_help(word)) return found;
   if (word.starts_with("--")) {
     const std::size_t equals = word.find('=');
     const Flag& flag = find(word.substr(0, equals));
     const bool attached = equals != std::string_view::npos;
-    if (!flag.value_name.empty()) {
-      return {Position::Kind::kValue, &flag, attached ? equals + 1 : kInNextWord};
-    }
+    if (!flag.value_name.empty()) return {{}, &flag, attached ? equals + 1 : kInNextWord};
     if (attached) throw UsageError(fmt::format("{} takes no value", word.substr(0, equals)));
-    return {};
+    return {.switches = {&flag}};
   }
   // Short flags may be run together, and the first that takes a value ends the run.
   for (std::size_t i = 1; i < word.size(); ++i) {
     const Flag& flag = find(std::string{'-', word[i]});
-    if (!flag.value_name.empty()) {
-      return {Position::Kind::kValue, &flag, i + 1 < word.size() ? i + 1 : kInNextWord};
-    }
+    if (!flag.value_name.empty())
+      return {found.switches, &flag, i + 1 < word.size() ? i + 1 : kInNextWord};
+    found.switches.push_back(&flag);
   }
-  return {};
+  return found;
 }
 
 Flags::Position Flags::position_of_last(std::span<const std::string> arguments) const {
@@ -142,8 +146,8 @@ Flags::Position Flags::position_of_last(std::span<const std::string> arguments) 
   for (std::size_t i = 0; i < last; ++i) {
     if (arguments[i] == "--") return operand_at(i + 1);
     if (looks_like_flag(arguments[i])) {
-      const Position value = value_in(arguments[i]);
-      if (value.value_start == kInNextWord && ++i == last) return {kValue, value.flag};
+      const Word word = scan(arguments[i]);
+      if (word.value_start == kInNextWord && ++i == last) return {kValue, word.option};
     } else if (operands_kind_ == kCommand) {
       return operand_at(i);
     }
@@ -151,27 +155,33 @@ Flags::Position Flags::position_of_last(std::span<const std::string> arguments) 
   const std::string& word = arguments[last];
   if (!word.starts_with('-')) return operand_at(last);
   if (word.starts_with("--") && word.find('=') == std::string::npos) return {kFlag};
-  const Position value = value_in(word);
-  return value.flag != nullptr && value.value_start != kInNextWord ? value : Position{kFlag};
+  const Word found = scan(word);
+  if (found.option == nullptr || found.value_start == kInNextWord) return {kFlag};
+  return {kValue, found.option, found.value_start};
 }
 
-std::vector<std::string> Flags::take_operands(std::span<const std::string> words) const {
-  std::vector<std::string> flag_words;
+std::string Flags::help(const std::string& program, const std::string& summary) const {
+  std::string text = fmt::format("{}\nUsage: {} [OPTIONS]{}\n\nOptions:\n", summary, program,
+                                 operands_ != nullptr ? " [" + operands_name_ + "]" : "");
+  text += help_line("-h,--help", kAboutHelp);
+  for (const Flag& flag : flags_) {
+    text += help_line(flag.value_name.empty() ? flag.names : flag.names + ' ' + flag.value_name,
+                      flag.help);
+  }
+  return text + '\n';
+}
+
+std::optional<std::string> Flags::parse(const std::string& program, const std::string& summary,
+                                        std::span<const std::string> arguments) const {
+  bool wants_help = false;
   bool flags_ended = false;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
     if (!flags_ended && word == "--") {
       flags_ended = true;
     } else if (!flags_ended && looks_like_flag(word)) {
-      flag_words.push_back(word);
-      const Position value = value_in(word);
-      if (value.value_start != kInNextWord) continue;
-      if (!value.flag->needs_value && (i + 1 == words.size() || looks_like_flag(words[i + 1]))) {
-        flag_words.emplace_back(",");  // An empty list, since CLI11 takes no empty word.
-        continue;
-      }
-      if (++i == words.size()) throw UsageError(word + " needs a value");
-      flag_words.push_back(words[i]);
+      wants_help = wants_help || asks_for_help(word);
+      if (apply(word, arguments.subspan(i + 1))) ++i;
     } else if (operands_ == nullptr) {
       throw UsageError(fmt::format("unexpected argument '{}'", word), "--help lists the options.");
     } else {
@@ -179,34 +189,21 @@ std::vector<std::string> Flags::take_operands(std::span<const std::string> words
       flags_ended = flags_ended || operands_kind_ == Position::Kind::kCommand;
     }
   }
-  return flag_words;
+  return wants_help ? std::optional(help(program, summary)) : std::nullopt;
 }
 
-std::optional<std::string> Flags::parse(const std::string& program, const std::string& summary,
-                                        std::span<const std::string> arguments) const {
-  CLI::App app(summary, program);
-  app.set_help_flag("-h,--help", std::string(kAboutHelp));
-  app.get_formatter()->column_width(32);
-  app.get_formatter()->label("OPTIONS", operands_ ? "OPTIONS] [" + operands_name_ : "OPTIONS");
-  for (const Flag& flag : flags_) {
-    CLI::Option* option =
-        flag.value_name.empty()
-            ? app.add_flag_callback(
-                  flag.names, [&flag] { flag.set(""); }, flag.help)
-            : app.add_option_function<std::string>(flag.names, flag.set, flag.help)
-                  ->type_name(flag.value_name);
-    option->trigger_on_parse();
+bool Flags::apply(const std::string& word, std::span<const std::string> rest) const {
+  const auto [switches, option, value_start] = scan(word);
+  for (const Flag* const flag : switches) flag->set("");
+  if (option == nullptr) return false;
+  if (value_start != kInNextWord) {
+    option->set(word.substr(value_start));
+    return false;
   }
-  std::vector<std::string> words = take_operands(arguments);
-  std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
-  try {
-    app.parse(words);
-  } catch (const CLI::CallForHelp&) {
-    return app.help();
-  } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what(), "--help lists the options.");
-  }
-  return std::nullopt;
+  if (rest.empty() && option->needs_value) throw UsageError(word + " needs a value");
+  const bool takes_next = option->needs_value || (!rest.empty() && !looks_like_flag(rest.front()));
+  option->set(takes_next ? rest.front() : "");
+  return takes_next;
 }
 
 }  // namespace pmuprof

@@ -15,7 +15,7 @@ namespace pmuprof {
 /// The value of `flag` as a whole number of at least 1. Throws UsageError.
 std::uint64_t parse_count(std::string_view flag, std::string_view text);
 
-/// A subcommand's flags, as data. Only flags.cpp includes CLI11, which is slow to compile.
+/// A subcommand's flags, as data, from which come the parser, the help and shell completion.
 /// `names` is like "-o,--output". A setter throws UsageError on a bad value.
 /// Shells complete a value by its name: FILE, DIR, EVENTS of this machine, an EVENT of a recording.
 class Flags {
@@ -72,8 +72,7 @@ class Flags {
   void offer_one_of(std::vector<std::string> words);
   void offer_list_of(std::vector<std::string> words);
 
-  /// The flag that was declared last then gets an empty list if no word, or another flag, follows
-  /// it.
+  /// The flag that was declared last gets an empty value if no word, or another flag, follows it.
   void let_value_be_left_out() { flags_.back().needs_value = false; }
 
   /// The words that are no flags, among which flags may stand.
@@ -95,13 +94,19 @@ class Flags {
   [[nodiscard]] bool takes_operands() const { return operands_ != nullptr; }
 
  private:
+  /// What a word such as "-agF99" or "--output=x" holds.
+  struct Word {
+    std::vector<const Flag*> switches;  ///< The flags that take no value.
+    const Flag* option = nullptr;       ///< The one after them that does, if any.
+    std::size_t value_start = 0;        ///< npos if its value is the next word.
+  };
+
   void add_choice(std::string names, std::vector<std::string> words, std::string help,
                   std::function<void(std::size_t)> pick);
-  /// Moves the operands out and returns the flags with their values.
-  [[nodiscard]] std::vector<std::string> take_operands(std::span<const std::string> words) const;
-  /// The flag in `word` that takes a value, if any. The value starts at npos if it is the next
-  /// word.
-  [[nodiscard]] Position value_in(std::string_view word) const;
+  [[nodiscard]] Word scan(std::string_view word) const;
+  /// Calls the setters of the flags in `word`. True if that took the first of `rest` as a value.
+  [[nodiscard]] bool apply(const std::string& word, std::span<const std::string> rest) const;
+  [[nodiscard]] std::string help(const std::string& program, const std::string& summary) const;
   [[nodiscard]] const Flag& find(std::string_view name) const;
 
   std::vector<Flag> flags_;

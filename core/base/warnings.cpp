@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/ranges.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -22,7 +24,7 @@ WarningCode warning_code_named(std::string_view name) {
 }
 
 bool has_warning(const Warnings& warnings, WarningCode code) {
-  return std::ranges::count(warnings, code, &Warning::code) > 0;
+  return contains(warnings, code, &Warning::code);
 }
 
 void remove_warnings(Warnings& warnings, WarningCode code) {
@@ -31,7 +33,7 @@ void remove_warnings(Warnings& warnings, WarningCode code) {
 
 void add_warnings(Warnings& all, const Warnings& more) {
   for (const Warning& warning : more) {
-    if (std::ranges::count(all, warning) == 0) all.push_back(warning);
+    if (!contains(all, warning)) all.push_back(warning);
   }
 }
 

@@ -169,11 +169,11 @@ CountPlan plan_counting(Kernel& kernel, const CountOptions& options) {
   plan.warnings.insert(plan.warnings.begin(), fallbacks.begin(), fallbacks.end());
   if (!options.target.all_cpus || !options.target.cgroups.empty()) warn_of_socket_wide_rows(plan);
 
-  const bool crowded = !fit_together(trial, groups);
-  if (crowded && options.exact) {
+  const bool multiplexed = !fit_together(trial, groups);
+  if (multiplexed && options.exact) {
     divide_into_passes(catalog, trial, groups, plan);
   } else {
-    plan.passes.push_back({.groups = std::move(groups), .crowded = crowded});
+    plan.passes.push_back({.groups = std::move(groups), .multiplexed = multiplexed});
   }
   return plan;
 }

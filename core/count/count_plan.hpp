@@ -28,17 +28,17 @@ struct CountGroup {
 struct CountPass {
   std::vector<CountGroup> groups;
   /// The groups do not all fit at once, so the kernel will rotate them.
-  bool crowded = false;
-  /// The rows whose sum shows how much work this pass did, when there are several passes.
-  std::vector<std::size_t> witnesses;
+  bool multiplexed = false;
+  /// The control rows, whose sum shows how much work this pass did, when there are several passes.
+  std::vector<std::size_t> controls;
 };
 
 struct CountPlan {
-  /// Those asked for, in that order, and then any that were added as witnesses.
+  /// Those asked for, in that order, and then any that were added as controls.
   std::vector<CountRow> rows;
   std::size_t rows_asked_for = 0;
   std::vector<CountPass> passes;
-  std::string witness_name;
+  std::string control_name;
   Warnings warnings;
 };
 

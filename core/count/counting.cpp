@@ -24,7 +24,7 @@ const CountGroup* first_on_hardware(const CountPass& pass) {
 }
 
 Nanos rotation_of(const SystemFiles& files, const CountGroup& group) {
-  constexpr std::uint64_t kUsualMilliseconds = 4;
+  constexpr std::uint64_t kUsualMilliseconds = 4;  // PERF_CPU_HRTIMER, at 250 Hz.
   const auto text = PmuDirectory(files).attribute(group.anchor().pmu, "perf_event_mux_interval_ms");
   return std::max<Nanos>(1, parse_unsigned(text.value_or("")).value_or(kUsualMilliseconds)) *
          kMillisecond;
@@ -54,7 +54,7 @@ class CountFollower {
   }
 
   /// The counters run from the start, and what they hold after `delay` is taken off.
-  void sit_out(Nanos delay) {
+  void skip_delay(Nanos delay) {
     std::vector<WaitEntry> none;
     while (target_->running() && elapsed() < delay)
       target_->wait(none, delay - std::min(delay, elapsed()));
@@ -154,7 +154,7 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   Nanos rotation = 0;
   if (const CountGroup* const group = first_on_hardware(pass)) {
     rotation = rotation_of(kernel, *group);
-    follower.slice_every(pass.crowded ? rotation : kRareReads);
+    follower.slice_every(pass.multiplexed ? rotation : kRareReads);
   }
   if (options.interval) follower.report_every(*options.interval, on_interval);
   if (options.breakdown == Breakdown::kPerThread) follower.name_threads();
@@ -162,7 +162,7 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
 
   counters->enable();
   target.start();
-  if (options.delay > 0) follower.sit_out(options.delay);
+  if (options.delay > 0) follower.skip_delay(options.delay);
   const bool missed = !target.running();
   CountedSpan whole = follower.follow();
   const bool cut_off = target.running();

@@ -22,7 +22,7 @@ struct CountedSpan {
 struct CountedRun {
   CountedSpan whole;
   TargetEnd end;
-  Nanos rotation = 0;  ///< How often the kernel lets the next group have its turn.
+  Nanos rotation = 0;  ///< How often perf_mux_hrtimer_handler() rotates the groups.
 };
 
 using IntervalListener = std::function<void(const CountedSpan&)>;

@@ -16,51 +16,52 @@ bool counts_the_same(const Event& a, const Event& b) {
   return identity(a.attr) == identity(b.attr);
 }
 
-/// The row in `groups` that counts what `witness` does, and so saves a counter.
-std::optional<std::size_t> stand_in(std::span<const CountGroup> groups, const Event& witness) {
+/// The row in `groups` that counts what `control` does, and so saves a counter.
+std::optional<std::size_t> equivalent_row(std::span<const CountGroup> groups,
+                                          const Event& control) {
   for (const CountGroup& group : groups) {
     for (std::size_t i = 0; i < group.events.size(); ++i) {
-      if (counts_the_same(group.events[i], witness)) return group.rows[i];
+      if (counts_the_same(group.events[i], control)) return group.rows[i];
     }
   }
   return std::nullopt;
 }
 
-/// `witnesses` has a group for each type of core.
-CountPass witnessed(std::vector<CountGroup> groups, std::span<const CountGroup> witnesses) {
+/// `controls` has a group for each type of core.
+CountPass with_controls(std::vector<CountGroup> groups, std::span<const CountGroup> controls) {
   CountPass pass{.groups = std::move(groups)};
-  for (const CountGroup& witness : witnesses) {
-    const auto row = stand_in(pass.groups, witness.leader());
-    if (!row) pass.groups.push_back(witness);
-    pass.witnesses.push_back(row.value_or(witness.rows.front()));
+  for (const CountGroup& control : controls) {
+    const auto row = equivalent_row(pass.groups, control.leader());
+    if (!row) pass.groups.push_back(control);
+    pass.controls.push_back(row.value_or(control.rows.front()));
   }
   return pass;
 }
 
-std::vector<CountGroup> admit_witnesses(const EventCatalog& catalog, EventTrial& trial,
-                                        std::string_view name, std::size_t first_row) {
-  std::vector<CountGroup> witnesses;
+std::vector<CountGroup> admit_controls(const EventCatalog& catalog, EventTrial& trial,
+                                       std::string_view name, std::size_t first_row) {
+  std::vector<CountGroup> controls;
   for (const EventGroup& group : catalog.parse(name)) {
     EventTrial::Admission admission = trial.admit(group.events.front());
     if (admission.refusal) return {};
-    witnesses.push_back({{std::move(admission.event)}, {first_row + witnesses.size()}});
+    controls.push_back({{std::move(admission.event)}, {first_row + controls.size()}});
   }
-  return witnesses;
+  return controls;
 }
 
-std::vector<CountGroup> choose_witnesses(const EventCatalog& catalog, EventTrial& trial,
-                                         std::span<const CountGroup> groups, CountPlan& plan) {
-  plan.witness_name = "instructions:u";
-  auto witnesses = admit_witnesses(catalog, trial, plan.witness_name, plan.rows.size());
+std::vector<CountGroup> choose_controls(const EventCatalog& catalog, EventTrial& trial,
+                                        std::span<const CountGroup> groups, CountPlan& plan) {
+  plan.control_name = "instructions:u";
+  auto controls = admit_controls(catalog, trial, plan.control_name, plan.rows.size());
   const auto leaves_room = [&](const CountGroup& group) {
-    return fit_together(trial, witnessed({group}, witnesses).groups);
+    return fit_together(trial, with_controls({group}, controls).groups);
   };
-  if (witnesses.empty() || !std::ranges::all_of(groups, leaves_room)) {
-    plan.witness_name = "page-faults:u";
-    witnesses = admit_witnesses(catalog, trial, plan.witness_name, plan.rows.size());
+  if (controls.empty() || !std::ranges::all_of(groups, leaves_room)) {
+    plan.control_name = "page-faults:u";
+    controls = admit_controls(catalog, trial, plan.control_name, plan.rows.size());
   }
-  for (const CountGroup& witness : witnesses) plan.rows.push_back({.event = witness.leader()});
-  return witnesses;
+  for (const CountGroup& control : controls) plan.rows.push_back({.event = control.leader()});
+  return controls;
 }
 
 /// The groups that add up to the same rows, which have to be in one pass.
@@ -105,17 +106,17 @@ bool fit_together(const EventTrial& trial, std::span<const CountGroup> groups) {
 
 void divide_into_passes(const EventCatalog& catalog, EventTrial& trial,
                         std::span<const CountGroup> groups, CountPlan& plan) {
-  const std::vector<CountGroup> witnesses = choose_witnesses(catalog, trial, groups, plan);
+  const std::vector<CountGroup> controls = choose_controls(catalog, trial, groups, plan);
   std::vector<std::vector<CountGroup>> passes;
   for (const std::vector<CountGroup>& set : inseparable_sets(groups)) {
     const auto home = std::ranges::find_if(passes, [&](std::vector<CountGroup> members) {
       members.insert(members.end(), set.begin(), set.end());
-      return fit_together(trial, witnessed(std::move(members), witnesses).groups);
+      return fit_together(trial, with_controls(std::move(members), controls).groups);
     });
     auto& members = home == passes.end() ? passes.emplace_back() : *home;
     members.insert(members.end(), set.begin(), set.end());
   }
-  for (auto& members : passes) plan.passes.push_back(witnessed(std::move(members), witnesses));
+  for (auto& members : passes) plan.passes.push_back(with_controls(std::move(members), controls));
 }
 
 }  // namespace pmuprof

@@ -11,8 +11,9 @@ namespace pmuprof {
 /// Whether all of `groups` can be on their PMUs at once.
 bool fit_together(const EventTrial& trial, std::span<const CountGroup> groups);
 
-/// Fills `plan.passes` with sets that fit, each with the same witness: user instructions if there
-/// is room for them beside every group, and otherwise page faults.
+/// Fills `plan.passes` with sets that fit, each with the same control event, by which the passes
+/// are compared: user instructions if there is room for them beside every group, and otherwise page
+/// faults.
 void divide_into_passes(const EventCatalog& catalog, EventTrial& trial,
                         std::span<const CountGroup> groups, CountPlan& plan);
 

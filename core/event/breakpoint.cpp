@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/event/syntax.hpp"
 
@@ -14,23 +15,14 @@ constexpr const char* kBreakpointForm =
     "The form is mem:ADDRESS[/LENGTH][:ACCESS], as in mem:0x601040/8:w.";
 
 std::uint32_t breakpoint_access(std::string_view letters) {
-  std::uint32_t access = 0;
-  for (std::size_t i = 0; i < letters.size(); ++i) {
-    switch (letters[i]) {
-      case 'r':
-        access |= HW_BREAKPOINT_R;
-        break;
-      case 'w':
-        access |= HW_BREAKPOINT_W;
-        break;
-      case 'x':
-        access |= HW_BREAKPOINT_X;
-        break;
-      default:
-        throw EventTypo(letters.substr(i, 1), "a breakpoint's access is r, w, rw or x",
-                        kBreakpointForm);
-    }
+  if (const std::size_t wrong = letters.find_first_not_of("rwx"); wrong != std::string_view::npos) {
+    throw EventTypo(letters.substr(wrong, 1), "a breakpoint's access is r, w, rw or x",
+                    kBreakpointForm);
   }
+  std::uint32_t access = 0;
+  if (contains(letters, 'r')) access |= HW_BREAKPOINT_R;
+  if (contains(letters, 'w')) access |= HW_BREAKPOINT_W;
+  if (contains(letters, 'x')) access |= HW_BREAKPOINT_X;
   if ((access & HW_BREAKPOINT_X) != 0 && access != HW_BREAKPOINT_X) {
     throw EventTypo(letters, "one breakpoint cannot watch both execution and data",
                     "Use two events, one with :x.");
@@ -64,7 +56,7 @@ Event parse_breakpoint(std::string_view text) {
   if (slash != std::string_view::npos) {
     event.attr.bp_len = breakpoint_number(fields[1].substr(slash + 1), "a length");
   } else {
-    // x86 demands this length for code, and Arm ignores it.
+    // x86's arch_build_bp_info() demands this length for code, and Arm ignores it.
     event.attr.bp_len = event.attr.bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
   }
   return event;

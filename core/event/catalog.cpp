@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/event/lookup.hpp"
 #include "core/event/modifiers.hpp"
@@ -26,9 +27,7 @@ const Event* copy_on(const FoundEvent& member, const std::string& pmu) {
 /// The letters of a group that change what its events count, and so belong in their names.
 std::string naming_letters(std::string_view of_group) {
   std::string letters(of_group);
-  std::erase_if(letters, [](char letter) {
-    return std::string_view("SWDe").find(letter) != std::string_view::npos;
-  });
+  std::erase_if(letters, [](char letter) { return contains("SWDe", letter); });
   return letters;
 }
 
@@ -53,8 +52,8 @@ void add_group(const TypedGroup& typed, std::span<const FoundEvent> members,
                std::vector<EventGroup>& groups) {
   const auto binding = std::ranges::find_if(members, binds_group);
   const FoundEvent& anchors = binding == members.end() ? members.front() : *binding;
-  // Types of core take turns with a thread, but instances of other PMUs all run at once, and each
-  // copy of the group would count its other members again.
+  // A thread is on one type of core at a time, but instances of other PMUs all run at once, and
+  // each copy of the group would count its other members again.
   const bool counts_twice = anchors.copies.size() > 1 && !uses_core_counter(anchors.copies[0]) &&
                             !std::ranges::all_of(members, binds_group);
   const std::size_t before = groups.size();

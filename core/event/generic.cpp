@@ -184,6 +184,15 @@ std::optional<GenericEvent> find_generic_event(std::string_view name) {
   return GenericEvent{.name = std::string(name), .type = PERF_TYPE_HW_CACHE, .config = *config};
 }
 
+std::string_view usual_generic_name(std::string_view name) {
+  for (const std::span<const NamedConfig> table :
+       {std::span<const NamedConfig>(kHardwareEvents), {kSoftwareEvents}}) {
+    const auto entry = std::ranges::find(table, name, &NamedConfig::alias);
+    if (!name.empty() && entry != table.end()) return entry->name;
+  }
+  return name;
+}
+
 bool is_scheduler_event(const perf_event_attr& attr) {
   return is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
          is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||

@@ -28,6 +28,9 @@ std::vector<GenericEvent> generic_events();
 /// that matched.
 std::optional<GenericEvent> find_generic_event(std::string_view name);
 
+/// "cycles" for "cpu-cycles", and so on; any other name as it is.
+std::string_view usual_generic_name(std::string_view name);
+
 /// The scheduler raises these, so in user code alone they would read a misleading 0.
 bool is_scheduler_event(const perf_event_attr& attr);
 

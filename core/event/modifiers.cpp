@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/event/syntax.hpp"
 
 namespace pmuprof {
@@ -11,10 +12,6 @@ namespace {
 
 constexpr std::string_view kModifierLetters = "ukhGHIpPDeSW";
 constexpr std::ptrdiff_t kMostPrecise = 3;
-
-bool has_letter(std::string_view letters, char letter) {
-  return letters.find(letter) != std::string_view::npos;
-}
 
 /// Where the modifiers start in an event's name, if it has a place for them.
 std::optional<std::size_t> modifiers_start(std::string_view name) {
@@ -26,7 +23,7 @@ std::optional<std::size_t> modifiers_start(std::string_view name) {
 }
 
 void apply_privilege(std::string_view letters, Event& event) {
-  const auto has = [&](char letter) { return has_letter(letters, letter); };
+  const auto has = [&](char letter) { return contains(letters, letter); };
   if (has('u') || has('k') || has('h')) {
     event.privilege_given = true;
     event.attr.exclude_user = !has('u');
@@ -65,7 +62,7 @@ std::string with_modifiers(std::string name, std::string_view letters) {
   if (!start) return name.append(":").append(letters);
   const std::string present = name.substr(*start);
   for (const char letter : letters) {
-    if (!has_letter(present, letter)) name += letter;
+    if (!contains(present, letter)) name += letter;
   }
   return name;
 }
@@ -74,15 +71,15 @@ void apply_modifiers(std::string_view own, std::string_view of_group, EventGroup
   Event& event = group.events.back();
   const std::string letters = std::string(own).append(of_group);
   apply_privilege(letters, event);
-  const auto precision = std::ranges::count(has_letter(own, 'p') ? own : of_group, 'p');
+  const auto precision = std::ranges::count(contains(own, 'p') ? own : of_group, 'p');
   event.attr.precise_ip = static_cast<unsigned>(precision) & 3U;
-  event.most_precise = has_letter(letters, 'P');
-  group.sample_read = group.sample_read || has_letter(letters, 'S');
-  group.weak = group.weak || has_letter(letters, 'W');
+  event.most_precise = contains(letters, 'P');
+  group.sample_read = group.sample_read || contains(letters, 'S');
+  group.weak = group.weak || contains(letters, 'W');
 
   if (group.events.size() == 1) {
-    event.attr.pinned = has_letter(letters, 'D');
-    event.attr.exclusive = has_letter(letters, 'e');
+    event.attr.pinned = contains(letters, 'D');
+    event.attr.exclusive = contains(letters, 'e');
   } else if (const auto place = own.find_first_of("De"); place != std::string_view::npos) {
     throw EventTypo(own.substr(place, 1), "only a whole group can be pinned or exclusive",
                     "Put this modifier after the closing brace.");

@@ -1,30 +1,11 @@
 #include "core/event/name_parts.hpp"
 
-#include <array>
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/event/generic.hpp"
 
 namespace pmuprof {
-namespace {
-
-std::string_view without_alias(std::string_view name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kAliases = {{
-      {"cpu-cycles", "cycles"},
-      {"branch-instructions", "branches"},
-      {"idle-cycles-frontend", "stalled-cycles-frontend"},
-      {"idle-cycles-backend", "stalled-cycles-backend"},
-      {"faults", "page-faults"},
-      {"cs", "context-switches"},
-      {"migrations", "cpu-migrations"},
-  }};
-  for (const auto& [alias, meaning] : kAliases) {
-    if (alias == name) return meaning;
-  }
-  return name;
-}
-
-}  // namespace
 
 EventNameParts split_event_name(std::string_view name) {
   constexpr std::string_view kModifierLetters = "ukhIGHpPSDWeb";
@@ -37,7 +18,7 @@ EventNameParts split_event_name(std::string_view name) {
     name = name.substr(open + 1, close - open - 1);
     // Both "cycles/period=9/" and "cpu/cycles,period=9/" are cycles.
     if (name.starts_with("period=") || name.starts_with("freq=")) {
-      parts.base = without_alias(std::exchange(parts.pmu, {}));
+      parts.base = usual_generic_name(std::exchange(parts.pmu, {}));
       return parts;
     }
     if (name.find(',') < name.find('=')) name = name.substr(0, name.find(','));
@@ -48,7 +29,7 @@ EventNameParts split_event_name(std::string_view name) {
     parts.modifiers += name.substr(colon + 1);
     name = name.substr(0, colon);
   }
-  parts.base = without_alias(name);
+  parts.base = usual_generic_name(name);
   return parts;
 }
 

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace pmuprof {
@@ -194,8 +195,7 @@ UsageError EventTypo::shown_in(std::string_view list) const {
   const std::string_view lead =
       list.substr(0, static_cast<std::size_t>(piece.data() - list.data()));
   std::string line(list);
-  std::ranges::replace_if(
-      line, [](char letter) { return kBlanks.find(letter) != std::string_view::npos; }, ' ');
+  std::ranges::replace_if(line, [](char letter) { return contains(kBlanks, letter); }, ' ');
   std::string picture = fmt::format("  {}\n  {}{}", line, std::string(columns_of(lead), ' '),
                                     std::string(std::max<std::size_t>(columns_of(piece), 1), '^'));
   if (!cure().empty()) picture += '\n' + cure();

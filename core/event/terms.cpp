@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace pmuprof {
@@ -76,10 +77,6 @@ void set_sampling_term(const TypedTerm& term, perf_event_attr& attr) {
   }
 }
 
-bool is_common_term(std::string_view name) {
-  return std::ranges::find(kCommonTerms, name) != kCommonTerms.end();
-}
-
 void set_common_term(const TypedTerm& term, perf_event_attr& attr) {
   if (!term.value) throw EventTypo(term.name, fmt::format("'{}' needs a value", term.name));
   if (__u64* const field = config_field(attr, term.name)) {
@@ -90,7 +87,7 @@ void set_common_term(const TypedTerm& term, perf_event_attr& attr) {
 }
 
 void apply_term(const PmuDirectory& pmus, const TypedTerm& term, Event& event) {
-  if (is_common_term(term.name)) {
+  if (contains(kCommonTerms, term.name)) {
     set_common_term(term, event.attr);
     return;
   }
@@ -115,7 +112,7 @@ void apply_term(const PmuDirectory& pmus, const TypedTerm& term, Event& event) {
 }  // namespace
 
 bool is_term(const PmuDirectory& pmus, std::string_view pmu, std::string_view name) {
-  return is_common_term(name) || pmus.term_format(pmu, name).has_value();
+  return contains(kCommonTerms, name) || pmus.term_format(pmu, name).has_value();
 }
 
 std::vector<std::string> known_terms(const PmuDirectory& pmus, std::string_view pmu) {
@@ -133,7 +130,7 @@ void apply_alias(const PmuDirectory& pmus, const PmuAlias& alias, std::span<cons
   for (const TypedTerm& term : split_terms(alias.terms)) {
     if (term.value != "?") {
       apply_term(pmus, term, event);
-    } else if (std::ranges::find(given, term.name, &TypedTerm::name) == given.end()) {
+    } else if (!contains(given, term.name, &TypedTerm::name)) {
       throw EventTypo({}, fmt::format("{} needs a value for '{}'", alias.name, term.name),
                       fmt::format("Write {}/{},{}=VALUE/.", event.pmu, alias.name, term.name));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/base/ranges.hpp"
 #include "core/event/syntax.hpp"
 
 namespace pmuprof {
@@ -67,9 +68,7 @@ std::vector<perf_event_attr> VendorEvents::encode(std::string_view name) const {
   for (const Table& table : tables_) {
     if (event != name && !same_ignoring_case(name.substr(0, scope), table.name)) continue;
     const auto attr = encode_with_libpfm(std::string(table.name).append("::").append(event));
-    if (attr && std::ranges::find(found, attr->type, &perf_event_attr::type) == found.end()) {
-      found.push_back(*attr);
-    }
+    if (attr && !contains(found, attr->type, &perf_event_attr::type)) found.push_back(*attr);
   }
   return found;
 }

@@ -65,24 +65,25 @@ Prediction prediction_in_stack_flags(std::uint64_t flags) {
 
 BranchDecoder::BranchDecoder(const RecordingInfo& info, BranchSink& sink)
     : info_(&info), sink_(&sink), notes_(stated_or_implied_notes(info)), bts_(sink) {
-  for (const RecordedEvent& event : info.events) yields_.push_back(yield_of(event.attr));
+  for (const RecordedEvent& event : info.events)
+    sample_kinds_.push_back(sample_kind_of(event.attr));
 }
 
-BranchDecoder::Yield BranchDecoder::yield_of(const perf_event_attr& attr) const {
-  if (notes_.source == trace_source::kStep) return Yield::kStep;
+BranchDecoder::SampleKind BranchDecoder::sample_kind_of(const perf_event_attr& attr) const {
+  if (notes_.source == trace_source::kStep) return SampleKind::kStep;
   if (notes_.source == trace_source::kLbr) {
-    return has_branch_stacks(attr) ? Yield::kStack : Yield::kNothing;
+    return has_branch_stacks(attr) ? SampleKind::kStack : SampleKind::kNothing;
   }
   // A trace of ours samples nothing else, and may call the counter by a PMU's own code.
   const bool is_ours = info_->plan && !info_->plan->trace.source.empty();
-  if (!is_ours && !counts_branches(attr, info_->host)) return Yield::kNothing;
-  return notes_.source == trace_source::kBts ? Yield::kPair : Yield::kSource;
+  if (!is_ours && !counts_branches(attr, info_->host)) return SampleKind::kNothing;
+  return notes_.source == trace_source::kBts ? SampleKind::kPair : SampleKind::kSource;
 }
 
 void BranchDecoder::take(const DecodedRecord& item) {
   const Record record = item.record;
   if (record.is_sample()) {
-    take_sample(yields_[item.event], item.sample);
+    take_sample(sample_kinds_[item.event], item.sample);
   } else if (record.type() == user_record::kAuxtraceInfo) {
     take_aux_info(record);
   } else if (record.type() == user_record::kAuxtrace) {
@@ -94,13 +95,13 @@ void BranchDecoder::take(const DecodedRecord& item) {
   }
 }
 
-void BranchDecoder::take_sample(Yield yield, const Sample& sample) {
-  if (yield == Yield::kNothing) return;
-  if (yield == Yield::kStack) return take_stack(sample);
+void BranchDecoder::take_sample(SampleKind kind, const Sample& sample) {
+  if (kind == SampleKind::kNothing) return;
+  if (kind == SampleKind::kStack) return take_stack(sample);
   sink_->on_branch(
       {.from = sample.ip,
-       .to = yield == Yield::kSource ? Address{} : sample.addr,
-       .type = yield == Yield::kStep ? step_branch_type(sample.misc) : BranchType::kUnknown,
+       .to = kind == SampleKind::kSource ? Address{} : sample.addr,
+       .type = kind == SampleKind::kStep ? step_branch_type(sample.misc) : BranchType::kUnknown,
        .pid = sample.pid,
        .tid = sample.tid,
        .time = sample.time});
@@ -140,16 +141,16 @@ void BranchDecoder::take_aux_info(Record record) {
   has_bts_bytes_ = true;
   if (notes_.source == trace_source::kBts) return;
   notes_ = {.source = trace_source::kBts, .exact = true};
-  std::ranges::fill(yields_, Yield::kNothing);
+  std::ranges::fill(sample_kinds_, SampleKind::kNothing);
 }
 
 void BranchDecoder::take_side_record(const DecodedRecord& item) {
   const perf_event_attr& attr = info_->events[item.event].attr;
   const Record record = item.record;
   const SampleId id = parse_sample_id(attr, record).value_or(SampleId{});
-  if (record.type() == PERF_RECORD_THROTTLE && yields_[item.event] != Yield::kNothing) {
+  if (record.type() == PERF_RECORD_THROTTLE && sample_kinds_[item.event] != SampleKind::kNothing) {
     sink_->on_gap({.cause = GapCause::kThrottled, .pid = id.pid, .tid = id.tid, .time = item.time});
-  } else if (yields_[item.event] == Yield::kStep) {
+  } else if (sample_kinds_[item.event] == SampleKind::kStep) {
     if (const auto mark = parse_step_mark(attr, record)) sink_->on_mark(*mark);
   } else if (has_bts_bytes_) {
     if (const auto aux = parse_aux(record)) bts_.announce(*aux, id);

@@ -27,10 +27,10 @@ class BranchDecoder {
 
  private:
   /// What an event's samples tell.
-  enum class Yield : std::uint8_t { kNothing, kStack, kStep, kPair, kSource };
+  enum class SampleKind : std::uint8_t { kNothing, kStack, kStep, kPair, kSource };
 
-  [[nodiscard]] Yield yield_of(const perf_event_attr& attr) const;
-  void take_sample(Yield yield, const Sample& sample);
+  [[nodiscard]] SampleKind sample_kind_of(const perf_event_attr& attr) const;
+  void take_sample(SampleKind kind, const Sample& sample);
   void take_stack(const Sample& sample);
   void take_aux_info(Record record);
   void take_side_record(const DecodedRecord& item);
@@ -39,7 +39,7 @@ class BranchDecoder {
   const RecordingInfo* info_;
   BranchSink* sink_;
   TraceNotes notes_;
-  std::vector<Yield> yields_;  ///< By event.
+  std::vector<SampleKind> sample_kinds_;  ///< By event.
   BtsStreams bts_;
   bool has_bts_bytes_ = false;
   bool met_loss_ = false;

@@ -70,7 +70,7 @@ enum class MarkType : std::uint8_t {
   kSignalReturn = 4,  ///< The system call at `from` resumes the thread at `to`.
 };
 
-/// A turn in a thread's path that no branch instruction made. It does not count as a branch.
+/// A change of control flow that no branch instruction made. It does not count as a branch.
 struct TraceMark {
   MarkType type = MarkType::kStart;
   Address from{};

@@ -36,13 +36,13 @@ bool same_sequence(std::span<const FoldNode> first, std::span<const FoldNode> se
   });
 }
 
-/// Adds the branches of `twins` to those of `nodes`, and returns their sum.
-std::uint64_t absorb_twins(std::span<FoldNode> nodes, std::span<const FoldNode> twins) {
+/// Adds the branches of `repeats` to those of `nodes`, and returns their sum.
+std::uint64_t add_branches_of(std::span<FoldNode> nodes, std::span<const FoldNode> repeats) {
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const std::uint64_t more = twins[i].line.branches.value_or(0);
+    const std::uint64_t more = repeats[i].line.branches.value_or(0);
     if (auto& branches = nodes[i].line.branches) *branches += more;
-    absorb_twins(nodes[i].children, twins[i].children);
+    add_branches_of(nodes[i].children, repeats[i].children);
     sum += more;
   }
   return sum;
@@ -75,14 +75,14 @@ std::size_t fold_newest(std::vector<FoldNode>& siblings) {
     FoldNode& previous = older.back();
     bool starts_loop = false;
     if (length == 1 && same_but_for_repeats(previous, newest[0])) {
-      absorb_twins(older.last(1), newest);
+      add_branches_of(older.last(1), newest);
       previous.line.repeats += newest[0].line.repeats;
     } else if (is_loop_node(previous) && same_sequence(previous.children, newest)) {
       previous.line.branches =
-          previous.line.branches.value_or(0) + absorb_twins(previous.children, newest);
+          previous.line.branches.value_or(0) + add_branches_of(previous.children, newest);
       ++previous.line.repeats;
     } else if (older.size() >= length && same_sequence(older.last(length), newest)) {
-      absorb_twins(older.last(length), newest);
+      add_branches_of(older.last(length), newest);
       starts_loop = true;
     } else {
       continue;

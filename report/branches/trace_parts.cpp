@@ -101,11 +101,9 @@ Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& 
                                     "missing or misplaced; --symfs DIR finds binaries under DIR",
                                     with_commas(unknown))});
   }
-  for (const RecordedEvent& event : walk.info().events) {
-    if (!has_filtered_stacks(event)) continue;
+  if (std::ranges::any_of(walk.info().events, has_filtered_stacks)) {
     warnings.push_back({WarningCode::kFilteredBranches,
                         "only some kinds of branch were recorded, so calls may be misplaced"});
-    break;
   }
   return warnings;
 }
@@ -117,8 +115,7 @@ std::string trace_heading(const TraceWalk& walk, const TextStyle& style) {
 
 std::string trace_verdict(const TraceWalk& walk, const Warnings& warnings, const TextStyle& style) {
   const TraceTally& tally = walk.tally();
-  std::string size = fmt::format("{} {} from {}", with_commas(tally.branches),
-                                 tally.branches == 1 ? "branch" : "branches", walk.notes().source);
+  std::string size = count_of(tally.branches, "branch") + " from " + walk.notes().source;
   if (walk.knows_mispredictions()) size += ", " + with_commas(tally.mispredicted) + " mispredicted";
   std::string text = heading_line("Trace", size + "; " + exactness_text(walk), style);
   for (const Warning& warning : warnings) {
@@ -176,7 +173,6 @@ void begin_trace_json(std::string_view name, TraceOutput& out) {
 
 Json trace_facts_json(const TraceWalk& walk, const Warnings& warnings) {
   const TraceTally& tally = walk.tally();
-  const std::string& function = walk.notes().function;
   Json causes = Json::object();
   for (const GapCause cause : kGapCauses) {
     causes.set(gap_cause_name(cause), tally.gaps_by_cause.at(raw(cause)));
@@ -184,7 +180,7 @@ Json trace_facts_json(const TraceWalk& walk, const Warnings& warnings) {
   Json facts = Json::object({{"schema", 1},
                              {"source", walk.notes().source},
                              {"exact", walk.is_exact()},
-                             {"function", function.empty() ? Json() : Json(function)},
+                             {"function", text_or_null(walk.notes().function)},
                              {"branches", tally.branches},
                              {"gaps", tally.gaps()},
                              {"gap_causes", causes}});

@@ -83,7 +83,7 @@ class ThreadHeadings {
 void walk_to_end(TraceWalk& walk, TraceVisitor& visitor, const TraceOutput& out);
 /// Throws Error if the source has none.
 void require_targets(const TraceWalk& walk);
-/// Reads the rest of the trace as calls, and returns what casts doubt on them.
+/// Reads the rest of the trace as calls, and returns why they may be wrong.
 Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& out);
 
 /// The command and the source, which are known from the start.

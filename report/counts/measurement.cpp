@@ -44,7 +44,7 @@ void judge_agreement(const CountPlan& plan, std::vector<double> work, StatResult
   const auto [least, most] = std::ranges::minmax(work);
   const double spread = most == 0 ? 0 : (most - least) / mean_of(work);
   result.agreement = {.passes = work.size(),
-                      .counter = plan.witness_name,
+                      .counter = plan.control_name,
                       .values = std::move(work),
                       .spread = spread};
   if (spread <= kMostSpread || most - least <= kMostJitter) return;
@@ -52,7 +52,7 @@ void judge_agreement(const CountPlan& plan, std::vector<double> work, StatResult
       {WarningCode::kPassesDiffer,
        fmt::format("the command does not repeat itself: {} differed by {:.1f}% between passes, so "
                    "events of different passes describe different work",
-                   plan.witness_name, 100 * spread)});
+                   plan.control_name, 100 * spread)});
 }
 
 /// One run: the command once for each pass.
@@ -100,7 +100,7 @@ class RunMaker {
 
  private:
   void take_interval(const CountedSpan& interval, StatResult& result) const {
-    const std::vector<IntervalCounts> parts = interval_counts(plan_, interval);
+    const std::vector<PartCounts> parts = interval_counts(plan_, interval);
     if (listener_->interval) {
       listener_->interval(result, parts);
       result.intervals.clear();
@@ -110,7 +110,7 @@ class RunMaker {
 
   static double work_done(const CountPass& pass, const CountedRun& counted) {
     std::uint64_t work = 0;
-    for (const std::size_t row : pass.witnesses) work += counted.whole.tallies.totals[row].count;
+    for (const std::size_t row : pass.controls) work += counted.whole.tallies.totals[row].count;
     return static_cast<double>(work);
   }
 
@@ -180,9 +180,9 @@ Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t
   return {.result = with_unseen_time(combine_runs(results))};
 }
 
-MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
-                          const Command& b, std::optional<std::size_t> fixed_runs,
-                          const MeasureListener& listener) {
+Measured measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
+                      const Command& b, std::optional<std::size_t> fixed_runs,
+                      const MeasureListener& listener) {
   constexpr std::size_t kRunsAtATime = 10;
   constexpr std::size_t kMostRuns = 100;
   constexpr Nanos kPatience = 15 * kSecond;
@@ -193,29 +193,28 @@ MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Com
   sides[0].target.command = a;
   sides[1].target.command = b;
   std::array<std::vector<StatResult>, 2> results;
-  for (std::size_t turn = 0; turn < 2 * (runs + 1); ++turn) {
+  for (std::size_t launch = 0; launch < 2 * (runs + 1); ++launch) {
     // A B B A B A A B: neither a drift nor a steady rhythm of the machine favours one side.
-    const auto side = static_cast<std::size_t>(std::popcount(turn) % 2);
-    RunOutcome outcome = maker.run(sides[side], turn / 2, runs);
+    const auto side = static_cast<std::size_t>(std::popcount(launch) % 2);
+    RunOutcome outcome = maker.run(sides[side], launch / 2, runs);
     if (outcome.cut_short) {
       const std::size_t complete = std::min(results[0].size(), results[1].size());
-      MeasuredPair pair{
-          .a = outcome.result, .exit_code = outcome.exit_code, .comparable = complete >= 2};
-      if (pair.comparable) {
-        pair.a = combine_runs(std::span(results[0]).first(complete));
-        pair.b = combine_runs(std::span(results[1]).first(complete));
+      Measured pair{.result = outcome.result, .exit_code = outcome.exit_code};
+      if (complete >= 2) {
+        pair.result = combine_runs(std::span(results[0]).first(complete));
+        pair.other = combine_runs(std::span(results[1]).first(complete));
       }
-      note_early_stop(outcome, runs, pair.a);
+      note_early_stop(outcome, runs, pair.result);
       return pair;
     }
-    if (turn >= 2) results[side].push_back(std::move(outcome.result));
+    if (launch >= 2) results[side].push_back(std::move(outcome.result));
     const bool may_go_on = !fixed_runs && runs < kMostRuns && kernel.now() - started_at < kPatience;
-    if (may_go_on && turn + 1 == 2 * (runs + 1) &&
+    if (may_go_on && launch + 1 == 2 * (runs + 1) &&
         !is_precise_enough(compare_runs(combine_runs(results[0]), combine_runs(results[1])))) {
       runs += kRunsAtATime;
     }
   }
-  return {.a = combine_runs(results[0]), .b = combine_runs(results[1])};
+  return {.result = combine_runs(results[0]), .other = combine_runs(results[1])};
 }
 
 }  // namespace pmuprof

@@ -22,12 +22,13 @@ struct MeasureListener {
   /// Before each start of the command.
   std::function<void(const MeasureProgress&)> progress = [](const MeasureProgress&) {};
   /// Takes each interval as it ends, and then the result keeps only the last. It may be empty.
-  std::function<void(const StatResult&, std::span<const IntervalCounts>)> interval;
+  std::function<void(const StatResult&, std::span<const PartCounts>)> interval;
 };
 
 struct Measured {
   StatResult result;
   int exit_code = 0;
+  std::optional<StatResult> other;  ///< Of the second command, in a comparison.
 };
 
 /// Counts `runs` times, or until a run fails or is stopped. Such a run is left out of the means if
@@ -35,18 +36,11 @@ struct Measured {
 Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t runs,
                         const MeasureListener& listener);
 
-struct MeasuredPair {
-  StatResult a;
-  StatResult b;
-  int exit_code = 0;
-  /// False if a command failed or was stopped before each had two runs. `a` is then that run.
-  bool comparable = true;
-};
-
-/// Runs both commands once to warm up, and then each `fixed_runs` times, in turns. Without that, it
-/// goes on until the times are precise enough, within a limit.
-MeasuredPair measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
-                          const Command& b, std::optional<std::size_t> fixed_runs,
-                          const MeasureListener& listener);
+/// Runs both commands once to warm up, and then each `fixed_runs` times, interleaved. Without that,
+/// it goes on until the times are precise enough, within a limit. If a command fails or is stopped
+/// before each has two runs, the result is that run, with no other.
+Measured measure_pair(Kernel& kernel, const CountOptions& options, const Command& a,
+                      const Command& b, std::optional<std::size_t> fixed_runs,
+                      const MeasureListener& listener);
 
 }  // namespace pmuprof

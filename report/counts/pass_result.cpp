@@ -95,7 +95,7 @@ Error why_not_counted(const CountPass& pass, const CountGroup& group, const Read
     return Error(fmt::format("the target never ran on the CPUs of {}", group.anchor().pmu),
                  "To run it there, use taskset.");
   }
-  if (pass.crowded && reading.enabled < 2 * rotation * pass.groups.size()) {
+  if (pass.multiplexed && reading.enabled < 2 * rotation * pass.groups.size()) {
     return Error(fmt::format("the run ended before its turn on the counters, which rotate every {}",
                              human_duration(static_cast<double>(rotation))),
                  "Use --exact, count fewer events, or run for longer.");
@@ -114,25 +114,27 @@ Error why_not_counted(const CountPass& pass, const CountGroup& group, const Read
                "Stop other profilers, or: sudo sysctl kernel.nmi_watchdog=0");
 }
 
-/// The counts of the CPU or thread in `parts` that equals `wanted`, which is added if it is new.
-template <typename Part, typename Key>
-std::vector<Count>& counts_at(std::vector<Part>& parts, Key Part::* key, Part wanted) {
-  const auto part = std::ranges::lower_bound(parts, wanted.*key, {}, key);
-  if (part != parts.end() && (*part).*key == wanted.*key) return part->counts;
-  return parts.insert(part, std::move(wanted))->counts;
+std::vector<PartCounts> counts_by_place(const CountPlan& plan, const CountedSpan& span) {
+  std::vector<PartCounts> parts;
+  parts.reserve(span.tallies.places.size());
+  for (const auto& [place, readings] : span.tallies.places) {
+    parts.push_back({span.start, span.end, place.cpu, place.tid, name_in(span, place.tid),
+                     counts_of_rows(plan, readings, nullptr, span.end - span.start)});
+  }
+  return parts;
 }
 
+/// Each pass fills in the rows that it counted.
 void add_breakdown(const CountPlan& plan, const CountPass& pass, const CountedSpan& span,
-                   StatResult& result) {
-  for (const auto& [place, readings] : span.tallies.places) {
-    const std::vector<Count> counts = counts_of_rows(plan, readings, nullptr, span.end);
-    std::vector<Count>& known = place.tid == kNoTid
-                                    ? counts_at(result.cpus, &CpuCounts::cpu, {place.cpu, counts})
-                                    : counts_at(result.threads, &ThreadCounts::tid,
-                                                {place.tid, name_in(span, place.tid), counts});
+                   std::vector<PartCounts>& parts) {
+  const auto place_of = [](const PartCounts& part) { return Place{part.cpu, part.tid}; };
+  for (const PartCounts& part : counts_by_place(plan, span)) {
+    auto known = std::ranges::lower_bound(parts, place_of(part), {}, place_of);
+    if (known == parts.end() || place_of(*known) != place_of(part))
+      known = parts.insert(known, part);
     for (const CountGroup& group : pass.groups) {
       for (const std::size_t row : group.rows) {
-        if (row < counts.size()) known[row] = counts[row];
+        if (row < part.counts.size()) known->counts[row] = part.counts[row];
       }
     }
   }
@@ -164,22 +166,12 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
   return result;
 }
 
-std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval) {
-  std::vector<IntervalCounts> parts;
+std::vector<PartCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval) {
+  if (!interval.tallies.places.empty()) return counts_by_place(plan, interval);
   const Nanos length = interval.end - interval.start;
-  parts.reserve(interval.tallies.places.size());
-  for (const auto& [place, readings] : interval.tallies.places) {
-    parts.push_back({interval.start, interval.end, place.cpu, place.tid,
-                     name_in(interval, place.tid),
-                     counts_of_rows(plan, readings, nullptr, length)});
-  }
-  if (parts.empty()) {
-    parts.push_back(
-        {.start = interval.start,
-         .end = interval.end,
-         .counts = counts_of_rows(plan, interval.tallies.totals, &interval.slices, length)});
-  }
-  return parts;
+  return {{.start = interval.start,
+           .end = interval.end,
+           .counts = counts_of_rows(plan, interval.tallies.totals, &interval.slices, length)}};
 }
 
 void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& run,
@@ -198,7 +190,7 @@ void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& 
       if (event.total.value) event.run_values = {*event.total.value};
     }
   }
-  add_breakdown(plan, planned, run.whole, result);
+  add_breakdown(plan, planned, run.whole, result.parts);
 }
 
 void add_run_times(StatResult& result) {

@@ -12,7 +12,7 @@ namespace pmuprof {
 StatResult blank_result(const CountOptions& options, const CountPlan& plan);
 
 /// The totals of an interval, or its part for each CPU or thread.
-std::vector<IntervalCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval);
+std::vector<PartCounts> interval_counts(const CountPlan& plan, const CountedSpan& interval);
 
 /// Fills in the events of the pass with this index.
 void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& run,

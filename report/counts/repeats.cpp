@@ -29,7 +29,8 @@ std::vector<double> values_of(std::span<const Count> counts) {
 }
 
 /// The spread between runs already holds what scaling got wrong by chance. But a command that is
-/// cut into the same turns each time repeats its error, so the runs' own intervals are added whole.
+/// multiplexed the same way each time repeats its error, so the runs' own intervals are added
+/// whole.
 void set_interval_of_mean(std::span<const Count> counts, std::span<const double> values,
                           Count& mean) {
   std::vector<double> below;
@@ -70,22 +71,19 @@ Count mean_count(std::span<const Count> counts) {
   return mean;
 }
 
-/// Averages the CPUs or the threads of each run; one that a run lacks was idle in it.
-template <typename Part, typename Key>
-std::vector<Part> mean_parts(std::span<const StatResult> runs,
-                             std::vector<Part> StatResult::* parts, Key Part::* key) {
-  std::vector<Part> means = runs.front().*parts;
-  for (Part& mean : means) {
-    for (std::size_t event = 0; event < mean.counts.size(); ++event) {
-      std::vector<Count> counts;
-      for (const StatResult& run : runs) {
-        const auto part = std::ranges::find(run.*parts, mean.*key, key);
-        counts.push_back(part == (run.*parts).end() ? Count{} : part->counts[event]);
-      }
-      mean.counts[event] = mean_count(counts);
+/// Averages one CPU or thread. If a run lacks it, it was idle in that run.
+void average_part(std::span<const StatResult> runs, PartCounts& mean) {
+  const auto is_same_place = [&](const PartCounts& part) {
+    return part.cpu == mean.cpu && part.tid == mean.tid;
+  };
+  for (std::size_t event = 0; event < mean.counts.size(); ++event) {
+    std::vector<Count> counts;
+    for (const StatResult& run : runs) {
+      const auto part = std::ranges::find_if(run.parts, is_same_place);
+      counts.push_back(part == run.parts.end() ? Count{} : part->counts[event]);
     }
+    mean.counts[event] = mean_count(counts);
   }
-  return means;
 }
 
 void average_event(std::span<const StatResult> runs, std::size_t index, StatResult& result) {
@@ -122,16 +120,13 @@ StatResult combine_runs(std::span<const StatResult> runs) {
       result.agreement = run.agreement;
     }
     for (const Warning& warning : run.warnings) {
-      const bool is_new =
-          std::ranges::find(result.warnings, warning.code, &Warning::code) == result.warnings.end();
-      if (is_new) result.warnings.push_back(warning);
+      if (!has_warning(result.warnings, warning.code)) result.warnings.push_back(warning);
     }
   }
   for (std::size_t event = 0; event < result.events.size(); ++event) {
     average_event(runs, event, result);
   }
-  result.cpus = mean_parts(runs, &StatResult::cpus, &CpuCounts::cpu);
-  result.threads = mean_parts(runs, &StatResult::threads, &ThreadCounts::tid);
+  for (PartCounts& part : result.parts) average_part(runs, part);
   return result;
 }
 

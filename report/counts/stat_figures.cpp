@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace pmuprof {
@@ -35,20 +36,20 @@ std::string_view bare_reason(const StatEvent& event) {
   return names_event ? reason.substr(end + 2) : reason;
 }
 
-bool share_an_excuse(const StatEvent& a, const StatEvent& b) {
+bool share_a_reason(const StatEvent& a, const StatEvent& b) {
   return a.total.status == b.total.status && bare_reason(a) == bare_reason(b) && a.cure == b.cure;
 }
 
 /// "cycles, instructions:u (12 times)".
-std::string names_sharing_excuse(const std::vector<StatEvent>& events, const StatEvent& first) {
+std::string names_sharing_reason(const std::vector<StatEvent>& events, const StatEvent& first) {
   std::vector<std::string> names;
   for (const StatEvent& event : events) {
-    if (!share_an_excuse(event, first)) continue;
+    if (!share_a_reason(event, first)) continue;
     const auto times = std::ranges::count_if(events, [&](const StatEvent& other) {
-      return other.name == event.name && share_an_excuse(other, first);
+      return other.name == event.name && share_a_reason(other, first);
     });
     std::string name = times > 1 ? fmt::format("{} ({} times)", event.name, times) : event.name;
-    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+    if (!contains(names, name)) names.push_back(std::move(name));
   }
   return join(names, ", ");
 }
@@ -121,15 +122,16 @@ std::string stat_paragraph(std::string_view text, Tone tone, const TextStyle& st
 
 std::string stat_notes(const StatResult& result, const Warnings& warnings, const TextStyle& style) {
   std::string text;
-  std::vector<const StatEvent*> excused;
+  std::vector<const StatEvent*> explained;
   for (const StatEvent& event : result.events) {
-    const auto alike = [&](const StatEvent* other) { return share_an_excuse(event, *other); };
-    if (event.total.value || event.reason.empty() || std::ranges::any_of(excused, alike)) continue;
-    excused.push_back(&event);
+    const auto alike = [&](const StatEvent* other) { return share_a_reason(event, *other); };
+    if (event.total.value || event.reason.empty() || std::ranges::any_of(explained, alike))
+      continue;
+    explained.push_back(&event);
     const bool supported = event.total.status != CountStatus::kNotSupported;
     text += labelled_note(
         supported ? "Not counted:" : "Not supported:",
-        fmt::format(" {}: {}", names_sharing_excuse(result.events, event), bare_reason(event)),
+        fmt::format(" {}: {}", names_sharing_reason(result.events, event), bare_reason(event)),
         style);
     for (const std::string_view line : split(event.cure, '\n'))
       text += wrap("  " + escape_controls(line), style.width, 2);
@@ -138,7 +140,7 @@ std::string stat_notes(const StatResult& result, const Warnings& warnings, const
     const auto repeats = [&](const StatEvent* event) {
       return warning.message.find(bare_reason(*event)) != std::string::npos;
     };
-    if (std::ranges::none_of(excused, repeats))
+    if (std::ranges::none_of(explained, repeats))
       text += labelled_note("Note:", " " + warning.message, style);
   }
   return text;

@@ -13,14 +13,14 @@ namespace pmuprof {
 std::string grouped_decimal(double value, int decimals);
 /// `figure` without its commas, unless `grouped`.
 std::string with_grouping(std::string figure, bool grouped);
-/// Rounded so that its last digit is the first that an error of `margin` puts in doubt.
+/// Rounded so that its last digit is the first that an error of `margin` can change.
 std::string rounded_to_margin(double value, double margin);
 
 /// Every digit of an exact count, "~1,230,000" for an estimate, or why there is none. A time is in
 /// `shown_unit`.
 std::string count_text(const StatEvent& event, const Count& count);
 std::string shown_unit(const StatEvent& event);
-/// "±1.2%", "-5.0% +31%", or nothing for a count that is beyond doubt.
+/// "±1.2%", "-5.0% +31%", or nothing for an exact count.
 std::string margin_text(const Count& count);
 /// "33.3%", never rounded to all or nothing.
 std::string running_share_text(const Count& count);

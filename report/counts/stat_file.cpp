@@ -65,11 +65,15 @@ class StatFileBuilder {
   StatResult build(const StatFileOptions& options) && {
     add_totals();
     const std::vector<StoredScope> scopes = scopes_for(options);
-    for (const StoredScope& scope : scopes) add_breakdown(scope);
     const StoredRound start;
+    for (const StoredScope& scope : scopes) {
+      if (scope.cpu || scope.thread)
+        result_.parts.push_back(part_between(start, records_.last, scope));
+    }
     const StoredRound* before = &start;
     for (const StoredRound& round : records_.intervals) {
-      for (const StoredScope& scope : scopes) add_interval(*before, round, scope);
+      for (const StoredScope& scope : scopes)
+        result_.intervals.push_back(part_between(*before, round, scope));
       before = &round;
     }
     return std::move(result_);
@@ -181,24 +185,15 @@ class StatFileBuilder {
     }
   }
 
-  void add_breakdown(const StoredScope& scope) {
-    std::vector<Count> counts = counts_between({}, records_.last.readings, scope);
-    if (scope.cpu) {
-      result_.cpus.push_back({*scope.cpu, std::move(counts)});
-    } else if (scope.thread) {
-      const StoredThread& thread = records_.threads[*scope.thread];
-      result_.threads.push_back({thread.tid, thread.comm, std::move(counts)});
-    }
-  }
-
-  void add_interval(const StoredRound& before, const StoredRound& after, const StoredScope& scope) {
+  PartCounts part_between(const StoredRound& before, const StoredRound& after,
+                          const StoredScope& scope) {
     const StoredThread thread = scope.thread ? records_.threads[*scope.thread] : StoredThread();
-    result_.intervals.push_back({.start = before.time,
-                                 .end = after.time,
-                                 .cpu = scope.cpu.value_or(kAnyCpu),
-                                 .tid = thread.tid,
-                                 .comm = thread.comm,
-                                 .counts = counts_between(before.readings, after.readings, scope)});
+    return {.start = before.time,
+            .end = after.time,
+            .cpu = scope.cpu.value_or(kAnyCpu),
+            .tid = thread.tid,
+            .comm = thread.comm,
+            .counts = counts_between(before.readings, after.readings, scope)};
   }
 
   StatRecords records_;

@@ -6,11 +6,11 @@
 
 namespace pmuprof {
 
-std::string render_stat_interval(const StatResult& result, std::span<const IntervalCounts> parts,
+std::string render_stat_interval(const StatResult& result, std::span<const PartCounts> parts,
                                  const StatRenderOptions& options) {
   if (options.format == StatFormat::kJson || parts.empty()) return {};
   std::vector<StatPart> shown;
-  for (const IntervalCounts& part : parts) shown.push_back(interval_part(result, part));
+  for (const PartCounts& part : parts) shown.push_back(interval_part(result, part));
   const Nanos end = parts.front().end;
   return options.format == StatFormat::kText ? stat_interval_text(result, shown, end, options)
                                              : stat_perf_lines(result, shown, end, options);
@@ -19,9 +19,8 @@ std::string render_stat_interval(const StatResult& result, std::span<const Inter
 std::string render_stat_intervals(const StatResult& result, const StatRenderOptions& options) {
   std::string text;
   for (auto first = result.intervals.begin(); first != result.intervals.end();) {
-    const auto next = std::find_if(first, result.intervals.end(), [&](const IntervalCounts& part) {
-      return part.end != first->end;
-    });
+    const auto next = std::find_if(first, result.intervals.end(),
+                                   [&](const PartCounts& part) { return part.end != first->end; });
     text += render_stat_interval(result, {first, next}, options);
     first = next;
   }

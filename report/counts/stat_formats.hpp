@@ -22,11 +22,15 @@ struct StatRenderOptions {
   std::string separator = ",";  ///< For `-x`.
   bool group_digits = true;     ///< In text.
   TextStyle style;
+
+  [[nodiscard]] bool in_perf_layout() const {
+    return format == StatFormat::kPerfCsv || format == StatFormat::kPerfJson;
+  }
 };
 
 /// One interval as soon as it is over. `parts` is one entry, or one for each CPU or thread. Of
 /// `result`, only what describes the events is used. Empty in JSON, which is one document.
-std::string render_stat_interval(const StatResult& result, std::span<const IntervalCounts> parts,
+std::string render_stat_interval(const StatResult& result, std::span<const PartCounts> parts,
                                  const StatRenderOptions& options);
 /// All of `result.intervals` in that way, for a result that was not streamed.
 std::string render_stat_intervals(const StatResult& result, const StatRenderOptions& options);

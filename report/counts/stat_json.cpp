@@ -1,4 +1,5 @@
 #include <array>
+#include <functional>
 
 #include "report/counts/comparison.hpp"
 #include "report/counts/stat_parts.hpp"
@@ -29,32 +30,24 @@ Json count_json(const StatEvent& event, const Count& count) {
   return json;
 }
 
-Json totals_json(const StatResult& result) {
-  Json list = Json::array();
-  for (const StatEvent& event : result.events) {
-    Json json = count_json(event, event.total);
-    json.set("group", event.group);
-    if (event.pass || result.agreement) json.set("pass", event.pass);
-    if (!event.total.value) {
-      json.set("reason", text_or_null(event.reason));
-      json.set("cure", text_or_null(event.cure));
-    }
-    if (result.runs > 1) json.set("run_values", event.run_values);
-    list.push(std::move(json));
+Json total_json(const StatResult& result, const StatEvent& event) {
+  Json json = count_json(event, event.total);
+  json.set("group", event.group);
+  if (event.pass || result.agreement) json.set("pass", event.pass);
+  if (!event.total.value) {
+    json.set("reason", text_or_null(event.reason));
+    json.set("cure", text_or_null(event.cure));
   }
-  return list;
+  if (result.runs > 1) json.set("run_values", event.run_values);
+  return json;
 }
 
-Json metrics_json(const StatPart& part) {
-  Json list = Json::array();
-  for (const DerivedMetric& metric : part.metrics) {
-    list.push(Json::object({{"name", metric.name},
-                            {"value", metric.value},
-                            {"unit", metric.unit},
-                            {"events", metric.events},
-                            {"estimated", metric.estimated}}));
-  }
-  return list;
+Json metric_json(const DerivedMetric& metric) {
+  return Json::object({{"name", metric.name},
+                       {"value", metric.value},
+                       {"unit", metric.unit},
+                       {"events", metric.events},
+                       {"estimated", metric.estimated}});
 }
 
 /// Adds a part of a breakdown to the fields in `json`.
@@ -64,13 +57,13 @@ Json stat_part_json(Json json, const StatResult& result, const StatPart& part) {
   Json events = Json::array();
   for (std::size_t i = 0; i < part.counts.size(); ++i)
     events.push(count_json(result.events[i], part.counts[i]));
-  json.set("events", std::move(events)).set("metrics", metrics_json(part));
+  json.set("events", std::move(events)).set("metrics", Json::array(part.metrics, metric_json));
   return json;
 }
 
 void add_stat_breakdowns(Json& json, const StatResult& result) {
   Json intervals = Json::array();
-  for (const IntervalCounts& interval : result.intervals) {
+  for (const PartCounts& interval : result.intervals) {
     intervals.push(
         stat_part_json(Json::object({{"start_ns", interval.start}, {"end_ns", interval.end}}),
                        result, interval_part(result, interval)));
@@ -88,7 +81,8 @@ void add_stat_totals(Json& json, const StatResult& result) {
   json.set("command", result.command).set("runs", result.runs).set("elapsed_ns", result.elapsed);
   json.set("user_ns", result.user_time).set("system_ns", result.system_time);
   if (result.runs > 1) json.set("run_elapsed_ns", result.run_elapsed);
-  json.set("events", totals_json(result)).set("metrics", metrics_json(whole_part(result)));
+  json.set("events", Json::array(result.events, std::bind_front(total_json, std::cref(result))));
+  json.set("metrics", Json::array(whole_part(result).metrics, metric_json));
   if (const std::optional<PassAgreement>& agreement = result.agreement) {
     json.set("passes", Json::object({{"count", agreement->passes},
                                      {"counter", text_or_null(agreement->counter)},
@@ -129,9 +123,7 @@ std::string comparison_json(const StatResult& a, const StatResult& b) {
   add_stat_totals(json, a);
   Json other = Json::object();
   add_stat_totals(other, b);
-  Json changes = Json::array();
-  for (const Change& change : compare_runs(a, b)) changes.push(change_json(change));
-  json.set("b", std::move(other)).set("comparison", std::move(changes));
+  json.set("b", std::move(other)).set("comparison", Json::array(compare_runs(a, b), change_json));
   return json.set("warnings", warnings_json(warnings_of_both(a, b))).dump();
 }
 

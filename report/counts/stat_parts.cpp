@@ -7,9 +7,8 @@
 namespace pmuprof {
 namespace {
 
-StatPart with_metrics(StatPart part, const StatResult& result, Nanos elapsed) {
-  part.metrics = derived_metrics_of(result, part.counts, elapsed);
-  return part;
+StatPart with_metrics(const PartCounts& part, const StatResult& result, Nanos elapsed) {
+  return {part, derived_metrics_of(result, part.counts, elapsed)};
 }
 
 }  // namespace
@@ -26,26 +25,20 @@ const DerivedMetric* StatPart::metric_beside(std::size_t event) const {
 }
 
 StatPart whole_part(const StatResult& result) {
-  StatPart part;
+  PartCounts part;
   for (const StatEvent& event : result.events) part.counts.push_back(event.total);
-  return with_metrics(std::move(part), result, result.elapsed);
+  return with_metrics(part, result, result.elapsed);
 }
 
-StatPart interval_part(const StatResult& result, const IntervalCounts& interval) {
-  return with_metrics({interval.cpu, interval.tid, interval.comm, interval.counts}, result,
-                      interval.end - interval.start);
+StatPart interval_part(const StatResult& result, const PartCounts& interval) {
+  return with_metrics(interval, result, interval.end - interval.start);
 }
 
 std::vector<StatPart> breakdown_parts(const StatResult& result) {
   std::vector<StatPart> parts;
-  parts.reserve(result.cpus.size() + result.threads.size());
-  for (const CpuCounts& cpu : result.cpus) {
-    parts.push_back(with_metrics({.cpu = cpu.cpu, .counts = cpu.counts}, result, result.elapsed));
-  }
-  for (const ThreadCounts& thread : result.threads) {
-    parts.push_back(with_metrics({.tid = thread.tid, .comm = thread.comm, .counts = thread.counts},
-                                 result, result.elapsed));
-  }
+  parts.reserve(result.parts.size());
+  for (const PartCounts& part : result.parts)
+    parts.push_back(with_metrics(part, result, result.elapsed));
   return parts;
 }
 

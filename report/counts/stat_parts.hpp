@@ -11,11 +11,7 @@
 namespace pmuprof {
 
 /// The counts of everything, of one CPU or of one thread, with their metrics.
-struct StatPart {
-  Cpu cpu = kAnyCpu;
-  Tid tid = kNoTid;
-  std::string comm;
-  std::vector<Count> counts;
+struct StatPart : PartCounts {
   std::vector<DerivedMetric> metrics;
 
   /// "CPU3", "bash-120", or nothing.
@@ -24,7 +20,7 @@ struct StatPart {
 };
 
 StatPart whole_part(const StatResult& result);
-StatPart interval_part(const StatResult& result, const IntervalCounts& interval);
+StatPart interval_part(const StatResult& result, const PartCounts& interval);
 /// One for each CPU or thread, if the result has them.
 std::vector<StatPart> breakdown_parts(const StatResult& result);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/ranges.hpp"
 #include "core/perfdata/info/event_index.hpp"
 #include "core/perfdata/records/cursor.hpp"
 
@@ -69,7 +70,7 @@ StoredReadings with_cpu_numbers(const StoredReadings& readings, const std::vecto
   bool all_mapped = true;
   bool all_positions = true;
   for (const auto& [counter, count] : readings) {
-    all_mapped = all_mapped && std::ranges::find(map, counter.cpu) != map.end();
+    all_mapped = all_mapped && contains(map, counter.cpu);
     all_positions = all_positions && static_cast<std::size_t>(raw(counter.cpu)) < map.size();
   }
   if (all_mapped || !all_positions) return readings;

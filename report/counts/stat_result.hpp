@@ -56,25 +56,14 @@ struct StatEvent {
   std::vector<double> run_values;
 };
 
-/// In each breakdown, `counts` is parallel to StatResult::events.
-struct IntervalCounts {
+/// The counts of one interval, CPU or thread, or of one CPU or thread in one interval.
+struct PartCounts {
   Nanos start = 0;  ///< Since counting began.
   Nanos end = 0;
-  Cpu cpu = kAnyCpu;  ///< Under `-A` or `--per-thread`, an interval comes once for each of those.
-  Tid tid = kNoTid;
-  std::string comm;
-  std::vector<Count> counts;
-};
-
-struct CpuCounts {
   Cpu cpu = kAnyCpu;
-  std::vector<Count> counts;
-};
-
-struct ThreadCounts {
   Tid tid = kNoTid;
   std::string comm;
-  std::vector<Count> counts;
+  std::vector<Count> counts;  ///< Parallel to StatResult::events.
 };
 
 /// How alike the passes of `--exact` were, by a counter that all of them had.
@@ -98,9 +87,8 @@ struct StatResult {
   std::vector<Nanos> run_elapsed;  ///< One for each run.
 
   std::vector<StatEvent> events;  ///< In the order asked for.
-  std::vector<IntervalCounts> intervals;
-  std::vector<CpuCounts> cpus;
-  std::vector<ThreadCounts> threads;
+  std::vector<PartCounts> intervals;
+  std::vector<PartCounts> parts;  ///< Each CPU or thread, over the whole time.
   std::optional<PassAgreement> agreement;
   Warnings warnings;
 };

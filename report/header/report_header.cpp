@@ -14,35 +14,15 @@ namespace pmuprof {
 namespace {
 
 std::vector<std::string> sample_field_names(const perf_event_attr& attr) {
-  constexpr std::array<std::string_view, 25> kByBit{"ip",
-                                                    "tid",
-                                                    "time",
-                                                    "addr",
-                                                    "read",
-                                                    "callchain",
-                                                    "id",
-                                                    "cpu",
-                                                    "period",
-                                                    "stream_id",
-                                                    "raw",
-                                                    "branch_stack",
-                                                    "regs_user",
-                                                    "stack_user",
-                                                    "weight",
-                                                    "data_src",
-                                                    "identifier",
-                                                    "transaction",
-                                                    "regs_intr",
-                                                    "phys_addr",
-                                                    "aux",
-                                                    "cgroup",
-                                                    "data_page_size",
-                                                    "code_page_size",
-                                                    "weight_struct"};
+  const std::vector<std::string_view> by_bit = split(
+      "ip tid time addr read callchain id cpu period stream_id raw branch_stack regs_user "
+      "stack_user weight data_src identifier transaction regs_intr phys_addr aux cgroup "
+      "data_page_size code_page_size weight_struct",
+      ' ');
   std::vector<std::string> names;
   for (std::size_t bit = 0; bit < 64; ++bit) {
     if ((attr.sample_type >> bit & 1U) == 0) continue;
-    names.push_back(bit < kByBit.size() ? std::string(kByBit[bit]) : fmt::format("bit{}", bit));
+    names.push_back(bit < by_bit.size() ? std::string(by_bit[bit]) : fmt::format("bit{}", bit));
   }
   return names;
 }
@@ -62,14 +42,14 @@ std::string recording_date(const RecordingInfo& info) {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &date)};
 }
 
-std::span<const Nanos> timer_periods_of(const RecordingInfo& info, std::size_t event) {
+std::span<const Nanos> planned_timer_periods(const RecordingInfo& info, std::size_t event) {
   if (!info.plan || event >= info.plan->timer_periods.size()) return {};
   return info.plan->timer_periods[event];
 }
 
 std::string sampling_text(const RecordingInfo& info, std::size_t index) {
   const RecordedEvent& event = info.events[index];
-  if (const auto timers = timer_periods_of(info, index); !timers.empty())
+  if (const auto timers = planned_timer_periods(info, index); !timers.empty())
     return count_of(timers.size(), "timer");
   if (event.leader != index && (info.events[event.leader].attr.sample_type & PERF_SAMPLE_READ) != 0)
     return "read by " + info.events[event.leader].name;
@@ -121,18 +101,17 @@ std::string event_table_text(const Survey& survey, const TextStyle& style) {
   return table.render(style);
 }
 
-Json known_text(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json number_or_null(std::uint64_t number) { return number == 0 ? Json() : Json(number); }
 
 Json header_host_json(const HostInfo& host) {
   Json pmus = Json::array();
   for (const auto& [type, name] : host.pmus)
     pmus.push(Json::object({{"type", type}, {"name", name}}));
-  return Json::object({{"hostname", known_text(host.hostname)},
-                       {"os_release", known_text(host.os_release)},
-                       {"architecture", known_text(host.architecture)},
-                       {"cpu_description", known_text(host.cpu_description)},
-                       {"cpu_id", known_text(host.cpu_id)},
+  return Json::object({{"hostname", text_or_null(host.hostname)},
+                       {"os_release", text_or_null(host.os_release)},
+                       {"architecture", text_or_null(host.architecture)},
+                       {"cpu_description", text_or_null(host.cpu_description)},
+                       {"cpu_id", text_or_null(host.cpu_id)},
                        {"cpus_available", number_or_null(host.cpus_available)},
                        {"cpus_online", number_or_null(host.cpus_online)},
                        {"memory_kib", number_or_null(host.memory_kib)},
@@ -143,7 +122,7 @@ Json header_event_json(const Survey& survey, std::size_t index) {
   const RecordedEvent& event = survey.info.events[index];
   const perf_event_attr& attr = event.attr;
   const std::uint64_t rate = attr.sample_period;
-  const std::span<const Nanos> timers = timer_periods_of(survey.info, index);
+  const std::span<const Nanos> timers = planned_timer_periods(survey.info, index);
   return Json::object({{"name", event.name},
                        {"samples", survey.events[index].samples},
                        {"total", survey.events[index].total},
@@ -195,16 +174,16 @@ std::string render_header_json(const Survey& survey) {
                        {"layout", layout_name(storage)},
                        {"byte_order", storage.is_big_endian ? "big" : "little"},
                        {"compressed", storage.is_compressed},
-                       {"recorder", known_text(survey.info.host.recorder_version)},
+                       {"recorder", text_or_null(survey.info.host.recorder_version)},
                        {"command_line", survey.info.host.command_line},
-                       {"date", known_text(recording_date(survey.info))},
+                       {"date", text_or_null(recording_date(survey.info))},
                        {"host", header_host_json(survey.info.host)},
                        {"samples", survey.summary.samples},
                        {"lost", survey.summary.lost},
                        {"complete", survey.summary.complete},
                        {"first_sample_ns", number_or_null(survey.first_time)},
                        {"last_sample_ns", number_or_null(survey.last_time)},
-                       {"trace", known_text(storage.trace)},
+                       {"trace", text_or_null(storage.trace)},
                        {"trace_bytes", storage.trace_bytes},
                        {"events", events},
                        {"build_ids", build_ids},

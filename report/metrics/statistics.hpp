@@ -1,15 +1,15 @@
-// The little statistics that counts need.
+// Only statistics.cpp includes Boost.Math, which is slow to compile.
 #pragma once
 
 #include <span>
 
 namespace pmuprof {
 
+constexpr double squared(double value) { return value * value; }
+
 /// 0 for no values.
 double mean_of(std::span<const double> values);
-/// The unbiased sample variance; 0 for fewer than two values.
-double variance_of(std::span<const double> values);
-/// How far the mean may be off: the standard deviation over the root of the count.
+/// Of their mean; 0 for fewer than two values.
 double standard_error_of(std::span<const double> values);
 
 /// The value that Student's t stays below with this probability, which is between 0 and 1. The

@@ -55,11 +55,9 @@ std::string Json::dump_compact() const {
 }
 
 Json warnings_json(const Warnings& warnings) {
-  Json list = Json::array();
-  for (const Warning& warning : warnings) {
-    list.push(Json::object({{"code", name_of(warning.code)}, {"message", warning.message}}));
-  }
-  return list;
+  return Json::array(warnings, [](const Warning& warning) {
+    return Json::object({{"code", name_of(warning.code)}, {"message", warning.message}});
+  });
 }
 
 }  // namespace pmuprof

@@ -36,11 +36,11 @@ class Json {
   Json(Number value) : Json(static_cast<std::int64_t>(value)) {}
   template <std::unsigned_integral Number>
   Json(Number value) : Json(static_cast<std::uint64_t>(value)) {}
-  template <typename DecodedRecord>
-  Json(const std::optional<DecodedRecord>& value) : Json(value ? Json(*value) : Json()) {}
-  template <typename DecodedRecord>
-  Json(const std::vector<DecodedRecord>& values) : Json(array()) {
-    for (const DecodedRecord& value : values) push(value);
+  template <typename Element>
+  Json(const std::optional<Element>& value) : Json(value ? Json(*value) : Json()) {}
+  template <typename Element>
+  Json(const std::vector<Element>& values) : Json(array()) {
+    for (const Element& value : values) push(value);
   }
   // NOLINTEND(google-explicit-constructor)
 
@@ -51,6 +51,13 @@ class Json {
   ~Json();
 
   static Json array();
+  /// An array of `convert(element)` for each of `elements`.
+  template <typename Range, typename Convert>
+  static Json array(const Range& elements, Convert convert) {
+    Json list = array();
+    for (const auto& element : elements) list.push(convert(element));
+    return list;
+  }
   static Json object(std::initializer_list<Field> fields = {});
 
   Json& set(std::string_view key, Json value);

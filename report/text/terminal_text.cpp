@@ -1,10 +1,9 @@
 #include "report/text/terminal_text.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <span>
-#include <vector>
 
 #include <fmt/core.h>
 
@@ -13,62 +12,28 @@ namespace {
 
 /// One UTF-8 character, or one stray byte.
 struct Glyph {
-  char32_t code = 0;
+  utf8proc_int32_t code = 0;
   std::size_t bytes = 1;
   bool valid = true;
 };
 
-struct CodeRange {
-  char32_t first;
-  char32_t last;
-};
-
-// wcwidth would need a UTF-8 locale, which servers and containers often lack.
-constexpr std::array<CodeRange, 12> kDoubleWidth = {{{0x1100, 0x115f},
-                                                     {0x2e80, 0x303e},
-                                                     {0x3041, 0xa4cf},
-                                                     {0xac00, 0xd7a3},
-                                                     {0xf900, 0xfaff},
-                                                     {0xfe30, 0xfe6f},
-                                                     {0xff01, 0xff60},
-                                                     {0xffe0, 0xffe6},
-                                                     {0x1f300, 0x1f64f},
-                                                     {0x1f680, 0x1f6ff},
-                                                     {0x1f900, 0x1faff},
-                                                     {0x20000, 0x3fffd}}};
-constexpr std::array<CodeRange, 4> kZeroWidth = {
-    {{0x300, 0x36f}, {0x200b, 0x200d}, {0x20d0, 0x20ff}, {0xfe00, 0xfe0f}}};
-/// C0 and C1 controls, line separators, and the marks that reverse the direction of text.
-constexpr std::array<CodeRange, 4> kControls = {
-    {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}}};
-
-bool in_ranges(char32_t code, std::span<const CodeRange> ranges) {
-  return std::any_of(ranges.begin(), ranges.end(),
-                     [code](CodeRange range) { return range.first <= code && code <= range.last; });
-}
-
 Glyph first_glyph(std::string_view text) {
-  static constexpr std::array<char32_t, 5> kLeastCode = {0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {.code = lead};
-  const Glyph stray{.code = lead, .valid = false};
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes < 2 || bytes > 4 || bytes > text.size()) return stray;
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char letter : text.substr(1, bytes - 1)) {
-    const auto next = static_cast<unsigned char>(letter);
-    if (std::countl_one(next) != 1) return stray;
-    code = code << 6U | (next & 0x3fU);
-  }
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < kLeastCode.at(bytes) || code > 0x10ffff || surrogate) return stray;
-  return {.code = code, .bytes = bytes};
+  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code);
+  if (size < 0) return {.code = *bytes, .valid = false};
+  return {.code = code, .bytes = static_cast<std::size_t>(size)};
 }
 
+/// C0 and C1 controls, line separators, and the marks that reverse the direction of text.
+bool is_control(utf8proc_int32_t code) {
+  return utf8proc_category(code) == UTF8PROC_CATEGORY_CC || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+/// wcwidth would need a UTF-8 locale, which servers and containers often lack.
 std::size_t columns_of(const Glyph& glyph) {
-  if (glyph.code < kZeroWidth.front().first) return 1;
-  if (in_ranges(glyph.code, kZeroWidth)) return 0;
-  return in_ranges(glyph.code, kDoubleWidth) ? 2 : 1;
+  return glyph.bytes == 1 ? 1 : static_cast<std::size_t>(utf8proc_charwidth(glyph.code));
 }
 
 std::string_view escape_code(Tone tone) {
@@ -90,11 +55,11 @@ std::string escape_controls(std::string_view text) {
   safe.reserve(text.size());
   while (!text.empty()) {
     const Glyph glyph = first_glyph(text);
-    const auto code = static_cast<std::uint32_t>(glyph.code);
-    if (glyph.valid && !in_ranges(glyph.code, kControls)) {
+    if (glyph.valid && !is_control(glyph.code)) {
       safe += text.substr(0, glyph.bytes);
     } else {
-      safe += glyph.bytes == 1 ? fmt::format("\\x{:02x}", code) : fmt::format("\\u{:04x}", code);
+      safe += glyph.bytes == 1 ? fmt::format("\\x{:02x}", glyph.code)
+                               : fmt::format("\\u{:04x}", glyph.code);
     }
     text.remove_prefix(glyph.bytes);
   }

@@ -105,7 +105,7 @@ void Attribution::estimate_group(const GapLog& log) {
     if (total <= 0) continue;
 
     WeightEstimate estimate = estimator.estimate(counter, plain, mode_ == AttributionMode::kWindow);
-    if (follows_the_clock(event)) std::ranges::fill(estimate.blurs, 0);
+    if (follows_the_clock(event)) std::ranges::fill(estimate.contaminations, 0);
     if (replaces) event.attribution = kind_of_estimate(estimate);
     std::vector<double> estimated(profile_->frames.size());
     std::vector<double> shown(profile_->frames.size());
@@ -125,10 +125,10 @@ void Attribution::estimate_group(const GapLog& log) {
     std::vector<double> errors;
     double smear = 0;
     for (std::size_t frame = 0; frame < shown.size(); ++frame) {
-      const double blurred = estimated[frame] * share_at_risk(estimate.blurs[frame]);
+      const double blurred = estimated[frame] * share_at_risk(estimate.contaminations[frame]);
       const double off = std::abs(shown[frame] - estimated[frame]);
       errors.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
-      smear += ((estimate.blurs[frame] * estimated[frame]) + (off / 2)) / total;
+      smear += ((estimate.contaminations[frame] * estimated[frame]) + (off / 2)) / total;
     }
     if (log.has_windows() && (follows_the_clock(event) || estimator.resolves_functions(counter)))
       event.smear = smear;

@@ -14,7 +14,7 @@ double hidden_weight(const BlendPart& part) {
 /// Windows give rates, whose common scale is less sure than their ratios, so it is set by the plain
 /// total, as far as that cannot belong to parts without windows. A shortfall too large for a matter
 /// of scale means events that no window can hold, such as page faults that outlast it. Those go
-/// by plain deltas to the parts with hidden time, and stay in doubt.
+/// by plain deltas to the parts with hidden time, and add to their variance.
 void calibrate_windows(std::span<BlendPart> parts) {
   constexpr double kUsualScaleError = 0.15;
   constexpr double kLargestScale = 1.5;
@@ -25,7 +25,7 @@ void calibrate_windows(std::span<BlendPart> parts) {
   double hidden = 0;
   for (const BlendPart& part : parts) {
     if (!part.windows) {
-      others += part.at_stake;
+      others += part.bias_bound;
       continue;
     }
     plain += part.plain;
@@ -53,18 +53,18 @@ void calibrate_windows(std::span<BlendPart> parts) {
 double usual_bias(std::span<const BlendPart> parts) {
   constexpr int kSteps = 20;
   double best = 0;
-  double least_misfit = HUGE_VAL;
+  double least_deviance = HUGE_VAL;
   for (int step = 1; step <= kSteps; ++step) {
     const double share = std::pow(static_cast<double>(step) / kSteps, 2);
-    double misfit = 0;
+    double deviance = 0;
     for (const BlendPart& part : parts) {
       if (!part.windows) continue;
-      const double variance = part.windows->variance + std::pow(share * part.at_stake, 2);
+      const double variance = part.windows->variance + std::pow(share * part.bias_bound, 2);
       if (variance <= 0) continue;
-      misfit += std::log(variance) + (std::pow(part.windows->weight - part.plain, 2) / variance);
+      deviance += std::log(variance) + (std::pow(part.windows->weight - part.plain, 2) / variance);
     }
-    if (misfit < least_misfit) {
-      least_misfit = misfit;
+    if (deviance < least_deviance) {
+      least_deviance = deviance;
       best = share;
     }
   }
@@ -73,7 +73,7 @@ double usual_bias(std::span<const BlendPart> parts) {
 
 void combine(BlendPart& part, double usual, bool windows_only) {
   constexpr double kLeastBias = 0.2;  // Agreement within the noise does not prove there is none.
-  const double assumed = std::pow(std::max(usual, kLeastBias) * part.at_stake, 2);
+  const double assumed = std::pow(std::max(usual, kLeastBias) * part.bias_bound, 2);
   part.weight = part.plain;
   part.variance = assumed;
   if (!part.windows) return;
@@ -83,12 +83,13 @@ void combine(BlendPart& part, double usual, bool windows_only) {
   // A difference well beyond the noise speaks for itself, whatever the other parts show.
   constexpr double kNoiseAllowance = 4;
   const double proven = std::min(std::pow(weight - part.plain, 2) - (kNoiseAllowance * noise),
-                                 std::pow(2 * part.at_stake, 2));
-  const double bias = std::max(std::pow(usual * part.at_stake, 2), proven);
-  if (windows_only || bias > 0) part.pull = windows_only ? 1 : bias / (bias + noise);
-  part.weight += part.pull * (weight - part.plain);
-  const double doubted = std::max(bias, assumed);
-  part.variance = (std::pow(part.pull, 2) * noise) + (std::pow(1 - part.pull, 2) * doubted);
+                                 std::pow(2 * part.bias_bound, 2));
+  const double bias = std::max(std::pow(usual * part.bias_bound, 2), proven);
+  if (windows_only || bias > 0) part.window_share = windows_only ? 1 : bias / (bias + noise);
+  part.weight += part.window_share * (weight - part.plain);
+  const double squared_bias = std::max(bias, assumed);
+  part.variance = (std::pow(part.window_share, 2) * noise) +
+                  (std::pow(1 - part.window_share, 2) * squared_bias);
   part.variance = std::min(part.variance, noise + std::pow(part.weight - weight, 2));
 }
 
@@ -115,23 +116,23 @@ void restore_total(std::span<BlendPart> parts) {
 
 /// What one part gives up, the others gain. If most of the weight is in parts that no window
 /// resolves, nothing tells which of them should, and the largest would gain it all.
-void hold_back_if_blurred(std::span<BlendPart> parts) {
-  constexpr double kSomewhatBlurred = 0.25;
-  constexpr double kMostlyBlurred = 0.5;
+void shrink_if_contaminated(std::span<BlendPart> parts) {
+  constexpr double kSomeContamination = 0.25;
+  constexpr double kMostContamination = 0.5;
   double total = 0;
-  double blurred = 0;
+  double contaminated = 0;
   for (const BlendPart& part : parts) {
     total += part.plain;
-    blurred += part.plain * part.blur;
+    contaminated += part.plain * part.contamination;
   }
-  if (blurred <= kSomewhatBlurred * total) return;
-  const double kept =
-      std::max(0.0, (kMostlyBlurred - (blurred / total)) / (kMostlyBlurred - kSomewhatBlurred));
+  if (contaminated <= kSomeContamination * total) return;
+  const double kept = std::max(0.0, (kMostContamination - (contaminated / total)) /
+                                        (kMostContamination - kSomeContamination));
   for (BlendPart& part : parts) {
     const double held = (1 - kept) * (part.weight - part.plain);
     part.weight -= held;
     part.variance += held * held / 4;
-    part.pull *= kept;
+    part.window_share *= kept;
   }
 }
 
@@ -142,7 +143,7 @@ void blend(std::span<BlendPart> parts, bool windows_only) {
   const double usual = usual_bias(parts);
   for (BlendPart& part : parts) combine(part, usual, windows_only);
   restore_total(parts);
-  if (!windows_only) hold_back_if_blurred(parts);
+  if (!windows_only) shrink_if_contaminated(parts);
 }
 
 }  // namespace pmuprof

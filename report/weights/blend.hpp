@@ -13,18 +13,18 @@ struct BlendPart {
     double hidden = 0;  ///< The share of the part's time that no window can see into.
   };
 
-  /// From all the deltas: precise, but biased if the part's turns are short.
+  /// From all the deltas: precise, but biased if visits to the part are short.
   double plain = 0;
   /// The events in gaps with only one end in the part, which bound that bias.
-  double at_stake = 0;
+  double bias_bound = 0;
   /// From short gaps: unbiased, but noisy.
   std::optional<Windows> windows;
-  double blur = 0;  ///< The share of even its shortest gaps that hold other parts' code.
+  double contamination = 0;  ///< The share of even its shortest gaps that hold other parts' code.
 
   // The results.
   double weight = 0;
   double variance = 0;
-  double pull = 0;  ///< From 0 for the plain estimate to 1 for the windows'.
+  double window_share = 0;  ///< From 0 for the plain estimate to 1 for the windows'.
 };
 
 /// Moves each part towards its windows as far as they prove the plain estimate wrong, or all the

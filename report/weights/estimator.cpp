@@ -36,12 +36,12 @@ std::vector<double> sum_by_part(const Partition& partition, const std::vector<do
 /// Rounds to whole events and keeps each thread's total, by carrying each remainder to the thread's
 /// next cell that has a weight to speak of.
 void round_to_events(const Profile& profile, std::vector<double>& weights) {
-  constexpr double kTrace = 1e-3;
+  constexpr double kNegligible = 1e-3;
   std::vector<double> remainders(profile.threads.size());
   for (std::size_t cell = 0; cell < weights.size(); ++cell) {
     double& carried = remainders[raw(profile.cells[cell].thread)];
     const double whole =
-        weights[cell] < kTrace ? 0 : std::max(0.0, std::round(weights[cell] + carried));
+        weights[cell] < kNegligible ? 0 : std::max(0.0, std::round(weights[cell] + carried));
     carried += weights[cell] - whole;
     weights[cell] = whole;
   }
@@ -87,9 +87,9 @@ WeightEstimator::Level WeightEstimator::make_level(Partition partition) const {
 WeightEstimator::Findings WeightEstimator::gather(const Level& level, std::size_t counter,
                                                   double shortest) const {
   Findings found{.evidence = std::vector<GapEvidence>(level.evidence_parents.size()),
-                 .at_stake = std::vector<double>(level.partition.size())};
-  const auto rung = [&](Part part, double length) -> GapEvidence::Rung& {
-    return found.evidence[level.evidence_index[part]].rungs[rung_of(length)];
+                 .bias_bound = std::vector<double>(level.partition.size())};
+  const auto bin = [&](Part part, double length) -> GapEvidence::Bin& {
+    return found.evidence[level.evidence_index[part]].bins[bin_of(length)];
   };
   for (std::size_t i = 0; i < log_->gaps().size(); ++i) {
     const Gap& gap = log_->gaps()[i];
@@ -97,19 +97,19 @@ WeightEstimator::Findings WeightEstimator::gather(const Level& level, std::size_
     const Part from = level.partition.leaf_of(gap.from);
     const Part to = level.partition.leaf_of(gap.to);
     // Summed upwards, this leaves the delta on the parts that hold one end and not the other.
-    found.at_stake[from] += delta * log_->thinning();
-    found.at_stake[to] += delta * log_->thinning();
-    found.at_stake[level.gap_parts[i]] -= 2 * delta * log_->thinning();
+    found.bias_bound[from] += delta * log_->thinning();
+    found.bias_bound[to] += delta * log_->thinning();
+    found.bias_bound[level.gap_parts[i]] -= 2 * delta * log_->thinning();
     if (gap.expected >= shortest) {
-      rung(from, gap.expected).ticks_due += 1;
-      rung(from, gap.expected).ticks_skipped += gap.skipped_tick ? 1 : 0;
+      bin(from, gap.expected).ticks_due += 1;
+      bin(from, gap.expected).ticks_skipped += gap.skipped_tick ? 1 : 0;
     }
     if (gap.skipped_tick || gap.length < shortest) continue;
-    rung(from, gap.length).touching.add(gap.length, delta);
-    rung(to, gap.length).touching.add(gap.length, delta);
-    rung(level.gap_parts[i], gap.length).inside.add(gap.length, delta);
+    bin(from, gap.length).touching.add(gap.length, delta);
+    bin(to, gap.length).touching.add(gap.length, delta);
+    bin(level.gap_parts[i], gap.length).inside.add(gap.length, delta);
   }
-  level.partition.sum_upwards(found.at_stake);
+  level.partition.sum_upwards(found.bias_bound);
   for (std::size_t i = found.evidence.size(); i-- > 1;) {
     found.evidence[level.evidence_parents[i]] += found.evidence[i];
   }
@@ -139,7 +139,7 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
   const Partition& partition = level.partition;
   const std::vector<double> before = sum_by_part(partition, weights);
   std::vector<double> factors(partition.size(), 1);
-  WeightEstimate result{.errors = factors, .blurs = factors};
+  WeightEstimate result{.errors = factors, .contaminations = factors};
   const std::vector<Part> order = partition.by_parent();
   std::vector<BlendPart> siblings;
   for (std::size_t first = 0; first < order.size(); first += siblings.size()) {
@@ -150,9 +150,9 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
       const double samples = level.samples[part];
       BlendPart& sibling =
           siblings.emplace_back(BlendPart{.plain = before[part] * factors[parent],
-                                          .at_stake = std::max(0.0, findings.at_stake[part])});
-      result.blurs[part] =
-          before[part] > 0 ? std::min(1.0, sibling.at_stake / (2 * before[part])) : 0;
+                                          .bias_bound = std::max(0.0, findings.bias_bound[part])});
+      result.contaminations[part] =
+          before[part] > 0 ? std::min(1.0, sibling.bias_bound / (2 * before[part])) : 0;
       if (level.evidence_index[part] == level.evidence_index[parent]) continue;
       const auto windows =
           estimate_from_windows(findings.evidence[level.evidence_index[part]], model,
@@ -160,19 +160,21 @@ WeightEstimate WeightEstimator::refine(const Level& level, const Findings& findi
       if (!windows) continue;
       const double weight = windows->per_sample * samples;
       // Windows that also hold other code are biased as the deltas are, and cannot overrule them.
-      const double foreign = windows->blur * std::max(weight, sibling.plain);
+      const double foreign = windows->contamination * std::max(weight, sibling.plain);
       sibling.windows = {weight, (windows->variance * samples * samples) + (foreign * foreign),
                          windows->hidden};
-      result.blurs[part] = std::min(windows->blur, 2 * result.blurs[part]);
+      result.contaminations[part] =
+          std::min(windows->contamination, 2 * result.contaminations[part]);
     }
     for (std::size_t i = 0; i < siblings.size(); ++i)
-      siblings[i].blur = result.blurs[order[first + i]];
+      siblings[i].contamination = result.contaminations[order[first + i]];
     blend(siblings, windows_only);
     for (std::size_t i = 0; i < siblings.size(); ++i) {
       const Part part = order[first + i];
       factors[part] = before[part] > 0 ? siblings[i].weight / before[part] : 0;
       result.errors[part] = std::sqrt(siblings[i].variance);
-      if (parent == 0) result.from_windows += siblings[i].pull * siblings[i].weight / before[0];
+      if (parent == 0)
+        result.from_windows += siblings[i].window_share * siblings[i].weight / before[0];
     }
   }
   for (std::uint32_t cell = 0; cell < weights.size(); ++cell) {
@@ -240,10 +242,10 @@ bool WeightEstimator::resolves_functions(std::size_t counter) const {
 
 WeightEstimate WeightEstimator::estimate(std::size_t counter, const std::vector<double>& plain,
                                          bool windows_only) const {
-  // Weights are only ever multiplied, so a cell needs a trace of one to be able to gain any.
-  const double trace = 1e-12 * total_of(plain) / std::max(1.0, functions_.samples[0]);
+  // Weights are only ever multiplied, so a cell needs a tiny one to be able to gain any.
+  const double epsilon = 1e-12 * total_of(plain) / std::max(1.0, functions_.samples[0]);
   std::vector<double> weights = plain;
-  for (std::size_t cell = 0; cell < weights.size(); ++cell) weights[cell] += trace * ticks_[cell];
+  for (std::size_t cell = 0; cell < weights.size(); ++cell) weights[cell] += epsilon * ticks_[cell];
 
   const RateModel model = fit_model(counter);
   log_debug(fmt::format("{}: a sample costs {:.0f} ns and {:.2f} events; bursts of {:.1f}",
@@ -261,7 +263,7 @@ WeightEstimate WeightEstimator::estimate(std::size_t counter, const std::vector<
   round_to_events(*profile_, result.weights);
   // Part 0 is the whole, and each frame's part is one above its id.
   result.errors.erase(result.errors.begin());
-  result.blurs.erase(result.blurs.begin());
+  result.contaminations.erase(result.contaminations.begin());
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Weights that stay right when functions take turns faster than the timers tick.
+// Weights that stay right when functions alternate faster than the timers tick.
 #pragma once
 
 #include <optional>
@@ -11,11 +11,11 @@ namespace pmuprof {
 
 struct WeightEstimate {
   std::vector<double> weights;  ///< By cell.
-  /// By frame: the standard error of the function's weight, apart from the luck of sampling.
+  /// By frame: the standard error of the function's weight, apart from sampling error.
   std::vector<double> errors;
-  /// By frame: how much of its weight may belong to functions that it takes turns with, from 0
+  /// By frame: how much of its weight may belong to functions that it alternates with, from 0
   /// to 1.
-  std::vector<double> blurs;
+  std::vector<double> contaminations;
   double from_windows = 0;  ///< The share of the weight that rests on windows.
 };
 
@@ -47,7 +47,7 @@ class WeightEstimator {
   /// What one counter's gaps say about each part of a Level.
   struct Findings {
     std::vector<GapEvidence> evidence;
-    std::vector<double> at_stake;
+    std::vector<double> bias_bound;
   };
 
   [[nodiscard]] Level make_level(Partition partition) const;

@@ -5,72 +5,73 @@
 #include <limits>
 #include <vector>
 
+#include "report/metrics/statistics.hpp"
+
 namespace pmuprof {
 namespace {
 
-constexpr std::array<double, kRungs - 1> kRungEnds = {40e3,  70e3,  110e3,  170e3, 260e3,
-                                                      400e3, 650e3, 1000e3, 1700e3};
-/// The rungs that are short enough to hold one function even when turns are brief.
-constexpr std::size_t kShortRungs = 3;
+constexpr std::array<double, kGapBins - 1> kBinEdges = {40e3,  70e3,  110e3,  170e3, 260e3,
+                                                        400e3, 650e3, 1000e3, 1700e3};
+/// The bins that are short enough to hold one function even when its visits are brief.
+constexpr std::size_t kShortBins = 3;
 constexpr double kFewestWindows = 8;
 constexpr double kLongestDeadTime = 50e3;
 
-double squared(double value) { return value * value; }
+using GapHistogram = std::array<GapSums, kGapBins>;
 
-using Ladder = std::array<GapSums, kRungs>;
-
-Ladder ladder_of(const GapEvidence& evidence, GapSums GapEvidence::Rung::*which, SampleCost cost) {
-  Ladder ladder;
-  for (std::size_t i = 0; i < kRungs; ++i) ladder[i] = (evidence.rungs[i].*which).net_of(cost);
-  return ladder;
+GapHistogram histogram_of(const GapEvidence& evidence, GapSums GapEvidence::Bin::* which,
+                          SampleCost cost) {
+  GapHistogram histogram;
+  for (std::size_t i = 0; i < kGapBins; ++i) histogram[i] = (evidence.bins[i].*which).net_of(cost);
+  return histogram;
 }
 
-GapSums sum_of(std::span<const GapSums> rungs) {
+GapSums sum_of(std::span<const GapSums> bins) {
   GapSums sum;
-  for (const GapSums& rung : rungs) sum += rung;
+  for (const GapSums& bin : bins) sum += bin;
   return sum;
 }
 
-GapSums short_windows(const GapEvidence& evidence, GapSums GapEvidence::Rung::*which) {
-  return sum_of(std::span<const GapSums>(ladder_of(evidence, which, {})).first(kShortRungs));
+GapSums short_windows(const GapEvidence& evidence, GapSums GapEvidence::Bin::* which) {
+  return sum_of(std::span<const GapSums>(histogram_of(evidence, which, {})).first(kShortBins));
 }
 
 /// Few windows can all miss a rare burst, and then their scatter says nothing. So the variance is
-/// also at least what bursts would give if the true rate were `rival`.
-double rate_variance(const GapSums& sums, const RateModel& model, double rival) {
+/// also at least what bursts would give if the true rate were `alternative`.
+double rate_variance(const GapSums& sums, const RateModel& model, double alternative) {
   constexpr double kDeadTimeSpread = 0.15;  // It differs a little from one function to the next.
   if (sums.gaps < 2 || sums.length <= 0) return std::numeric_limits<double>::infinity();
-  const double seen = sums.scatter() * sums.gaps / (sums.gaps - 1);
-  const double bursts = model.burst * std::max(rival * sums.length, model.burst);
+  const double seen = sums.residual_squares() * sums.gaps / (sums.gaps - 1);
+  const double bursts = model.burst * std::max(alternative * sums.length, model.burst);
   const double distortion = kDeadTimeSpread * model.cost.dead_time * sums.gaps * sums.rate();
   return (std::max(seen, bursts) + squared(distortion)) / squared(sums.length);
 }
 
-struct Climb {
+struct PooledBins {
   GapSums sums;
-  std::size_t rungs = 0;
-  double last_step = 0;  ///< How far the last rung moved the rate: a measure of the bias left.
+  std::size_t bins = 0;
+  double last_step = 0;  ///< How far the last bin moved the rate: a measure of the bias left.
 };
 
 /// Longer gaps are more precise, until they are long enough to take in other functions. So add
-/// rungs for as long as each agrees with those below it (Lepski's method).
-Climb climb(const Ladder& ladder, const RateModel& model) {
+/// bins for as long as each agrees with those below it (Lepski's method).
+PooledBins pool_bins(const GapHistogram& histogram, const RateModel& model) {
   constexpr double kSigmas = 2.5;
   constexpr double kNegligible = 0.02;
-  Climb result;
-  for (const GapSums& rung : ladder) {
+  PooledBins result;
+  for (const GapSums& bin : histogram) {
     const GapSums& below = result.sums;
     GapSums both = below;
-    both += rung;
-    if (below.gaps >= kFewestWindows && rung.gaps >= 2) {
+    both += bin;
+    if (below.gaps >= kFewestWindows && bin.gaps >= 2) {
       const double noise = std::sqrt(rate_variance(below, model, both.rate()) +
-                                     rate_variance(rung, model, both.rate()));
-      if (std::abs(rung.rate() - below.rate()) > (kSigmas * noise) + (kNegligible * both.rate()))
+                                     rate_variance(bin, model, both.rate()));
+      if (std::abs(bin.rate() - below.rate()) > (kSigmas * noise) + (kNegligible * both.rate()))
         break;
       result.last_step = std::abs(both.rate() - below.rate());
     }
     result.sums = both;
-    ++result.rungs;
+    ++result.bins;
   }
   return result;
 }
@@ -80,22 +81,22 @@ struct Share {
   double variance = 0;
 };
 
-/// The share of a rung's gaps that start in the part and also end there.
-double staying(const GapEvidence::Rung& rung) {
-  return rung.touching.gaps > 0 ? 2 * rung.inside.gaps / rung.touching.gaps : 0;
+/// The share of a bin's gaps that start in the part and also end there.
+double staying(const GapEvidence::Bin& bin) {
+  return bin.touching.gaps > 0 ? 2 * bin.inside.gaps / bin.touching.gaps : 0;
 }
 
 /// Extends the share of gaps that stay in the part, which falls with their length, back to a gap of
 /// no length. Only a shortfall beyond the noise counts.
-double blur_of(const GapEvidence& evidence) {
+double contamination_of(const GapEvidence& evidence) {
   GapSums line;  // Of staying against length, with one point for each gap.
-  for (std::size_t i = 0; i < kRungs && (i < kShortRungs || line.gaps < 4 * kFewestWindows); ++i) {
-    const GapEvidence::Rung& rung = evidence.rungs[i];
-    line += {.gaps = rung.touching.gaps / 2,
-             .length = rung.touching.length / 2,
-             .length_squared = rung.touching.length_squared / 2,
-             .delta = rung.inside.gaps,
-             .length_delta = rung.inside.length};
+  for (std::size_t i = 0; i < kGapBins && (i < kShortBins || line.gaps < 4 * kFewestWindows); ++i) {
+    const GapEvidence::Bin& bin = evidence.bins[i];
+    line += {.gaps = bin.touching.gaps / 2,
+             .length = bin.touching.length / 2,
+             .length_squared = bin.touching.length_squared / 2,
+             .delta = bin.inside.gaps,
+             .length_delta = bin.inside.length};
   }
   const double mean_length = line.length / line.gaps;
   const double mean = line.delta / line.gaps;
@@ -111,17 +112,17 @@ double blur_of(const GapEvidence& evidence) {
 /// part tells of the part; a later one tells of it as far as the thread tends to be still there,
 /// and otherwise of the program at large.
 Share visible_share(const GapEvidence& evidence, const RateModel& model, double time_share,
-                    double blur) {
+                    double contamination) {
   constexpr double kPriorTicks = 5;
   double information = kPriorTicks;
   double excess = 0;
-  for (std::size_t i = 0; i < kRungs; ++i) {
-    const GapEvidence::Rung& rung = evidence.rungs[i];
-    const double memory = 1 - blur - time_share;
-    double relevance = i <= kShortRungs ? 1 : 0;
-    if (memory > 0.1) relevance = std::clamp((staying(rung) - time_share) / memory, 0.0, 1.0);
-    information += squared(relevance) * rung.ticks_due;
-    excess += relevance * (rung.ticks_skipped - (model.skipped * rung.ticks_due));
+  for (std::size_t i = 0; i < kGapBins; ++i) {
+    const GapEvidence::Bin& bin = evidence.bins[i];
+    const double memory = 1 - contamination - time_share;
+    double relevance = i <= kShortBins ? 1 : 0;
+    if (memory > 0.1) relevance = std::clamp((staying(bin) - time_share) / memory, 0.0, 1.0);
+    information += squared(relevance) * bin.ticks_due;
+    excess += relevance * (bin.ticks_skipped - (model.skipped * bin.ticks_due));
   }
   constexpr double kLeastVisible = 0.05;
   const double value = std::clamp(1 - model.skipped - (excess / information), kLeastVisible, 1.0);
@@ -136,9 +137,9 @@ struct FitTerm {
 
 FitTerm fit_term(const GapSums& sums) {
   const double spread = sums.length_squared - (squared(sums.length) / sums.gaps);
-  const double together = sums.length_delta - (sums.length * sums.delta / sums.gaps);
+  const double covariation = sums.length_delta - (sums.length * sums.delta / sums.gaps);
   const double residual = sums.delta_squared - (squared(sums.delta) / sums.gaps) -
-                          (spread > 0 ? squared(together) / spread : 0);
+                          (spread > 0 ? squared(covariation) / spread : 0);
   constexpr double kRoundingNoise = 0.1;
   return {sums, 1 / ((std::max(0.0, residual) / sums.gaps) + kRoundingNoise)};
 }
@@ -160,13 +161,14 @@ SampleCost fit_cost(std::span<const FitTerm> terms) {
       freedom += weight * (sums.gaps - (squared(sums.length) / sums.length_squared));
     }
     if (freedom > 0) cost.count = std::max(0.0, excess / freedom);
-    double misfit = squared(cost.dead_time / kUsualDeadTime);
+    double residual = squared(cost.dead_time / kUsualDeadTime);
     for (const auto& [raw_sums, weight] : terms) {
       const GapSums sums = raw_sums.net_of(cost);
-      misfit += weight * (sums.delta_squared - (squared(sums.length_delta) / sums.length_squared));
+      residual +=
+          weight * (sums.delta_squared - (squared(sums.length_delta) / sums.length_squared));
     }
-    if (misfit < least) {
-      least = misfit;
+    if (residual < least) {
+      least = residual;
       best = cost;
     }
   }
@@ -177,11 +179,11 @@ double burst_of(std::span<const GapEvidence> functions, SampleCost cost) {
   double scatter = 0;
   double count = 0;
   for (const GapEvidence& function : functions) {
-    const GapSums inside = short_windows(function, &GapEvidence::Rung::inside);
+    const GapSums inside = short_windows(function, &GapEvidence::Bin::inside);
     const GapSums sums = inside.gaps >= kFewestWindows
                              ? inside
-                             : short_windows(function, &GapEvidence::Rung::touching);
-    scatter += sums.net_of(cost).scatter();
+                             : short_windows(function, &GapEvidence::Bin::touching);
+    scatter += sums.net_of(cost).residual_squares();
     count += sums.delta;
   }
   return count > 0 ? std::max(1.0, scatter / count) : 1;
@@ -214,21 +216,21 @@ GapSums GapSums::net_of(SampleCost cost) const {
           .length_delta = length_delta - (dead * delta) - (count * length) + (gaps * dead * count)};
 }
 
-double GapSums::scatter() const {
+double GapSums::residual_squares() const {
   return std::max(0.0,
                   delta_squared - (2 * rate() * length_delta) + (squared(rate()) * length_squared));
 }
 
-std::size_t rung_of(double length) {
-  return static_cast<std::size_t>(std::ranges::lower_bound(kRungEnds, length) - kRungEnds.begin());
+std::size_t bin_of(double length) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(kBinEdges, length) - kBinEdges.begin());
 }
 
 GapEvidence& GapEvidence::operator+=(const GapEvidence& other) {
-  for (std::size_t i = 0; i < kRungs; ++i) {
-    rungs[i].inside += other.rungs[i].inside;
-    rungs[i].touching += other.rungs[i].touching;
-    rungs[i].ticks_due += other.rungs[i].ticks_due;
-    rungs[i].ticks_skipped += other.rungs[i].ticks_skipped;
+  for (std::size_t i = 0; i < kGapBins; ++i) {
+    bins[i].inside += other.bins[i].inside;
+    bins[i].touching += other.bins[i].touching;
+    bins[i].ticks_due += other.bins[i].ticks_due;
+    bins[i].ticks_skipped += other.bins[i].ticks_skipped;
   }
   return *this;
 }
@@ -239,9 +241,9 @@ RateModel fit_rate_model(const GapEvidence& whole, std::span<const GapEvidence> 
                          double interval) {
   RateModel model{.interval = interval};
   double ticks_due = 1;
-  for (const GapEvidence::Rung& rung : whole.rungs) {
-    ticks_due += rung.ticks_due;
-    model.skipped += rung.ticks_skipped;
+  for (const GapEvidence::Bin& bin : whole.bins) {
+    ticks_due += bin.ticks_due;
+    model.skipped += bin.ticks_skipped;
   }
   model.skipped /= ticks_due;
   for (const bool first : {true, false}) {
@@ -249,10 +251,11 @@ RateModel fit_rate_model(const GapEvidence& whole, std::span<const GapEvidence> 
     for (const GapEvidence& function : functions) {
       const std::size_t clean =
           first ? 0
-                : climb(ladder_of(function, &GapEvidence::Rung::inside, model.cost), model).rungs;
-      // The last rung to be accepted is the likeliest to hide a small bias.
-      const Ladder ladder = ladder_of(function, &GapEvidence::Rung::inside, {});
-      const GapSums sums = sum_of(std::span(ladder).first(std::max(kShortRungs + 1, clean) - 1));
+                : pool_bins(histogram_of(function, &GapEvidence::Bin::inside, model.cost), model)
+                      .bins;
+      // The last bin to be accepted is the likeliest to hide a small bias.
+      const GapHistogram histogram = histogram_of(function, &GapEvidence::Bin::inside, {});
+      const GapSums sums = sum_of(std::span(histogram).first(std::max(kShortBins + 1, clean) - 1));
       if (sums.gaps >= 2 * kFewestWindows) terms.push_back(fit_term(sums));
     }
     model.cost = fit_cost(terms);
@@ -265,28 +268,29 @@ RateModel fit_rate_model(const GapEvidence& whole, std::span<const GapEvidence> 
 std::optional<WindowEstimate> estimate_from_windows(const GapEvidence& evidence,
                                                     const RateModel& model, double time_share,
                                                     double plain_per_sample) {
-  const Ladder inside = ladder_of(evidence, &GapEvidence::Rung::inside, model.cost);
-  const Ladder touching = ladder_of(evidence, &GapEvidence::Rung::touching, model.cost);
+  const GapHistogram inside = histogram_of(evidence, &GapEvidence::Bin::inside, model.cost);
+  const GapHistogram touching = histogram_of(evidence, &GapEvidence::Bin::touching, model.cost);
   // A function that is left within microseconds has hardly any gap with both ends in it. The gaps
   // that touch it still tell the rate of the code around it.
   constexpr double kFewStay = 0.05;
-  const bool stays = short_windows(evidence, &GapEvidence::Rung::inside).gaps >=
-                     kFewStay * short_windows(evidence, &GapEvidence::Rung::touching).gaps;
-  const Climb result = climb(stays ? inside : touching, model);
+  const bool stays = short_windows(evidence, &GapEvidence::Bin::inside).gaps >=
+                     kFewStay * short_windows(evidence, &GapEvidence::Bin::touching).gaps;
+  const PooledBins result = pool_bins(stays ? inside : touching, model);
   if (result.sums.gaps < kFewestWindows || result.sums.length <= 0) return std::nullopt;
 
-  const double blur = blur_of(evidence);
-  const Share visible = visible_share(evidence, model, time_share, blur);
+  const double contamination = contamination_of(evidence);
+  const Share visible = visible_share(evidence, model, time_share, contamination);
   const double running = (model.interval - model.cost.dead_time) / visible.value;
   const double rate = std::max(0.0, result.sums.rate());
-  const double rival = std::max(rate, plain_per_sample / running);
+  const double alternative = std::max(rate, plain_per_sample / running);
   const double per_sample = (rate * running) + (model.cost.count / visible.value);
-  return WindowEstimate{.per_sample = per_sample,
-                        .variance = (squared(running) * (rate_variance(result.sums, model, rival) +
-                                                         squared(result.last_step))) +
-                                    (squared(per_sample / visible.value) * visible.variance),
-                        .hidden = 1 - visible.value,
-                        .blur = blur};
+  return WindowEstimate{
+      .per_sample = per_sample,
+      .variance = (squared(running) *
+                   (rate_variance(result.sums, model, alternative) + squared(result.last_step))) +
+                  (squared(per_sample / visible.value) * visible.variance),
+      .hidden = 1 - visible.value,
+      .contamination = contamination};
 }
 
 }  // namespace pmuprof

@@ -31,23 +31,23 @@ struct GapSums {
   [[nodiscard]] GapSums net_of(SampleCost cost) const;
   [[nodiscard]] double rate() const { return length > 0 ? delta / length : 0; }
   /// The sum of squares that rate() leaves unexplained.
-  [[nodiscard]] double scatter() const;
+  [[nodiscard]] double residual_squares() const;
 };
 
-/// Gaps are sorted by length into rungs, each about half as long again as the one before.
-inline constexpr std::size_t kRungs = 10;
-std::size_t rung_of(double length);
+/// Gaps are sorted by length into bins, each about half as long again as the one before.
+inline constexpr std::size_t kGapBins = 10;
+std::size_t bin_of(double length);
 
 /// The gaps that bear on one part of a profile: a function, or a call path with all below it.
 struct GapEvidence {
-  struct Rung {
+  struct Bin {
     GapSums inside;        ///< With both ends in the part.
     GapSums touching;      ///< Counted once for each end that is in the part.
     double ticks_due = 0;  ///< Ticks that were due this soon after a sample in the part.
     double ticks_skipped = 0;
   };
 
-  std::array<Rung, kRungs> rungs;
+  std::array<Bin, kGapBins> bins;
 
   GapEvidence& operator+=(const GapEvidence& other);
 };
@@ -57,9 +57,9 @@ struct WindowEstimate {
   double per_sample = 0;  ///< The events that each of its samples stands for.
   double variance = 0;
   double hidden = 0;  ///< The share of its ticks that gave no sample.
-  /// How often even the shortest gap that starts in the part ends outside it. Near 1, its turns are
-  /// too short to tell its rate from its neighbours'.
-  double blur = 0;
+  /// How often even the shortest gap that starts in the part ends outside it. Near 1, its visits
+  /// are too short to tell its rate from its neighbours'.
+  double contamination = 0;
 };
 
 /// What all parts share, for one counter.

@@ -105,7 +105,7 @@ void GapLog::note_expected_tick(const Stream& stream, std::size_t ticked, Gap& g
 
 void GapLog::keep(const Gap& gap, const SampleAmounts& amounts) {
   for (unsigned i = 0; i < halvings_; ++i) {
-    if (toss()) return;
+    if (flip_coin()) return;
   }
   gaps_.push_back(gap);
   for (const std::size_t counter : counters_) {
@@ -118,7 +118,7 @@ void GapLog::halve() {
   const std::size_t width = counters_.size();
   std::size_t kept = 0;
   for (std::size_t i = 0; i < gaps_.size(); ++i) {
-    if (toss()) continue;
+    if (flip_coin()) continue;
     gaps_[kept] = gaps_[i];
     for (std::size_t counter = 0; counter < width; ++counter) {
       deltas_[(kept * width) + counter] = deltas_[(i * width) + counter];
@@ -131,6 +131,6 @@ void GapLog::halve() {
 }
 
 /// The same in every run, so that a file always gives the same report.
-bool GapLog::toss() { return (mix_hash(mix_hash(0, ++tosses_), 0) & 1U) != 0; }
+bool GapLog::flip_coin() { return (mix_hash(mix_hash(0, ++coin_flips_), 0) & 1U) != 0; }
 
 }  // namespace pmuprof

@@ -18,7 +18,8 @@ struct Gap {
   CellId to{};
   float length = 0;    ///< In ns of the group's clock.
   float expected = 0;  ///< How long after `from` the next tick was due.
-  /// That tick gave no sample, as happens in the kernel when only user code is watched.
+  /// That tick gave no sample: under exclude_kernel, perf_swevent_hrtimer() drops those in the
+  /// kernel.
   bool skipped_tick = false;
 };
 
@@ -67,7 +68,7 @@ class GapLog {
   void note_expected_tick(const Stream& stream, std::size_t ticked, Gap& gap) const;
   void keep(const Gap& gap, const SampleAmounts& amounts);
   void halve();
-  bool toss();
+  bool flip_coin();
 
   std::size_t leader_;
   std::vector<std::size_t> counters_;
@@ -79,7 +80,7 @@ class GapLog {
   std::vector<Gap> gaps_;
   std::vector<float> deltas_;
   unsigned halvings_ = 0;
-  std::uint64_t tosses_ = 0;
+  std::uint64_t coin_flips_ = 0;
   bool follows_threads_ = true;
 };
 

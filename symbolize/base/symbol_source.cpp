@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace pmuprof {
@@ -26,7 +27,7 @@ void CaveatLog::add(const Caveat& caveat, const std::string& module) {
     kinds_.push_back({.reason = caveat.reason});
   }
   std::vector<std::string>& modules = kinds_[index].modules;
-  if (std::ranges::find(modules, module) != modules.end()) return;
+  if (contains(modules, module)) return;
   modules.push_back(module);
   warnings_[index].message =
       fmt::format("{} {}: {}", caveat.effect, first_few_modules(modules), caveat.reason);

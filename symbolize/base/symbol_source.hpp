@@ -18,7 +18,7 @@
 
 namespace pmuprof {
 
-/// Why some names are missing or in doubt. It is shown as "`effect` MODULES: `reason`".
+/// Why some names are missing or may be wrong. It is shown as "`effect` MODULES: `reason`".
 struct Caveat {
   WarningCode code;
   std::string_view effect;

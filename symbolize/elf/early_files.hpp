@@ -14,7 +14,7 @@ class EarlyFiles {
  public:
   /// A map has come out of a ring.
   void hold(const MmapRecord& map);
-  /// That map has had its turn. Its file is closed unless another map of it still waits.
+  /// That map has been processed. Its file is closed unless another map of it still waits.
   void release(const MmapRecord& map);
   /// As open_mapped_file, but a file that is held is found whatever has become of its path.
   [[nodiscard]] std::optional<MappedFile> open(const MmapRecord& map) const;

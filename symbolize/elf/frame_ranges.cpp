@@ -6,59 +6,41 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/perfdata/records/cursor.hpp"
+
 namespace pmuprof {
 namespace {
 
 constexpr std::uint8_t kPointerFormat = 0x0f;
 
-/// Reads the encoded pointers of an entry. libdw splits the section into entries, but stops there.
-class PointerReader {
- public:
-  PointerReader(const std::uint8_t* start, const std::uint8_t* end, bool wide)
-      : rest_(std::as_bytes(std::span(start, end))), wide_(wide) {}
-
-  /// Nothing at the end of the data, or for a format that no linker uses for code addresses.
-  std::optional<std::uint64_t> read(std::uint8_t encoding) {
-    switch (encoding & kPointerFormat) {
-      case DW_EH_PE_absptr:
-        return wide_ ? take<std::uint64_t>() : take<std::uint32_t>();
-      case DW_EH_PE_udata4:
-        return take<std::uint32_t>();
-      case DW_EH_PE_sdata4:
-        return take<std::int32_t>();
-      case DW_EH_PE_udata8:
-      case DW_EH_PE_sdata8:
-        return take<std::uint64_t>();
-      default:
-        return std::nullopt;
-    }
+/// An encoded pointer of an entry: libdw splits the section into entries, but stops there. Fails
+/// for a format that no linker uses for code addresses.
+std::uint64_t read_pointer(Cursor& in, std::uint8_t encoding, bool wide) {
+  switch (encoding & kPointerFormat) {
+    case DW_EH_PE_absptr:
+      return wide ? in.u64() : in.u32();
+    case DW_EH_PE_udata4:
+      return in.u32();
+    case DW_EH_PE_sdata4:
+      return static_cast<std::uint64_t>(in.read<std::int32_t>());
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+      return in.u64();
+    default:
+      in.fail();
+      return 0;
   }
-
-  std::uint8_t read_encoding() {
-    return static_cast<std::uint8_t>(take<std::uint8_t>().value_or(DW_EH_PE_omit));
-  }
-
- private:
-  template <typename T>
-  std::optional<std::uint64_t> take() {
-    if (rest_.size() < sizeof(T)) return std::nullopt;
-    const T value = load<T>(rest_.data());
-    rest_ = rest_.subspan(sizeof(T));
-    return static_cast<std::uint64_t>(value);
-  }
-
-  Bytes rest_;
-  bool wide_;
-};
+}
 
 /// How the entries that share `cie` write their addresses.
 std::uint8_t address_encoding(const Dwarf_CIE& cie, bool wide) {
-  PointerReader reader(cie.augmentation_data, cie.augmentation_data + cie.augmentation_data_size,
-                       wide);
+  Cursor in(std::as_bytes(std::span(cie.augmentation_data, cie.augmentation_data_size)));
   for (const char letter : std::string_view(cie.augmentation)) {
-    if (letter == 'R') return reader.read_encoding();
-    if (letter == 'L') reader.read_encoding();
-    if (letter == 'P' && !reader.read(reader.read_encoding())) return DW_EH_PE_omit;
+    if (letter != 'R' && letter != 'L' && letter != 'P') continue;
+    const auto encoding = in.read<std::uint8_t>();
+    if (letter == 'P') read_pointer(in, encoding, wide);
+    if (!in.ok()) return DW_EH_PE_omit;
+    if (letter == 'R') return encoding;
   }
   return DW_EH_PE_absptr;
 }
@@ -66,12 +48,12 @@ std::uint8_t address_encoding(const Dwarf_CIE& cie, bool wide) {
 /// `own_address` is where the entry's first pointer is loaded.
 std::optional<Symbol> range_of_entry(const Dwarf_FDE& fde, std::uint64_t own_address,
                                      std::uint8_t encoding, bool wide) {
-  PointerReader reader(fde.start, fde.end, wide);
-  const std::optional<std::uint64_t> start = reader.read(encoding);
-  const std::optional<std::uint64_t> size = reader.read(encoding);
+  Cursor in(std::as_bytes(std::span(fde.start, fde.end)));
+  const std::uint64_t start = read_pointer(in, encoding, wide);
+  const std::uint64_t size = read_pointer(in, encoding, wide);
   const int base = encoding & ~kPointerFormat;
-  if (!start || !size || (base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel)) return std::nullopt;
-  return Symbol{.start = *start + (base == DW_EH_PE_pcrel ? own_address : 0), .size = *size};
+  if (!in.ok() || (base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel)) return std::nullopt;
+  return Symbol{.start = start + (base == DW_EH_PE_pcrel ? own_address : 0), .size = size};
 }
 
 }  // namespace

@@ -6,15 +6,16 @@
 namespace pmuprof {
 namespace {
 
-using Tenants = std::vector<const StoredFunction*>;
+using Generations = std::vector<const StoredFunction*>;
 
-bool tenants_share_a_name(const Tenants& tenants) {
-  return std::ranges::all_of(
-      tenants, [&](const StoredFunction* other) { return other->symbol == tenants[0]->symbol; });
+bool share_a_name(const Generations& generations) {
+  return std::ranges::all_of(generations, [&](const StoredFunction* other) {
+    return other->symbol == generations[0]->symbol;
+  });
 }
 
-bool tenants_have_times(const Tenants& tenants) {
-  return std::ranges::count(tenants, Nanos{0}, &StoredFunction::loaded) == 0;
+bool have_load_times(const Generations& generations) {
+  return std::ranges::count(generations, Nanos{0}, &StoredFunction::loaded) == 0;
 }
 
 }  // namespace
@@ -27,30 +28,30 @@ void JitCode::add(std::vector<StoredFunction> functions) {
   }
 }
 
-Tenants JitCode::functions_at(std::uint64_t address) const {
-  Tenants tenants;
+Generations JitCode::functions_at(std::uint64_t address) const {
+  Generations generations;
   const auto end = functions_.upper_bound(address);
   for (auto at = functions_.lower_bound(address - std::min(address, longest_)); at != end; ++at) {
-    if (address - at->first < at->second.size) tenants.push_back(&at->second);
+    if (address - at->first < at->second.size) generations.push_back(&at->second);
   }
-  std::ranges::stable_sort(tenants, {}, &StoredFunction::loaded);
-  return tenants;
+  std::ranges::stable_sort(generations, {}, &StoredFunction::loaded);
+  return generations;
 }
 
 const StoredFunction* JitCode::at(std::uint64_t address, Nanos time) const {
-  const Tenants tenants = functions_at(address);
-  if (tenants.empty()) return nullptr;
-  if (tenants_share_a_name(tenants)) return tenants.back();
-  if (!tenants_have_times(tenants)) return nullptr;
-  const auto later = std::ranges::upper_bound(tenants, time, {}, &StoredFunction::loaded);
-  return later != tenants.begin() ? *std::prev(later) : nullptr;
+  const Generations generations = functions_at(address);
+  if (generations.empty()) return nullptr;
+  if (share_a_name(generations)) return generations.back();
+  if (!have_load_times(generations)) return nullptr;
+  const auto later = std::ranges::upper_bound(generations, time, {}, &StoredFunction::loaded);
+  return later != generations.begin() ? *std::prev(later) : nullptr;
 }
 
 std::vector<Nanos> JitCode::changes_at(std::uint64_t address) const {
-  const Tenants tenants = functions_at(address);
+  const Generations generations = functions_at(address);
   std::vector<Nanos> times;
-  if (tenants_share_a_name(tenants) || !tenants_have_times(tenants)) return times;
-  for (const StoredFunction* const tenant : tenants) times.push_back(tenant->loaded);
+  if (share_a_name(generations) || !have_load_times(generations)) return times;
+  for (const StoredFunction* const function : generations) times.push_back(function->loaded);
   return times;
 }
 

@@ -10,7 +10,7 @@
 
 namespace pmuprof {
 
-/// The functions that one process generated. Several may have held an address in turn.
+/// The functions that one process generated. Several may have held one address, at different times.
 class JitCode {
  public:
   void add(std::vector<StoredFunction> functions);
@@ -20,7 +20,7 @@ class JitCode {
   [[nodiscard]] std::vector<const StoredFunction*> functions_at(std::uint64_t address) const;
   /// The one that held it at `time`, or with a `time` of 0 the only one that ever did; else null.
   [[nodiscard]] const StoredFunction* at(std::uint64_t address, Nanos time) const;
-  /// When it changed hands, in order. Empty if it never did, or if the log has no times.
+  /// When each was loaded, in order. Empty if all have one name, or if the log has no times.
   [[nodiscard]] std::vector<Nanos> changes_at(std::uint64_t address) const;
 
  private:

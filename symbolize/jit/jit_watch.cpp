@@ -24,8 +24,8 @@ std::vector<StoredFunction> JitWatch::take_sampled() {
 
   std::vector<StoredFunction> sampled;
   for (const std::uint64_t address : std::exchange(unchecked_, {})) {
-    for (const StoredFunction* const tenant : code_.functions_at(address)) {
-      if (given_.insert(tenant).second) sampled.push_back(*tenant);
+    for (const StoredFunction* const function : code_.functions_at(address)) {
+      if (given_.insert(function).second) sampled.push_back(*function);
     }
   }
   return sampled;

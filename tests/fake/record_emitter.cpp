@@ -3,6 +3,7 @@
 #include "core/perfdata/records/sample.hpp"
 #include "tests/fake/branch_path.hpp"
 #include "tests/fake/memory_access.hpp"
+#include "tests/support/record_encoders.hpp"
 
 namespace pmuprof::test {
 namespace {

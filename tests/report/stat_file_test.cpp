@@ -116,9 +116,9 @@ TEST_CASE("a stat file's CPUs may be numbers or positions", "[statview]") {
   const int first = GENERATE(0, 2);
   const StatResult result = read_made_counts(
       {"cycles"}, {{0, Cpu{first}, 5, 9, 9}, {0, Cpu{first + 1}, 6, 9, 9}}, {2, 3});
-  REQUIRE(result.cpus.size() == 2);
-  CHECK(result.cpus[1].cpu == Cpu{3});
-  CHECK(result.cpus[1].counts[0].value == 6);
+  REQUIRE(result.parts.size() == 2);
+  CHECK(result.parts[1].cpu == Cpu{3});
+  CHECK(result.parts[1].counts[0].value == 6);
   CHECK(result.events[0].total.value == 11);
 }
 

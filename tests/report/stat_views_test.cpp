@@ -102,7 +102,7 @@ TEST_CASE("Student's t matches the tables", "[statview]") {
   CHECK(student_t_quantile(0.9995, 2) == Approx(31.5991));
   CHECK(student_t_quantile(0.025, 1e9) == Approx(-1.95996));
   const std::vector<double> values = {1e15 + 1, 1e15 + 2, 1e15 + 3};
-  CHECK(variance_of(values) == 1);
+  CHECK(squared(standard_error_of(values)) == Approx(1.0 / 3));
 }
 
 TEST_CASE("a metric needs events that saw the same code", "[statview]") {
@@ -196,7 +196,7 @@ TEST_CASE("a comparison says when it is too rough to show a change", "[statview]
 
 TEST_CASE("a thread's name cannot break a line", "[statview]") {
   StatResult result = result_with({exactly_counted("page-faults", 7, 0)});
-  result.threads = {{Tid{5}, "a\"\n\x1b", {result.events[0].total}}};
+  result.parts = {{.tid = Tid{5}, .comm = "a\"\n\x1b", .counts = {result.events[0].total}}};
   CHECK(parse_json(render_stat(result, {.format = StatFormat::kPerfJson}))["thread"].text() ==
         "a\"\n\x1b-5");
   CHECK(std::ranges::count(render_stat(result, {.format = StatFormat::kPerfCsv}), '\n') == 1);

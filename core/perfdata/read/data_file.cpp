@@ -1,9 +1,9 @@
 #include "core/perfdata/read/data_file.hpp"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "core/perfdata/records/limits.hpp"
@@ -30,18 +30,15 @@ std::vector<std::string> data_files_beside(const std::string& head_file) {
   constexpr std::string_view kPrefix = "data.";
   const std::string folder = head_file.substr(0, head_file.rfind('/') + 1);
   if (head_file.substr(folder.size()) != "data") return {};
-  const auto close_listing = [](DIR* open) { closedir(open); };
-  const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir((folder + ".").c_str()));
-  if (!listing) throw_errno("cannot list the files beside " + head_file);
+  std::error_code error;
+  const std::filesystem::directory_iterator listing(folder + ".", error);
+  if (error) throw Error("cannot list the files beside " + head_file + ": " + error.message());
   std::map<std::uint64_t, std::string> numbered;
-  while (const dirent* entry = readdir(listing.get())) {
-    const std::string_view name = entry->d_name;
+  for (const std::filesystem::directory_entry& entry : listing) {
+    const std::string name = entry.path().filename();
     if (!name.starts_with(kPrefix)) continue;
     const std::optional<std::uint64_t> number = parse_unsigned(name.substr(kPrefix.size()), 10);
-    const std::string path = folder + std::string(name);
-    struct stat status{};
-    if (number && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
-      numbered[*number] = path;
+    if (number && entry.is_regular_file(error)) numbered[*number] = folder + name;
     kDataFileLimit.check(numbered.size());
   }
   std::vector<std::string> paths;
@@ -64,7 +61,7 @@ bool DataFile::look_ahead(RecordPlacer& placer) {
     if (index % kRecordsInStretch == 0) oldest_from_.push_back(kEndOfTime - 1);
     if (stored.record.type() >= user_record::kFirst) continue;
     const std::optional<TimedRecord> placed = placer.place(stored.record);
-    if (placed && placer.waits_its_turn(*placed))
+    if (placed && placer.is_sortable(*placed))
       oldest_from_.back() = std::min(oldest_from_.back(), placed->time);
   }
   for (std::size_t i = oldest_from_.size(); i-- > 1;)

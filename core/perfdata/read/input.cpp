@@ -79,7 +79,7 @@ void Input::fill(std::uint64_t size) {
   ahead_ = Bytes(buffer_).first(held);
 }
 
-// A record that still waits for its turn is safe: its page comes back when it is touched. That is
+// A record that still waits to be sorted is safe: its page comes back when it is touched. That is
 // why each step lets go of everything from the start.
 void Input::take_step() {
   const std::size_t step_start = position_ / kInputStep * kInputStep;

@@ -9,19 +9,13 @@
 #include "core/perfdata/read/file_head.hpp"
 #include "core/perfdata/read/info_records.hpp"
 #include "core/perfdata/read/record_tally.hpp"
+#include "core/perfdata/read/release_rule.hpp"
 #include "core/perfdata/records/cursor.hpp"
 #include "core/perfdata/records/limits.hpp"
 #include "core/perfdata/records/time_order.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// After this much without the end of a round, the file is searched for its times instead.
-constexpr std::uint64_t kLongestRound = std::uint64_t{32} << 20U;
-/// How much is read between releases once those times are known.
-constexpr std::uint64_t kBytesBetweenReleases = std::uint64_t{128} << 10U;
-/// Past this, records stop waiting for older ones.
-constexpr std::uint64_t kMostBytesAwaitingTurn = std::uint64_t{1} << 30U;
 
 /// Whether the opening, in which a recorder describes its events, ends with this record.
 bool ends_opening(Record record) {
@@ -115,19 +109,19 @@ class Reader::State {
   void open_other_files(ReadProgress* progress) {
     for (const std::string& path : data_files_beside(name()))
       files_.emplace_back(std::make_unique<Input>(path, progress), head_.order).look_ahead(placer_);
-    knows_times_ = files_.size() > 1;
+    if (files_.size() > 1) rule_.stop_using_rounds();
   }
 
   /// Fills the item with the next record in time. False at the end.
   bool advance() {
     while (true) {
-      while (const std::optional<TimedRecord> due = order_.pop(release_limit_)) {
-        waiting_bytes_ -= due->record.size();
+      while (const std::optional<TimedRecord> due = order_.pop(rule_.limit())) {
+        rule_.note_released(due->record.size());
         if (due->time < std::exchange(last_time_, std::max(last_time_, due->time)))
           ++tally_.out_of_order;
         if (prepare(*due, {})) return true;
       }
-      if (release_limit_ == kEndOfTime) return false;
+      if (rule_.limit() == kEndOfTime) return false;
       if (read_some()) return true;
     }
   }
@@ -140,12 +134,10 @@ class Reader::State {
       if (record.type() < user_record::kFirst) {
         if (take_kernel_record()) return true;
         queue_usual_samples();
-        if (is_time_to_release()) break;
+        if (rule_.is_overdue()) break;
       } else if (record.type() == user_record::kFinishedRound) {
-        if (knows_times_) continue;
-        // Rings are drained one after another, so only the round before last is sure to be whole.
-        release_limit_ = std::exchange(newest_of_last_round_, order_.newest());
-        queued_bytes_ = 0;
+        if (!rule_.uses_rounds()) continue;
+        rule_.end_round(order_.newest());
         return false;
       } else if (!info_records_.absorb(stored_)) {
         return prepare({.record = aligned(record)}, stored_.payload);
@@ -155,34 +147,25 @@ class Reader::State {
     return false;
   }
 
-  [[nodiscard]] bool is_time_to_release() const {
-    return queued_bytes_ >= (knows_times_ ? kBytesBetweenReleases : kLongestRound);
-  }
-
   void queue_usual_samples() {
-    const std::uint64_t before = queued_bytes_;
+    std::uint64_t taken = 0;
     file_->offer_samples([&](Record record) {
-      if (is_time_to_release() || queued_bytes_ - before >= kBytesBetweenReleases) return false;
+      if (rule_.is_overdue() || taken >= ReleaseRule::kBytesBetweenReleases) return false;
       const std::optional<TimedRecord> placed = placer_.place(record);
-      if (!placed || !placer_.waits_its_turn(*placed)) return false;
+      if (!placed || !placer_.is_sortable(*placed)) return false;
       order_.push_borrowed(placed->time, record, placed->tag);
-      queued_bytes_ += record.size();
+      rule_.note_queued(record.size());
+      taken += record.size();
       return true;
     });
-    waiting_bytes_ += queued_bytes_ - before;
   }
 
-  /// Turns to the file that is furthest behind, and releases what it has passed.
+  /// Moves on to the file that is furthest behind, and releases what it has passed.
   void release_without_round() {
-    if (!knows_times_ && file_->oldest_to_come() != kEndOfTime)
-      knows_times_ = file_->look_ahead(placer_);
-    file_ = &*std::min_element(files_.begin(), files_.end(), [](const auto& a, const auto& b) {
-      return a.oldest_to_come() < b.oldest_to_come();
-    });
-    release_limit_ = file_->oldest_to_come();
-    if (waiting_bytes_ > kMostBytesAwaitingTurn)
-      release_limit_ = std::max(release_limit_, order_.newest());
-    queued_bytes_ = 0;
+    if (rule_.uses_rounds() && file_->oldest_to_come() != kEndOfTime && file_->look_ahead(placer_))
+      rule_.stop_using_rounds();
+    file_ = &*std::ranges::min_element(files_, {}, &DataFile::oldest_to_come);
+    rule_.advance_to(file_->oldest_to_come(), order_.newest());
   }
 
   bool take_kernel_record() {
@@ -191,7 +174,7 @@ class Reader::State {
       ++tally_.skipped;
       return false;
     }
-    if (placer_.waits_its_turn(*placed)) {
+    if (placer_.is_sortable(*placed)) {
       queue(*placed);
       return false;
     }
@@ -200,8 +183,8 @@ class Reader::State {
   }
 
   void queue(TimedRecord timed) {
-    // The kernel stamps a loss just after the record that it precedes, whose deltas span it. Our
-    // own recorder has put that right already.
+    // __perf_output_begin() stamps a loss just after the record that it precedes, whose deltas span
+    // it. Our own recorder has put that right already.
     constexpr Nanos kLossStampDelay = 20 * kMicrosecond;
     if (timed.record.type() == PERF_RECORD_LOST && !info_.plan && timed.time > kLossStampDelay) {
       timed.time -= kLossStampDelay;
@@ -211,8 +194,7 @@ class Reader::State {
     } else {
       order_.push(timed.time, timed.record, timed.tag);
     }
-    queued_bytes_ += timed.record.size();
-    waiting_bytes_ += timed.record.size();
+    rule_.note_queued(timed.record.size());
   }
 
   Record aligned(Record record) {
@@ -260,13 +242,9 @@ class Reader::State {
   StoredRecord stored_;
   bool holds_record_ = false;  ///< `stored_` has been read but not yet dealt with.
   TimeOrder order_;
-  std::uint64_t queued_bytes_ = 0;  ///< Since the last release.
-  std::uint64_t waiting_bytes_ = 0;
+  ReleaseRule rule_;
   RecordPlacer placer_;
 
-  bool knows_times_ = false;  ///< The files tell what is still to come, so rounds are not needed.
-  Nanos release_limit_ = 0;
-  Nanos newest_of_last_round_ = 0;
   Nanos last_time_ = 0;
   DeferredChains deferred_{info_.events};
   ByteBuffer aligned_copy_;

@@ -35,7 +35,7 @@ class RecordPlacer {
   }
 
   /// Without times on the other records, the file's order is the only one that keeps them in step.
-  [[nodiscard]] bool waits_its_turn(const TimedRecord& placed) const {
+  [[nodiscard]] bool is_sortable(const TimedRecord& placed) const {
     return placed.time != 0 && events_[placed.tag].attr.sample_id_all != 0;
   }
 

@@ -173,11 +173,6 @@ void encode_record(const perf_event_attr& attr, const LostRecord& lost, const Sa
   end_record(begin_record(out, PERF_RECORD_LOST), attr, id, lost);
 }
 
-void encode_record(const perf_event_attr& attr, const LostSamplesRecord& lost, const SampleId& id,
-                   ByteBuffer& out) {
-  end_record(begin_record(out, PERF_RECORD_LOST_SAMPLES), attr, id, lost);
-}
-
 void encode_record(const perf_event_attr& attr, const ThrottleRecord& throttle, const SampleId& id,
                    ByteBuffer& out) {
   end_record(
@@ -185,24 +180,9 @@ void encode_record(const perf_event_attr& attr, const ThrottleRecord& throttle, 
       attr, id, throttle.time, throttle.id, throttle.stream_id);
 }
 
-void encode_record(const perf_event_attr& attr, const SwitchRecord& change, const SampleId& id,
-                   ByteBuffer& out) {
-  RecordBuilder record =
-      begin_record(out, change.is_cpu_wide ? PERF_RECORD_SWITCH_CPU_WIDE : PERF_RECORD_SWITCH,
-                   misc_if(change.is_out, PERF_RECORD_MISC_SWITCH_OUT) |
-                       misc_if(change.is_preempted, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
-  if (change.is_cpu_wide) record.put(change.other_pid, change.other_tid);
-  end_record(record, attr, id);
-}
-
 void encode_record(const perf_event_attr& attr, const AuxRecord& aux, const SampleId& id,
                    ByteBuffer& out) {
   end_record(begin_record(out, PERF_RECORD_AUX), attr, id, aux);
-}
-
-void encode_record(const perf_event_attr& attr, const ItraceStartRecord& start, const SampleId& id,
-                   ByteBuffer& out) {
-  end_record(begin_record(out, PERF_RECORD_ITRACE_START), attr, id, start);
 }
 
 }  // namespace pmuprof

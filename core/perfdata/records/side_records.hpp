@@ -123,15 +123,9 @@ void encode_record(const perf_event_attr& attr, const TaskRecord& task, const Sa
                    ByteBuffer& out);
 void encode_record(const perf_event_attr& attr, const LostRecord& lost, const SampleId& id,
                    ByteBuffer& out);
-void encode_record(const perf_event_attr& attr, const LostSamplesRecord& lost, const SampleId& id,
-                   ByteBuffer& out);
 void encode_record(const perf_event_attr& attr, const ThrottleRecord& throttle, const SampleId& id,
                    ByteBuffer& out);
-void encode_record(const perf_event_attr& attr, const SwitchRecord& change, const SampleId& id,
-                   ByteBuffer& out);
 void encode_record(const perf_event_attr& attr, const AuxRecord& aux, const SampleId& id,
-                   ByteBuffer& out);
-void encode_record(const perf_event_attr& attr, const ItraceStartRecord& start, const SampleId& id,
                    ByteBuffer& out);
 
 }  // namespace pmuprof

@@ -1,0 +1,106 @@
+#include "report/counts/stat_query.hpp"
+
+#include "core/base/text.hpp"
+#include "core/event/run_times.hpp"
+
+namespace pmuprof {
+namespace {
+
+void refuse_if(bool wrong, const std::string& cause, const std::string& cure) {
+  if (wrong) throw UsageError(cause, cure);
+}
+
+void check_comparison(const StatQuery& query) {
+  const CountOptions& options = query.options;
+  refuse_if(options.target.command.words.size() != 2, "--compare takes two commands",
+            "Quote each: pmuprof stat --compare 'old arg' 'new arg'");
+  refuse_if(options.timeout || options.delay > 0, "--compare needs all of each run",
+            "Leave out --timeout and -D.");
+  refuse_if(query.runs == 1U, "one run of each shows no spread to judge a change by",
+            "Use -r 2 or more.");
+  refuse_if(query.render.in_perf_layout() || query.parts.per_cpu || query.parts.per_thread,
+            "a comparison is of totals, in text or JSON", "Leave out -x, -j, -A and --per-thread.");
+}
+
+/// Plain words are run as they are, so that a shell's start is no part of the counts.
+Command command_from_text(const std::string& text) {
+  Command command{.output = Command::Output::kDiscard};
+  for (const std::string_view word : split(text, ' ')) command.words.emplace_back(word);
+  if (command.words.empty()) throw UsageError("--compare was given an empty command");
+  const bool needs_shell = text.find_first_of("|&;<>()$`\\\"'*?[#~!{\t\n") != std::string::npos ||
+                           command.words.front().find('=') != std::string::npos;
+  if (needs_shell) command.words = {"sh", "-c", text};
+  return command;
+}
+
+Measured compare_commands(Kernel& kernel, const CountOptions& options,
+                          std::optional<std::size_t> runs, const MeasureListener& listener) {
+  const std::vector<std::string>& texts = options.target.command.words;
+  Measured pair = measure_pair(kernel, options, command_from_text(texts[0]),
+                               command_from_text(texts[1]), runs, listener);
+  if (pair.other) {
+    pair.result.subject = texts[0];
+    pair.other->subject = texts[1];
+  } else {
+    pair.result.warnings.push_back(
+        {WarningCode::kNoComparison,
+         "nothing was compared, as a command stopped before each had run twice"});
+  }
+  return pair;
+}
+
+}  // namespace
+
+void check_stat_query(const StatQuery& query) {
+  const CountOptions& options = query.options;
+  const TargetOptions& target = options.target;
+  const bool has_command = !target.command.words.empty();
+  const bool repeats = options.exact || query.compare || query.runs.value_or(1) > 1;
+  const bool has_target = has_command || !watches_its_command(target);
+  const bool names_events = !options.events.empty() || options.detail > 0;
+  refuse_if(options.most_intervals && !options.interval, "--interval-count needs intervals",
+            "Give their length with -I.");
+  refuse_if(options.times_only && names_events, "-n counts no events",
+            "Leave out -n, or -e and -d.");
+  refuse_if(query.parts.per_cpu && query.parts.per_thread,
+            "-A and --per-thread both divide the counts", "Give one of them.");
+  if (!query.input.empty()) {
+    refuse_if(has_target || repeats || names_events || options.interval || options.timeout ||
+                  options.delay > 0,
+              "-i shows a file, and counts nothing",
+              "Leave out the rest. perf's -i is --no-inherit here.");
+    return;
+  }
+  refuse_if(repeats && !has_command, "--exact, -r and --compare need a command to run again",
+            "Give one after the options.");
+  refuse_if(repeats && options.interval, "-I follows a single run",
+            "Leave out -r, --exact and --compare.");
+  refuse_if(query.parts.per_thread && !watches_running_threads(target),
+            "--per-thread needs threads that are already running", "Name them with -p or -t.");
+  if (query.compare) check_comparison(query);
+}
+
+Measured run_stat_query(Kernel& kernel, const StatQuery& query, const MeasureListener& listener) {
+  if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
+  CountOptions options = query.options;
+  // These layouts have no place for times but as events.
+  if (options.times_only && query.render.in_perf_layout()) {
+    options.times_only = false;
+    options.events.assign(kRunTimeNames.begin(), kRunTimeNames.end());
+  }
+  if (query.parts.per_cpu) options.breakdown = Breakdown::kPerCpu;
+  if (query.parts.per_thread) options.breakdown = Breakdown::kPerThread;
+  if (query.compare) return compare_commands(kernel, options, query.runs, listener);
+  try {
+    return measure_counts(kernel, options, query.runs.value_or(1), listener);
+  } catch (const LaunchError& error) {
+    const std::string& program = options.target.command.words.front();
+    if (error.found() || (program != "record" && program != "report")) throw;
+    throw LaunchError(error.what(),
+                      "To save counts, use --format json -o FILE. To show a file from `perf stat "
+                      "record`, use -i FILE.",
+                      false);
+  }
+}
+
+}  // namespace pmuprof
