@@ -1,5 +1,6 @@
 // Any bytes as Arm SPE packets, and as pieces of Intel BTS streams.
-// sources: arch/arm64/spe.cpp arch/x86/bts.cpp core/perfdata/{bts_streams,record}.cpp
+// sources: arch/arm64/spe.cpp arch/x86/bts.cpp core/hwtrace/bts_streams.cpp
+// sources: core/perfdata/records/{aux_records,record}.cpp
 #include "arch/arm64/spe.hpp"
 #include "arch/x86/bts.hpp"
 #include "core/hwtrace/bts_streams.hpp"

@@ -1,11 +1,7 @@
 // Any bytes as a recording, as far as interned stacks.
-// sources: core/perfdata/{amounts,byte_order,data_file,decompressor,deferred_chains,features}.cpp
-// sources: core/perfdata/{file_head,info_records,input,note_records,notes,other_formats}.cpp
-// sources: core/perfdata/{read_block,reader,record,record_stream,record_tally,sample,sample_id}.cpp
-// sources: core/perfdata/{side_records,simpleperf,time_order,tracepoint_names,usual_name}.cpp
-// sources: core/process/{address_space,module_table,process_table}.cpp
+// sources: core/perfdata/{info,read,records}/*.cpp core/event/{generic,name_parts,syntax}.cpp
+// sources: core/process/{address_space,module_table,process_table}.cpp core/base/warnings.cpp
 // sources: report/profile/build/stack_table.cpp arch/base/architecture.cpp
-// core/event/{generic,syntax}.cpp
 #include "core/perfdata/read/reader.hpp"
 
 #include "core/perfdata/read/amounts.hpp"
