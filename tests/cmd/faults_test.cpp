@@ -1,4 +1,5 @@
 // What goes wrong around a recording: signals, full disks, stalls, crowds and other users' links.
+#include <sched.h>
 #include <unistd.h>
 
 #include "core/base/text.hpp"
@@ -11,10 +12,13 @@ namespace pmuprof::test {
 namespace {
 
 /// For a recorded command: prints its recorder's descriptors and resident kB. Files are held for a
-/// moment after they are mapped, so it waits until the count has stopped falling.
+/// moment after they are mapped. So it renames itself, waits until the recorder has written that
+/// record, and then until the count has stopped falling.
 constexpr const char* kFootprintFunction = R"(
     footprint() {
       local open=(/proc/$PPID/fd/*) before=1000000 key value
+      printf "footprint-$1" >/proc/$$/comm
+      until grep -qaF "footprint-$1" perf.data || ((SECONDS > 300)); do sleep 0.1; done
       while ((${#open[@]} < before)); do
         before=${#open[@]}; sleep 0.5; open=(/proc/$PPID/fd/*)
       done
@@ -33,7 +37,7 @@ struct Growth {
 Growth growth_during(const ScratchDir& scratch, const std::string& warm_up,
                      const std::string& work) {
   write_whole_file(scratch / "work.sh",
-                   kFootprintFunction + warm_up + "; footprint; " + work + "; footprint");
+                   kFootprintFunction + warm_up + "; footprint 1; " + work + "; footprint 2");
   // ASan would keep what is freed.
   const Outcome outcome =
       shell(scratch.path(), "ASAN_OPTIONS=quarantine_size_mb=0 pmuprof record bash work.sh");
@@ -66,7 +70,8 @@ TEST_CASE("a stop signal leaves a complete file", "[faults]") {
     shell(scratch.path(), R"sh(
         lifecycle threads 60000 & pid=$!; trap 'kill $pid' EXIT
         env --default-signal pmuprof record -p $pid &
-        until (($(stat -c %s perf.data || echo 0) > 50000 || SECONDS > 50)); do sleep 0.05; done
+        has_samples() { (($(stat -c %s perf.data || echo 0) > 50000)); }
+        await has_samples
         )sh" + signal + " $!; wait $!");
   }
   INFO(signal);
@@ -80,13 +85,19 @@ TEST_CASE("a killed recorder leaves a file that reads, with its names", "[faults
   const std::string flags = GENERATE("", "-g");
   INFO(flags);
   const ScratchDir scratch;
-  shell(scratch.path(), "cp $(command -v lifecycle) p; pmuprof record " + flags +
-                            " sh -c './p threads 100; sleep 1.5; kill -KILL $PPID'");
-  if (has_program("perf")) check_perf_agrees(scratch / "perf.data");
+  // Records are written in time order, so the shell's new name follows all of the samples.
+  shell(scratch.path(), R"sh(
+      cp "$(command -v lifecycle)" p
+      { await grep -qsaF has-ended perf.data && await grep -qaF second_spin perf.data; } |
+        pmuprof record )sh" +
+                            flags + R"sh( sh -c './p threads 100
+          printf has-%s ended >/proc/$$/comm; read _; kill -KILL $PPID')sh");
   REQUIRE(shell(scratch.path(), "rm p").code == 0);
   const JsonValue report = report_json(scratch / "perf.data");
   CHECK(!report["complete"].boolean());
   CHECK(symbol_sum(report, "second_spin", "samples") > 200);
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  check_perf_agrees(scratch / "perf.data");
 }
 
 TEST_CASE("a killed recorder gives the terminal its last line back", "[faults]") {
@@ -118,7 +129,7 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
     CHECK_CONTAINS(outcome.err, "ulimit -f");
   }
   SECTION("a small file system") {
-    SKIP_UNLESS(run({"unshare", "-Urm", "true"}).code == 0, "this user may not make namespaces");
+    SKIP_UNLESS(can_make_namespaces(), kNoNamespaces);
     outcome = shell(scratch.path(),
                     "mkdir disk; unshare -Urm sh -c "
                     "'mount -t tmpfs -o size=32k none disk && bash record.sh'");
@@ -131,7 +142,8 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
   const JsonValue report = report_json(scratch / "perf.data");
   CHECK(!report["complete"].boolean());
   CHECK(symbol_sum(report, "first_spin", "samples") > 20);
-  if (has_program("perf")) check_perf_agrees(scratch / "perf.data");
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  check_perf_agrees(scratch / "perf.data");
 }
 
 TEST_CASE("no subcommand takes a full device for success", "[faults]") {
@@ -171,10 +183,11 @@ TEST_CASE("every lost record is counted, the last ones too", "[faults]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
   // The command stops the recorder, and exits before it runs again.
-  const Outcome outcome = shell(scratch.path(), R"(
+  const Outcome outcome = shell(scratch.path(), R"sh(
       pmuprof record -m 1 -e page-faults:u -c 1 \
-        sh -c 'kill -STOP $PPID; phases 50000 0.2; touch ended' &
-      until [ -e ended ]; do sleep 0.05; done; sleep 0.1; kill -CONT $!; wait $!)");
+        sh -c 'echo $$ >pid; kill -STOP $PPID; phases 50000 0.2' &
+      await test -s pid && await grep -q '^State:.Z' "/proc/$(<pid)/status"
+      kill -CONT $!; wait $!)sh");
   REQUIRE(outcome.code == 0);
   CHECK_CONTAINS(outcome.err, "use larger rings (-m 1M), or sample less often (-c ");
   const JsonValue report = report_json(scratch / "perf.data");
@@ -205,7 +218,7 @@ TEST_CASE("what is counted across a gap is charged to no function", "[faults]") 
   }
 }
 
-TEST_CASE("2,000 short lives leave the recorder as it was, and the report gives its share",
+TEST_CASE("2,000 short-lived tasks leave the recorder as it was, and the report gives its share",
           "[faults][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const std::string lives =
@@ -224,7 +237,7 @@ TEST_CASE("2,000 short lives leave the recorder as it was, and the report gives 
   CHECK_CONTAINS(shell(scratch.path(), "pmuprof report | grep ^Time").out, "%)");
 }
 
-TEST_CASE("binaries that come and go are let go of, and lend no names", "[faults]") {
+TEST_CASE("binaries that come and go are closed, and get no wrong names", "[faults]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
   const Growth growth = growth_during(scratch, R"sh(
@@ -255,19 +268,21 @@ TEST_CASE("a short program that is then deleted or overwritten keeps its names a
   const std::string end = GENERATE("rm p$i", "cp /bin/true p$i");
   INFO(end);
   const ScratchDir scratch;
-  const Outcome folded = shell(scratch.path(), R"sh(
-      pmuprof record -g --all-user bash -c 'for i in {0..9}; do
+  // The recorder must run within the program's 20 ms. On one CPU, with the program at a lower
+  // priority, whatever load delays the recorder delays the program more.
+  const Outcome folded =
+      shell(scratch.path(), "taskset -c " + std::to_string(sched_getcpu()) + R"sh( \
+      pmuprof record -g --all-user nice -n 5 bash -c 'for i in {0..9}; do
         cp "$(command -v lifecycle)" p$i; ./p$i fork 20; )sh" +
-                                                   end + R"sh(; done' &&
+                                end + R"sh(; done' &&
       pmuprof report --format folded --no-inline | grep -c ';main;first_spin ')sh");
   INFO(folded.err);
-  // On a busy machine the recorder may not get to run during some of them.
-  CHECK(parse_unsigned(trim(folded.out)).value() >= 5);
+  CHECK(folded.out == "10\n");
 }
 
 TEST_CASE("no subcommand writes through another user's symbolic link", "[faults]") {
   SKIP_WITHOUT_PROFILING();
-  SKIP_UNLESS(geteuid() == 0, "only root can give a link to another user");
+  SKIP_UNLESS(geteuid() == 0, "only root can give a file to another user");
   const ScratchDir scratch;
   REQUIRE(shell(scratch.path(), R"(set -e
       pmuprof record lifecycle threads 20

@@ -60,7 +60,7 @@ TEST_CASE("a fixed period samples every Nth software event, not each", "[record]
 TEST_CASE("a counter that cannot interrupt goes under a timer", "[record]") {
   SKIP_UNLESS(host_allows_kernel_profiling() &&
                   run({"test", "-e", "/sys/bus/event_source/devices/msr/events/tsc"}).code == 0,
-              "msr/tsc/ is not available");
+              "this machine or user has no msr/tsc/");
   const ScratchDir scratch;
   const JsonValue report = record_and_report(
       scratch, "pmuprof record -e msr/tsc/ lifecycle threads 150", {"--weight=msr/tsc/"});

@@ -93,7 +93,7 @@ TEST_CASE("a run too short to sample gives a valid file and a plain message", "[
 }
 
 TEST_CASE("an unprivileged user sees user code, and is told of the rest", "[running]") {
-  SKIP_UNLESS(can_test_unprivileged(), "it needs an unprivileged user at perf_event_paranoid 2");
+  SKIP_UNLESS(can_test_unprivileged(), kNoUnprivilegedUser);
   const ScratchDir scratch;
   const Outcome outcome = shell_unprivileged(
       scratch.path(),
@@ -118,7 +118,7 @@ TEST_CASE("a seccomp filter is named as the cause", "[running]") {
 }
 
 TEST_CASE("low limits are worked around or named", "[running]") {
-  SKIP_UNLESS(can_test_unprivileged(), "it needs an unprivileged user at perf_event_paranoid 2");
+  SKIP_UNLESS(can_test_unprivileged(), kNoUnprivilegedUser);
   const ScratchDir scratch;
   const Outcome memory = shell_unprivileged(
       scratch.path(), "ulimit -l 0; pmuprof record -m 64M lifecycle threads 50 && pmuprof report");

@@ -25,8 +25,8 @@ TEST_CASE("stat counts the faults and breakpoint hits of all threads and childre
   // What the program's start takes varies by a few with the layout of its memory.
   CHECK(faults(" 2000 0") - faults(" 0 0") == Approx(4 * 2000).margin(20));
 
+  SKIP_UNLESS(host_has_breakpoints(), kNoBreakpoints);
   const JsonValue hits = host_counts("-e mem:0x10000000/8:w:u " + program + " 0 250")["events"][0];
-  SKIP_UNLESS(hits["status"].text() != "not-supported", "this machine has no breakpoints");
   CHECK(hits["value"].number() == 4 * 250);
 }
 
@@ -38,7 +38,10 @@ TEST_CASE("stat exits as the command did", "[stat]") {
   CHECK(pmuprof({"stat", "sh", "-c", "exit 7"}).code == 7);
   CHECK(pmuprof({"stat", "/dev/null"}).code == 126);
   CHECK(pmuprof({"stat", "-o", "/dev/full", "true"}).code == 125);
-  CHECK_CONTAINS(pmuprof({"stat", "sh", "-c", "sleep 0.5 >/dev/null 2>&1 &"}).err, "still running");
+  const ScratchDir scratch;
+  const Outcome left =
+      shell(scratch.path(), "pmuprof stat sh -c 'sleep 60 & echo $! >pid' && kill $(<pid)");
+  CHECK_CONTAINS(left.err, "still running");
 }
 
 TEST_CASE("stat keeps an earlier output when it cannot start, and can append", "[stat]") {
@@ -65,7 +68,7 @@ TEST_CASE("a command under stat has its own input, descriptors, limits and signa
 }
 
 TEST_CASE("an unprivileged user never sees 0 context switches", "[stat]") {
-  SKIP_UNLESS(can_test_unprivileged(), "there is no unprivileged user at paranoid 2");
+  SKIP_UNLESS(can_test_unprivileged(), kNoUnprivilegedUser);
   const ScratchDir scratch;
   const JsonValue counts =
       parse_json(shell_unprivileged(scratch.path(), "pmuprof stat --format json sleep 0.01").err);
@@ -114,7 +117,8 @@ TEST_CASE("stat writes to a descriptor, with or without commas", "[stat]") {
 TEST_CASE("stat ends a command when the time to count is up", "[stat]") {
   SKIP_WITHOUT_PROFILING();
   CHECK(host_counts("--timeout 20 sleep 100").warns("command-cut-off"));
-  CHECK(host_counts("--timeout 500 sh -c 'sleep 3 >&- 2>&-; :'").warns("children-still-running"));
+  CHECK(host_counts("--timeout 500 sh -c 'sleep 60 & echo $! >pid; wait' && kill $(<pid)")
+            .warns("children-still-running"));
   CHECK_CONTAINS(pmuprof({"stat", "-n", "-x,", "true"}).err, ",ns,duration_time,");
   CHECK(host_counts("-I 10 --interval-count 3 sleep 100")["intervals"].items().size() == 3);
 }

@@ -31,7 +31,8 @@ echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/job
 profile cgroup pmuprof record -G job sh -c \
   'phases 1000 0.01; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec lifecycle threads 10'
 
-lifecycle threads 1000 & sleep 0.01
+lifecycle threads 1000 &
+until [ "$(ls /proc/$!/task | wc -l)" = 2 ]; do sleep 0.01; done
 profile attached pmuprof record -p $! sleep 0.04
 kill $!
 

@@ -29,7 +29,7 @@ count cgroup -G job -e cpu-clock,$i sh -c \
 
 }  // namespace
 
-TEST_CASE("stat is honest about multiplexing on a real PMU driver", "[lab][stat-lab]") {
+TEST_CASE("stat reports multiplexing on a real PMU driver", "[lab][stat-lab]") {
   SKIP_WITHOUT_LAB();
   const std::string kernel = GENERATE("6.1", "6.12");
   const LabRun lab = run_in_lab(kernel, kStatScript);

@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "report/text/table.hpp"
 #include "tests/report/made_recording.hpp"
+#include "tests/support/host.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -104,13 +105,15 @@ TEST_CASE("on a terminal the report fits, has colour and is paged", "[report]") 
 }
 
 TEST_CASE("perf's recordings read with perf's own counts for each function", "[report]") {
+  SKIP_WITHOUT_PROFILING();
   SKIP_UNLESS(has_program("perf"), "perf is not installed");
   const std::string how = GENERATE("-e cpu-clock:u", "-g -e cpu-clock:u", "-e page-faults:u -c 50",
                                    "-e '{cpu-clock,page-faults}:Su'");
   const std::string event = contains(how, "page-faults") ? "page-faults" : "cpu-clock";
   const ScratchDir dir;
   const Outcome recorded = shell(dir.path(), "perf record -N -B " + how + " phases 20000 0.2");
-  SKIP_UNLESS(recorded.code == 0, "perf may not record here");
+  INFO(recorded.err);
+  REQUIRE(recorded.code == 0);
   std::map<std::string, std::uint64_t> theirs;
   std::uint64_t all = 0;
   const std::string script = shell(dir.path(), "perf script -G -F event,ip,sym").out;

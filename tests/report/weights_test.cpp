@@ -37,15 +37,16 @@ TEST_CASE("brief turns keep their own events", "[weights]") {
   CHECK(!report.warns("smeared"));
   CHECK(sum_of_rows(report) == report["weight_total"].number());
   CHECK(report["weight_total"].number() == Approx(run.truth().count("cache-misses")).epsilon(0.01));
-  if (turn > 250 * kUs) return;
-  const JsonValue plain = run.report({"--attribution", "delta"});
-  CHECK(plain["attribution"].text() == "delta");
-  CHECK(symbol_sum(plain, "alpha", "percent") < 70);
-  CHECK(symbol_sum(plain, "alpha", "percent") + symbol_sum(plain, "alpha", "error") > 95);
-  CHECK(run.report({"--attribution", "window"})["attribution"].text() == "window");
+  if (turn <= 250 * kUs) {
+    const JsonValue plain = run.report({"--attribution", "delta"});
+    CHECK(plain["attribution"].text() == "delta");
+    CHECK(symbol_sum(plain, "alpha", "percent") < 70);
+    CHECK(symbol_sum(plain, "alpha", "percent") + symbol_sum(plain, "alpha", "error") > 95);
+    CHECK(run.report({"--attribution", "window"})["attribution"].text() == "window");
+  }
 }
 
-TEST_CASE("uneven turns get close shares and honest errors", "[weights]") {
+TEST_CASE("uneven turns get close shares and intervals that cover the truth", "[weights]") {
   const std::vector<std::pair<std::string, double>> rates = {
       {"alpha", 0.4}, {"beta", 0.2}, {"zeta", 0.1}, {"delta", 0.03}, {"epsilon", 0}};
   std::vector<Turn> turns;
@@ -167,11 +168,17 @@ TEST_CASE("a weight that never got a counter is unknown and not zero", "[weights
 TEST_CASE("the real kernel's faults stay with a function of brief turns", "[weights]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
-  REQUIRE(
-      shell(scratch.path(), "pmuprof record --all-user --weight page-faults phases 250 3").code ==
-      0);
-  const JsonValue report = report_json(scratch / "perf.data", {"--weight=page-faults"});
-  CHECK(symbol_sum(report, "load_data", "percent") > 80);
+  std::vector<double> shares;
+  for (int i = 0; i < 3; ++i) {
+    REQUIRE(
+        shell(scratch.path(), "pmuprof record --all-user --weight page-faults phases 250 3").code ==
+        0);
+    const JsonValue report = report_json(scratch / "perf.data", {"--weight=page-faults"});
+    shares.push_back(symbol_sum(report, "load_data", "percent"));
+  }
+  // The target in pmuprof-benchmarks(7). On a busy machine single runs spread from 94% to 98%.
+  std::ranges::sort(shares);
+  CHECK(shares[1] > 93);
 }
 
 TEST_CASE("two explicit timer groups report time once", "[weights]") {
@@ -180,12 +187,16 @@ TEST_CASE("two explicit timer groups report time once", "[weights]") {
   SKIP_UNLESS(recorder.starts_with("pmuprof") || has_program("perf"), "perf is not installed");
   const ScratchDir scratch;
   REQUIRE(shell(scratch.path(),
-                recorder + " -e '{cpu-clock,page-faults}:Su' -e '{cpu-clock,minor-faults}:Su' "
-                           "phases 50000 0.5")
+                recorder +
+                    " -F 4000 -e '{cpu-clock,page-faults}:Su' -e '{cpu-clock,minor-faults}:Su' "
+                    "phases 50000 0.5")
               .code == 0);
   const JsonValue report = report_json(scratch / "perf.data");
-  CHECK(report["weight_total"].number() <= 1.05 * report["events"][0]["total"].number());
-  CHECK(report["weight_total"].number() >= 0.4 * report["events"][0]["total"].number());
+  // The clocks' totals are no reference: they run on in the kernel, where ticks give no sample.
+  const double ticks =
+      std::max(report["events"][0]["samples"].number(), report["events"][2]["samples"].number());
+  CHECK(ticks > 0);
+  CHECK(report["weight_total"].number() == Approx(ticks * 250 * kUs).epsilon(0.01));
   const JsonValue faults = report_json(scratch / "perf.data", {"--weight=page-faults"});
   CHECK(faults["attribution"].text() == "delta");
   CHECK(faults.warns("smeared"));
@@ -195,12 +206,13 @@ TEST_CASE("delta attribution equals perf's, function by function", "[weights]") 
   SKIP_WITHOUT_PROFILING();
   SKIP_UNLESS(has_program("perf"), "perf is not installed");
   const ScratchDir scratch;
+  // The two differ across lost records, so this run is short enough to fit in one ring.
   const Outcome perf = shell(scratch.path(), R"(
-      pmuprof record --all-user --weight page-faults phases 250 0.5 2 >/dev/null &&
+      pmuprof record -m 512K --all-user --weight page-faults phases 250 0.4 2 >/dev/null &&
       perf script -F event,period,ip,sym | awk '/page-faults/ && $4 == "compute" {n += $1} END {print n}')");
   const JsonValue report =
       report_json(scratch / "perf.data", {"--weight=page-faults", "--attribution=delta"});
-  SKIP_UNLESS(report["lost"].integer() == 0, "records were lost, across which the two differ");
+  REQUIRE(report["lost"].integer() == 0);
   CHECK(symbol_sum(report, "compute", "weight") == parse_double(trim(perf.out)).value());
 }
 

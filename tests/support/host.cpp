@@ -1,31 +1,50 @@
 #include "tests/support/host.hpp"
 
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/base/text.hpp"
-#include "core/probe/open_group.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
 namespace {
 
-bool host_opens(const perf_event_attr& attr) {
-  return make_linux_kernel()->open_event(attr, {.tid = kThisThread}, nullptr).handle != nullptr;
+/// A bare system call: if pmuprof's own code decided, a bug in it would skip the tests of it.
+bool host_opens(perf_event_attr attr) {
+  attr.size = sizeof attr;
+  attr.disabled = 1;
+  attr.exclude_hv = 1;
+  const long descriptor = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  if (descriptor >= 0) close(static_cast<int>(descriptor));
+  return descriptor >= 0;
 }
 
 }  // namespace
 
-bool host_allows_profiling() { return host_opens(dummy_attr()); }
+bool host_allows_profiling() {
+  return host_opens(
+      {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1});
+}
 
 bool host_allows_kernel_profiling() {
-  perf_event_attr attr = dummy_attr();
-  attr.exclude_kernel = 0;
+  return host_opens({.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY});
+}
+
+bool host_has_breakpoints() {
+  perf_event_attr attr{.type = PERF_TYPE_BREAKPOINT, .exclude_kernel = 1};
+  attr.bp_type = HW_BREAKPOINT_W;
+  attr.bp_addr = 0x1000;
+  attr.bp_len = HW_BREAKPOINT_LEN_4;
   return host_opens(attr);
 }
 
+bool can_make_namespaces() { return run({"unshare", "-Urmpf", "--mount-proc", "true"}).code == 0; }
+
 bool can_test_unprivileged() {
-  return trim(read_whole_file("/proc/sys/kernel/perf_event_paranoid")) == "2" &&
+  return read_whole_file("/proc/sys/kernel/perf_event_paranoid") == "2\n" &&
          (geteuid() == 0 ? has_program("setpriv") : !host_allows_kernel_profiling());
 }
 

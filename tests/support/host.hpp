@@ -1,4 +1,5 @@
 // What tests on the real kernel need to know about it, and about perf as a second reader.
+// These probes decide what is skipped, so none of them asks pmuprof.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,15 @@ namespace pmuprof::test {
 bool host_allows_profiling();
 bool host_allows_kernel_profiling();
 inline constexpr std::string_view kNoProfiling = "this user may not open perf events";
+bool host_has_breakpoints();
+inline constexpr std::string_view kNoBreakpoints = "this machine has no breakpoints";
+bool can_make_namespaces();
+inline constexpr std::string_view kNoNamespaces = "this user may not make namespaces";
 
 /// Whether shell_unprivileged runs at perf_event_paranoid 2.
 bool can_test_unprivileged();
+inline constexpr std::string_view kNoUnprivilegedUser =
+    "there is no unprivileged user at perf_event_paranoid 2";
 /// As shell(), but as a user without privileges, with copies of pmuprof and the workloads.
 Outcome shell_unprivileged(const std::string& directory, const std::string& script);
 

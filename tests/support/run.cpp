@@ -11,6 +11,20 @@
 #include "tests/support/paths.hpp"
 
 namespace pmuprof::test {
+namespace {
+
+constexpr const char* kShellPrelude = R"(
+    cd "$1" && PATH=$2:$3:$PATH && set -- || exit
+    await() {
+      local deadline=$((SECONDS + 60))
+      until "$@"; do
+        ((SECONDS < deadline)) || { echo "timed out: $*" >&2; return 1; }
+        sleep 0.05
+      done
+    }
+)";
+
+}  // namespace
 
 Outcome run(const std::vector<std::string>& words) {
   const ScratchDir scratch;
@@ -39,8 +53,8 @@ Outcome run(const std::vector<std::string>& words) {
 }
 
 Outcome shell(const std::string& directory, const std::string& script) {
-  return run({"bash", "-c", "cd \"$1\" && PATH=$2:$3:$PATH && set -- || exit\n" + script, "bash",
-              directory, build_path(""), workload("")});
+  return run(
+      {"bash", "-c", kShellPrelude + script, "bash", directory, build_path(""), workload("")});
 }
 
 Outcome pmuprof(std::vector<std::string> arguments) {

@@ -19,6 +19,7 @@ struct Outcome {
 /// Runs a program with empty standard input and waits for it.
 Outcome run(const std::vector<std::string>& words);
 /// Runs `script` with bash in `directory`. The built pmuprof and the workloads are on its PATH.
+/// In it, `await COMMAND...` repeats a command until it succeeds, and fails after a minute.
 Outcome shell(const std::string& directory, const std::string& script);
 /// Runs the built pmuprof.
 Outcome pmuprof(std::vector<std::string> arguments);

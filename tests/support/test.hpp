@@ -24,7 +24,8 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 }  // namespace pmuprof::test
 
-/// Leaves the test unless `condition` holds.
+/// Leaves the test unless `condition` holds, which must not depend on the code under test. CI fails
+/// on a `reason` that .ci/expected-skips does not list.
 #define SKIP_UNLESS(condition, reason) \
   if (!(condition) && ::pmuprof::test::skip(reason)) return
 

@@ -40,10 +40,12 @@ TEST_CASE("inlined calls have their names and lines in every form of DWARF", "[d
       GENERATE("", "-gdwarf-4", "-gz", "-gz -gdwarf-4", "-gsplit-dwarf", "-gsplit-dwarf -gz",
                "-gsplit-dwarf -gdwarf-4", "-flto", "-static");
   SKIP_UNLESS(has_program(compiler), compiler + " is not installed");
-  if (compiler == "clang" && flags == "-flto") return;  // It needs a linker plugin.
+  // The default linker would need a plugin to read clang's bitcode.
+  const bool needs_lld = compiler == "clang" && flags == "-flto";
+  SKIP_UNLESS(!needs_lld || has_program("ld.lld"), "ld.lld is not installed");
   INFO(compiler << ' ' << flags);
   SpinBench bench;
-  bench.sh("build " + compiler + " spin " + flags);
+  bench.sh("build " + compiler + " spin " + flags + (needs_lld ? " -fuse-ld=lld" : ""));
   SpinBinary binary(bench);
   const InlinedCalls calls = binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4));
   REQUIRE(calls.size() == 2);

@@ -34,11 +34,13 @@ struct SpinBench {
   }
 
   /// `build CC NAME FLAGS...` makes ./p with its loop in NAME; `record` takes a command.
+  /// `until_stored NAME | record ...` ends the command's input once the recording holds NAME.
   std::string sh(const std::string& script) const {
     const Outcome outcome = shell(dir.path(), R"(set -e
       export HOME=$PWD XDG_CACHE_HOME=$PWD/cache; unset DEBUGINFOD_URLS PERF_BUILDID_DIR
       build() { $1 -O2 -g -DSPIN=$2 -Wl,--build-id -o p spin.c main.c "${@:3}"; }
       record() { pmuprof record -q -e cpu-clock:u -F 5000 "$@"; }
+      until_stored() { await grep -qsaF "$1" perf.data; }
     )" + script);
     INFO(script << '\n' << outcome.err);
     REQUIRE(outcome.code == 0);

@@ -54,8 +54,6 @@ std::string record_tiny_runtime(const SpinBench& bench, const std::string& comma
   return path.substr(0, path.size() - 1);
 }
 
-bool can_make_namespaces() { return run({"unshare", "-Urmpf", "--mount-proc", "true"}).code == 0; }
-
 bool has_symbol_with(const JsonValue& report, std::string_view part) {
   return std::ranges::any_of(report["rows"].items(), [&](const JsonValue& row) {
     return !row["symbol"].is_null() && contains(row["symbol"].text(), part);
@@ -83,17 +81,18 @@ TEST_CASE("a binary that is replaced while it runs keeps its names", "[stored-na
   SpinBench bench;
   write_whole_file(bench.dir / "main.c", R"(
     #include <stdio.h>
-    #include <unistd.h>
     void SPIN(void);
-    int main(void) { rename("q", "p"); SPIN(); sleep(1); return 0; })");
-  bench.sh("build gcc wrong " + flags + "; mv p q; build gcc spin " + flags + "; record ./p");
+    int main(void) { rename("q", "p"); SPIN(); getchar(); return 0; })");
+  bench.sh("build gcc wrong " + flags + "; mv p q; build gcc spin " + flags +
+           "; until_stored spin | record ./p");
   CHECK(bench.top("symbol") == "spin");
 }
 
-TEST_CASE("two builds at one path never lend each other names", "[stored-names]") {
+TEST_CASE("two builds at one path never get each other's names", "[stored-names]") {
   SKIP_WITHOUT_PROFILING();
   SpinBench bench;
-  const std::string both = "record sh -c './p; sleep 1; cp q p; ./p; ./p; ./p'";
+  const std::string both =
+      "rm -f perf.data; until_stored spin | record sh -c './p; read _; cp q p; ./p; ./p; ./p'";
   bench.sh("build gcc next; mv p q; build gcc spin; " + both);
   const JsonValue report = bench.report();
   CHECK(symbol_sum(report, "spin", "samples") > 0);
@@ -108,7 +107,9 @@ TEST_CASE("two builds at one path never lend each other names", "[stored-names]"
 TEST_CASE("a killed recording has its names", "[stored-names]") {
   SKIP_WITHOUT_PROFILING();
   SpinBench bench;
-  bench.sh("build gcc spin; record sh -c './p; sleep 1.5; kill -9 $PPID' || true; rm p");
+  bench.sh(
+      "build gcc spin; until_stored spin | record sh -c './p; read _; kill -9 $PPID' || true; rm "
+      "p");
   CHECK_FALSE(bench.report()["complete"].boolean());
   CHECK(bench.top("symbol") == "spin");
 }
@@ -164,7 +165,7 @@ TEST_CASE("another machine names programs, libraries, stubs and the kernel", "[s
     for (std::size_t i = 0; i < here.sites.size(); ++i) {
       REQUIRE(there[there.sites[i].frame].label == here[here.sites[i].frame].label);
     }
-    if (!sees_addresses) continue;
+    if (!sees_addresses && skip("this user may not see kernel addresses")) continue;
     CHECK(count_frames(there, "[kernel.kallsyms]", true) > 3);
     bench.sh("test -s cache/pmuprof/kernel-functions");
   }
@@ -210,29 +211,29 @@ TEST_CASE("each sample gets the library that was loaded at its time", "[stored-n
 
 TEST_CASE("a process in another namespace is named from its own files", "[stored-names]") {
   SKIP_WITHOUT_PROFILING();
-  SKIP_UNLESS(can_make_namespaces(), "this user may not make namespaces");
+  SKIP_UNLESS(can_make_namespaces(), kNoNamespaces);
   const std::string flags = GENERATE("", "-Wl,--build-id=none");
   SpinBench bench;
   write_whole_file(bench.dir / "main.c",
-                   "#include <unistd.h>\nvoid SPIN(void); int main(void) { SPIN(); sleep(1); }");
+                   "#include <stdio.h>\nvoid SPIN(void); int main(void) { SPIN(); getchar(); }");
   bench.sh("build gcc spin " + flags + "; mv p q; build gcc wrong " + flags +
-           "; record unshare -Urmpf sh -c 'mount --bind q p; ./p'");
+           "; until_stored spin | record unshare -Urmpf sh -c 'mount --bind q p; ./p'");
   CHECK(bench.top("symbol") == "spin");
 }
 
 TEST_CASE("a perf map is found in another namespace's /tmp, under its own pid", "[jit]") {
   SKIP_WITHOUT_PROFILING();
-  SKIP_UNLESS(can_make_namespaces(), "this user may not make namespaces");
+  SKIP_UNLESS(can_make_namespaces(), kNoNamespaces);
   SpinBench bench;
   const std::string path = record_tiny_runtime(
       bench,
-      "sed -i 's/puts(path);/& fflush(log); sleep(1);/' jit.c; gcc -O2 -o jit jit.c;"
-      "record unshare -Urmpf sh -c 'mount -t tmpfs none /tmp; exec ./jit map'");
+      "sed -i 's/puts(path);/& fflush(log); getchar();/' jit.c; gcc -O2 -o jit jit.c;"
+      "until_stored JS: | record unshare -Urmpf sh -c 'mount -t tmpfs none /tmp; exec ./jit map'");
   CHECK(path == "/tmp/perf-1.map");
   CHECK(bench.top("symbol") == "JS:*a b");
 }
 
-TEST_CASE("a perf map's names are kept, unless they are in doubt", "[jit]") {
+TEST_CASE("a perf map's names are kept, unless they are ambiguous or untrusted", "[jit]") {
   SKIP_WITHOUT_PROFILING();
   SpinBench bench;
   const auto record_with = [&](const std::string& mode) {
@@ -277,7 +278,7 @@ TEST_CASE("another user's jitdump is not trusted", "[jit]") {
   CHECK(bench.report().warns("jit-map-distrusted"));
 }
 
-TEST_CASE("two builds at one inode lend no names, however long apart", "[stored-names]") {
+TEST_CASE("two builds at one inode get no names, however long apart", "[stored-names]") {
   const Module module{.kind = ModuleKind::kFile, .path = "/p", .inode = 7};
   std::vector<StoredNames> notes(2, {.key = stored_name_key(module), .file_modified = 1});
   CHECK(gather_stored_names(notes, module).value().verdict == StoredNames::Verdict::kWhole);

@@ -90,12 +90,17 @@ struct SymbolBench {
   }
 };
 
+#ifdef __x86_64__
+constexpr const char* kBranchProtection = "-fcf-protection -Wl,-z,ibtplt,-z,now";
+#else
+constexpr const char* kBranchProtection = "-mbranch-protection=standard -Wl,-z,now";
+#endif
+
 TEST_CASE("functions and PLT stubs are named whatever the linker's layout", "[symbolize]") {
   const std::string linker = GENERATE("bfd", "lld", "mold");
   const std::string flags =
-      GENERATE("-pie -fPIE", "-no-pie", "-static", "-fcf-protection -Wl,-z,ibtplt,-z,now");
+      GENERATE(as<std::string>{}, "-pie -fPIE", "-no-pie", "-static", kBranchProtection);
   SKIP_UNLESS(has_program("ld." + linker), "ld." + linker + " is not installed");
-  if (flags.starts_with("-fcf") && make_linux_kernel()->architecture() != "x86_64") return;
   INFO(linker << ' ' << flags);
   SymbolBench bench;
   bench.sh("gcc -O2 -Wl,--build-id -o p p.c -fuse-ld=" + linker + " " + flags);

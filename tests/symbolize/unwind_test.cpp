@@ -105,7 +105,7 @@ TEST_CASE("a stack that cannot be finished is marked, and no caller is invented"
 }
 
 TEST_CASE("a user without privileges gets stacks", "[unwind]") {
-  SKIP_UNLESS(can_test_unprivileged(), "no user here is limited to user code");
+  SKIP_UNLESS(can_test_unprivileged(), kNoUnprivilegedUser);
   const ScratchDir dir;
   const Outcome made = shell_unprivileged(dir.path(),
                                           "pmuprof record -g stacks leaf 60 && "
@@ -116,8 +116,7 @@ TEST_CASE("a user without privileges gets stacks", "[unwind]") {
 
 TEST_CASE("a program in another mount namespace is unwound by its own tables", "[unwind]") {
   SKIP_WITHOUT_PROFILING();
-  SKIP_UNLESS(has_program("unshare") && run({"unshare", "-rm", "true"}).code == 0,
-              "this user may not make a mount namespace");
+  SKIP_UNLESS(can_make_namespaces(), kNoNamespaces);
   const ScratchDir dir;
   const FoldedStacks stacks(
       dir, "mkdir own; " + build_stacks_with("-o inside") + build_stacks_with("-O0 -o own/p") +
@@ -157,8 +156,9 @@ TEST_CASE("a program that is replaced while recording gets no other's tables",
           Approx(1));
   }
 
-  const FoldedStacks deleted(
-      dir, kRecordUserStacks + "sh -c './p array 600 & sleep 0.1; rm p; wait'; cp first p");
+  const FoldedStacks deleted(dir, kRecordUserStacks + R"(sh -c './p array 600 &
+      while kill -0 $! && ! [ /proc/$!/exe -ef p ]; do sleep 0.01; done
+      rm p; wait'; cp first p)");
   CHECK(deleted.share(";spin;", ";main;array_root;spin;") == 1);
 }
 

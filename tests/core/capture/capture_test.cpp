@@ -71,7 +71,7 @@ class StalledSink final : public Sink {
   std::promise<void> resume;
 };
 
-/// Writes down the paths of maps: "+" before those that it foresees, and "=" in their turn.
+/// Writes down the paths of maps: "+" as they leave a ring, and "=" in time order.
 class MapLog final : public Stage {
  public:
   void on_early_mmap(const MmapRecord& map) override { text.append("+").append(map.path); }
@@ -84,7 +84,7 @@ class MapLog final : public Stage {
 
 }  // namespace
 
-TEST_CASE("a ring knows whether it can ever have lacked room", "[capture]") {
+TEST_CASE("a ring knows whether it can ever have been full", "[capture]") {
   constexpr std::size_t kPage = 4096;
   constexpr std::size_t kSize = 1 << 20;
   std::vector<std::uint64_t> memory((kPage + kSize) / 8);
@@ -102,7 +102,7 @@ TEST_CASE("a ring knows whether it can ever have lacked room", "[capture]") {
   CHECK(!has_had_room_after(8));
 }
 
-TEST_CASE("a ring leaves out the unused room of stacks, wherever it wraps", "[capture]") {
+TEST_CASE("a ring leaves out the unused part of stack copies, wherever it wraps", "[capture]") {
   constexpr std::size_t kPage = 4096;
   constexpr std::size_t kRoom = 1024;
   perf_event_attr attr{};

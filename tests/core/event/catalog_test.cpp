@@ -1,6 +1,7 @@
 #include "core/event/catalog.hpp"
 
 #include <linux/hw_breakpoint.h>
+#include <perfmon/pfmlib.h>
 
 #include <cstdlib>
 #include <map>
@@ -321,9 +322,14 @@ struct SkylakeNames : ServerSysfs {
   ~SkylakeNames() { unsetenv("LIBPFM_FORCE_PMU"); }
 };
 
+bool libpfm_knows(const char* event) {
+  const bool found = pfm_initialize() == PFM_SUCCESS && pfm_find_event(event) >= 0;
+  pfm_terminate();
+  return found;
+}
+
 TEST_CASE_METHOD(SkylakeNames, "vendor names come from libpfm4", "[event]") {
-  SKIP_UNLESS(test::contains(complaint("inst_retired.any_p"), "accepted"),
-              "this libpfm4 has no tables for Intel CPUs");
+  SKIP_UNLESS(libpfm_knows("skl::INST_RETIRED"), "this libpfm4 has no tables for Intel CPUs");
   const Event event = one("mem_load_retired.l3_miss:upp");
   CHECK((event.attr.type == PERF_TYPE_RAW && event.attr.config == 0x20d1));
   CHECK((event.attr.exclude_kernel && !event.attr.exclude_guest && event.attr.precise_ip == 2));

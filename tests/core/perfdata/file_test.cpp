@@ -145,14 +145,15 @@ TEST_CASE("only a trusted symbolic link is followed", "[perfdata]") {
   REQUIRE(symlink("target", (dir / "link").c_str()) == 0);
   const std::string bytes = small_recording(dir / "link");
   CHECK((test::read_whole_file(dir / "target") == bytes));
-  SKIP_UNLESS(lchown((dir / "link").c_str(), 12345, 12345) == 0, "only root can give a link away");
+  SKIP_UNLESS(lchown((dir / "link").c_str(), 12345, 12345) == 0,
+              "only root can give a file to another user");
   CHECK_CONTAINS(error_from([&] { small_recording(dir / "link"); }), "another user's");
 }
 
 TEST_CASE("a device keeps its name and mode", "[perfdata]") {
   const test::ScratchDir dir;
   SKIP_UNLESS(test::shell(dir.path(), "mknod -m 666 null c 1 3 && echo >null").code == 0,
-              "no device can be made here");
+              "this user may not make devices");
   small_recording(dir / "null");
   CHECK(test::shell(dir.path(), "ls -A; stat -c %A null").out == "null\ncrw-rw-rw-\n");
 }

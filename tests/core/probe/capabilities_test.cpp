@@ -1,5 +1,6 @@
 // `doctor` and `list`, through their command lines.
 #include "tests/fake/fake_kernel.hpp"
+#include "tests/support/host.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -119,9 +120,11 @@ TEST_CASE("list filters by kind, part of a name and pattern", "[list]") {
 }
 
 TEST_CASE("doctor and list agree about the real kernel", "[doctor][list]") {
+  SKIP_WITHOUT_PROFILING();
   const JsonValue found = parse_json(pmuprof({"doctor", "--format", "json"}).out)["capabilities"];
-  SKIP_UNLESS(found.find("name", "user-code")["status"].text() == "available",
-              "no event may be opened here");
+  CHECK(found.find("name", "user-code")["status"].text() == "available");
+  CHECK((found.find("name", "kernel-code")["status"].text() != "missing") ==
+        host_allows_kernel_profiling());
   CHECK(found.find("name", "timer")["status"].text() != "missing");
   const JsonValue events = parse_json(pmuprof({"list", "--format", "json"}).out)["events"];
   CHECK(events.find("name", "page-faults")["user_only"].boolean() ==

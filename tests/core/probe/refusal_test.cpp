@@ -4,6 +4,7 @@
 
 #include "core/event/catalog.hpp"
 #include "tests/fake/fake_kernel.hpp"
+#include "tests/support/host.hpp"
 #include "tests/support/test.hpp"
 
 namespace pmuprof::test {
@@ -97,9 +98,9 @@ TEST_CASE("a limit that is reached is named", "[refusal]") {
 }
 
 TEST_CASE("the real kernel's refusals of breakpoints are explained", "[refusal]") {
+  SKIP_UNLESS(host_has_breakpoints(), kNoBreakpoints);
   const auto kernel = make_linux_kernel();
-  SKIP_UNLESS(first_refusal(*kernel, "mem:0x1000:w:u") == "everything opened",
-              "breakpoints do not open here");
+  CHECK(first_refusal(*kernel, "mem:0x1000:w:u") == "everything opened");
   CHECK_CONTAINS(first_refusal(*kernel, "mem:0x1000/16:w:u"), "length of 1, 2, 4 or 8");
   std::string many;
   for (int i = 0; i < 17; ++i) many += "mem:0x1000:w:u,";

@@ -149,7 +149,8 @@ TEST_CASE("stepping one function gives its calls in order", "[step]") {
 
 TEST_CASE("a step trace equals that of a naive single-stepper", "[step]") {
   const ScratchDir scratch;
-  SKIP_UNLESS(shell(scratch.path(), "setarch -R true").code == 0, "addresses cannot be fixed here");
+  SKIP_UNLESS(shell(scratch.path(), "setarch -R true").code == 0,
+              "this user may not turn off address randomization");
   const Outcome outcome =
       shell(scratch.path(), "fixed=\"$(which setarch) -R\"" + std::string(kBothWays));
   INFO(outcome.err);
