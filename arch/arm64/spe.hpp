@@ -12,7 +12,6 @@ namespace pmuprof {
 
 /// Bits of SpeRecord::events.
 namespace spe_event {
-inline constexpr std::uint64_t kRetired = 1U << 1U;
 inline constexpr std::uint64_t kL1Access = 1U << 2U;
 inline constexpr std::uint64_t kL1Refill = 1U << 3U;
 inline constexpr std::uint64_t kTlbAccess = 1U << 4U;

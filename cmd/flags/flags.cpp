@@ -161,8 +161,9 @@ Flags::Position Flags::position_of_last(std::span<const std::string> arguments) 
 }
 
 std::string Flags::help(const std::string& program, const std::string& summary) const {
-  std::string text = fmt::format("{}\nUsage: {} [OPTIONS]{}\n\nOptions:\n", summary, program,
-                                 operands_ != nullptr ? " [" + operands_name_ + "]" : "");
+  std::string text = summary.empty() ? "" : summary + '\n';
+  text += fmt::format("Usage: {} [OPTIONS]{}\n\nOptions:\n", program,
+                      operands_ != nullptr ? " [" + operands_name_ + "]" : "");
   text += help_line("-h,--help", kAboutHelp);
   for (const Flag& flag : flags_) {
     text += help_line(flag.value_name.empty() ? flag.names : flag.names + ' ' + flag.value_name,

@@ -27,7 +27,7 @@ const Event* copy_on(const FoundEvent& member, const std::string& pmu) {
 /// The letters of a group that change what its events count, and so belong in their names.
 std::string naming_letters(std::string_view of_group) {
   std::string letters(of_group);
-  std::erase_if(letters, [](char letter) { return contains("SWDe", letter); });
+  std::erase_if(letters, [](char letter) { return contains(std::string_view("SWDe"), letter); });
   return letters;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/perfdata/records/aux_records.hpp"
 #include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
@@ -129,10 +130,9 @@ void BranchDecoder::take_stack(const Sample& sample) {
 }
 
 void BranchDecoder::take_aux_info(Record record) {
-  constexpr std::uint32_t kIntelBtsKind = 2;
   constexpr std::size_t kWordsBeforeSnapshotFlag = 5;
   Cursor in(record.body());
-  if (in.u32() != kIntelBtsKind) return;
+  if (in.u32() != raw(AuxFormat::Kind::kIntelBts)) return;
   in.skip(sizeof(std::uint32_t) + kWordsBeforeSnapshotFlag * sizeof(std::uint64_t));
   if (in.u64() != 0) {
     throw Error("the recording holds BTS snapshots, which overlap and cannot be counted",

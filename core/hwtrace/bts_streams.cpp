@@ -1,7 +1,7 @@
 #include "core/hwtrace/bts_streams.hpp"
 
 #include "arch/x86/bts.hpp"
-#include "core/perfdata/records/cursor.hpp"
+#include "core/perfdata/records/aux_records.hpp"
 
 namespace pmuprof {
 namespace {
@@ -22,14 +22,9 @@ Bytes trimmed_bts_records(Bytes payload) {
 }  // namespace
 
 void BtsStreams::add_bytes(Record record, Bytes payload) {
-  Cursor in(record.body());
-  in.u64();  // size
-  const std::uint64_t offset = in.u64();
-  in.u64();  // reference
-  in.u32();  // buffer index
-  const auto tid = in.read<Tid>();
-  if (!in.ok()) return;
-
+  const std::optional<AuxOrigin> origin = parse_aux_origin(record);
+  if (!origin) return;
+  const auto [offset, time, buffer, tid, cpu] = *origin;
   const Bytes records = trimmed_bts_records(payload);
   Stream& stream = streams_[tid];
   stream.chunks.push_back({.offset = offset, .bytes = {records.begin(), records.end()}});

@@ -1,6 +1,7 @@
 #include "core/hwtrace/memory_decoder.hpp"
 
 #include "core/base/text.hpp"
+#include "core/perfdata/records/aux_records.hpp"
 #include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
@@ -49,9 +50,8 @@ void MemoryDecoder::take_sample(const DecodedRecord& item) {
 }
 
 void MemoryDecoder::take_aux_info(Record record) {
-  constexpr std::uint32_t kArmSpeKind = 4;
   Cursor in(record.body());
-  if (in.u32() != kArmSpeKind || spe_) return;
+  if (in.u32() != raw(AuxFormat::Kind::kArmSpe) || spe_) return;
   in.u32();
   // A file that does not name its PMUs still has the type here.
   const std::uint64_t pmu_type = in.u64();

@@ -2,6 +2,7 @@
 
 #include "arch/arm64/spe.hpp"
 #include "core/base/text.hpp"
+#include "core/perfdata/records/aux_records.hpp"
 #include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
@@ -56,15 +57,9 @@ void SpeStreams::take_parameters(Record record) {
 
 void SpeStreams::add_bytes(Record record, Bytes payload,
                            const std::optional<TimeConversion>& clock) {
-  Cursor in(record.body());
-  in.u64();  // size
-  const std::uint64_t offset = in.u64();
-  in.u64();  // reference
-  in.u32();  // buffer index
-  const auto tid = in.read<Tid>();
-  const auto cpu = in.read<Cpu>();
-  if (!in.ok()) return;
-
+  const std::optional<AuxOrigin> origin = parse_aux_origin(record);
+  if (!origin) return;
+  const auto [offset, time, buffer, tid, cpu] = *origin;
   Stream& stream = streams_[{cpu, cpu == kAnyCpu ? tid : kNoTid}];
   const auto core = midr_by_cpu_.find(cpu);
   const bool neoverse = has_neoverse_sources(core != midr_by_cpu_.end() ? core->second : midr_);

@@ -1,5 +1,7 @@
 #include "core/perfdata/records/aux_records.hpp"
 
+#include "core/perfdata/records/cursor.hpp"
+
 namespace pmuprof {
 
 AuxFormat intel_bts_format(std::uint32_t pmu_type) {
@@ -18,6 +20,13 @@ AuxFormat intel_bts_format(std::uint32_t pmu_type) {
 AuxFormat arm_spe_format(std::uint32_t pmu_type) {
   constexpr std::uint64_t kBufferForEachCpu = 1;
   return {.kind = AuxFormat::Kind::kArmSpe, .parameters = {pmu_type, kBufferForEachCpu}};
+}
+
+std::optional<AuxOrigin> parse_aux_origin(Record record) {
+  Cursor in(record.body());
+  in.u64();  // The size of the trace.
+  const AuxOrigin origin{in.u64(), in.u64(), in.u32(), in.read<Tid>(), in.read<Cpu>()};
+  return in.ok() ? std::optional(origin) : std::nullopt;
 }
 
 void encode_aux_format(const AuxFormat& format, ByteBuffer& out) {

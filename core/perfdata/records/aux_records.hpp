@@ -33,6 +33,9 @@ struct AuxOrigin {
   Cpu cpu = kAnyCpu;
 };
 
+/// From an AUXTRACE record; nothing if it is too short.
+std::optional<AuxOrigin> parse_aux_origin(Record record);
+
 /// Appends AUXTRACE_INFO, which must precede every AUXTRACE record.
 void encode_aux_format(const AuxFormat& format, ByteBuffer& out);
 /// Appends an AUXTRACE record, and `trace` after it.

@@ -29,7 +29,6 @@ inline constexpr std::uint32_t kStatRound = 77;
 inline constexpr std::uint32_t kEventUpdate = 78;
 inline constexpr std::uint32_t kFeature = 80;
 inline constexpr std::uint32_t kCompressed = 81;
-inline constexpr std::uint32_t kFinishedInit = 82;
 inline constexpr std::uint32_t kCompressed2 = 83;
 }  // namespace user_record
 
