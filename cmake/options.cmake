@@ -1,6 +1,6 @@
 # Compiler settings that every target of the project shares.
 option(PMUPROF_WERROR "Treat warnings as errors" ON)
-set(PMUPROF_SANITIZE OFF CACHE STRING "OFF, address (ASan and UBSan; ON is the same) or thread")
+set(PMUPROF_SANITIZE OFF CACHE STRING "OFF, address (ASan and UBSan; ON is the same), quick or thread")
 option(PMUPROF_UNITY "Compile each folder as one unit: a much quicker full build, a slower edit" ON)
 
 find_program(CCACHE ccache)
@@ -26,8 +26,12 @@ if(PMUPROF_SANITIZE STREQUAL "thread")
   set(sanitizers -fsanitize=thread)
 elseif(PMUPROF_SANITIZE MATCHES "^(address|ON|on|TRUE|1)$")
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(PMUPROF_SANITIZE STREQUAL "quick")
+  # UBSan's checks of each pointer take a third of the compile time, and ASan finds most such bugs.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all
+                 -fno-sanitize=null,alignment,pointer-overflow,vptr)
 elseif(PMUPROF_SANITIZE)
-  message(FATAL_ERROR "PMUPROF_SANITIZE is '${PMUPROF_SANITIZE}'; choose OFF, address or thread")
+  message(FATAL_ERROR "PMUPROF_SANITIZE is '${PMUPROF_SANITIZE}'; choose OFF, address, quick or thread")
 endif()
 if(PMUPROF_SANITIZE)
   target_compile_options(pmuprof_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)

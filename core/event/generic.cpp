@@ -1,5 +1,6 @@
 #include "core/event/generic.hpp"
 
+#include <algorithm>
 #include <array>
 #include <span>
 

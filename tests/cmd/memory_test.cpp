@@ -125,7 +125,8 @@ Machine each_memory_machine() {
                   with_root(neoverse_with_spe()));
 }
 
-TEST_CASE("every facility reports each access with its thread, level and latency", "[memory]") {
+TEST_CASE("every facility reports each access with its thread, level and latency",
+          "[memory][slow]") {
   const Machine machine = each_memory_machine();
   INFO(machine.cpu_description);
   MemoryRun run(machine, {"--mem"});
@@ -193,7 +194,7 @@ TEST_CASE("thresholds share a register: the lowest is programmed, and the rest f
   CHECK(run.report("mem").warns("events-overlap"));
 }
 
-TEST_CASE("--min-latency keeps all that is as slow, and nothing else", "[memory]") {
+TEST_CASE("--min-latency keeps all that is as slow, and nothing else", "[memory][slow]") {
   const Machine machine =
       GENERATE(zen3_with_ibs(), zen5_with_ibs(), skylake_with_pebs(), neoverse_with_spe());
   const std::uint64_t least = GENERATE(50U, 300U);
@@ -229,7 +230,7 @@ TEST_CASE("IBS follows its kernel's rules", "[memory]") {
   }
 }
 
-TEST_CASE("SPE's buffers wrap, and serve whole CPUs", "[memory]") {
+TEST_CASE("SPE's buffers wrap, and serve whole CPUs", "[memory][slow]") {
   Machine machine = neoverse_with_spe();
   machine.locked_memory_limit = 0;
   machine.mlock_kb = 256;

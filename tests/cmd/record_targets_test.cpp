@@ -60,7 +60,8 @@ std::size_t sampled_rows(const JsonValue& report) {
 
 }  // namespace
 
-TEST_CASE("2,000 short threads are sampled without descriptors piling up", "[record-targets]") {
+TEST_CASE("2,000 short threads are sampled without descriptors piling up",
+          "[record-targets][slow]") {
   Program program{.threads = {{.work = kMillisecond}}};
   program.threads[0].sleep_every = 500 * kMicrosecond;
   program.threads[0].sleep_for = 1100 * kMillisecond;

@@ -14,7 +14,7 @@ std::uint64_t samples_by_perf(const ScratchDir& dir, const std::string& reading)
   return std::stoull(shell(dir.path(), reading + " -F event | grep -c -e clock -e faults").out);
 }
 
-TEST_CASE("report gives the known totals of every public recording", "[reading]") {
+TEST_CASE("report gives the known totals of every public recording", "[reading][slow]") {
   const std::optional<std::string> listing = corpus_file("expected.json");
   SKIP_UNLESS(listing, kNoCorpus);
   const JsonValue files = parse_json(read_whole_file(*listing));

@@ -51,7 +51,7 @@ double sum_of_numbers(const JsonValue& numbers) {
   return sum;
 }
 
-TEST_CASE("diff finds the function whose work doubled, and no other", "[diff]") {
+TEST_CASE("diff finds the function whose work doubled, and no other", "[diff][slow]") {
   const std::uint64_t seed = GENERATE(1U, 2U, 3U);
   const SimulatedRun before(seed);
   const SimulatedRun after(seed + 10, 10 * kMillisecond);
