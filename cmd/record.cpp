@@ -1,5 +1,3 @@
-#include <random>
-
 #include <fmt/core.h>
 
 #include "cmd/flags/buffer_size.hpp"
@@ -10,10 +8,7 @@
 #include "cmd/terminal/status_line.hpp"
 #include "core/base/text.hpp"
 #include "core/plan/branch_filter.hpp"
-#include "core/plan/record_groups.hpp"
-#include "core/recorder/recorder.hpp"
-#include "symbolize/stored/name_keeper.hpp"
-#include "symbolize/unwind/unwind_stage.hpp"
+#include "symbolize/recording/record_to_file.hpp"
 
 namespace pmuprof {
 namespace {
@@ -25,6 +20,10 @@ std::string describe_progress(const RecordProgress& progress) {
                                  human_duration(static_cast<double>(progress.elapsed)));
   if (progress.tally.lost > 0) text += fmt::format(", {} lost", with_commas(progress.tally.lost));
   return text;
+}
+
+std::string describe_status(const RecordProgress& progress) {
+  return describe_progress(progress) + ", " + human_bytes(progress.bytes);
 }
 
 std::string summarize_recording(const RecordResult& result, const std::string& path) {
@@ -45,8 +44,8 @@ class RecordCommand final : public Subcommand {
     flags.repeated("--weight", "EVENTS", options_.weights, "Let a timer read these at each sample");
     flags.option("-F,--freq", "HZ", "Samples per second of CPU time, or max (default: 4000)",
                  [this](const std::string& text) {
-                   at_highest_frequency_ = text == "max";
-                   if (!at_highest_frequency_) options_.frequency = parse_count("-F", text);
+                   options_.max_frequency = text == "max";
+                   if (!options_.max_frequency) options_.frequency = parse_count("-F", text);
                  });
     flags.count("-c,--count", "N", options_.period,
                 "Sample every Nth event; without -e, every N ns on average");
@@ -65,42 +64,28 @@ class RecordCommand final : public Subcommand {
     flags.toggle("-W", options_.sample_weights, "Record each sample's latency");
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
-    flags.text("-o,--output", "FILE", options_.output,
+    flags.text("-o,--output", "FILE", output_.path,
                "A file or - (default: perf.data); %h, %p and %r are the host, pid and rank");
     flags.action("-z", "Compress with zstd",
-                 [this] { options_.compression_level = options_.compression_level.value_or(1); });
-    flags.count("--compression-level", "N", options_.compression_level,
+                 [this] { output_.compression_level = output_.compression_level.value_or(1); });
+    flags.count("--compression-level", "N", output_.compression_level,
                 "Compress at this level, from 1 (as -z) to 22");
     flags.text("-m,--mmap-pages", "SIZE", ring_size_, "Each ring buffer, in pages or as 4M");
-    flags.count("--seed", "N", seed_,
+    flags.count("--seed", "N", options_.seed,
                 "Draw the timers' periods and other random choices from this");
     flags.toggle("-q,--quiet", quiet_, "Print only errors");
   }
 
   int run(const Context& context) override {
     const Console& console = context.console;
-    complete_options(context);
+    finish_parsing(context);
     StatusLine status(console);
-    const RecordListener listener{
-        .notice =
-            [&](const Warning& warning) {
-              if (!quiet_) console.say(warning.message);
-            },
-        .progress =
-            [&](const RecordProgress& progress) {
-              if (quiet_ || !status.due(progress.elapsed)) return;
-              status.show(progress.elapsed,
-                          fmt::format("pmuprof: {}, {}", describe_progress(progress),
-                                      human_bytes(progress.bytes)));
-            }};
-    UnwindStage unwinding;
-    const std::unique_ptr<Stage> names = make_name_keeper(*context.kernel);
-    const Stages stages{&unwinding, names.get()};
-    const RecordResult result = record(*context.kernel, options_, listener, stages);
+    const RecordResult result = record_to_file(*context.kernel, options_, output_,
+                                               status.listener(quiet_, describe_status));
     status.clear();
     if (!quiet_) {
       console.say(result.warnings);
-      console.say(summarize_recording(result, options_.output));
+      console.say(summarize_recording(result, output_.path));
     }
     return result.exit_code;
   }
@@ -108,41 +93,24 @@ class RecordCommand final : public Subcommand {
   [[nodiscard]] bool runs_a_command() const override { return true; }
 
  private:
-  void complete_options(const Context& context) {
-    if (at_highest_frequency_) options_.frequency = highest_frequency(*context.kernel);
-    if (options_.frequency && options_.period) {
-      throw UsageError("-F and -c both set how often to sample", "Give one of them.");
-    }
-    if (options_.min_latency && !options_.memory) {
-      throw UsageError("--min-latency goes with --mem",
-                       "Add --mem, or give an event an ldlat term.");
-    }
-    if (options_.branch_filter != 0 && options_.call_graph == CallGraph::kLbr) {
-      throw UsageError("--call-graph lbr needs the branch stack for itself",
-                       "Leave out -b and -j.");
-    }
-    if (options_.compression_level > kHighestCompressionLevel) {
+  void finish_parsing(const Context& context) {
+    if (output_.compression_level > kHighestCompressionLevel) {
       throw UsageError(fmt::format("--compression-level goes up to {}", kHighestCompressionLevel));
     }
-    if (options_.output == "-") {
-      if (context.console.out_is_terminal) {
-        throw UsageError("-o - would write a recording to the terminal",
-                         "Pipe it to `pmuprof report -i -`, or give -o a file.");
-      }
-      options_.target.command.output = Command::Output::kToStandardError;
+    if (output_.path == "-" && context.console.out_is_terminal) {
+      throw UsageError("-o - would write a recording to the terminal",
+                       "Pipe it to `pmuprof report -i -`, or give -o a file.");
     }
     if (!ring_size_.empty()) {
       options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());
     }
-    options_.seed = seed_ ? *seed_ : std::random_device()();
-    options_.output = expand_output_name(options_.output, context.console);
-    options_.command_line.assign(context.command_line.begin(), context.command_line.end());
+    output_.path = expand_output_name(output_.path, context.console);
+    output_.command_line.assign(context.command_line.begin(), context.command_line.end());
   }
 
   RecordOptions options_;
-  bool at_highest_frequency_ = false;
+  OutputOptions output_;
   std::string ring_size_;
-  std::optional<std::uint64_t> seed_;
   bool quiet_ = false;
 };
 

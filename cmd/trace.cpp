@@ -12,18 +12,16 @@
 #include "cmd/terminal/status_line.hpp"
 #include "cmd/terminal/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/recorder/tracer.hpp"
 #include "report/branches/trace_formats.hpp"
-#include "symbolize/function_finder.hpp"
-#include "symbolize/stored/name_keeper.hpp"
+#include "symbolize/recording/record_to_file.hpp"
 
 namespace pmuprof {
 namespace {
 
-std::string describe_trace(const TraceProgress& progress) {
-  std::string text = fmt::format("{} in {}", count_of(progress.branches, "branch"),
+std::string describe_trace(const RecordProgress& progress) {
+  std::string text = fmt::format("{} in {}", count_of(progress.tally.branches, "branch"),
                                  human_duration(static_cast<double>(progress.elapsed)));
-  if (progress.gaps > 0) text += ", " + count_of(progress.gaps, "gap");
+  if (progress.tally.gaps > 0) text += ", " + count_of(progress.tally.gaps, "gap");
   return text + ", " + human_bytes(progress.bytes);
 }
 
@@ -89,24 +87,12 @@ class TraceCommand final : public Subcommand {
 
   int record_trace(const Context& context) {
     const Console& console = context.console;
-    complete_options(context);
+    const OutputOptions output = finish_parsing(context);
     StatusLine status(console);
-    const TraceListener listener{.notice =
-                                     [&](const Warning& warning) {
-                                       if (!quiet_) console.say(warning.message);
-                                     },
-                                 .progress =
-                                     [&](const TraceProgress& progress) {
-                                       if (quiet_ || !status.due(progress.elapsed)) return;
-                                       status.show(progress.elapsed,
-                                                   "pmuprof: " + describe_trace(progress));
-                                     }};
-    const std::unique_ptr<Stage> names = make_name_keeper(*context.kernel);
-    options_.stages = {names.get()};
-    const TraceResult result =
-        trace_command(*context.kernel, options_, *make_function_finder(), listener);
+    const RecordResult result =
+        trace_to_file(*context.kernel, options_, output, status.listener(quiet_, describe_trace));
     status.clear();
-    view_.path = options_.output;
+    view_.path = output.path;
     if (!quiet_) {
       console.say(result.warnings);
       console.say(fmt::format("{}, written to {}", describe_trace(result.written), view_.path));
@@ -125,7 +111,7 @@ class TraceCommand final : public Subcommand {
     return result.exit_code;
   }
 
-  void complete_options(const Context& context) {
+  OutputOptions finish_parsing(const Context& context) {
     if (!input_.empty()) {
       throw UsageError("-i shows a trace, and a command records one", "Give one of them.");
     }
@@ -133,11 +119,13 @@ class TraceCommand final : public Subcommand {
       throw UsageError("trace cannot record to standard output",
                        "Give -o a file; ./- is one named '-'.");
     }
-    if (!output_.empty()) options_.output = expand_output_name(output_, context.console);
+    OutputOptions output{
+        .command_line = {context.command_line.begin(), context.command_line.end()}};
+    if (!output_.empty()) output.path = expand_output_name(output_, context.console);
     if (!buffer_size_.empty()) {
       options_.buffer_pages = parse_ring_pages(buffer_size_, context.kernel->page_size());
     }
-    options_.command_line.assign(context.command_line.begin(), context.command_line.end());
+    return output;
   }
 
   int show(const Context& context) {

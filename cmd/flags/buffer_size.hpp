@@ -1,9 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace pmuprof {
+
+/// The bytes in a number that ends in B, K, M or G, or else counts `unit`s. Nothing unless they are
+/// from 1 to `most`.
+std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t unit,
+                                        std::uint64_t most);
 
 /// The value of `-m`, in pages: a number of them, or a size ending in K, M or G, rounded up to a
 /// power of two.

@@ -1,21 +1,18 @@
 #include "cmd/flags/call_graph_flags.hpp"
 
-#include "core/base/text.hpp"
+#include "cmd/flags/buffer_size.hpp"
 #include "core/perfdata/records/record.hpp"
 
 namespace pmuprof {
 namespace {
 
 std::uint32_t parse_stack_size(std::string_view text) {
-  const bool in_kib = text.ends_with('K') || text.ends_with('k');
-  const std::uint64_t number =
-      parse_unsigned(text.substr(0, text.size() - (in_kib ? 1 : 0))).value_or(0);
-  const std::uint64_t unit = in_kib ? 1024 : 1;
-  if (number == 0 || number > kMaxRecordSize / unit) {
+  const auto bytes = parse_size(text, 1, kMaxRecordSize);
+  if (!bytes) {
     throw UsageError("--call-graph dwarf cannot copy '" + std::string(text) + "' of each stack",
                      "Give a size of 1 to 65528 bytes, such as 8192 or 16K.");
   }
-  return static_cast<std::uint32_t>(padded_size(number * unit));
+  return static_cast<std::uint32_t>(padded_size(*bytes));
 }
 
 void choose_call_graph(std::string_view method, RecordOptions& options) {

@@ -80,8 +80,17 @@ UniqueFd start_guard() {
 
 // With standard output elsewhere, a pager may be drawing on the terminal.
 StatusLine::StatusLine(const Console& console)
-    : out_(console.err),
+    : console_(&console),
       enabled_(console.err_is_terminal && console.out_is_terminal && terminal_has_cursor()) {}
+
+RecordListener StatusLine::listener(bool quiet, std::string (*describe)(const RecordProgress&)) {
+  if (quiet) return {[](const Warning&) {}, [](const RecordProgress&) {}};
+  return {[this](const Warning& warning) { console_->say(warning.message); },
+          [this, describe](const RecordProgress& progress) {
+            if (enabled_ && progress.elapsed >= next_)
+              show(progress.elapsed, "pmuprof: " + describe(progress));
+          }};
+}
 
 void StatusLine::show(Nanos elapsed, std::string_view text) {
   next_ = elapsed + kRefreshInterval;
@@ -100,14 +109,14 @@ void StatusLine::show(Nanos elapsed, std::string_view text) {
   }
   update += fmt::format("{}\033[{};1H\033[0;2m{}\033[0m\033[K{}", kSaveCursor, rows_,
                         text.substr(0, size.ws_col - 1U), kRestoreCursor);
-  *out_ << update << std::flush;
+  *console_->err << update << std::flush;
 }
 
 void StatusLine::clear() {
   if (rows_ == 0) return;
   if (!was_suspended()) {
-    *out_ << fmt::format("{}\033[r\033[{};1H\033[K{}", kSaveCursor, rows_, kRestoreCursor)
-          << std::flush;
+    *console_->err << fmt::format("{}\033[r\033[{};1H\033[K{}", kSaveCursor, rows_, kRestoreCursor)
+                   << std::flush;
   }
   swap_suspension_handler(give_line_back_and_obey, SIG_DFL);
   send(guard_.get(), "\n", 1, MSG_NOSIGNAL);

@@ -6,6 +6,7 @@
 #include "core/base/ids.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/unique_fd.hpp"
+#include "core/stream/progress.hpp"
 
 namespace pmuprof {
 
@@ -16,18 +17,19 @@ class StatusLine : NonMovable {
   explicit StatusLine(const Console& console);
   ~StatusLine() { clear(); }
 
-  /// Whether it is time for show().
-  [[nodiscard]] bool due(Nanos elapsed) const { return enabled_ && elapsed >= next_; }
-  void show(Nanos elapsed, std::string_view text);
+  /// Prints a recording's notices, and shows its progress here in the words of `describe`.
+  [[nodiscard]] RecordListener listener(bool quiet, std::string (*describe)(const RecordProgress&));
   /// Gives the line back to the terminal.
   void clear();
 
  private:
-  std::ostream* out_;
+  void show(Nanos elapsed, std::string_view text);
+
+  const Console* console_;
   bool enabled_;
   Nanos next_ = 500 * kMillisecond;
   unsigned rows_ = 0;  ///< The terminal's height when the line was reserved; 0 if it is not.
-  UniqueFd guard_;     ///< If it closes without a word, another process gives the line back.
+  UniqueFd guard_;     ///< If it closes with no line sent, another process gives the line back.
 };
 
 }  // namespace pmuprof

@@ -12,6 +12,7 @@ AuxRing::AuxRing(std::span<std::byte> ring, Bytes area, std::size_t record_size,
       label_(std::move(label)) {}
 
 void AuxRing::drain(std::vector<AuxChunk>& out) {
+  // perf_aux_output_end() stores aux_head once the driver has flushed the data.
   const std::uint64_t head = std::atomic_ref(control_->aux_head).load(std::memory_order_acquire);
   const std::uint64_t tail = control_->aux_tail;
   if (head == tail) return;
@@ -25,9 +26,9 @@ void AuxRing::drain(std::vector<AuxChunk>& out) {
     append(chunk.bytes, area_.subspan(start, size - (size % record_size_)));
     position += size;
   }
-  // A driver that finds no room to go on in stops without a record to say so.
-  constexpr std::size_t kRoomToGoOn = 256;
-  out.back().ends_in_gap = head - tail + kRoomToGoOn > area_.size();
+  // perf_aux_output_begin() disables an event whose area is full, with no record to say so.
+  constexpr std::size_t kLeastFreeBytes = 256;
+  out.back().ends_in_gap = head - tail + kLeastFreeBytes > area_.size();
   std::atomic_ref(control_->aux_tail).store(head, std::memory_order_release);
 }
 

@@ -16,7 +16,7 @@ class AuxRing {
   /// of `label`, and hold whole records of `record_size`.
   AuxRing(std::span<std::byte> ring, Bytes area, std::size_t record_size, AuxChunk label);
 
-  /// Appends what is there, as two chunks if it wraps, and gives its room back.
+  /// Appends what is there, as two chunks if it wraps, and advances aux_tail.
   void drain(std::vector<AuxChunk>& out);
   /// Whether the PMU has ever written here.
   [[nodiscard]] bool has_started() const { return control_->aux_tail != 0; }

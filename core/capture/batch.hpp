@@ -16,7 +16,7 @@ struct Route {
   std::size_t member = 0;
 };
 
-/// An unbroken stretch of an AUX area.
+/// A contiguous range of an AUX area.
 struct AuxChunk {
   EventId event{};   ///< The kernel's id of the area's owner.
   Tid tid = kNoTid;  ///< The one thread that writes there, if it is not a CPU's area.
@@ -42,7 +42,7 @@ struct Batch {
   std::vector<AuxChunk> aux;
   std::vector<DenseChange> dense_changes;
 
-  /// Without spare room, which is either untouched or was recycled.
+  /// Without unused capacity, which is either untouched or was recycled.
   [[nodiscard]] std::size_t memory() const {
     std::size_t bytes = records.size();
     for (const AuxChunk& chunk : aux) bytes += chunk.bytes.size();

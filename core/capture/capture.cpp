@@ -35,14 +35,14 @@ Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
 }
 
 void Capture::open_all() {
-  cpu_sources_.clear();
-  thread_sources_.clear();
+  cpu_rings_.clear();
+  thread_rings_.clear();
   follower_.reset();
   batch_ = {};
   cpu_clock_.emplace(*kernel_, *target_, Target::Spread::kEachCpu);
   const auto lockable =
       plan_->follows_threads() ? pages_lockable_for_rings(*kernel_) : std::nullopt;
-  open_cpu_sources_that_fit(lockable);
+  open_cpu_rings_that_fit(lockable);
   if (plan_->follows_threads()) start_following(lockable);
 }
 
@@ -54,99 +54,98 @@ std::size_t Capture::wanted_cpu_pages() const {
   return std::max<std::size_t>(plan_->ring_pages / (plan_->stack_bytes > 0 ? 32 : 8), 1);
 }
 
-void Capture::open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages) {
+void Capture::open_cpu_rings_that_fit(std::optional<std::size_t> lockable_pages) {
   std::size_t pages = wanted_cpu_pages();
   if (lockable_pages) {
     // Followed threads need most of the locked memory for their own rings.
     const std::size_t share = std::bit_floor(*lockable_pages / 4 / target_->cpus().size());
     pages = std::clamp<std::size_t>(share, 1, pages);
   }
-  while (pages > 0 && !open_cpu_sources(pages)) pages /= 2;
+  while (pages > 0 && !open_cpu_rings(pages)) pages /= 2;
   if (pages == 0) throw explain_ring_refusal(*kernel_);
   cpu_ring_pages_ = pages;
 }
 
-bool Capture::open_cpu_sources(std::size_t pages) {
+bool Capture::open_cpu_rings(std::size_t pages) {
   // Waking early leaves most of the ring for the time that we take to be scheduled.
   const std::size_t parts = plan_->stack_bytes > 0 ? 8 : 4;
   const Event tracker = waking_after(plan_->tracker, pages * kernel_->page_size() / parts);
-  std::vector<Source> sources;
+  std::vector<EventRing> rings;
   for (const Cpu cpu : target_->cpus()) {
-    Source source = open_groups_on(cpu, tracker);
-    if (source.empty()) continue;
-    if (!source.map(*kernel_, pages)) return false;
-    if (const auto& aux = plan_->aux; aux && source.members().front().planned == aux->group) {
+    EventRing ring = open_groups_on(cpu, tracker);
+    if (ring.empty()) continue;
+    if (!ring.map(*kernel_, pages)) return false;
+    if (const auto& aux = plan_->aux; aux && ring.members().front().planned == aux->group) {
       // The areas shrink in step with the rings, so that the last CPU gets as much as the first.
       const std::size_t aux_pages =
           std::max<std::size_t>(aux->pages * pages / wanted_cpu_pages(), 1);
-      if (!source.map_aux(aux_pages, aux->format.record_size)) return false;
-      if (source.locked_pages() <= pages + aux_pages) return false;
+      if (!ring.map_aux(aux_pages, aux->format.record_size)) return false;
+      if (ring.locked_pages() <= pages + aux_pages) return false;
     }
-    sources.push_back(std::move(source));
+    rings.push_back(std::move(ring));
   }
-  adopt(std::move(sources), cpu_sources_);
+  adopt(std::move(rings), cpu_rings_);
   return true;
 }
 
-Source Capture::open_groups_on(Cpu cpu, const Event& tracker) const {
-  Source source;
+EventRing Capture::open_groups_on(Cpu cpu, const Event& tracker) const {
+  EventRing ring;
   const auto scopes = target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1));
   const auto add_group = [&](std::size_t index) {
     const PlannedGroup& group = plan_->groups[index];
     if (group.follows_threads || !group.can_run_on(cpu)) return;
-    for (const EventScope& scope : scopes) source.add(*kernel_, group.events, scope, index);
+    for (const EventScope& scope : scopes) ring.add(*kernel_, group.events, scope, index);
   };
   // Only the owner of a ring can add an AUX area to it.
   if (plan_->aux) add_group(plan_->aux->group);
   for (const EventScope& scope : scopes) {
-    source.add(*kernel_, std::span(&tracker, 1), scope, Source::kTracker);
+    ring.add(*kernel_, std::span(&tracker, 1), scope, EventRing::kTracker);
   }
   for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
     if (!plan_->aux || index != plan_->aux->group) add_group(index);
   }
-  return source;
+  return ring;
 }
 
 void Capture::start_following(std::optional<std::size_t> lockable_pages) {
   if (lockable_pages) {
-    *lockable_pages -= std::min(*lockable_pages, cpu_sources_.size() * (cpu_ring_pages_ + 1));
+    *lockable_pages -= std::min(*lockable_pages, cpu_rings_.size() * (cpu_ring_pages_ + 1));
   }
   follower_.emplace(*kernel_, *plan_, *target_, lockable_pages);
-  adopt(follower_->open_present_threads(), thread_sources_);
+  adopt(follower_->open_present_threads(), thread_rings_);
 }
 
-void Capture::adopt(std::vector<Source> opened, std::vector<Source>& sources) {
-  for (Source& source : opened) {
-    batch_.opened.insert(batch_.opened.end(), source.routes().begin(), source.routes().end());
-    sources.push_back(std::move(source));
+void Capture::adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings) {
+  for (EventRing& ring : opened) {
+    batch_.opened.insert(batch_.opened.end(), ring.routes().begin(), ring.routes().end());
+    rings.push_back(std::move(ring));
   }
 }
 
 std::optional<TimeConversion> Capture::time_conversion() const {
-  return cpu_sources_.empty() ? std::nullopt : cpu_sources_.front().time_conversion();
+  return cpu_rings_.empty() ? std::nullopt : cpu_rings_.front().time_conversion();
 }
 
 void Capture::enable() {
   if (target_->kind() == Target::Kind::kCommand) return;
-  for (const Source& source : cpu_sources_) {
-    source.enable();
-    for (const FaultLimiter& limiter : limiters_)
-      source.set_enabled(limiter.group(), limiter.runs());
+  for (const EventRing& ring : cpu_rings_) {
+    ring.enable();
+    for (const FaultLimiter& limiter : limiters_) ring.set_enabled(limiter.group(), limiter.runs());
   }
-  for (const Source& source : thread_sources_) source.enable();
+  for (const EventRing& ring : thread_rings_) ring.enable();
   if (follower_) follower_->enable();
   cpu_clock_->enable();
 }
 
 void Capture::wait(Nanos timeout) {
   waiting_.clear();
-  std::vector<Source*> waited;
-  const std::span<Source> watchers = follower_ ? follower_->watchers() : std::span<Source>();
-  for (const auto sources : {std::span(cpu_sources_), std::span(thread_sources_), watchers}) {
-    for (Source& source : sources) {
-      if (source.ended()) continue;
-      waited.push_back(&source);
-      waiting_.push_back({.source = &source.waitable()});
+  std::vector<EventRing*> waited;
+  const std::span<EventRing> watchers = follower_ ? follower_->watchers() : std::span<EventRing>();
+  for (const auto rings : {std::span(cpu_rings_), std::span(thread_rings_), watchers}) {
+    for (EventRing& ring : rings) {
+      if (ring.ended()) continue;
+      waited.push_back(&ring);
+      waiting_.push_back({.source = &ring.waitable()});
     }
   }
   target_->wait(waiting_, timeout);
@@ -155,15 +154,15 @@ void Capture::wait(Nanos timeout) {
   }
 }
 
-Batch Capture::drain(ByteBuffer room) {
-  batch_.records = std::move(room);
+Batch Capture::drain(ByteBuffer buffer) {
+  batch_.records = std::move(buffer);
   // Growing step by step would copy it again and again, while the rings fill.
   if (batch_.records.capacity() < last_batch_bytes_) batch_.records.reserve(2 * last_batch_bytes_);
   Batch batch = empty_rings();
   last_batch_bytes_ = batch.records.size();
   limit_faults(batch);
-  // Threads that have exited have now made room for those that have started.
-  if (follower_) adopt(follower_->open_new_threads(batch.records), thread_sources_);
+  // Threads that have exited have now freed locked memory for those that have started.
+  if (follower_) adopt(follower_->open_new_threads(batch.records), thread_rings_);
   return batch;
 }
 
@@ -173,45 +172,45 @@ void Capture::limit_faults(Batch& batch) {
     if (!limiter.note(batch)) continue;
     const bool runs = limiter.runs();
     const Nanos before = kernel_->now();
-    for (const Source& source : cpu_sources_) source.set_enabled(limiter.group(), runs);
+    for (const EventRing& ring : cpu_rings_) ring.set_enabled(limiter.group(), runs);
     batch.dense_changes.push_back({limiter.group(), runs ? kernel_->now() : before, runs});
   }
 }
 
 Batch Capture::empty_rings() {
   batch_.started_at = kernel_->now();
-  for (std::vector<Source>* sources : {&cpu_sources_, &thread_sources_}) {
-    for (Source& source : *sources) {
-      source.drain(batch_.records);
-      source.drain_aux(batch_.aux);
-      if (!source.ended()) continue;
-      retire(source);
-      if (sources == &thread_sources_) follower_->forget(source);
+  for (std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
+    for (EventRing& ring : *rings) {
+      ring.drain(batch_.records);
+      ring.drain_aux(batch_.aux);
+      if (!ring.ended()) continue;
+      retire(ring);
+      if (rings == &thread_rings_) follower_->forget(ring);
     }
-    std::erase_if(*sources, [](const Source& source) { return source.ended(); });
+    std::erase_if(*rings, [](const EventRing& ring) { return ring.ended(); });
   }
   return std::exchange(batch_, {});
 }
 
-void Capture::retire(const Source& source) {
-  for (const Source::Member& member : source.members()) {
+void Capture::retire(const EventRing& ring) {
+  for (const EventRing::Member& member : ring.members()) {
     const GroupReading reading = member.group.read().value_or(GroupReading{});
     lost_ += reading.lost;
-    if (member.planned == Source::kTracker) continue;
+    if (member.planned == EventRing::kTracker) continue;
     readings_[member.planned] += reading;
-    if (source.always_had_room() && is_clock(plan_->groups[member.planned].events.front().attr))
+    if (ring.never_filled() && is_clock(plan_->groups[member.planned].events.front().attr))
       skipped_ticks_ += reading.lost;
   }
-  ended_full_ = ended_full_ || source.was_full();
-  for (const Route& route : source.routes()) batch_.closed.push_back(route.id);
+  ended_full_ = ended_full_ || ring.was_full();
+  for (const Route& route : ring.routes()) batch_.closed.push_back(route.id);
 }
 
 Batch Capture::close() {
   cpu_clock_->disable();
-  for (std::vector<Source>* sources : {&cpu_sources_, &thread_sources_}) {
-    for (Source& source : *sources) {
-      source.disable();
-      while (!source.ended()) source.hang_up();
+  for (std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
+    for (EventRing& ring : *rings) {
+      ring.disable();
+      while (!ring.ended()) ring.hang_up();
     }
   }
   if (follower_) follower_->disable();

@@ -24,8 +24,8 @@ class Capture : NonMovable {
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   /// Sleeps until there is something to drain, the target ends or the time is up.
   void wait(Nanos timeout);
-  /// Empties every ring, and follows the threads that have started. The records go in `room`.
-  Batch drain(ByteBuffer room = {});
+  /// Empties every ring, and follows the threads that have started. The records go in `buffer`.
+  Batch drain(ByteBuffer buffer = {});
   /// Stops and closes every event. Returns the last batch.
   Batch close();
 
@@ -42,25 +42,25 @@ class Capture : NonMovable {
  private:
   void open_all();
   [[nodiscard]] std::size_t wanted_cpu_pages() const;
-  void open_cpu_sources_that_fit(std::optional<std::size_t> lockable_pages);
-  [[nodiscard]] bool open_cpu_sources(std::size_t pages);
-  [[nodiscard]] Source open_groups_on(Cpu cpu, const Event& tracker) const;
+  void open_cpu_rings_that_fit(std::optional<std::size_t> lockable_pages);
+  [[nodiscard]] bool open_cpu_rings(std::size_t pages);
+  [[nodiscard]] EventRing open_groups_on(Cpu cpu, const Event& tracker) const;
   void start_following(std::optional<std::size_t> lockable_pages);
-  void adopt(std::vector<Source> opened, std::vector<Source>& sources);
+  void adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings);
   void note_shrunk_rings(Warnings& warnings) const;
   [[nodiscard]] Batch empty_rings();
   void limit_faults(Batch& batch);
-  void retire(const Source& source);
+  void retire(const EventRing& ring);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
 
   Kernel* kernel_;
   const RecordPlan* plan_;
   Target* target_;
-  std::vector<Source> cpu_sources_;
+  std::vector<EventRing> cpu_rings_;
   std::size_t cpu_ring_pages_ = 0;
   std::size_t last_batch_bytes_ = 0;
   std::optional<ThreadFollower> follower_;
-  std::vector<Source> thread_sources_;
+  std::vector<EventRing> thread_rings_;
   std::optional<CpuClock> cpu_clock_;
   std::vector<FaultLimiter> limiters_;
   std::vector<WaitEntry> waiting_;

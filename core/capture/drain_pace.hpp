@@ -19,11 +19,11 @@ class DrainPace {
     });
   }
 
-  [[nodiscard]] Nanos interval() const { return now_ < last_map_ + kSecond ? kBrisk : kSlow; }
+  [[nodiscard]] Nanos interval() const { return now_ < last_map_ + kSecond ? kFast : kSlow; }
 
  private:
-  static constexpr Nanos kBrisk = 10 * kMillisecond;
-  /// With the transcriber's allowance for late records, this bounds what a SIGKILL can lose.
+  static constexpr Nanos kFast = 10 * kMillisecond;
+  /// With the rewriter's allowance for late records, this bounds what a SIGKILL can lose.
   static constexpr Nanos kSlow = 100 * kMillisecond;
 
   Nanos last_map_;

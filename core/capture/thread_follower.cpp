@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/capture/cures.hpp"
 #include "core/perfdata/records/side_records.hpp"
 #include "core/probe/refusal.hpp"
 
@@ -28,7 +27,7 @@ ThreadFollower::ThreadFollower(Kernel& kernel, const RecordPlan& plan, const Tar
                                std::optional<std::size_t> free_pages)
     : kernel_(&kernel), plan_(&plan), target_(&target), page_budget_(free_pages) {
   open_watchers();
-  open_software_twins();
+  open_software_counters();
 }
 
 void ThreadFollower::open_watchers() {
@@ -39,52 +38,52 @@ void ThreadFollower::open_watchers() {
   watcher.attr.disabled = watcher.attr.enable_on_exec;
   const std::size_t pages = std::max<std::size_t>(kForkRingBytes / kernel_->page_size(), 1);
   for (const Cpu cpu : target_->cpus()) {
-    Source source;
+    EventRing ring;
     for (const EventScope& scope : target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1))) {
-      source.add(*kernel_, std::span(&watcher, 1), scope, Source::kTracker);
+      ring.add(*kernel_, std::span(&watcher, 1), scope, EventRing::kTracker);
     }
-    if (source.empty()) continue;
-    if (!source.map(*kernel_, pages) && !source.map(*kernel_, 1)) {
+    if (ring.empty()) continue;
+    if (!ring.map(*kernel_, pages) && !ring.map(*kernel_, 1)) {
       throw explain_ring_refusal(*kernel_);
     }
-    locked_pages_ += source.locked_pages();
-    watchers_.push_back(std::move(source));
+    locked_pages_ += ring.locked_pages();
+    watchers_.push_back(std::move(ring));
   }
 }
 
-void ThreadFollower::open_software_twins() {
-  twins_.resize(plan_->info.events.size());
+void ThreadFollower::open_software_counters() {
+  counters_.resize(plan_->info.events.size());
   for (const PlannedGroup& group : plan_->groups) {
     const bool always_runs = std::ranges::none_of(group.events, uses_core_counter);
     if (!group.follows_threads || !always_runs || !group.cpus.empty()) continue;
     for (std::size_t member = group.timers; member < group.events.size(); ++member) {
       if (group.events[member].attr.type != PERF_TYPE_SOFTWARE) continue;
-      Event twin = as_counter(group.events[member]);
-      target_->prepare_leader(twin.attr);
-      twins_[group.file_event(member)] =
-          open_in_scopes(*kernel_, std::span(&twin, 1), target_->scopes(Target::Spread::kOnce, {}));
+      Event counter = as_counter(group.events[member]);
+      target_->prepare_leader(counter.attr);
+      counters_[group.file_event(member)] = open_in_scopes(
+          *kernel_, std::span(&counter, 1), target_->scopes(Target::Spread::kOnce, {}));
     }
   }
 }
 
-std::vector<Source> ThreadFollower::open_present_threads() {
-  std::vector<Source> sources;
+std::vector<EventRing> ThreadFollower::open_present_threads() {
+  std::vector<EventRing> rings;
   for (const EventScope& scope : target_->scopes(Target::Spread::kOnce, {})) {
-    if (auto source = open_thread(scope, target_->kind() == Target::Kind::kCommand)) {
-      sources.push_back(std::move(*source));
+    if (auto ring = open_thread(scope, target_->kind() == Target::Kind::kCommand)) {
+      rings.push_back(std::move(*ring));
     }
   }
-  return sources;
+  return rings;
 }
 
-std::vector<Source> ThreadFollower::open_new_threads(ByteBuffer& records) {
-  ByteBuffer news;
-  for (Source& watcher : watchers_) watcher.drain(news);
-  std::vector<Source> sources;
-  if (!target_->inherits()) return sources;
-  for_each_record(news, [&](Record record) {
+std::vector<EventRing> ThreadFollower::open_new_threads(ByteBuffer& records) {
+  ByteBuffer task_records;
+  for (EventRing& watcher : watchers_) watcher.drain(task_records);
+  std::vector<EventRing> rings;
+  if (!target_->inherits()) return rings;
+  for_each_record(task_records, [&](Record record) {
     if (const auto task = parse_task(record); task && !task->is_exit) {
-      follow(task->tid, sources);
+      follow(task->tid, rings);
       note_gap({.pid = task->pid, .tid = task->tid, .time = task->time}, records);
     }
     if (const auto lost = parse_lost(record)) {
@@ -93,7 +92,7 @@ std::vector<Source> ThreadFollower::open_new_threads(ByteBuffer& records) {
       unfollowed_cause_ = "they started faster than they could be followed";
     }
   });
-  return sources;
+  return rings;
 }
 
 void ThreadFollower::note_gap(const SampleId& where, ByteBuffer& records) const {
@@ -101,13 +100,13 @@ void ThreadFollower::note_gap(const SampleId& where, ByteBuffer& records) const 
   encode_record(plan_->tracker.attr, AuxRecord{.flags = PERF_AUX_FLAG_TRUNCATED}, where, records);
 }
 
-void ThreadFollower::follow(Tid tid, std::vector<Source>& sources) {
+void ThreadFollower::follow(Tid tid, std::vector<EventRing>& rings) {
   const std::vector<Cpu>& chosen = target_->options().cpus;
   try {
     for (const Cpu cpu : chosen.empty() ? std::vector{kAnyCpu} : chosen) {
-      if (auto source = open_thread({.tid = tid, .cpu = cpu}, false)) {
-        source->enable();
-        sources.push_back(std::move(*source));
+      if (auto ring = open_thread({.tid = tid, .cpu = cpu}, false)) {
+        ring->enable();
+        rings.push_back(std::move(*ring));
       }
     }
   } catch (const Error& error) {
@@ -116,14 +115,14 @@ void ThreadFollower::follow(Tid tid, std::vector<Source>& sources) {
   }
 }
 
-std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool at_exec) {
+std::optional<EventRing> ThreadFollower::open_thread(const EventScope& scope, bool at_exec) {
   const std::size_t parts =
       plan_->stack_bytes > 0 ? kLockedMemoryPartsForStacks : kLockedMemoryParts;
   const std::size_t pages = std::min(wanted_pages(), affordable_pages(parts));
-  Source source;
+  EventRing ring;
   const std::size_t first = plan_->aux ? plan_->aux->group : 0;  // It must own the ring.
-  for (std::size_t turn = 0; turn < plan_->groups.size(); ++turn) {
-    const std::size_t index = (first + turn) % plan_->groups.size();
+  for (std::size_t step = 0; step < plan_->groups.size(); ++step) {
+    const std::size_t index = (first + step) % plan_->groups.size();
     const auto& group = plan_->groups[index];
     if (!group.follows_threads || (scope.cpu != kAnyCpu && !group.can_run_on(scope.cpu))) continue;
     std::vector<Event> events = group.events;
@@ -132,45 +131,46 @@ std::optional<Source> ThreadFollower::open_thread(const EventScope& scope, bool 
       event.attr.sample_stack_user =
           stack_bytes_that_fit(event.attr.sample_stack_user, pages * kernel_->page_size());
     }
-    source.add(*kernel_, events, scope, index);
+    ring.add(*kernel_, events, scope, index);
   }
-  if (source.empty()) return std::nullopt;
-  map_thread_ring(source, pages);
-  return source;
+  if (ring.empty()) return std::nullopt;
+  map_thread_ring(ring, pages);
+  return ring;
 }
 
-void ThreadFollower::map_thread_ring(Source& source, std::size_t pages) {
-  while (pages > 0 && !source.map(*kernel_, pages)) pages /= 2;
+void ThreadFollower::map_thread_ring(EventRing& ring, std::size_t pages) {
+  while (pages > 0 && !ring.map(*kernel_, pages)) pages /= 2;
   if (pages == 0) throw explain_ring_refusal(*kernel_);
   shrank_rings_ = shrank_rings_ || pages < wanted_pages();
-  if (plan_->aux && source.members().front().planned == plan_->aux->group) {
-    map_aux_area(source, *plan_->aux);
+  if (plan_->aux && ring.members().front().planned == plan_->aux->group) {
+    map_aux_area(ring, *plan_->aux);
   }
-  locked_pages_ += source.locked_pages();
-  ++open_sources_;
+  locked_pages_ += ring.locked_pages();
+  ++open_rings_;
 }
 
-void ThreadFollower::map_aux_area(Source& source, const AuxPlan& aux) {
+void ThreadFollower::map_aux_area(EventRing& ring, const AuxPlan& aux) {
   const std::size_t pages = std::min(aux.pages, affordable_pages(kLockedMemoryPartsForAux));
-  if (!source.map_aux(pages, aux.format.record_size)) throw explain_ring_refusal(*kernel_);
-  shrank_rings_ = shrank_rings_ || source.locked_pages() < aux.pages;
+  if (!ring.map_aux(pages, aux.format.record_size)) throw explain_ring_refusal(*kernel_);
+  shrank_rings_ = shrank_rings_ || ring.locked_pages() < aux.pages;
 }
 
 std::size_t ThreadFollower::wanted_pages() const {
   if (plan_->ring_pages_given) return plan_->ring_pages;
   // The more threads there are, the less of the CPUs each can have, and the less ring it needs.
-  const std::size_t crowd = std::bit_floor(1 + (open_sources_ / (16 * target_->cpus().size())));
+  const std::size_t thread_factor =
+      std::bit_floor(1 + (open_rings_ / (16 * target_->cpus().size())));
   // At a higher rate it takes a larger ring to last as long.
-  const std::size_t haste = std::bit_floor(
-      std::max<std::uint64_t>(sampling_rate(*plan_) / RecordOptions::kDefaultFrequency, 1));
+  const std::size_t rate_factor = std::bit_floor(
+      std::max<std::uint64_t>(plan_->sampling_rate() / RecordOptions::kDefaultFrequency, 1));
   const std::size_t pages =
       plan_->stack_bytes > 0
           ? plan_->ring_pages / 4
-          : std::min(haste * kThreadRingBytes / kernel_->page_size(), plan_->ring_pages);
-  return std::max<std::size_t>(pages / crowd, 2);
+          : std::min(rate_factor * kThreadRingBytes / kernel_->page_size(), plan_->ring_pages);
+  return std::max<std::size_t>(pages / thread_factor, 2);
 }
 
-/// A ring cannot shrink later, so the first threads have to leave room for those to come.
+/// A ring cannot shrink later, so the first threads have to leave memory for those to come.
 std::size_t ThreadFollower::affordable_pages(std::size_t fewest_parts) const {
   if (!page_budget_) return SIZE_MAX;
   const std::size_t left = *page_budget_ - std::min(*page_budget_, locked_pages_);
@@ -178,29 +178,29 @@ std::size_t ThreadFollower::affordable_pages(std::size_t fewest_parts) const {
   return std::max<std::size_t>(std::bit_floor(left / parts), 2);
 }
 
-void ThreadFollower::forget(const Source& source) {
-  locked_pages_ -= source.locked_pages();
-  --open_sources_;
+void ThreadFollower::forget(const EventRing& ring) {
+  locked_pages_ -= ring.locked_pages();
+  --open_rings_;
 }
 
 void ThreadFollower::enable() const {
-  for (const auto& twins : twins_) {
-    for (const OpenGroup& twin : twins) twin.leader().enable();
+  for (const auto& counters : counters_) {
+    for (const OpenGroup& counter : counters) counter.leader().enable();
   }
 }
 
 void ThreadFollower::disable() const {
-  for (const Source& watcher : watchers_) watcher.disable();
-  for (const auto& twins : twins_) {
-    for (const OpenGroup& twin : twins) twin.leader().disable();
+  for (const EventRing& watcher : watchers_) watcher.disable();
+  for (const auto& counters : counters_) {
+    for (const OpenGroup& counter : counters) counter.leader().disable();
   }
 }
 
 std::optional<std::uint64_t> ThreadFollower::whole_count(std::size_t file_event) const {
-  if (twins_[file_event].empty()) return std::nullopt;
+  if (counters_[file_event].empty()) return std::nullopt;
   std::uint64_t count = 0;
-  for (const OpenGroup& twin : twins_[file_event]) {
-    if (const auto reading = twin.read()) count += reading->values.front();
+  for (const OpenGroup& counter : counters_[file_event]) {
+    if (const auto reading = counter.read()) count += reading->values.front();
   }
   return count;
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/capture/source.hpp"
+#include "core/capture/event_ring.hpp"
 #include "core/perfdata/records/sample_id.hpp"
 #include "core/plan/record_plan.hpp"
 
@@ -18,16 +18,16 @@ class ThreadFollower {
   ThreadFollower(Kernel& kernel, const RecordPlan& plan, const Target& target,
                  std::optional<std::size_t> free_pages);
 
-  /// The sources of the threads that the target has now, not yet enabled.
-  [[nodiscard]] std::vector<Source> open_present_threads();
-  /// The sources of the threads that have started since the last call, already running. An AUX
+  /// The rings of the threads that the target has now, not yet enabled.
+  [[nodiscard]] std::vector<EventRing> open_present_threads();
+  /// The rings of the threads that have started since the last call, already running. An AUX
   /// trace lacks their first moments, and a record of that gap is appended to `records`.
-  [[nodiscard]] std::vector<Source> open_new_threads(ByteBuffer& records);
-  /// Call it before closing a source that came from here.
-  void forget(const Source& source);
+  [[nodiscard]] std::vector<EventRing> open_new_threads(ByteBuffer& records);
+  /// Call it before closing a ring that came from here.
+  void forget(const EventRing& ring);
 
   /// These wake a wait when a thread starts.
-  [[nodiscard]] std::span<Source> watchers() { return watchers_; }
+  [[nodiscard]] std::span<EventRing> watchers() { return watchers_; }
   void enable() const;
   void disable() const;
 
@@ -39,25 +39,25 @@ class ThreadFollower {
 
  private:
   void open_watchers();
-  void open_software_twins();
-  [[nodiscard]] std::optional<Source> open_thread(const EventScope& scope, bool at_exec);
-  void map_thread_ring(Source& source, std::size_t pages);
-  void map_aux_area(Source& source, const AuxPlan& aux);
+  void open_software_counters();
+  [[nodiscard]] std::optional<EventRing> open_thread(const EventScope& scope, bool at_exec);
+  void map_thread_ring(EventRing& ring, std::size_t pages);
+  void map_aux_area(EventRing& ring, const AuxPlan& aux);
   void note_gap(const SampleId& where, ByteBuffer& records) const;
   [[nodiscard]] std::size_t wanted_pages() const;
   [[nodiscard]] std::size_t affordable_pages(std::size_t fewest_parts) const;
-  void follow(Tid tid, std::vector<Source>& sources);
+  void follow(Tid tid, std::vector<EventRing>& rings);
 
   Kernel* kernel_;
   const RecordPlan* plan_;
   const Target* target_;
-  std::vector<Source> watchers_;
+  std::vector<EventRing> watchers_;
   /// By file event: an inherited counter of the same thing, where one costs no hardware.
-  std::vector<std::vector<OpenGroup>> twins_;
+  std::vector<std::vector<OpenGroup>> counters_;
 
   std::optional<std::size_t> page_budget_;
   std::size_t locked_pages_ = 0;
-  std::size_t open_sources_ = 0;
+  std::size_t open_rings_ = 0;
   bool shrank_rings_ = false;
   std::uint64_t unfollowed_ = 0;
   std::string unfollowed_cause_;

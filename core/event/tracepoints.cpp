@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -14,10 +15,8 @@ namespace {
 constexpr std::string_view kUsualTracefs = "/sys/kernel/tracing";
 
 std::string tracefs_mount_point(const SystemFiles& files) {
-  const std::string mounts = files.read_file("/proc/mounts").value_or("");
-  for (const std::string_view line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() > 2 && fields[2] == "tracefs") return std::string(fields[1]);
+  for (const Mount& mount : list_mounts(files)) {
+    if (mount.type == "tracefs") return mount.path;
   }
   return {};
 }

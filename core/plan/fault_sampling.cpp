@@ -16,19 +16,18 @@ constexpr std::uint64_t kSparseToDense = 8;
 constexpr std::uint32_t kLongestShortStack = 4096;
 constexpr std::uint32_t kShortestStack = 1024;
 
-/// The least number from `least` on that has no divisor but 1 and itself.
-std::uint64_t next_indivisible(std::uint64_t least) {
+/// The first prime from `least` on, where 1 counts as one.
+std::uint64_t next_prime(std::uint64_t least) {
   for (std::uint64_t divisor = 2; divisor * divisor <= least; ++divisor) {
-    if (least % divisor == 0) return next_indivisible(least + 1);
+    if (least % divisor == 0) return next_prime(least + 1);
   }
   return least;
 }
 
 /// One of the four primes from `least` on, or 1 if that will do.
 std::uint64_t draw_period(std::uint64_t least, std::mt19937_64& random) {
-  std::uint64_t period = next_indivisible(least);
-  for (auto steps = random() % 4; steps > 0 && period > 1; --steps)
-    period = next_indivisible(period + 1);
+  std::uint64_t period = next_prime(least);
+  for (auto steps = random() % 4; steps > 0 && period > 1; --steps) period = next_prime(period + 1);
   return period;
 }
 
@@ -59,13 +58,13 @@ std::vector<FaultCopy> choose_fault_copies(const perf_event_attr& attr, std::siz
   // Every fault can be sampled if less of the stack is copied. Brief threads have little.
   for (std::uint32_t less = std::min(stack, kLongestShortStack); less >= kShortestStack;
        less /= 2) {
-    const std::uint64_t room = ring_capacity(attr, less, ring_bytes);
-    if (room < kFaultsUntilWoken) continue;
-    copies.push_back({1, less / 8 * 8, room / 2, FaultCopy::Role::kBriefThreads});
+    const std::uint64_t samples = ring_capacity(attr, less, ring_bytes);
+    if (samples < kFaultsUntilWoken) continue;
+    copies.push_back({1, less / 8 * 8, samples / 2, FaultCopy::Role::kBriefThreads});
     break;
   }
   std::uint64_t control = draw_period(std::max(kShortestControlPeriod, least), random);
-  while (control == dense || control == sparse) control = next_indivisible(control + 1);
+  while (control == dense || control == sparse) control = next_prime(control + 1);
   copies.push_back({control, std::min(stack, 8U), 0, FaultCopy::Role::kControl});
   return copies;
 }

@@ -10,6 +10,7 @@
 #include "core/plan/load_latency.hpp"
 #include "core/plan/memory_groups.hpp"
 #include "core/plan/timer_periods.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -191,7 +192,7 @@ class GroupChooser {
 
   /// The timer comes first, since other readers take the first event for time.
   void add_default_events() {
-    add_group({make_timer(draw_timer_period(timer_interval(), options_->seed))}, false);
+    add_group({make_timer(draw_timer_period(timer_interval(), options_->seed.value_or(0)))}, false);
     std::vector<std::string> missing;
     std::vector<std::string> read;
     bool has_counters = false;
@@ -239,7 +240,7 @@ class GroupChooser {
 
   std::vector<Event> make_timers() {
     std::vector<Event> timers;
-    for (const Nanos period : draw_timer_periods(timer_interval(), options_->seed)) {
+    for (const Nanos period : draw_timer_periods(timer_interval(), options_->seed.value_or(0))) {
       timers.push_back(make_timer(period));
     }
     return timers;
@@ -312,10 +313,10 @@ class GroupChooser {
 }  // namespace
 
 std::uint64_t highest_frequency(const SystemFiles& files) {
-  constexpr std::uint64_t kOfTimers = kSecond / kShortestTimerPeriod;
-  const std::string limit =
-      files.read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
-  return std::clamp<std::uint64_t>(parse_unsigned(trim(limit)).value_or(kOfTimers), 1, kOfTimers);
+  constexpr std::int64_t kOfTimers = kSecond / kShortestTimerPeriod;
+  const std::int64_t limit =
+      kernel_setting(files, "perf_event_max_sample_rate").value_or(kOfTimers);
+  return static_cast<std::uint64_t>(std::clamp<std::int64_t>(limit, 1, kOfTimers));
 }
 
 std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptions& options,

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/info/recording_info.hpp"
 #include "core/probe/trial.hpp"
 #include "core/target/target.hpp"
 
@@ -13,6 +12,7 @@ namespace pmuprof {
 
 enum class CallGraph : std::uint8_t { kNone, kFramePointers, kDwarf, kLbr };
 
+/// What a user asks to have recorded.
 struct RecordOptions {
   static constexpr std::uint64_t kDefaultFrequency = 4000;
   static constexpr std::uint32_t kDefaultStackBytes = 32 << 10;
@@ -22,25 +22,19 @@ struct RecordOptions {
   std::vector<std::string> events;   ///< Lists of events that sample themselves.
   std::vector<std::string> weights;  ///< Lists of events that timers read.
   std::optional<std::uint64_t> frequency;
+  bool max_frequency = false;  ///< The most that the kernel allows, in place of `frequency`.
   std::optional<std::uint64_t> period;
   CallGraph call_graph = CallGraph::kNone;
   std::uint32_t stack_bytes = kDefaultStackBytes;  ///< What kDwarf copies; a multiple of 8.
   std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
-  std::optional<std::uint64_t> aux_pages;   ///< A power of two.
-  std::uint64_t seed = 0;                   ///< For the timers' periods, and for thinning.
-  std::string output = "perf.data";         ///< "-" is standard output.
-  std::optional<std::uint64_t> compression_level;  ///< zstd's.
-  std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
+  std::optional<std::uint64_t>
+      seed;  ///< For the timers' periods and for thinning; random if not given.
 
   bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
   std::optional<std::uint64_t> min_latency;
   bool data_addresses = false;  ///< Samples carry their data's address and source.
   bool sample_weights = false;  ///< Samples carry their latency.
-
-  TraceNotes trace;  ///< Set if the events were chosen to make a branch trace.
-  std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
-  Warnings fallbacks;                         ///< Those taken in choosing these options.
 
   [[nodiscard]] bool wants_branch_stacks() const {
     return branch_filter != 0 || call_graph == CallGraph::kLbr;
@@ -49,5 +43,9 @@ struct RecordOptions {
     return events.empty() && weights.empty() && !memory && !wants_branch_stacks();
   }
 };
+
+/// Fills in the choices that `options` leave to the machine or to chance. Throws UsageError if they
+/// contradict each other.
+RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions options);
 
 }  // namespace pmuprof

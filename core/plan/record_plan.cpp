@@ -58,7 +58,7 @@ void set_common_fields(perf_event_attr& attr, const KernelFeatures& features) {
 
 void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
                        Architecture architecture) {
-  // With a fixed period, this field would make a software event sample every occurrence.
+  // With a fixed period, this field makes perf_swevent_event() sample every occurrence.
   if (attr.freq || attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_PERIOD;
   if (attr.type == PERF_TYPE_TRACEPOINT) {
     attr.sample_type |= PERF_SAMPLE_RAW;
@@ -78,8 +78,9 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
   }
 }
 
-/// Each sample takes room for its whole copy, so a CPU fills 128 MiB in a second at the default
-/// rate. A ring should last an eighth of a second, as far as the memory for all of them allows.
+/// Each sample takes up the full size of its dump, so a CPU fills 128 MiB in a second at the
+/// default rate. A ring should last an eighth of a second, as far as the memory for all of them
+/// allows.
 std::size_t ring_bytes_for_stacks(const RecordOptions& options, std::uint64_t rate,
                                   std::size_t cpus) {
   constexpr std::size_t kMiB = std::size_t{1} << 20;
@@ -202,7 +203,7 @@ void tie_to_core_type(const Kernel& kernel, EventTrial& trial, PlannedGroup& gro
 }
 
 /// Sets up the group that is about to join `plan`, if its leader writes to an AUX area.
-void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Target& target,
+void plan_aux_area(const Kernel& kernel, const TraceSetup& trace, const Target& target,
                    PlannedGroup& group, RecordPlan& plan) {
   Event& leader = group.events.front();
   if (leader.pmu != "intel_bts" && !is_spe(leader)) return;
@@ -210,7 +211,7 @@ void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Tar
   if (is_spe(leader)) {
     plan.aux = {.group = plan.groups.size(),
                 .format = arm_spe_format(leader.attr.type),
-                .pages = options.aux_pages.value_or(kSpeBufferBytes / kernel.page_size())};
+                .pages = trace.aux_pages.value_or(kSpeBufferBytes / kernel.page_size())};
     // Its records may not say whose they are, but they have times.
     plan.tracker.attr.context_switch = 1;
     return;
@@ -219,7 +220,7 @@ void plan_aux_area(const Kernel& kernel, const RecordOptions& options, const Tar
   leader.attr.sample_period = 1;
   plan.aux = {.group = plan.groups.size(),
               .format = intel_bts_format(leader.attr.type),
-              .pages = options.aux_pages.value_or(kBtsBufferBytes / kernel.page_size())};
+              .pages = trace.aux_pages.value_or(kBtsBufferBytes / kernel.page_size())};
   // Its records do not say whose they are.
   group.follows_threads = target.kind() != Target::Kind::kCpus;
 }
@@ -383,23 +384,37 @@ bool RecordPlan::follows_threads() const {
                      [](const PlannedGroup& group) { return group.follows_threads; });
 }
 
+std::uint64_t RecordPlan::sampling_rate() const {
+  const perf_event_attr& attr = info.events.front().attr;
+  if (attr.freq) return attr.sample_freq;
+  return is_clock(attr) && attr.sample_period > 0 ? kSecond / attr.sample_period : 0;
+}
+
 std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes) {
   constexpr std::size_t kFewestCopies = 8;
   return static_cast<std::uint32_t>(std::min<std::size_t>(wanted, ring_bytes / kFewestCopies));
 }
 
-RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target) {
+RecordPlan empty_plan(const Kernel& kernel, const Target& target, const TraceSetup& trace) {
+  RecordPlan plan{.info = {.host = describe_host(kernel), .clock = read_clock_reference(kernel)},
+                  .max_branches = trace.max_branches.value_or(UINT64_MAX)};
+  plan.info.plan = {.warnings = trace.fallbacks, .trace = trace.notes};
+  if (target.kind() == Target::Kind::kCommand)
+    plan.info.plan->command = target.options().command.words;
+  return plan;
+}
+
+RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target,
+                          const TraceSetup& trace) {
   EventTrial trial(kernel, options.privilege);
   const KernelFeatures features = probe_features(trial);
-  RecordPlan plan{.tracker = make_tracker(target, features),
-                  .ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size()),
-                  .ring_pages_given = options.ring_pages.has_value(),
-                  .max_branches = options.max_branches.value_or(UINT64_MAX),
-                  .seed = options.seed,
-                  .has_default_events = options.has_default_events()};
-  RecordingSettings& notes = plan.info.plan.emplace();
-  notes.trace = options.trace;
-  notes.warnings = options.fallbacks;
+  RecordPlan plan = empty_plan(kernel, target, trace);
+  plan.tracker = make_tracker(target, features);
+  plan.ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size());
+  plan.ring_pages_given = options.ring_pages.has_value();
+  plan.seed = options.seed.value_or(0);
+  plan.has_default_events = options.has_default_events();
+  RecordingSettings& notes = *plan.info.plan;
   std::vector<SampledGroup> groups = choose_record_groups(kernel, options, trial, notes.warnings);
   if (options.call_graph == CallGraph::kDwarf)
     plan_stack_copies(kernel, options, target, groups, plan);
@@ -414,7 +429,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
     choose_sample_fields(kernel, options, plan, group);
     perf_event_attr& leader = group.events.front().attr;
     target.prepare_leader(leader);
-    plan_aux_area(kernel, options, target, group, plan);
+    plan_aux_area(kernel, trace, target, group, plan);
     if (group.follows_threads) leader.inherit = 0;
     add_file_events(group, plan.info);
     plan.groups.push_back(std::move(group));
@@ -433,11 +448,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
 
   const Warnings fallbacks = trial.warnings();
   notes.warnings.insert(notes.warnings.begin(), fallbacks.begin(), fallbacks.end());
-  if (target.kind() == Target::Kind::kCommand) notes.command = options.target.command.words;
   notes.counter_span = counter_span(plan, target);
-  plan.info.host = describe_host(kernel);
-  plan.info.host.command_line = options.command_line;
-  plan.info.clock = read_clock_reference(kernel);
   if (plan.uses_spe()) use_kernel_clock(plan);
   plan.info.tracing_data = collect_tracing_data(kernel, plan.info.events);
   return plan;

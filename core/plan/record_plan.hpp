@@ -34,6 +34,14 @@ struct AuxPlan {
   std::size_t pages = 0;  ///< Halved until the limit on locked memory allows it.
 };
 
+/// What a branch trace adds to the options that it records with.
+struct TraceSetup {
+  TraceNotes notes;
+  std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
+  std::optional<std::uint64_t> aux_pages;     ///< A power of two.
+  Warnings fallbacks;                         ///< Those taken in choosing its source.
+};
+
 struct RecordPlan {
   std::vector<PlannedGroup> groups;
   /// For each event of the file that is a page fault with copies.
@@ -55,6 +63,8 @@ struct RecordPlan {
     return aux && aux->format.kind == AuxFormat::Kind::kArmSpe;
   }
   [[nodiscard]] bool follows_threads() const;
+  /// The first event's samples in a second of CPU time; 0 if that depends on the program.
+  [[nodiscard]] std::uint64_t sampling_rate() const;
 };
 
 /// The file's ids are our own, since a session gains and loses kernel events as it runs.
@@ -63,6 +73,10 @@ constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_ev
 /// `wanted`, or less if a ring of that size would hold too few such copies.
 std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes);
 
-RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target);
+/// A plan with no events yet: the host, the clock, the command and the trace's notes.
+RecordPlan empty_plan(const Kernel& kernel, const Target& target, const TraceSetup& trace);
+
+RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Target& target,
+                          const TraceSetup& trace);
 
 }  // namespace pmuprof

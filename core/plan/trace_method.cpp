@@ -9,9 +9,9 @@
 #include "core/event/catalog.hpp"
 #include "core/hwtrace/branch_record.hpp"
 #include "core/probe/hardware_probes.hpp"
-#include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {

@@ -28,7 +28,7 @@ struct TraceMethod {
   Warnings fallbacks;
 };
 
-/// Tries the source that was asked for, or each in turn from the best. Throws why none works.
+/// Tries the source that was asked for, or each one, the best first. Throws why none works.
 /// `step_refusal` is for when stepping has been tried and has failed.
 TraceMethod choose_trace_method(Kernel& kernel, const TraceRequest& request,
                                 const std::optional<Error>& step_refusal = {});

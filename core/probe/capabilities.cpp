@@ -12,6 +12,7 @@
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -212,7 +213,7 @@ Capabilities probe_capabilities(Kernel& kernel) {
   const std::string release = kernel.read_file("/proc/sys/kernel/osrelease").value_or("");
   Capabilities found{.kernel_release = std::string(trim(release)),
                      .architecture = kernel.architecture(),
-                     .cpu_model = std::string(labelled_value(cpus, "model name")),
+                     .cpu_model = std::string(proc_field(cpus, "model name")),
                      .cpu_count = catalog.online_cpus().size(),
                      .virtual_machine = is_virtual_machine(kernel)};
   const bool banned = explain_total_refusal(kernel).has_value();

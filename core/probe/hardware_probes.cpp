@@ -10,6 +10,7 @@
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -35,12 +36,12 @@ bool opens_here(Kernel& kernel, const Event& event) {
   return probe_error(kernel, event.attr, {.tid = kThisThread}) == 0;
 }
 
-/// Runs on a CPU of `event` until `done`, for long enough that a shared PMU gives it a turn.
+/// Runs on a CPU of `event` until `done`, for long enough that a shared PMU schedules it.
 template <typename Done>
 bool spin_until(Kernel& kernel, const Event& event, Done done) {
   const Cpu cpu = probe_cpu(kernel, event.cpus).value_or(kAnyCpu);
-  for (Nanos turn = 200 * kMicrosecond; turn < 30 * kMillisecond; turn *= 3) {
-    kernel.spin(turn, cpu);
+  for (Nanos time = 200 * kMicrosecond; time < 30 * kMillisecond; time *= 3) {
+    kernel.spin(time, cpu);
     if (done()) return true;
   }
   return false;
@@ -156,8 +157,7 @@ Finding probe_ibs(Kernel& kernel, const EventCatalog& catalog) {
 }  // namespace
 
 bool is_intel(const SystemFiles& files) {
-  return labelled_value(files.read_file("/proc/cpuinfo").value_or(""), "vendor_id") ==
-         "GenuineIntel";
+  return proc_field(files.read_file("/proc/cpuinfo").value_or(""), "vendor_id") == "GenuineIntel";
 }
 
 std::optional<bool> delivers_samples(Kernel& kernel, Event event, std::uint64_t period) {

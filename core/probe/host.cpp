@@ -7,7 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/procfs/proc_field.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -21,22 +22,25 @@ bool in_user_namespace(const SystemFiles& files) {
   return map && map->find("4294967295") == std::string::npos;
 }
 
-std::uint64_t effective_capabilities(std::string_view status) {
-  return parse_unsigned(labelled_value(status, "CapEff"), 16).value_or(0);
+std::uint64_t effective_capabilities(const SystemFiles& files) {
+  return parse_unsigned(own_status_field(files, "CapEff"), 16).value_or(0);
+}
+
+/// Container runtimes mount /proc/sys read-only.
+bool is_read_only_sysctl(const Mount& mount) {
+  return mount.path == "/proc/sys" && mount.type == "proc" && mount.options.starts_with("ro");
 }
 
 }  // namespace
 
 Permissions Permissions::read(const SystemFiles& files) {
-  const std::string status = files.read_file("/proc/self/status").value_or("");
-  const std::uint64_t held = effective_capabilities(status);
+  const std::uint64_t held = effective_capabilities(files);
   const bool namespaced = in_user_namespace(files);
-  // Container runtimes mount /proc/sys read-only.
-  const std::string mounts = files.read_file("/proc/mounts").value_or("");
-  return {.paranoid = kernel_setting(files, "perf_event_paranoid"),
-          .privileged = (held & (kCapSysAdmin | kCapPerfmon)) != 0 && !namespaced,
-          .seccomp = labelled_value(status, "Seccomp") == "2",
-          .in_container = namespaced || mounts.find(" /proc/sys proc ro") != std::string::npos};
+  return {
+      .paranoid = kernel_setting(files, "perf_event_paranoid"),
+      .privileged = (held & (kCapSysAdmin | kCapPerfmon)) != 0 && !namespaced,
+      .seccomp = own_status_field(files, "Seccomp") == "2",
+      .in_container = namespaced || std::ranges::any_of(list_mounts(files), is_read_only_sysctl)};
 }
 
 std::string Permissions::how_to_reach(int level) const {
@@ -48,23 +52,8 @@ std::string Permissions::how_to_reach(int level) const {
   return "Run pmuprof with sudo, or allow it for every user until the next boot:\n" + command;
 }
 
-std::optional<std::int64_t> kernel_setting(const SystemFiles& files, std::string_view name) {
-  return parse_signed(trim(files.read_file(fmt::format("/proc/sys/kernel/{}", name)).value_or("")));
-}
-
-std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string_view name) {
-  const std::string limits = files.read_file("/proc/self/limits").value_or("");
-  for (const std::string_view line : split(limits, '\n')) {
-    if (!line.starts_with(name)) continue;
-    const auto columns = split(line.substr(name.size()), ' ');
-    if (!columns.empty()) return parse_unsigned(columns.front());
-  }
-  return std::nullopt;
-}
-
 std::optional<std::uint64_t> ring_memory_limit(const SystemFiles& files, std::size_t online_cpus) {
-  const std::uint64_t held =
-      effective_capabilities(files.read_file("/proc/self/status").value_or(""));
+  const std::uint64_t held = effective_capabilities(files);
   const bool exempt = ((held & kCapIpcLock) != 0 && !in_user_namespace(files)) ||
                       kernel_setting(files, "perf_event_paranoid") == -1;
   const auto own_limit = process_limit(files, "Max locked memory");
@@ -74,19 +63,9 @@ std::optional<std::uint64_t> ring_memory_limit(const SystemFiles& files, std::si
   return *own_limit + (kib_per_cpu * 1024 * online_cpus);
 }
 
-std::string_view labelled_value(std::string_view text, std::string_view key) {
-  for (const std::string_view line : split(text, '\n')) {
-    const std::size_t colon = line.find(':');
-    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) {
-      return trim(line.substr(colon + 1));
-    }
-  }
-  return {};
-}
-
 bool is_virtual_machine(const SystemFiles& files) {
   const std::string cpus = files.read_file("/proc/cpuinfo").value_or("");
-  if (labelled_value(cpus, "flags").find("hypervisor") != std::string_view::npos) return true;
+  if (proc_field(cpus, "flags").find("hypervisor") != std::string_view::npos) return true;
   const std::string product = files.read_file("/sys/class/dmi/id/product_name").value_or("");
   constexpr auto kMarks = std::to_array<std::string_view>({"Virtual", "KVM", "QEMU", "VMware"});
   return std::ranges::any_of(

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "core/sys/system_files.hpp"
 
@@ -30,15 +29,9 @@ struct Permissions {
   [[nodiscard]] std::string how_to_reach(int level) const;
 };
 
-/// The number in /proc/sys/kernel/`name`.
-std::optional<std::int64_t> kernel_setting(const SystemFiles& files, std::string_view name);
-/// A soft limit of this process, named as in /proc/self/limits. Nothing if there is none.
-std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string_view name);
 /// How many bytes of ring buffers this user may lock on that many CPUs. Nothing if there is no
 /// limit.
 std::optional<std::uint64_t> ring_memory_limit(const SystemFiles& files, std::size_t online_cpus);
-/// The value on the first line that reads "`key`: value" in a text such as /proc/cpuinfo.
-std::string_view labelled_value(std::string_view text, std::string_view key);
 /// Whether there are signs of a hypervisor. Not all of them leave any.
 bool is_virtual_machine(const SystemFiles& files);
 

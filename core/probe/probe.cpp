@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "core/base/text.hpp"
-#include "core/procfs/proc_field.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 
@@ -28,8 +28,7 @@ EventScope probe_scope(const Event& event) {
 
 std::optional<Cpu> probe_cpu(const SystemFiles& files, std::span<const Cpu> cpus) {
   if (cpus.empty()) return kAnyCpu;
-  const std::string status = files.read_file("/proc/self/status").value_or("");
-  const auto allowed = parse_cpu_list(proc_field(status, "Cpus_allowed_list"));
+  const auto allowed = parse_cpu_list(own_status_field(files, "Cpus_allowed_list"));
   if (!allowed || allowed->empty()) return cpus.front();
   const auto cpu = std::ranges::find_first_of(cpus, *allowed);
   return cpu != cpus.end() ? std::optional(*cpu) : std::nullopt;

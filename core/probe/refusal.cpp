@@ -13,6 +13,7 @@
 #include "core/probe/open_group.hpp"
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {

@@ -11,6 +11,7 @@
 #include "core/probe/open_group.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -143,8 +144,8 @@ EventTrial::Fit EventTrial::fit(std::span<const Event> events) const {
 
   group.leader().enable();
   // Other users of the PMU may keep the group waiting for a few rotations of up to 10 ms.
-  for (Nanos turn = 50 * kMicrosecond; turn < 40 * kMillisecond; turn *= 4) {
-    kernel_->spin(turn, *cpu);
+  for (Nanos time = 50 * kMicrosecond; time < 40 * kMillisecond; time *= 4) {
+    kernel_->spin(time, *cpu);
     const auto reading = group.read();
     if (!reading) break;
     if (reading->running > 0) return Fit::kRuns;
@@ -165,8 +166,7 @@ Error EventTrial::explain_misfit(std::span<const Event> events) const {
                      : fmt::format("only its first {} of {} events fit", size, events.size());
   std::string cure = "Split it, or add :W to have it split.";
   if (size < events.size() && fit(events.first(size + 1)) == Fit::kNeverRuns) {
-    const bool watchdog =
-        trim(kernel_->read_file("/proc/sys/kernel/nmi_watchdog").value_or("")) == "1";
+    const bool watchdog = kernel_setting(*kernel_, "nmi_watchdog") == 1;
     cause +=
         watchdog ? ", as the NMI watchdog holds a counter" : ", as another user holds counters";
     if (watchdog) cure += " To free that counter: sudo sysctl kernel.nmi_watchdog=0";

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/process/synthesis.hpp"
+#include "core/procfs/procfs.hpp"
 #include "core/sys/read_build_id.hpp"
 
 namespace pmuprof {
@@ -41,19 +42,14 @@ KernelPart find_kernel_text(const SystemFiles& files) {
   }
 }
 
-/// From lines like "ext4 983040 1 - Live 0xffffffffc0400000".
 std::vector<KernelPart> list_kernel_modules(const SystemFiles& files) {
-  const std::string listing = files.read_file("/proc/modules").value_or("");
   std::vector<KernelPart> modules;
-  for (const std::string_view line : split(listing, '\n')) {
-    const std::vector<std::string_view> fields = split(line, ' ');
-    const std::uint64_t start = fields.size() >= 6 ? parse_unsigned(fields[5]).value_or(0) : 0;
-    if (start == 0) continue;
-    const std::string name(fields[0]);
+  for (const auto& [name, size, start] : loaded_modules(files)) {
+    if (start == Address{}) continue;
     modules.push_back(
         {.path = "[" + name + "]",
-         .start = Address{start},
-         .size = parse_unsigned(fields[1]).value_or(0),
+         .start = start,
+         .size = size,
          .build_id = read_notes_file(files, "/sys/module/" + name + "/notes/.note.gnu.build-id")});
   }
   std::ranges::sort(modules, {}, &KernelPart::start);

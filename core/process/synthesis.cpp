@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/procfs/proc_field.hpp"
+#include "core/procfs/procfs.hpp"
 #include "core/sys/read_build_id.hpp"
 
 namespace pmuprof {
@@ -18,16 +18,6 @@ std::string_view take_until(std::string_view& line, char separator) {
   const std::string_view field = line.substr(0, line.find(separator));
   line.remove_prefix(std::min(line.size(), field.size() + 1));
   return field;
-}
-
-template <typename Id>
-std::vector<Id> list_numbered(const SystemFiles& files, const std::string& directory) {
-  std::vector<Id> ids;
-  for (const std::string& name : files.list_directory(directory)) {
-    if (const auto number = parse_unsigned(name, 10))
-      ids.push_back(Id{static_cast<std::int32_t>(*number)});
-  }
-  return ids;
 }
 
 }  // namespace
@@ -59,7 +49,7 @@ std::optional<MmapRecord> parse_maps_line(std::string_view line) {
 }
 
 Synthesized Synthesizer::add_process(Pid pid, ByteBuffer& out) {
-  std::vector<Tid> threads = list_numbered<Tid>(*files_, fmt::format("/proc/{}/task", raw(pid)));
+  std::vector<Tid> threads = threads_of(*files_, pid);
   // The others are forked from the main thread, so it comes first.
   std::erase(threads, main_thread(pid));
   threads.insert(threads.begin(), main_thread(pid));
@@ -89,9 +79,7 @@ bool Synthesizer::add_thread(Pid pid, Tid tid, ByteBuffer& out) const {
   if (name->ends_with('\n')) name->pop_back();
   Pid parent = pid;
   if (tid == main_thread(pid)) {
-    const std::string status =
-        files_->read_file(fmt::format("/proc/{}/status", raw(pid))).value_or("");
-    parent = Pid{static_cast<std::int32_t>(parse_unsigned(proc_field(status, "PPid")).value_or(0))};
+    parent = static_cast<Pid>(parse_unsigned(status_field(*files_, tid, "PPid")).value_or(0));
   }
   const SampleId id = trailer(pid, tid);
   encode_record(attr_,

@@ -10,6 +10,8 @@
 namespace pmuprof {
 namespace {
 
+constexpr Nanos kUserTick = 10 * kMillisecond;  // USER_HZ is 100 on every supported architecture.
+
 template <typename Id>
 std::vector<Id> numbered_entries(const SystemFiles& files, const std::string& directory) {
   std::vector<Id> ids;
@@ -32,19 +34,74 @@ std::vector<std::string> stat_fields(const SystemFiles& files, int id) {
 /// A version 1 mount takes the controller away from the unified one.
 std::optional<std::string> perf_cgroup_mount(const SystemFiles& files) {
   std::optional<std::string> unified;
-  const std::string mounts = files.read_file("/proc/mounts").value_or("");
-  for (const std::string_view line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 4) continue;
-    if (fields[2] == "cgroup" && fields[3].find("perf_event") != std::string_view::npos) {
-      return std::string(fields[1]);
-    }
-    if (fields[2] == "cgroup2" && !unified) unified = fields[1];
+  for (const Mount& mount : list_mounts(files)) {
+    if (mount.type == "cgroup" && mount.options.find("perf_event") != std::string::npos)
+      return mount.path;
+    if (mount.type == "cgroup2" && !unified) unified = mount.path;
   }
   return unified;
 }
 
 }  // namespace
+
+std::string_view proc_field(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) {
+      return trim(line.substr(colon + 1));
+    }
+  }
+  return {};
+}
+
+std::string status_field(const SystemFiles& files, Tid tid, std::string_view key) {
+  const auto status = files.read_file(fmt::format("/proc/{}/status", raw(tid)));
+  return status ? std::string(proc_field(*status, key)) : "";
+}
+
+std::string own_status_field(const SystemFiles& files, std::string_view key) {
+  return std::string(proc_field(files.read_file("/proc/self/status").value_or(""), key));
+}
+
+std::optional<std::int64_t> kernel_setting(const SystemFiles& files, std::string_view name) {
+  return parse_signed(trim(files.read_file(fmt::format("/proc/sys/kernel/{}", name)).value_or("")));
+}
+
+std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string_view name) {
+  const std::string limits = files.read_file("/proc/self/limits").value_or("");
+  for (const std::string_view line : split(limits, '\n')) {
+    if (!line.starts_with(name)) continue;
+    const auto columns = split(line.substr(name.size()), ' ');
+    if (!columns.empty()) return parse_unsigned(columns.front());
+  }
+  return std::nullopt;
+}
+
+/// A line is "device path type options 0 0".
+std::vector<Mount> list_mounts(const SystemFiles& files) {
+  const std::string text = files.read_file("/proc/mounts").value_or("");
+  std::vector<Mount> mounts;
+  for (const std::string_view line : split(text, '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 4) continue;
+    mounts.push_back({std::string(fields[1]), std::string(fields[2]), std::string(fields[3])});
+  }
+  return mounts;
+}
+
+/// A line is "name size users dependents state address".
+std::vector<KernelModule> loaded_modules(const SystemFiles& files) {
+  const std::string text = files.read_file("/proc/modules").value_or("");
+  std::vector<KernelModule> modules;
+  for (const std::string_view line : split(text, '\n')) {
+    const auto fields = split(line, ' ');
+    const auto start = fields.size() < 6 ? std::nullopt : parse_unsigned(fields[5]);
+    if (!start) continue;
+    modules.push_back(
+        {std::string(fields[0]), parse_unsigned(fields[1]).value_or(0), Address{*start}});
+  }
+  return modules;
+}
 
 std::vector<Pid> all_processes(const SystemFiles& files) {
   return numbered_entries<Pid>(files, "/proc");
@@ -55,15 +112,8 @@ std::vector<Tid> threads_of(const SystemFiles& files, Pid pid) {
 }
 
 std::optional<Pid> process_of(const SystemFiles& files, Tid tid) {
-  const std::string status = files.read_file(fmt::format("/proc/{}/status", raw(tid))).value_or("");
-  constexpr std::string_view kKey = "Tgid:";
-  for (const std::string_view line : split(status, '\n')) {
-    if (!line.starts_with(kKey)) continue;
-    if (const auto pid = parse_unsigned(trim(line.substr(kKey.size())), 10)) {
-      return static_cast<Pid>(*pid);
-    }
-  }
-  return std::nullopt;
+  const auto pid = parse_unsigned(status_field(files, tid, "Tgid"), 10);
+  return pid ? std::optional(static_cast<Pid>(*pid)) : std::nullopt;
 }
 
 std::string thread_name(const SystemFiles& files, Tid tid) {
@@ -84,11 +134,17 @@ bool is_alive(const SystemFiles& files, Pid pid) {
 std::optional<Nanos> kernel_time_of(const SystemFiles& files, Pid pid) {
   constexpr std::size_t kOwn = 12;
   constexpr std::size_t kChildren = 14;
-  constexpr Nanos kTick = 10 * kMillisecond;  // USER_HZ is 100 on every supported architecture.
   const auto fields = stat_fields(files, raw(pid));
   if (fields.size() <= kChildren) return std::nullopt;
-  return kTick *
+  return kUserTick *
          (parse_unsigned(fields[kOwn]).value_or(0) + parse_unsigned(fields[kChildren]).value_or(0));
+}
+
+std::optional<Nanos> start_time_of(const SystemFiles& files, Pid pid) {
+  constexpr std::size_t kStartTime = 19;
+  const auto fields = stat_fields(files, raw(pid));
+  if (fields.size() <= kStartTime) return std::nullopt;
+  return kUserTick * parse_unsigned(fields[kStartTime]).value_or(0);
 }
 
 std::string cgroup_directory(const SystemFiles& files, const std::string& name) {

@@ -1,14 +1,43 @@
-// What a session asks /proc about the processes and cgroups that it watches.
+// The parsers of /proc.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/ids.hpp"
 #include "core/sys/system_files.hpp"
 
 namespace pmuprof {
+
+/// The value on the first "key: value" line of a text such as /proc/cpuinfo; empty if none.
+std::string_view proc_field(std::string_view text, std::string_view key);
+/// The same, of /proc/TID/status.
+std::string status_field(const SystemFiles& files, Tid tid, std::string_view key);
+/// The same, of this process.
+std::string own_status_field(const SystemFiles& files, std::string_view key);
+
+/// The number in /proc/sys/kernel/`name`.
+std::optional<std::int64_t> kernel_setting(const SystemFiles& files, std::string_view name);
+/// A soft limit of this process, named as in /proc/self/limits. Nothing if there is none.
+std::optional<std::uint64_t> process_limit(const SystemFiles& files, std::string_view name);
+
+struct Mount {
+  std::string path;
+  std::string type;
+  std::string options;
+};
+
+std::vector<Mount> list_mounts(const SystemFiles& files);
+
+struct KernelModule {
+  std::string name;
+  std::uint64_t size = 0;
+  Address start{};  ///< 0 if it is hidden from us.
+};
+
+std::vector<KernelModule> loaded_modules(const SystemFiles& files);
 
 std::vector<Pid> all_processes(const SystemFiles& files);
 std::vector<Tid> threads_of(const SystemFiles& files, Pid pid);
@@ -23,6 +52,8 @@ bool is_alive(const SystemFiles& files, Pid pid);
 
 /// The time that a process and the children it has waited for have spent in the kernel.
 std::optional<Nanos> kernel_time_of(const SystemFiles& files, Pid pid);
+/// When it started, on CLOCK_BOOTTIME.
+std::optional<Nanos> start_time_of(const SystemFiles& files, Pid pid);
 
 /// The directory of the cgroup `name`, which is below the mount that has the perf_event controller.
 /// Throws UsageError if there is none.

@@ -1,23 +1,13 @@
+// The lifecycle of every recording: source -> stages -> sink.
 #pragma once
 
 #include <functional>
+#include <memory>
 
-#include "core/capture/record_rewriter.hpp"
-#include "core/plan/record_options.hpp"
+#include "core/plan/record_plan.hpp"
+#include "core/stream/live_source.hpp"
 
 namespace pmuprof {
-
-struct RecordProgress {
-  Nanos elapsed = 0;
-  Tally tally;
-  std::uint64_t bytes = 0;
-};
-
-/// How a recording speaks while it runs. Both are called on the caller's thread.
-struct RecordListener {
-  std::function<void(const Warning&)> notice;
-  std::function<void(const RecordProgress&)> progress;
-};
 
 struct RecordResult {
   RecordProgress written;
@@ -26,8 +16,15 @@ struct RecordResult {
   Warnings warnings;  ///< Those that the listener has not had.
 };
 
-/// Records the target into `options.output`, from opening the events to closing the file.
-RecordResult record(Kernel& kernel, const RecordOptions& options, const RecordListener& listener,
-                    const Stages& later_stages = {});
+/// If it throws, the command has not run, and the stages and the sink are untouched.
+using SourceFactory = std::function<std::unique_ptr<LiveSource>(Target&, const Downstream&)>;
+
+/// Records the target from any source, and returns when it has ended.
+RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
+                           const SourceFactory& make_source, const Downstream& downstream);
+
+/// Records from perf events.
+RecordResult record(Kernel& kernel, const RecordOptions& options, const Downstream& downstream,
+                    const TraceSetup& trace = {});
 
 }  // namespace pmuprof

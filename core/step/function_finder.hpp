@@ -23,7 +23,7 @@ class FunctionFinder : NonMovable {
 
   /// Where each function called `name` starts in the file: overloads, instances and clones.
   virtual std::vector<FunctionEntry> find(const std::string& path, const std::string& name) = 0;
-  /// Names in these files that `name` may be a slip for, nearest first.
+  /// Names in these files that `name` may be a misspelling of, nearest first.
   virtual std::vector<std::string> suggest(const std::vector<std::string>& paths,
                                            const std::string& name) = 0;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/step/foreseen_memory.hpp"
+#include "core/step/predicted_memory.hpp"
 
 namespace pmuprof {
 namespace {
@@ -32,7 +32,7 @@ class Planner {
         start_(cpu.pc) {}
 
   RunPlan plan() {
-    const Operation* first = foresee_code(start_);
+    const Operation* first = predict_code(start_);
     if (first == nullptr) first = decode_as_it_is(*image_, start_);
     arrive(start_, first);
     if (first == nullptr) return std::move(plan_);
@@ -46,7 +46,7 @@ class Planner {
   }
 
  private:
-  const Operation* foresee_code(Address pc) {
+  const Operation* predict_code(Address pc) {
     CodeBuffer buffer{};
     const Bytes code = memory_.read(pc, buffer, KnownMemory::Content::kData);
     return code.empty() ? nullptr : image_->decode(pc, code);
@@ -69,7 +69,7 @@ class Planner {
     return true;
   }
 
-  [[nodiscard]] bool needs_a_look(const Instruction& passed, Address pc) const {
+  [[nodiscard]] bool must_stop_at(const Instruction& passed, Address pc) const {
     if (std::ranges::count(setting_->watched, pc) != 0) return true;
     if (!setting_->frame || !may_leave_frame(passed)) return false;
     const Known stack = stack_pointer_in(state_.registers);
@@ -87,9 +87,9 @@ class Planner {
       if (instruction.flow == Flow::kTrap || setting_->breakpoints == 0) break;
       const Known next = operation->apply(state_, memory_);
       if (!next) break;
-      operation = foresee_code(Address{*next});
+      operation = predict_code(Address{*next});
       if (!arrive(Address{*next}, operation) || operation == nullptr) break;
-      if (operation->trait() == Trait::kLoadExclusive || needs_a_look(instruction, Address{*next}))
+      if (operation->trait() == Trait::kLoadExclusive || must_stop_at(instruction, Address{*next}))
         break;
     }
     end_at_first_visit(first);
@@ -134,7 +134,7 @@ class Planner {
 
   ProcessImage* image_;
   const PlanSetting* setting_;
-  ForeseenMemory memory_;
+  PredictedMemory memory_;
   KnownState state_;
   Address start_;
   RunPlan plan_;
@@ -148,7 +148,7 @@ bool came_from(const Waypoint& waypoint, const CpuState& cpu, ProcessImage& imag
   if (!waypoint.instruction || waypoint.instruction->target != raw(cpu.pc)) return false;
   const Operation* const branch = decode_as_it_is(image, waypoint.pc);
   KnownState state = cpu.known;
-  ForeseenMemory memory(image, false, {});
+  PredictedMemory memory(image, false, {});
   return branch != nullptr && branch->apply(state, memory) == raw(cpu.pc);
 }
 

@@ -1,4 +1,4 @@
-// How far a stopped thread can run before its path is in doubt.
+// How far a stopped thread can run before its path becomes uncertain.
 #pragma once
 
 #include <optional>

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/procfs/proc_field.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -84,9 +84,8 @@ void SteppedThread::end_system_call(const CpuState& cpu) {
 }
 
 bool SteppedThread::has_handler(int signal) const {
-  const std::string status =
-      context_->kernel->read_file(fmt::format("/proc/{}/status", raw(ids_.tid))).value_or("");
-  return (parse_unsigned(proc_field(status, "SigCgt"), 16).value_or(0) >> (signal - 1) & 1) != 0;
+  const std::string caught = status_field(*context_->kernel, ids_.tid, "SigCgt");
+  return (parse_unsigned(caught, 16).value_or(0) >> (signal - 1) & 1) != 0;
 }
 
 void SteppedThread::on_signal(const CpuState& cpu, int signal) {
@@ -111,7 +110,7 @@ void SteppedThread::on_handler_entry(const CpuState& cpu) {
 }
 
 void SteppedThread::on_pause(const CpuState& cpu) {
-  if (phase_ == Phase::kNewborn) {
+  if (phase_ == Phase::kCreated) {
     // A child on a stack of its own is not in its parent's call.
     if (frame_ && cpu.stack != call_.stack) {
       purpose_ = Purpose::kNone;
@@ -123,9 +122,9 @@ void SteppedThread::on_pause(const CpuState& cpu) {
     // It may be inside a system call, so its registers do not tell where it will go on.
     if (!tracee_.set_breakpoints(space_->watched.all())) {
       context_->log->gap(ids_);
-      phase_ = Phase::kAdrift;
+      phase_ = Phase::kLost;
     }
-    tracee_.resume(phase_ == Phase::kAdrift ? Pace::kToSystemCall : tracee_.pace());
+    tracee_.resume(phase_ == Phase::kLost ? Pace::kToSystemCall : tracee_.pace());
   } else {
     tracee_.resume(tracee_.pace());
   }
@@ -184,7 +183,7 @@ SteppedThread SteppedThread::on_clone(const CpuState& cpu, Tid child_tid) {
     child.rseq_area_ = rseq_area_;
   }
   child.breakpoints_ = breakpoints_;
-  child.phase_ = Phase::kNewborn;
+  child.phase_ = Phase::kCreated;
   child.purpose_ = purpose_;
   child.frame_ = frame_;
   child.call_ = cpu;
@@ -204,7 +203,7 @@ void SteppedThread::visit_watched_place(const CpuState& cpu) {
   if (context_->function == nullptr) {
     begin_recording(cpu);
   } else if (std::ranges::count(watched.entries, cpu.pc) != 0) {
-    // What was mapped or protected while it ran free decides which memory can be foreseen.
+    // What was mapped or protected while it ran free decides which memory can be predicted.
     space_->refresh(ids_, *context_);
     frame_.emplace(cpu);
     begin_recording(cpu);
@@ -263,7 +262,7 @@ void SteppedThread::start_plan(const CpuState& cpu) {
   if (plan_.kind == RunPlan::Kind::kExclusive) failed_exclusives_ = 0;
   if (plan_.fails_exclusive_store && ++failed_exclusives_ > kHopelessTries) {
     lose_path();
-    phase_ = Phase::kAdrift;
+    phase_ = Phase::kLost;
     tracee_.set_breakpoints({});
   }
   // A thread that strays from its plan is caught at its next system call.

@@ -41,12 +41,12 @@ class SteppedThread {
 
  private:
   enum class Phase : std::uint8_t {
-    kNewborn,
+    kCreated,
     kFree,       ///< It runs until it reaches a watched place.
     kOnPlan,     ///< It follows `plan_`.
     kInKernel,   ///< Its next stop ends a system call.
     kSignalled,  ///< A signal has cut a system call short: a handler runs, or the call restarts.
-    kAdrift,     ///< Its path is lost until its next system call.
+    kLost,       ///< Its path is lost until its next system call.
     kFinished,
   };
   /// Why it is stepped.

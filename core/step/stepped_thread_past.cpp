@@ -92,7 +92,7 @@ void SteppedThread::close(const std::optional<CpuState>& cpu) {
     catch_up(*cpu);
   }
   end_recording(cpu ? cpu->pc : Address{});
-  phase_ = Phase::kAdrift;
+  phase_ = Phase::kLost;
 }
 
 }  // namespace pmuprof

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <string>
-
 #include "core/hwtrace/branch_record.hpp"
-#include "core/perfdata/write/writer.hpp"
+#include "core/plan/record_plan.hpp"
 #include "core/step/process_image.hpp"
-#include "core/step/step_trace.hpp"
+#include "core/stream/live_source.hpp"
 
 namespace pmuprof {
 
@@ -14,13 +12,11 @@ struct ThreadIds {
   Tid tid = kNoTid;
 };
 
-/// Writes what the tracer sees as records, with times that only go forward.
+/// Sends what the tracer sees downstream as records, with times that only go forward.
 class TraceLog {
  public:
-  /// The old file is untouched until `publish`.
-  TraceLog(const Kernel& kernel, const StepOptions& options);
-
-  void publish() { writer_.publish(); }
+  TraceLog(const Kernel& kernel, const RecordPlan& plan, const Downstream& downstream)
+      : kernel_(&kernel), plan_(&plan), downstream_(&downstream) {}
 
   void branch(ThreadIds thread, Address from, Address to, BranchType type);
   void mark(ThreadIds thread, MarkType type, Address from, Address to, int signal = 0);
@@ -32,31 +28,26 @@ class TraceLog {
   void exit(ThreadIds thread);
 
   /// Whether it has all the branches that were asked for.
-  [[nodiscard]] bool is_full() const { return limit_ != 0 && branches_ >= limit_; }
-  [[nodiscard]] StepProgress progress() const {
-    return {.branches = branches_, .gaps = gaps_, .bytes = writer_.bytes_written()};
+  [[nodiscard]] bool is_full() const { return tally_.branches >= plan_->max_branches; }
+  [[nodiscard]] RecordProgress progress() const {
+    return {.tally = tally_, .bytes = downstream_->sink->bytes_written()};
   }
 
   /// Makes all so far readable, even if pmuprof is then killed.
   void flush();
-  void finish(RecordingTotals totals);
 
  private:
   Nanos next_time();
   template <typename SideRecord>
   void write_side_record(ThreadIds thread, const SideRecord& record);
   void write_encoded();
-  void show_to_stages(Record record);
 
   const Kernel* kernel_;
-  RecordedEvent event_;
-  Writer writer_;
-  Stages stages_;
+  const RecordPlan* plan_;
+  const Downstream* downstream_;
   ByteBuffer encoded_;
-  ByteBuffer added_;  ///< By the stages.
-  std::uint64_t limit_;
-  std::uint64_t branches_ = 0;
-  std::uint64_t gaps_ = 0;
+  ByteBuffer processed_;  ///< By the stages.
+  Tally tally_;
   Nanos time_ = 0;
 };
 

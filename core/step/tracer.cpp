@@ -82,7 +82,6 @@ void Tracer::handle_held(Tid tid) {
   if (held_.at(tid).ptrace_event == PTRACE_EVENT_EXEC) follow_exec(tid);
   const auto thread = threads_.find(tid);
   if (thread == threads_.end()) return;
-  ++stops_;
   // If logging throws, the stop stays held, and so the thread can still be let go.
   handle_stop(thread->second, held_.at(tid));
   held_.erase(tid);
@@ -167,9 +166,9 @@ void Tracer::detach_at(const TraceeEvent& event, bool logging) {
     adopt(tracee.event_thread());  // It stops by itself.
   }
   // A thread that seems to have died may have execed, and so taken the id of its main thread.
-  if (const Tid heir = main_thread(thread.ids().pid);
-      event.is_death && heir != event.tid && Tracee(heir).interrupt()) {
-    adopt(heir);
+  if (const Tid main_tid = main_thread(thread.ids().pid);
+      event.is_death && main_tid != event.tid && Tracee(main_tid).interrupt()) {
+    adopt(main_tid);
   }
   if (event.ptrace_event == PTRACE_EVENT_STOP && tracee.has_trap_pending()) {
     tracee.resume(tracee.pace());  // Untraced, that trap would kill it.
@@ -182,8 +181,8 @@ void Tracer::detach_at(const TraceeEvent& event, bool logging) {
   const std::optional<CpuState> cpu = read_cpu_state(event.tid, event.signal == kSystemCallStop);
   // One that has been killed meanwhile stays ours until its death is collected.
   if (!event.is_death && !tracee.detach(is_signal && !is_ours ? event.signal : 0)) return;
-  auto leaver = threads_.extract(event.tid);
-  if (logging) leaver.mapped().close(cpu);
+  auto detached = threads_.extract(event.tid);
+  if (logging) detached.mapped().close(cpu);
 }
 
 }  // namespace pmuprof

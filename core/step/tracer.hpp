@@ -21,7 +21,6 @@ class Tracer : NonMovable {
   [[nodiscard]] bool has_execed() const { return has_execed_; }
   /// Whether the command has exited, or there is nobody left to trace.
   [[nodiscard]] bool is_done() const { return command_exited_ || threads_.empty(); }
-  [[nodiscard]] std::uint64_t stops() const { return stops_; }
 
   /// Ends the trace, and lets every thread run on as if it had never been traced.
   void release();
@@ -48,7 +47,6 @@ class Tracer : NonMovable {
   std::map<Tid, TraceeEvent> held_;
   bool has_execed_ = false;
   bool command_exited_ = false;
-  std::uint64_t stops_ = 0;
 };
 
 }  // namespace pmuprof

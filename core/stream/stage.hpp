@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/base/error.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/warnings.hpp"
@@ -12,19 +10,19 @@ namespace pmuprof {
 struct MmapRecord;
 struct RecordPlan;
 
-/// A step on the way from the rings to the file, by which higher layers work on a recording.
+/// A step between a LiveSource and its RecordSink, by which higher layers work on a recording.
 ///
 /// Records come in time order and before the running totals, so a dropped sample's amounts go to
-/// the next one. Calls never overlap, and those of a running target are on the pipeline's thread.
+/// the next one. Calls never overlap, but the source chooses their thread.
 class Stage : NonMovable {
  public:
   virtual ~Stage() = default;
 
   /// Comes first. The plan outlives all other calls.
   virtual void begin(const RecordPlan& /*plan*/) {}
-  /// A map of user code, as soon as it is out of its ring. `on_record` gets it later, in its turn.
+  /// A new map of user code, as soon as the source has it. `on_record` gets it again, in order.
   virtual void on_early_mmap(const MmapRecord& /*map*/) {}
-  /// Each record that is no sample, those made up for the kernel and for running processes too.
+  /// Each record that is no sample, those synthesized for the kernel and for running processes too.
   virtual void on_record(Record /*record*/) {}
   /// Returns false to drop the sample, which no later stage then sees. Spans that it sets must last
   /// until its next call. `attr` is the kernel's; records appended to `out` precede the sample.
@@ -36,8 +34,5 @@ class Stage : NonMovable {
   /// Comes last. It may append records, and the file keeps the warnings.
   virtual Warnings finish(ByteBuffer& /*out*/) { return {}; }
 };
-
-/// In the order in which they see a sample.
-using Stages = std::vector<Stage*>;
 
 }  // namespace pmuprof

@@ -1,4 +1,5 @@
-// The only door to the kernel. Tests put a simulated machine behind it.
+// Perf events, child processes, signals and the clock, behind one interface that tests simulate.
+// ptrace and the reading and writing of ordinary files do not go through it.
 #pragma once
 
 #include <linux/perf_event.h>

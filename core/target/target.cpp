@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -197,11 +198,17 @@ void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
   end_.elapsed = now - started_at_;
 }
 
+bool Target::has_pending_signal() {
+  if (!pending_signal_) pending_signal_ = signals_->take();
+  return pending_signal_.has_value();
+}
+
 void Target::take_signals() {
-  while (const auto signal = signals_->take()) {
+  while (has_pending_signal()) {
+    const auto signal = std::exchange(pending_signal_, std::nullopt);
     if (child_ && !signal->from_terminal) child_->send_signal(signal->number);
-    const bool patient = child_ && end_.stop_signal == 0;
-    give_up_at_ = kernel_->now() + (patient ? kStopGrace : 0);
+    const bool has_grace = child_ && end_.stop_signal == 0;
+    give_up_at_ = kernel_->now() + (has_grace ? kStopGrace : 0);
     end_.stop_signal = signal->number;
   }
 }
@@ -225,7 +232,7 @@ bool Target::descendants_remain() {
   return !entries[0].hung_up;
 }
 
-void Target::end_stubborn_command() {
+void Target::terminate_command() {
   for (const int signal : {SIGTERM, SIGKILL}) {
     child_->send_signal(signal);
     const Nanos deadline = kernel_->now() + kStopGrace;
@@ -247,7 +254,7 @@ TargetEnd Target::finish() {
 
   const std::string& program = options_.command.words.front();
   if (!end_.status) {
-    end_stubborn_command();
+    terminate_command();
     if (end_.stop_signal == 0) {
       end_.status.reset();  // The target or the time ended first, so its status says nothing.
     } else {

@@ -81,6 +81,8 @@ class Target : NonMovable {
   [[nodiscard]] Nanos started_at() const { return started_at_; }
   /// Sleeps as Kernel::wait does, and also until the target ends.
   void wait(std::vector<WaitEntry>& entries, Nanos timeout);
+  /// Whether a stop signal has come. It is left for wait() to act on.
+  [[nodiscard]] bool has_pending_signal();
   /// Call it once running() is false, or to stop early. It ends a command that is still running.
   TargetEnd finish();
 
@@ -91,7 +93,7 @@ class Target : NonMovable {
   [[nodiscard]] bool descendants_remain();
   void take_signals();
   void check_on_attached();
-  void end_stubborn_command();
+  void terminate_command();
 
   Kernel* kernel_;
   SignalCatcher* signals_;
@@ -106,6 +108,7 @@ class Target : NonMovable {
   bool running_ = false;
   Nanos started_at_ = 0;
   Nanos next_check_ = 0;
+  std::optional<StopSignal> pending_signal_;
   std::optional<Nanos> give_up_at_;
   std::vector<std::pair<Nanos, Nanos>> kernel_times_;  ///< First and last, for each of `pids`.
   TargetEnd end_;

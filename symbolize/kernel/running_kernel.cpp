@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/procfs/procfs.hpp"
 #include "core/sys/read_build_id.hpp"
 #include "core/sys/system_files.hpp"
 #include "symbolize/kernel/kernel_cache.hpp"
@@ -55,13 +56,9 @@ std::unique_ptr<SymbolSource> cached_kernel_symbols(const SystemFiles& system,
   return std::make_unique<ShiftedSymbols<KernelCache>>(std::move(*cache), *now - kernel.anchor);
 }
 
-/// A line of /proc/modules is "name size users dependents state address".
 std::optional<Address> kernel_module_address(const SystemFiles& system, std::string_view name) {
-  const std::string modules = system.read_file("/proc/modules").value_or("");
-  for (const std::string_view line : split(modules, '\n')) {
-    const std::vector<std::string_view> fields = split(line, ' ');
-    if (fields.size() < 6 || fields[0] != name) continue;
-    if (const auto address = parse_unsigned(fields[5])) return Address{*address};
+  for (const KernelModule& module : loaded_modules(system)) {
+    if (module.name == name) return module.start;
   }
   return std::nullopt;
 }

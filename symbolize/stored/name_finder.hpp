@@ -69,7 +69,7 @@ class NameFinder {
   const SystemFiles* system_;
   std::optional<LiveKernel> kernel_;
   std::unordered_map<ModuleId, KnownModule> modules_;
-  std::set<ModuleId> changed_;  ///< Those whose next note has news.
+  std::set<ModuleId> changed_;  ///< Those whose next note has new functions.
   std::map<Pid, JitWatch> runtimes_;
   CaveatLog caveats_;
 };

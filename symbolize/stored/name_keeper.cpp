@@ -22,7 +22,7 @@ constexpr Nanos kWorthTheKernelsList = 100 * kMillisecond;
 /// Remembers most of the addresses that were seen lately, at one probe each.
 class RecentAddresses {
  public:
-  bool is_news(std::uint64_t maps_version, Address address) {
+  bool insert(std::uint64_t maps_version, Address address) {
     const Slot slot{maps_version, address};
     const std::uint64_t hash = (raw(address) ^ maps_version << 40U) * 0x9e3779b97f4a7c15;
     return std::exchange(slots_[hash >> (64 - kBits)], slot) != slot;
@@ -51,7 +51,7 @@ class NameKeeper final : public Stage {
     if (map && map->is_data) return;
     processes_.apply(record);
     if (map && map->cpu_mode != PERF_RECORD_MISC_KERNEL) {
-      see_map(*map);
+      note_map(*map);
       early_files_.release(*map);
     }
     const std::optional<TaskRecord> task = parse_task(record);
@@ -88,7 +88,7 @@ class NameKeeper final : public Stage {
     std::optional<MappedFile> file;
   };
 
-  void see_map(const MmapRecord& map) {
+  void note_map(const MmapRecord& map) {
     const ModuleId id = processes_.resolve(map.pid, map.start).module;
     const Module& module = processes_.module(id);
     if (may_hold_jit_code(module)) watch_runtime(map.pid);
@@ -128,7 +128,7 @@ class NameKeeper final : public Stage {
   void want(const Sample& sample, Address address) {
     if (address == Address{}) return;
     const bool in_kernel = raw(address) >> 63U != 0;
-    if (!recent_.is_news(in_kernel ? 0 : processes_.maps_version(sample.pid), address)) return;
+    if (!recent_.insert(in_kernel ? 0 : processes_.maps_version(sample.pid), address)) return;
     const Location location =
         in_kernel ? processes_.resolve_kernel(address) : processes_.resolve(sample.pid, address);
     if (location.module == kUnknownModule) return;

@@ -2,7 +2,7 @@
 
 #include "core/event/event.hpp"
 #include "core/perfdata/records/sample.hpp"
-#include "core/perfdata/write/writer.hpp"
+#include "tests/support/file_writer.hpp"
 
 namespace pmuprof::test {
 namespace {
@@ -91,7 +91,7 @@ void MadeRecording::lose(std::uint64_t records) {
 
 std::string MadeRecording::write(const RecordingTotals& totals) {
   std::string path = dir_ / "made.data";
-  Writer writer(path, info_);
+  FileWriter writer(path, info_);
   writer.write(records_);
   writer.finish(totals);
   return path;

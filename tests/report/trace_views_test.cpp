@@ -5,13 +5,13 @@
 #include "arch/decode.hpp"
 #include "core/hwtrace/branch_record.hpp"
 #include "core/perfdata/records/side_records.hpp"
-#include "core/perfdata/write/writer.hpp"
-#include "core/step/step_trace.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/branches/call_folder.hpp"
 #include "report/branches/trace_formats.hpp"
 #include "symbolize/elf/elf_file.hpp"
 #include "symbolize/function_finder.hpp"
+#include "symbolize/recording/record_to_file.hpp"
+#include "tests/support/file_writer.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -96,7 +96,7 @@ class MadeTrace {
   }
 
   std::string write() {
-    Writer writer(dir_ / "trace.data", info_);
+    FileWriter writer(dir_ / "trace.data", info_);
     writer.write(opening_);
     writer.write(records_);
     writer.finish({});
@@ -204,17 +204,16 @@ TEST_CASE("the call tree survives tail calls, signals and longjmp", "[trace-view
 
 TEST_CASE("a real program's detours read as its source does", "[trace-views]") {
   const ScratchDir dir;
-  const StepOptions options{.command = {{workload("detours")}, Command::Output::kDiscard},
-                            .output = dir / "trace.data",
-                            .function = "tour"};
-  step_trace(*make_linux_kernel(), options, *make_function_finder(),
-             {[](const Warning&) {}, [](const StepProgress&) {}});
-  const std::string outline = call_outline(options.output);
+  const TraceOptions options{.request = {.function = "tour"},
+                             .command = {{workload("detours")}, Command::Output::kDiscard}};
+  trace_to_file(*make_linux_kernel(), options, {.path = dir / "trace.data"},
+                {[](const Warning&) {}, [](const RecordProgress&) {}});
+  const std::string outline = call_outline(dir / "trace.data");
   CHECK_CONTAINS(outline, "start tour\n.loop x3\n..call hand_over\n..tail-call leaf\n");
   CHECK_CONTAINS(outline, ".signal on_signal\n");
   CHECK_CONTAINS(outline, "\n.call attempt unwound\n..call give_up unwound\n");
   CHECK(outline.ends_with("\n.call after\n"));
-  CHECK_CONTAINS(shown_trace(options.output, TraceView::kCalls), "via strlen@plt");
+  CHECK_CONTAINS(shown_trace(dir / "trace.data", TraceView::kCalls), "via strlen@plt");
 }
 
 TEST_CASE("a gap is shown where it occurs, and ends exactness", "[trace-views]") {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/capture/load_shedder.hpp"
 #include "core/perfdata/records/callchain.hpp"
+#include "core/rewrite/load_shedder.hpp"
 #include "report/replay/chain_completer.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"

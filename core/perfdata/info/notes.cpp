@@ -140,15 +140,6 @@ void encode_totals_note(const RecordingTotals& totals, ByteBuffer& out) {
   encode_json_note(NoteKind::kTotals, json, out);
 }
 
-void encode_build_id_note(const FileBuildId& file, ByteBuffer& out) {
-  ByteBuffer payload;
-  append(payload, bytes_of(static_cast<std::uint8_t>(file.is_kernel)));
-  append(payload, bytes_of(static_cast<std::uint8_t>(file.build_id.bytes().size())));
-  append(payload, file.build_id.bytes());
-  append(payload, std::as_bytes(std::span(file.path)));
-  encode_note(NoteKind::kBuildId, payload, out);
-}
-
 bool decode_note(const Note& note, RecordingInfo& info) {
   if (note.version != kNoteVersion) return false;
   try {

@@ -9,7 +9,6 @@ namespace pmuprof {
 /// Everything that is known before the first sample, the build ids apart.
 void encode_opening_notes(const RecordingInfo& info, ByteBuffer& out);
 void encode_totals_note(const RecordingTotals& totals, ByteBuffer& out);
-void encode_build_id_note(const FileBuildId& file, ByteBuffer& out);
 
 /// Adds what the note says to `info`, whose events must be there already. Unknown kinds and fields
 /// are ignored. False if it is damaged or of a later version.

@@ -1,5 +1,7 @@
 #include "core/perfdata/write/writer.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -34,19 +36,22 @@ void add_aux_index(std::span<const FileSection> records, std::vector<Feature>& f
 
 }  // namespace
 
-Writer::Writer(const std::string& path, RecordingInfo info)
-    : Writer(make_file_sink(path), std::move(info)) {}
-
-Writer::Writer(std::unique_ptr<Sink> sink, RecordingInfo info)
-    : sink_(std::move(sink)), info_(std::move(info)) {
-  sink_->begin(info_);
-  encode_opening_notes(info_, buffer_);
-  for (const RecordedEvent& event : info_.events) encode_name_update(event, buffer_);
-  for (const FileBuildId& file : std::exchange(info_.build_ids, {})) add_build_id(file);
-  flush();
+Writer::Writer(const OutputOptions& options)
+    : container_(options.path == "-" ? make_pipe_container(STDOUT_FILENO)
+                                     : make_file_container(options.path)),
+      command_line_(options.command_line) {
+  if (const auto level = options.compression_level)
+    container_ = make_compressing_container(std::move(container_), static_cast<int>(*level));
 }
 
-void Writer::publish() { sink_->publish(); }
+void Writer::begin(const RecordingInfo& info) {
+  info_ = info;
+  if (!command_line_.empty()) info_.host.command_line = command_line_;
+  container_->begin(info_);
+  encode_opening_notes(info_, buffer_);
+  for (const RecordedEvent& event : info_.events) encode_name_update(event, buffer_);
+  flush();
+}
 
 void Writer::write(Bytes records) {
   if (closed_ || records.empty()) return;
@@ -59,12 +64,6 @@ void Writer::write(Bytes records) {
   append(buffer_, records);
   round_has_records_ = true;
   if (buffer_.size() >= kWriteBufferSize) flush();
-}
-
-void Writer::add_build_id(const FileBuildId& file) {
-  if (closed_) return;
-  encode_build_id_note(file, buffer_);
-  note_build_id(file);
 }
 
 void Writer::note_map(Record record) {
@@ -89,7 +88,7 @@ void Writer::end_round() {
 void Writer::flush() {
   if (closed_ || buffer_.empty()) return;
   try {
-    sink_->write(buffer_);
+    container_->write(buffer_);
   } catch (const Error&) {
     closed_ = true;
     buffer_.clear();
@@ -110,7 +109,7 @@ void Writer::finish(const RecordingTotals& totals) {
   }
   std::vector<Feature> features = encode_features(info_);
   add_aux_index(aux_index_, features);
-  sink_->finish(features);
+  container_->finish(features);
 }
 
 }  // namespace pmuprof

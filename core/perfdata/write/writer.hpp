@@ -3,54 +3,57 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/bytes.hpp"
-#include "core/base/non_movable.hpp"
 #include "core/perfdata/info/recording_info.hpp"
 #include "core/perfdata/records/file_format.hpp"
 #include "core/perfdata/records/record.hpp"
-#include "core/perfdata/write/sink.hpp"
+#include "core/perfdata/write/container.hpp"
+#include "core/stream/record_sink.hpp"
 
 namespace pmuprof {
 
-/// Writes a recording that can be read at every moment. For one thread at a time.
+struct OutputOptions {
+  std::string path = "perf.data";                  ///< "-" is standard output.
+  std::optional<std::uint64_t> compression_level;  ///< zstd's.
+  std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
+};
+
+/// The sink that writes perf.data, which can be read at every moment.
 ///
 /// A failed write throws Error, once: the file stays readable as it is and later calls do nothing.
-class Writer : NonMovable {
+class Writer : public RecordSink {
  public:
-  /// Writes the head of the file under a temporary name, or throws Error. `path` and its .old are
-  /// untouched until `publish`, and stay so if that never comes.
-  ///
-  /// Every event needs ids, and with several events every attr needs PERF_SAMPLE_IDENTIFIER.
-  Writer(const std::string& path, RecordingInfo info);
-  Writer(std::unique_ptr<Sink> sink, RecordingInfo info);
+  explicit Writer(const OutputOptions& options);
+  explicit Writer(std::unique_ptr<Container> container) : container_(std::move(container)) {}
 
-  /// Gives the file its name; one that had it becomes NAME.old.
-  void publish();
-
-  /// Takes one or more whole records, each AUXTRACE with its trace. The build ids in MMAP2 records
-  /// are noted on the way.
-  void write(Bytes records);
-  /// Notes a build id that no MMAP2 record carries.
-  void add_build_id(const FileBuildId& file);
-  /// Promises that nothing written after the next round is older than what was written so far.
-  void end_round();
-  /// Makes all that was written visible to readers. It also happens whenever the buffer fills.
-  void flush();
+  /// Writes the head of the file under a temporary name. Every event needs ids, and with several
+  /// events every attr needs PERF_SAMPLE_IDENTIFIER.
+  void begin(const RecordingInfo& info) override;
+  /// Gives the file its name; one that had it becomes NAME.old. Until then neither is touched.
+  void publish() override { container_->publish(); }
+  /// The build ids in MMAP2 records are noted on the way.
+  void write(Bytes records) override;
+  void end_round() override;
+  /// It also happens whenever the buffer fills.
+  void flush() override;
   /// Adds the totals and the feature sections, and publishes the file if that is still to do.
-  void finish(const RecordingTotals& totals);
+  void finish(const RecordingTotals& totals) override;
 
   /// With what is still buffered.
-  [[nodiscard]] std::uint64_t bytes_written() const { return sink_->size() + buffer_.size(); }
-  [[nodiscard]] const RecordingInfo& info() const { return info_; }
+  [[nodiscard]] std::uint64_t bytes_written() const override {
+    return container_->size() + buffer_.size();
+  }
 
  private:
   void note_map(Record record);
   void note_build_id(const FileBuildId& file);
 
-  std::unique_ptr<Sink> sink_;
+  std::unique_ptr<Container> container_;
+  std::vector<std::string> command_line_;
   RecordingInfo info_;
   ByteBuffer buffer_;
   std::map<std::string, FileBuildId> build_ids_;

@@ -5,9 +5,10 @@
 #include <numeric>
 
 #include "core/capture/drain_pace.hpp"
-#include "core/capture/pipeline.hpp"
 #include "core/capture/ring.hpp"
 #include "core/perfdata/records/side_records.hpp"
+#include "core/rewrite/pipeline.hpp"
+#include "tests/support/file_writer.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -54,19 +55,17 @@ void add_tick(const RecordPlan& plan, Batch& batch, EventId timer, int tid, Nano
 }
 
 /// Holds the writing thread at its first write until `resume` is set.
-class StalledSink final : public Sink {
+class StalledSink final : public RecordSink {
  public:
   void begin(const RecordingInfo& /*info*/) override {}
-  void publish() override {}
   void write(Bytes /*records*/) override {
     if (!std::exchange(armed, false)) return;
     stalled.set_value();
     resume.get_future().wait();
   }
-  void finish(std::span<const Feature> /*features*/) override {}
-  [[nodiscard]] std::uint64_t size() const override { return 0; }
+  void finish(const RecordingTotals& /*totals*/) override {}
 
-  bool armed = false;
+  bool armed = true;
   std::promise<void> stalled;
   std::promise<void> resume;
 };
@@ -94,7 +93,7 @@ TEST_CASE("a ring knows whether it can ever have been full", "[capture]") {
     ByteBuffer taken;
     control->data_head += bytes;
     ring.drain(taken);
-    return ring.always_had_room();
+    return ring.never_filled();
   };
   CHECK(has_had_room_after(kSize / 2));
   CHECK(has_had_room_after(kSize / 2));
@@ -164,10 +163,10 @@ TEST_CASE("threads' counts become one running total in time order", "[capture]")
                 batch.records);
   add_tick(plan, batch, kFastTimer, 2, 50, 9);  // A new thread with the old id.
 
-  RecordRewriter transcriber(plan);
+  RecordRewriter rewriter(plan);
   ByteBuffer out;
-  transcriber.add(batch, out);
-  transcriber.finish(out);
+  rewriter.add(batch, out);
+  rewriter.finish(out);
   std::vector<std::uint64_t> totals;
   for_each_record(out, [&](Record record) {
     Sample sample;
@@ -185,10 +184,10 @@ TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
   Batch batch = batch_with_routes();
   encode_record(plan.tracker.attr, LostRecord{.count = 5}, {.time = 1001}, batch.records);
   add_tick(plan, batch, kFastTimer, 1, 1000, 100);
-  RecordRewriter transcriber(plan);
+  RecordRewriter rewriter(plan);
   ByteBuffer out;
-  transcriber.add(batch, out);
-  transcriber.finish(out);
+  rewriter.add(batch, out);
+  rewriter.finish(out);
   const Record first = Record::first_of(out).value();
   CHECK(first.type() == PERF_RECORD_LOST);
   CHECK(RecordLayout(plan.tracker.attr).time(first) == 1000);
@@ -196,12 +195,12 @@ TEST_CASE("a loss stays ahead of the sample that spans it", "[capture]") {
 
 TEST_CASE("no sample is held back for anything like half a second", "[capture]") {
   const RecordPlan plan = timer_led_plan();
-  RecordRewriter transcriber(plan);
+  RecordRewriter rewriter(plan);
   DrainPace pace(kSecond);
   Nanos ticks = 0;
   for (Nanos now = kSecond; now < 5 * kSecond; now += pace.interval()) {
     // A kill just before this drain would lose these.
-    const Nanos written_until = kSecond + (transcriber.tally().samples * kMillisecond);
+    const Nanos written_until = kSecond + (rewriter.tally().samples * kMillisecond);
     REQUIRE(now - written_until <= 300 * kMillisecond);
     Batch batch = now == kSecond ? batch_with_routes() : Batch{};
     batch.started_at = now;
@@ -210,18 +209,15 @@ TEST_CASE("no sample is held back for anything like half a second", "[capture]")
     }
     pace.note(batch);
     ByteBuffer out;
-    transcriber.add(batch, out);
+    rewriter.add(batch, out);
   }
 }
 
 TEST_CASE("stages hear of a map ahead of the batches that wait before it", "[capture]") {
   const RecordPlan plan = timer_led_plan();
-  auto owned_sink = std::make_unique<StalledSink>();
-  StalledSink& sink = *owned_sink;
-  Writer writer(std::move(owned_sink), plan.info);
-  sink.armed = true;
+  StalledSink sink;
   MapLog log;
-  Pipeline pipeline(plan, writer, Pipeline::kQueueBytes, {&log});
+  Pipeline pipeline(plan, {&log}, sink);
   Nanos now = 0;
   for (const std::string_view path : {"a", "b", "c"}) {
     Batch batch{.started_at = now + kSecond};
@@ -250,9 +246,9 @@ TEST_CASE("ticks that a late timer merged into a sample weigh with it, and are n
   plan.info.events[1].attr.sample_period = 0;
   plan.info.plan->timer_periods = {{1000, 1500}, {}};
   const ScratchDir dir;
-  Writer writer(make_file_sink(dir / "a"), plan.info);
+  FileWriter writer(dir / "a", plan.info);
   writer.publish();
-  Pipeline pipeline(plan, writer, Pipeline::kQueueBytes);
+  Pipeline pipeline(plan, {}, writer);
   Batch batch = batch_with_routes();
   add_tick(plan, batch, kFastTimer, 1, 1000, 0, 1000);
   add_tick(plan, batch, kSlowTimer, 1, 1500, 0, 1500);
@@ -271,12 +267,8 @@ TEST_CASE("ticks that a late timer merged into a sample weigh with it, and are n
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
           "[capture]") {
   const RecordPlan plan = timer_led_plan();
-  auto owned_sink = std::make_unique<StalledSink>();
-  StalledSink& sink = *owned_sink;
-  Writer writer(std::move(owned_sink), plan.info);
-  writer.flush();
-  sink.armed = true;
-  Pipeline pipeline(plan, writer, 4096);
+  StalledSink sink;
+  Pipeline pipeline(plan, {}, sink, 4096);
 
   constexpr std::uint64_t kBatches = 50;
   constexpr std::uint64_t kTicks = 20;

@@ -10,10 +10,10 @@
 #include "core/perfdata/read/amounts.hpp"
 #include "core/perfdata/read/reader.hpp"
 #include "core/perfdata/records/note_records.hpp"
-#include "core/perfdata/write/writer.hpp"
 #include "core/probe/host.hpp"
 #include "core/process/synthesis.hpp"
 #include "core/sys/output_file.hpp"
+#include "tests/support/file_writer.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -71,8 +71,8 @@ RecordingInfo timer_group_info() {
 }
 
 /// Each sample is worth 1000 of the timer and 3 faults.
-void write_group_samples(Writer& writer, std::uint64_t count, Sample sample = {}) {
-  const perf_event_attr& attr = writer.info().events[0].attr;
+void write_group_samples(test::FileWriter& writer, std::uint64_t count, Sample sample = {}) {
+  const perf_event_attr& attr = writer.info.events[0].attr;
   std::vector<std::uint64_t> storage;
   for (std::uint64_t n = 1; n <= count; ++n) {
     const std::array<ReadValue, 2> values{{{n * 1000, EventId{1}}, {n * 3, EventId{2}}}};
@@ -87,7 +87,7 @@ void write_group_samples(Writer& writer, std::uint64_t count, Sample sample = {}
 }
 
 std::string small_recording(const std::string& path) {
-  Writer writer(path, timer_group_info());
+  test::FileWriter writer(path, timer_group_info());
   write_group_samples(writer, 10);
   writer.finish({});
   return test::read_whole_file(path);
@@ -97,7 +97,7 @@ TEST_CASE("a recording reads before and after it is finished", "[perfdata]") {
   const test::ScratchDir dir;
   RecordingInfo info = timer_group_info();
   info.plan->warnings = {{WarningCode::kOther, std::string(200'000, 'x')}};
-  Writer writer(dir / "a", info);
+  test::FileWriter writer(dir / "a", info);
   writer.publish();
   ByteBuffer unknown;
   encode_note(NoteKind{999}, bytes_of(1), unknown);
@@ -131,7 +131,7 @@ TEST_CASE("older recordings move only when the new one is published", "[perfdata
   test::write_whole_file(dir / "a", "previous");
   test::write_whole_file(dir / "a.old", "ancient");
   {
-    const Writer abandoned(dir / "a", timer_group_info());
+    const test::FileWriter abandoned(dir / "a", timer_group_info());
   }
   CHECK(test::shell(dir.path(), "ls -A; cat a a.old").out == "a\na.old\npreviousancient");
   small_recording(dir / "a");
@@ -165,7 +165,7 @@ TEST_CASE("what was written before the size limit still reads", "[perfdata]") {
   const rlimit low{.rlim_cur = 10'001, .rlim_max = usual.rlim_max};
   setrlimit(RLIMIT_FSIZE, &low);
   const std::string error = error_from([&] {
-    Writer writer(dir / "a", timer_group_info());
+    test::FileWriter writer(dir / "a", timer_group_info());
     write_group_samples(writer, 1000);
     writer.finish({});
   });
@@ -220,7 +220,7 @@ TEST_CASE("perf reads our names, deltas and maps, finished or not", "[perfdata]"
   RecordingInfo info = timer_group_info();
   info.host = describe_host(*kernel);
   info.clock = read_clock_reference(*kernel);
-  Writer writer(dir / "perf.data", info);
+  test::FileWriter writer(dir / "perf.data", info);
   writer.publish();
   const Pid pid{getpid()};
   ByteBuffer records;
@@ -278,7 +278,7 @@ TEST_CASE("perf decodes a tracepoint by the format that we store", "[perfdata]")
   const std::array<std::int32_t, 2> fields{7, 42};
   ByteBuffer record;
   encode_sample(attr, {.raw = bytes_of(fields)}, record);
-  Writer writer(dir / "perf.data", info);
+  test::FileWriter writer(dir / "perf.data", info);
   writer.write(record);
   writer.finish({});
   CHECK_CONTAINS(test::shell(dir.path(), "perf script -F trace 2>&1").out, "count=42");

@@ -95,8 +95,10 @@ std::string written_as(bool is_stream, bool is_compressed, const RecordingInfo& 
                        const std::vector<ByteBuffer>& rounds) {
   const ScratchDir dir;
   const UniqueFd fd(open((dir / "a").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  std::unique_ptr<Sink> sink = is_stream ? make_pipe_sink(fd.get()) : make_file_sink(dir / "a");
-  Writer writer(is_compressed ? make_compressing_sink(std::move(sink), 1) : std::move(sink), info);
+  std::unique_ptr<Container> sink =
+      is_stream ? make_pipe_container(fd.get()) : make_file_container(dir / "a");
+  Writer writer(is_compressed ? make_compressing_container(std::move(sink), 1) : std::move(sink));
+  writer.begin(info);
   for (const ByteBuffer& round : rounds) {
     writer.write(round);
     writer.end_round();

@@ -1,0 +1,156 @@
+#include "core/recorder/capture_source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/capture/capture.hpp"
+#include "core/capture/drain_pace.hpp"
+#include "core/perfdata/info/timer_ticks.hpp"
+#include "core/process/synthesis.hpp"
+#include "core/recorder/capture_warnings.hpp"
+#include "core/rewrite/pipeline.hpp"
+
+namespace pmuprof {
+namespace {
+
+class CaptureSource final : public LiveSource {
+ public:
+  CaptureSource(Kernel& kernel, Target& target, const Downstream& downstream,
+                const RecordOptions& options, const TraceSetup& trace)
+      : kernel_(&kernel),
+        target_(&target),
+        downstream_(&downstream),
+        options_(&options),
+        plan_(plan_recording(kernel, options, target, trace)) {}
+
+  [[nodiscard]] const RecordPlan& plan() const override { return plan_; }
+
+  void start() override {
+    synthesize_kernel_maps();
+    for (const Warning& warning : plan_.info.plan->warnings) downstream_->listener.notice(warning);
+    capture_.emplace(*kernel_, plan_, *target_);
+    write_aux_format();
+    // Events start first: a map made between the synthesis and the start would be in neither.
+    capture_->enable();
+    synthesize_processes();
+    downstream_->sink->flush();
+    target_->start();
+    pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink);
+    pace_ = DrainPace(kernel_->now());
+  }
+
+  std::optional<RecordProgress> poll() override {
+    for (Batch& batch : std::exchange(early_batches_, {})) pipeline_->submit(std::move(batch));
+    if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running())
+      return std::nullopt;
+    capture_->wait(pace_.interval());
+    Batch batch = capture_->drain(pipeline_->spare_buffer());
+    pace_.note(batch);
+    pipeline_->submit(std::move(batch));
+    return pipeline_->progress();
+  }
+
+  void stop() override { pipeline_->submit(capture_->close()); }
+
+  SourceEnd finish(const TargetEnd& end) override {
+    const Tally tally = pipeline_->finish(capture_->lost(), capture_->skipped_ticks());
+    const std::string lighter_load = way_to_lighter_load(*options_, plan_, tally);
+    const Warnings fell_behind = pipeline_->warnings(lighter_load);
+
+    RecordingTotals totals = capture_->totals();
+    totals.aliased_events = pipeline_->aliased_events();
+    totals.kernel_time = end.kernel_time;
+    add_warnings(totals.warnings, unreadable_maps_);
+    add_warnings(totals.warnings, fell_behind);
+    if (capture_->ended_full() && tally.lost == 0 && capture_->lost() == 0) {
+      totals.warnings.push_back({WarningCode::kEndedFull,
+                                 "a ring was nearly full at the end, so its last records may "
+                                 "be lost; use larger rings (-m)"});
+    }
+    if (const auto late = skipped_ticks_warning(tally.skipped_ticks, tally.samples))
+      totals.warnings.push_back(*late);
+    add_warnings(totals.warnings, trace_caveats(tally, plan_));
+
+    const bool memory_is_short = capture_->memory_is_short();
+    const std::string larger_rings =
+        way_to_larger_rings(plan_.ring_pages * kernel_->page_size(), memory_is_short);
+    // Larger rings do not help a recorder that cannot keep up with what they hold already.
+    const std::string advice =
+        fell_behind.empty() ? "; " + larger_rings + ", or " + lighter_load : "";
+    Warnings unstored = plan_.is_trace() ? gap_warnings(tally, plan_, memory_is_short)
+                                         : loss_warnings(tally, advice);
+    add_warnings(unstored, multiplexing_warnings(plan_, totals));
+    return {.tally = tally, .totals = totals, .unstored = unstored};
+  }
+
+ private:
+  [[nodiscard]] const perf_event_attr& first_attr() const { return plan_.info.events.front().attr; }
+
+  void write_synthesized(Bytes records) const {
+    ByteBuffer out;
+    downstream_->stages.process(first_attr(), records, out);
+    downstream_->sink->write(out);
+  }
+
+  void synthesize_kernel_maps() const {
+    const auto sees_kernel = [](const RecordedEvent& event) { return !event.attr.exclude_kernel; };
+    if (std::ranges::none_of(plan_.info.events, sees_kernel)) return;
+    ByteBuffer records;
+    Synthesizer(*kernel_, first_attr(), {.id = file_event_id(0)}).add_kernel(records);
+    write_synthesized(records);
+  }
+
+  /// Writes the threads and maps that were there before the events, draining the rings meanwhile.
+  void synthesize_processes() {
+    Synthesizer synthesizer(
+        *kernel_, first_attr(),
+        {.id = file_event_id(0), .data_maps = plan_.tracker.attr.mmap_data != 0});
+    std::size_t unreadable = 0;
+    for (const Pid pid : target_->running_processes()) {
+      ByteBuffer records;
+      if (synthesizer.add_process(pid, records) == Synthesized::kWithoutMaps) ++unreadable;
+      write_synthesized(records);
+      early_batches_.push_back(capture_->drain());
+    }
+    if (unreadable == 0) return;
+    unreadable_maps_ = {
+        {WarningCode::kMapsUnreadable,
+         fmt::format("the maps of {} may not be read, so their functions will have no names; "
+                     "run as root to get them",
+                     count_of(unreadable, "running process"))}};
+  }
+
+  void write_aux_format() const {
+    if (!plan_.aux) return;
+    ByteBuffer records;
+    const std::optional<TimeConversion> clock = capture_->time_conversion();
+    if (clock && !plan_.tracker.attr.use_clockid) encode_time_conversion(*clock, records);
+    encode_aux_format(plan_.aux->format, records);
+    downstream_->sink->write(records);
+  }
+
+  Kernel* kernel_;
+  Target* target_;
+  const Downstream* downstream_;
+  const RecordOptions* options_;
+  RecordPlan plan_;
+  std::optional<Capture> capture_;
+  std::optional<Pipeline> pipeline_;
+  DrainPace pace_{0};
+  std::vector<Batch> early_batches_;  ///< Drained before there was a pipeline.
+  Warnings unreadable_maps_;
+};
+
+}  // namespace
+
+std::unique_ptr<LiveSource> make_capture_source(Kernel& kernel, Target& target,
+                                                const Downstream& downstream,
+                                                const RecordOptions& options,
+                                                const TraceSetup& trace) {
+  return std::make_unique<CaptureSource>(kernel, target, downstream, options, trace);
+}
+
+}  // namespace pmuprof

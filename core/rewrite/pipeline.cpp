@@ -1,0 +1,77 @@
+#include "core/rewrite/pipeline.hpp"
+
+#include <algorithm>
+
+namespace pmuprof {
+
+Pipeline::Pipeline(const RecordPlan& plan, const StageChain& stages, RecordSink& sink,
+                   std::size_t queue_bytes)
+    : stages_(stages),
+      sink_(&sink),
+      shedder_(plan, queue_bytes),
+      rewriter_(plan, stages),
+      thread_([this] { work(); }) {}
+
+Pipeline::~Pipeline() { stop(); }
+
+void Pipeline::stop() {
+  queue_.close();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Pipeline::submit(Batch batch) {
+  shedder_.relieve(batch, queue_.bytes());
+  queue_.push(std::move(batch));
+}
+
+void Pipeline::work() {
+  try {
+    ByteBuffer records;
+    while (queue_.wait()) {
+      for (const Batch* const batch : queue_.arrivals()) stages_.on_early_mmaps(batch->records);
+      Batch batch = queue_.pop();
+      rewriter_.add(batch, records);
+      queue_.recycle(std::move(batch.records));
+      write(records);
+    }
+    rewriter_.finish(records);
+    write(records);
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    failure_ = std::current_exception();
+  }
+}
+
+void Pipeline::write(ByteBuffer& records) {
+  if (records.empty()) return;
+  sink_->write(records);
+  sink_->end_round();
+  sink_->flush();
+  records.clear();
+  const std::lock_guard lock(mutex_);
+  progress_ = {.tally = rewriter_.tally(), .bytes = sink_->bytes_written()};
+}
+
+RecordProgress Pipeline::progress() const {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  return progress_;
+}
+
+Tally Pipeline::finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks) {
+  stop();
+  if (failure_) std::rethrow_exception(failure_);
+  const std::uint64_t announced = rewriter_.tally().lost;
+  const std::uint64_t skipped = std::max(skipped_ticks, rewriter_.tally().skipped_ticks);
+  const std::uint64_t lost = kernel_lost - std::min(kernel_lost, skipped) + shedder_.dropped();
+  if (lost > announced) {
+    ByteBuffer records;
+    rewriter_.add_loss(lost - announced, records);
+    write(records);
+  }
+  Tally tally = rewriter_.tally();
+  tally.skipped_ticks = skipped;
+  return tally;
+}
+
+}  // namespace pmuprof

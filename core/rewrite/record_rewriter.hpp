@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/perfdata/records/sample_id.hpp"
+#include "core/perfdata/records/time_order.hpp"
+#include "core/rewrite/access_filter.hpp"
+#include "core/rewrite/aux_rewriter.hpp"
+#include "core/rewrite/early_samples.hpp"
+#include "core/rewrite/fault_thinner.hpp"
+#include "core/rewrite/running_totals.hpp"
+#include "core/stream/stage_chain.hpp"
+
+namespace pmuprof {
+
+/// Turns the kernel's records into the file's: in time order, with our ids and running totals.
+class RecordRewriter : NonMovable {
+ public:
+  explicit RecordRewriter(const RecordPlan& plan, StageChain stages = {});
+
+  /// Takes what a batch holds, and appends the records that no later batch can precede. After a
+  /// small batch that closely follows another, those may wait for the next.
+  void add(Batch& batch, ByteBuffer& out);
+  /// Appends the rest.
+  void finish(ByteBuffer& out);
+  /// Appends a loss that no record of the kernel's has announced.
+  void add_loss(std::uint64_t count, ByteBuffer& out);
+
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  /// As RecordingTotals has them.
+  [[nodiscard]] std::vector<std::size_t> aliased_events() const;
+
+ private:
+  void release(Nanos limit, ByteBuffer& out);
+  void rewrite_sample(const Route& route, Record record, ByteBuffer& out);
+  void count_branches(Sample& sample);
+  [[nodiscard]] bool trace_is_over() const { return tally_.branches == plan_->max_branches; }
+  void rewrite_other(const Route* route, Record record, ByteBuffer& out);
+
+  const RecordPlan* plan_;
+  StageChain stages_;
+  RecordLayout layout_;
+  TimeOrder order_;
+  std::unordered_map<EventId, Route> routes_;
+  std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
+  AccessFilter access_filter_;
+  RunningTotals totals_;
+  std::vector<FaultThinner> thinners_;
+  EarlySamples early_;
+  Nanos next_release_ = 0;
+  Nanos time_ = 0;                                 ///< Of the last record written.
+  std::vector<std::vector<Nanos>> timer_periods_;  ///< By event of the file.
+  Tally tally_;
+  AuxRewriter aux_;
+};
+
+}  // namespace pmuprof
