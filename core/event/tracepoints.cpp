@@ -86,8 +86,11 @@ std::vector<std::string> Tracepoints::all() const {
 std::optional<std::uint64_t> Tracepoints::id(std::string_view name) const {
   std::string folder(name);
   std::ranges::replace(folder, ':', '/');
-  return parse_unsigned(
-      trim(files_->read_file(fmt::format("{}/{}/id", root_, folder)).value_or("")));
+  return parse_unsigned(trim(read(folder + "/id")));
+}
+
+std::string Tracepoints::read(std::string_view path) const {
+  return files_->read_file(fmt::format("{}/{}", root_, path)).value_or("");
 }
 
 }  // namespace pmuprof

@@ -25,6 +25,8 @@ class Tracepoints {
   [[nodiscard]] std::vector<std::string> all() const;
   /// For attr.config.
   [[nodiscard]] std::optional<std::uint64_t> id(std::string_view name) const;
+  /// A file below the `events` directory; empty if it cannot be read.
+  [[nodiscard]] std::string read(std::string_view path) const;
 
  private:
   const SystemFiles* files_;

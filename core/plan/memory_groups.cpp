@@ -50,9 +50,7 @@ class MemoryChooser {
   }
 
   [[nodiscard]] SampledGroup admitted_group(const Event& event) const {
-    EventTrial::Admission admission = trial_->admit(event);
-    if (admission.refusal) throw Error(*admission.refusal);
-    return {.events = {std::move(admission.event)}, .cpus = event.cpus};
+    return {.events = {trial_->require(event)}, .cpus = event.cpus};
   }
 
   [[nodiscard]] std::optional<Error> refusal_of(std::vector<Event> events) const {

@@ -47,7 +47,7 @@ class GroupChooser {
     if (events.empty() && options_->wants_branch_stacks()) events = {"cycles"};
     add_all_typed(catalog_.parse(events));
     for (const EventGroup& group : catalog_.parse(options_->weights)) {
-      for (const Event& event : group.events) weights_.push_back(admitted(event));
+      for (const Event& event : group.events) weights_.push_back(trial_->require(event));
     }
     if (options_->has_default_events()) add_default_events();
     if (!weights_.empty() || groups_.empty()) add_timer_groups();
@@ -64,12 +64,6 @@ class GroupChooser {
                                       "(kernel.perf_event_max_sample_rate)",
                                       limit, wanted)});
     return limit;
-  }
-
-  Event admitted(const Event& event) {
-    EventTrial::Admission admission = trial_->admit(event);
-    if (admission.refusal) throw Error(*admission.refusal);
-    return std::move(admission.event);
   }
 
   [[nodiscard]] Event as_sampler(Event event) const {
@@ -124,7 +118,7 @@ class GroupChooser {
   }
 
   void add_typed(EventGroup typed) {
-    for (Event& event : typed.events) event = admitted(event);
+    for (Event& event : typed.events) event = trial_->require(event);
     if (typed.events.size() > 1 && trial_->fit(typed.events) != EventTrial::Fit::kRuns) {
       if (!typed.weak) throw trial_->explain_misfit(typed.events);
       split_weak(typed);
@@ -233,7 +227,7 @@ class GroupChooser {
   }
 
   Event make_timer(Nanos period) {
-    Event timer = admitted(catalog_.parse("cpu-clock").front().events.front());
+    Event timer = trial_->require(catalog_.parse("cpu-clock").front().events.front());
     timer.attr.sample_period = period;
     return timer;
   }
@@ -247,10 +241,10 @@ class GroupChooser {
   }
 
   /// One set of groups for each type of core. No two groups of a set fit the PMU together, so each
-  /// has timers at the full rate. Events that need no counter ride in a set's first group.
+  /// has timers at the full rate. Events that need no counter join a set's first group.
   void add_timer_groups() {
     const std::vector<Event> timers = make_timers();
-    std::vector<Event> riders;
+    std::vector<Event> others;
     std::map<std::string, std::vector<Event>> by_pmu;
     for (const Event& weight : weights_) {
       if (weight.system_wide_only) {
@@ -258,7 +252,7 @@ class GroupChooser {
                          "Count it with: pmuprof stat -a -e " + weight.name);
       }
       if (is_clock(weight.attr)) continue;  // The timers count time already.
-      Event& kept = (uses_core_counter(weight) ? by_pmu[weight.pmu] : riders).emplace_back(weight);
+      Event& kept = (uses_core_counter(weight) ? by_pmu[weight.pmu] : others).emplace_back(weight);
       kept = as_counter(kept);
       kept.cpus = uses_core_counter(weight) ? kept.cpus : std::vector<Cpu>{};
     }
@@ -268,18 +262,18 @@ class GroupChooser {
       for (const auto& [pmu, events] : by_pmu) {
         counters.insert(counters.end(), events.begin(), events.end());
       }
-      add_timer_set(timers, counters, riders, {});
+      add_timer_set(timers, counters, others, {});
       return;
     }
     for (const Pmu& core : cores) {
-      std::vector<Event> named_riders = riders;
-      for (Event& rider : named_riders) rider.name = name_on_pmu(rider.name, core.name);
-      add_timer_set(timers, by_pmu[core.name], named_riders, core.cpus);
+      std::vector<Event> named_others = others;
+      for (Event& other : named_others) other.name = name_on_pmu(other.name, core.name);
+      add_timer_set(timers, by_pmu[core.name], named_others, core.cpus);
     }
   }
 
   void add_timer_set(const std::vector<Event>& timers, std::span<const Event> counters,
-                     std::span<const Event> riders, const std::vector<Cpu>& cpus) {
+                     std::span<const Event> others, const std::vector<Cpu>& cpus) {
     auto parts = trial_->pack(counters, timers);
     if (parts.empty()) parts.emplace_back();
     for (const auto& part : parts) {
@@ -289,7 +283,7 @@ class GroupChooser {
         throw trial_->explain_misfit(counters.subspan(part.front(), 1));
       }
       if (&part == parts.data())
-        group.events.insert(group.events.end(), riders.begin(), riders.end());
+        group.events.insert(group.events.end(), others.begin(), others.end());
       groups_.push_back(std::move(group));
     }
     if (parts.size() > 1) {

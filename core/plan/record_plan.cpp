@@ -143,10 +143,7 @@ void ask_for_branch_stack(Kernel& kernel, const RecordOptions& options, Event& e
   event.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
   event.attr.branch_sample_type =
       options.call_graph == CallGraph::kLbr ? kCallStack : options.branch_filter;
-  const EventScope scope = probe_scope(event);
-  if (const int error = probe_error(kernel, event.attr, scope)) {
-    throw explain_refusal(kernel, event, event.attr, scope, error);
-  }
+  if (const auto refusal = try_open(kernel, event, probe_scope(event))) throw Error(*refusal);
 }
 
 void check_branch_stacks_are_taken(const RecordPlan& plan) {
@@ -193,12 +190,11 @@ void tie_to_core_type(const Kernel& kernel, EventTrial& trial, PlannedGroup& gro
   if (group.cpus.empty() || std::ranges::any_of(group.events, uses_core_counter)) return;
   for (const EventGroup& copy : EventCatalog(kernel).parse("cycles")) {
     if (copy.events.front().cpus != group.cpus) continue;
-    EventTrial::Admission cycles = trial.admit(copy.events.front());
-    if (cycles.refusal) throw Error(*cycles.refusal);
+    Event cycles = trial.require(copy.events.front());
     warnings.push_back({WarningCode::kWeightAdded,
-                        cycles.event.name + " is recorded too: before Linux 6.12, only a counter "
-                                            "keeps a timer to one type of core"});
-    group.events.push_back(std::move(cycles.event));
+                        cycles.name + " is recorded too: before Linux 6.12, only a counter "
+                                      "keeps a timer to one type of core"});
+    group.events.push_back(std::move(cycles));
   }
 }
 

@@ -48,10 +48,7 @@ class TraceSourceTrials {
       event.attr.branch_sample_type = method.branch_filter;
       event.attr.sample_type = PERF_SAMPLE_IP;
       if (method.branch_filter != 0) event.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-      const EventScope scope = probe_scope(event);
-      if (const int error = probe_error(*kernel_, event.attr, scope)) {
-        return explain_refusal(*kernel_, event, event.attr, scope, error);
-      }
+      if (auto refusal = try_open(*kernel_, event, probe_scope(event))) return refusal;
     }
     return std::nullopt;
   }

@@ -20,9 +20,8 @@ namespace {
 Finding finding_of(const Error& error) { return Finding::missing(error.what(), error.cure()); }
 
 Finding probe_access(Kernel& kernel, const Event& event, const EventScope& scope, std::string yes) {
-  const int error = probe_error(kernel, event.attr, scope);
-  if (error == 0) return Finding::available(std::move(yes));
-  return finding_of(explain_refusal(kernel, event, event.attr, scope, error));
+  const std::optional<Error> refusal = try_open(kernel, event, scope);
+  return refusal ? finding_of(*refusal) : Finding::available(std::move(yes));
 }
 
 Finding probe_user_code(Kernel& kernel, const EventCatalog& /*catalog*/) {

@@ -1,12 +1,12 @@
 #include "core/probe/hardware_probes.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
 #include "core/base/bytes.hpp"
 #include "core/base/text.hpp"
+#include "core/probe/open_group.hpp"
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
@@ -47,32 +47,26 @@ bool spin_until(Kernel& kernel, const Event& event, Done done) {
   return false;
 }
 
-enum class GroupFate : std::uint8_t { kCounts, kRefused, kNeverRuns, kReadsZero };
+enum class GroupOutcome : std::uint8_t { kCounts, kRefused, kNeverRuns, kReadsZero };
 
-GroupFate run_counter_group(Kernel& kernel, std::span<const Event> events) {
-  std::vector<std::unique_ptr<EventHandle>> handles;
-  for (const Event& event : events) {
-    perf_event_attr attr = event.attr;
-    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-    // Arm's driver leaves a disabled leader out of its check, unless an exec would enable it.
-    attr.disabled = attr.enable_on_exec = handles.empty();
-    OpenResult opened = kernel.open_event(attr, {.tid = kThisThread},
-                                          handles.empty() ? nullptr : handles.front().get());
-    if (!opened.handle) return GroupFate::kRefused;
-    handles.push_back(std::move(opened.handle));
-  }
-  handles.front()->enable();
-  std::array<std::uint64_t, 2> value_and_time{};
+GroupOutcome run_counter_group(Kernel& kernel, std::vector<Event> events) {
+  // Arm's driver leaves a disabled leader out of its check, unless an exec would enable it.
+  events.front().attr.disabled = events.front().attr.enable_on_exec = 1;
+  const OpenGroup group(kernel, events, {.tid = kThisThread});
+  if (group.refusal()) return GroupOutcome::kRefused;
+  group.leader().enable();
+  std::optional<GroupReading> reading;
   const auto newest_counts = [&] {
-    return handles.back()->read(value_and_time) != 0 && value_and_time[0] != 0;
+    reading = group.read();
+    return reading && reading->values.back() != 0;
   };
-  if (spin_until(kernel, events.front(), newest_counts)) return GroupFate::kCounts;
-  return value_and_time[1] == 0 ? GroupFate::kNeverRuns : GroupFate::kReadsZero;
+  if (spin_until(kernel, events.front(), newest_counts)) return GroupOutcome::kCounts;
+  return reading && reading->running > 0 ? GroupOutcome::kReadsZero : GroupOutcome::kNeverRuns;
 }
 
 struct CounterTally {
   std::size_t counting = 0;
-  GroupFate next = GroupFate::kRefused;  ///< What became of a group with one more.
+  GroupOutcome next = GroupOutcome::kRefused;  ///< What became of a group with one more.
 };
 
 /// Cycles and instructions may have counters of their own, so the group takes each of them once and
@@ -89,15 +83,15 @@ CounterTally tally_counters(Kernel& kernel, const EventCatalog& catalog, const P
   while (!kinds.empty() && group.size() < kMostCounters) {
     group.push_back(kinds[std::min(group.size(), kinds.size() - 1)]);
     tally.next = run_counter_group(kernel, group);
-    if (tally.next != GroupFate::kCounts) break;
+    if (tally.next != GroupOutcome::kCounts) break;
     tally.counting = group.size();
   }
   return tally;
 }
 
-void note_lost_counters(const SystemFiles& files, GroupFate fate, Finding& finding) {
+void note_lost_counters(const SystemFiles& files, GroupOutcome outcome, Finding& finding) {
   finding.status = finding.amount == 0 ? Finding::Status::kMissing : Finding::Status::kLimited;
-  if (fate == GroupFate::kReadsZero) {
+  if (outcome == GroupOutcome::kReadsZero) {
     finding.detail += "; one more opens but stays at 0";
     finding.cure = "The hypervisor or firmware shows counters that it does not run.";
   } else if (kernel_setting(files, "nmi_watchdog") == 1) {
@@ -178,7 +172,7 @@ Finding probe_counters(Kernel& kernel, const EventCatalog& catalog) {
   std::vector<std::string> counts;
   std::string untried;
   std::size_t fewest = SIZE_MAX;
-  std::optional<GroupFate> trouble;
+  std::optional<GroupOutcome> trouble;
   for (const Pmu& core : cores) {
     if (!probe_cpu(kernel, core.cpus)) {
       untried += fmt::format("; {} was not tried, as this process may not run there", core.name);
@@ -188,7 +182,7 @@ Finding probe_counters(Kernel& kernel, const EventCatalog& catalog) {
     counts.push_back(count_of(tally.counting, "event") +
                      (cores.size() > 1 ? " on " + core.name : ""));
     fewest = std::min(fewest, tally.counting);
-    if (tally.next == GroupFate::kNeverRuns || tally.next == GroupFate::kReadsZero) {
+    if (tally.next == GroupOutcome::kNeverRuns || tally.next == GroupOutcome::kReadsZero) {
       trouble = tally.next;
     }
   }

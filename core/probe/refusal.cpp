@@ -306,6 +306,12 @@ Error explain_refusal(Kernel& kernel, const Event& event, const perf_event_attr&
   return Diagnosis(kernel, event, as_opened, scope, error).explain();
 }
 
+std::optional<Error> try_open(Kernel& kernel, const Event& event, const EventScope& scope) {
+  const int error = probe_error(kernel, event.attr, scope);
+  if (error == 0) return std::nullopt;
+  return explain_refusal(kernel, event, event.attr, scope, error);
+}
+
 std::optional<Error> explain_total_refusal(Kernel& kernel) {
   const int error = probe_error(kernel, dummy_attr(), {.tid = kThisThread});
   if (error == 0) return std::nullopt;

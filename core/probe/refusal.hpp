@@ -11,10 +11,13 @@
 
 namespace pmuprof {
 
-/// The real cause of a failed perf_event_open, and the command that cures it. One errno covers many
+/// The real cause of a failed perf_event_open, and the command that fixes it. One errno covers many
 /// causes, so this may try variants of the event, which it closes again.
 Error explain_refusal(Kernel& kernel, const Event& event, const perf_event_attr& as_opened,
                       const EventScope& scope, int error);
+
+/// Why `event` does not open alone in `scope`; nothing if it does.
+std::optional<Error> try_open(Kernel& kernel, const Event& event, const EventScope& scope);
 
 /// Why not even the plainest event opens on the calling thread; nothing if it does.
 std::optional<Error> explain_total_refusal(Kernel& kernel);

@@ -3,7 +3,10 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
+#include "core/event/tracepoints.hpp"
 #include "core/probe/host.hpp"
 
 namespace pmuprof {
@@ -14,44 +17,24 @@ using namespace std::string_view_literals;
 /// The format files of each subsystem.
 using TracepointFormats = std::map<std::string, std::vector<std::string>>;
 
-/// Reads the formats of a set of tracepoint ids from tracefs.
-class FormatFinder {
- public:
-  FormatFinder(const SystemFiles& files, std::set<std::uint64_t> ids)
-      : files_(files), missing_(std::move(ids)) {
-    if (!files.read_file(root_ + "header_page")) root_ = "/sys/kernel/debug/tracing/events/";
-  }
-
-  [[nodiscard]] std::string read(const std::string& name) const {
-    return files_.read_file(root_ + name).value_or("");
-  }
-
-  void try_tracepoint(const std::string& system, const std::string& name) {
-    const std::string directory = system + "/" + name;
-    const std::optional<std::uint64_t> id = parse_unsigned(trim(read(directory + "/id")));
-    if (id && missing_.erase(*id) != 0) formats_[system].push_back(read(directory + "/format"));
-  }
-
-  /// Searches all of tracefs for those that were not found by name.
-  const TracepointFormats& finish() {
-    for (const std::string& system : files_.list_directory(root_.substr(0, root_.size() - 1))) {
-      if (missing_.empty()) break;
-      for (const std::string& name : files_.list_directory(root_ + system))
-        try_tracepoint(system, name);
-    }
-    if (!missing_.empty()) {
-      throw Error("cannot read the format of tracepoint " + std::to_string(*missing_.begin()),
-                  "Run as root, with tracefs mounted on /sys/kernel/tracing.");
-    }
-    return formats_;
-  }
-
- private:
-  const SystemFiles& files_;
-  std::string root_ = "/sys/kernel/tracing/events/";
-  std::set<std::uint64_t> missing_;
-  TracepointFormats formats_;
-};
+/// By id, since an event may have been given another name.
+TracepointFormats read_formats(const Tracepoints& tracefs, std::span<const RecordedEvent> events,
+                               std::set<std::uint64_t> ids) {
+  TracepointFormats formats;
+  const auto try_name = [&](std::string_view name) {
+    const std::vector<std::string_view> parts = split(name, ':');
+    if (ids.empty() || parts.size() < 2) return;
+    const std::string directory = fmt::format("{}/{}", parts[0], parts[1]);
+    if (const auto id = tracefs.id(directory); id && ids.erase(*id) != 0)
+      formats[std::string(parts[0])].push_back(tracefs.read(directory + "/format"));
+  };
+  for (const RecordedEvent& event : events) try_name(event.name);
+  if (ids.empty()) return formats;
+  for (const std::string& name : tracefs.matching("*", "*")) try_name(name);
+  if (ids.empty()) return formats;
+  throw Error("cannot read the format of tracepoint " + std::to_string(*ids.begin()),
+              "Run as root, with tracefs mounted on /sys/kernel/tracing.");
+}
 
 void append_chars(ByteBuffer& out, std::string_view text) {
   append(out, std::as_bytes(std::span(text)));
@@ -66,15 +49,14 @@ void append_sized(ByteBuffer& out, std::string_view text) {
   append_chars(out, text);
 }
 
-ByteBuffer encode_tracing_data(FormatFinder& finder) {
-  const TracepointFormats& formats = finder.finish();
+ByteBuffer encode_tracing_data(const Tracepoints& tracefs, const TracepointFormats& formats) {
   ByteBuffer out;
   append_chars(out, "\x17\x08\x44tracing0.6\0"sv);
   append_chars(out, "\0\x08"sv);  // Little-endian, with 8-byte longs.
   append_count(out, static_cast<std::size_t>(getpagesize()));
   for (const std::string name : {"header_page", "header_event"}) {
     append_chars(out, name + '\0');
-    append_sized(out, finder.read(name));
+    append_sized(out, tracefs.read(name));
   }
   append_count(out, 0);  // The formats of ftrace's own events.
   append_count(out, formats.size());
@@ -97,12 +79,8 @@ ByteBuffer collect_tracing_data(const SystemFiles& files, std::span<const Record
     if (event.attr.type == PERF_TYPE_TRACEPOINT) ids.insert(event.attr.config);
   }
   if (ids.empty()) return {};
-  FormatFinder finder(files, std::move(ids));
-  for (const RecordedEvent& event : events) {
-    const std::vector<std::string_view> parts = split(event.name, ':');
-    if (parts.size() >= 2) finder.try_tracepoint(std::string(parts[0]), std::string(parts[1]));
-  }
-  return encode_tracing_data(finder);
+  const Tracepoints tracefs(files);
+  return encode_tracing_data(tracefs, read_formats(tracefs, events, std::move(ids)));
 }
 
 }  // namespace pmuprof

@@ -18,7 +18,7 @@ namespace {
 
 EventScope trial_scope(std::span<const Event> events) {
   for (const Event& event : events) {
-    if (event.system_wide_only) return {.cpu = event.cpus.empty() ? Cpu{0} : event.cpus.front()};
+    if (event.system_wide_only) return probe_scope(event);
   }
   return {.tid = kThisThread};
 }
@@ -111,6 +111,12 @@ EventTrial::Admission EventTrial::admit(Event event) {
           .refusal = explain_refusal(*kernel_, counter, counter.attr,
                                      trial_scope(std::span(&counter, 1)), error),
           .forbidden = error == EACCES || error == EPERM};
+}
+
+Event EventTrial::require(Event event) {
+  Admission admission = admit(std::move(event));
+  if (admission.refusal) throw Error(*admission.refusal);
+  return std::move(admission.event);
 }
 
 Warnings EventTrial::warnings() const {

@@ -34,6 +34,8 @@ class EventTrial {
 
   /// The event at the privilege levels that it can be counted at.
   Admission admit(Event event);
+  /// The same, but a refusal is thrown.
+  Event require(Event event);
   /// What admit() fell back on.
   [[nodiscard]] Warnings warnings() const;
 

@@ -68,7 +68,6 @@ struct ExitStatus {
   /// These cover the command and the descendants that it waited for.
   Nanos user_time = 0;
   Nanos system_time = 0;
-  std::uint64_t context_switches = 0;
 };
 
 struct Command {

@@ -123,8 +123,7 @@ class LinuxProcess final : public ChildProcess {
                  .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                  .dumped_core = WIFSIGNALED(status) && WCOREDUMP(status),
                  .user_time = to_nanos(usage.ru_utime),
-                 .system_time = to_nanos(usage.ru_stime),
-                 .context_switches = static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
+                 .system_time = to_nanos(usage.ru_stime)};
     }
     return status_;
   }

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
 #include "core/probe/open_group.hpp"
@@ -21,17 +22,6 @@ constexpr Nanos kLivenessInterval = 100 * kMillisecond;
 /// How long a command has to act on a stop signal before the session ends without it.
 constexpr Nanos kStopGrace = 2 * kSecond;
 
-template <typename T>
-void sort_unique(std::vector<T>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
-
-template <typename Range, typename T>
-bool holds(const Range& values, T value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
-}
-
 std::string signal_name(int signal) {
   const char* const name = sigabbrev_np(signal);
   return name == nullptr ? fmt::format("signal {}", signal)
@@ -39,16 +29,14 @@ std::string signal_name(int signal) {
 }
 
 Target::Kind kind_of(const TargetOptions& options) {
-  if (!options.pids.empty() || !options.tids.empty()) {
+  if (watches_running_threads(options)) {
     if (options.all_cpus || !options.cgroups.empty()) {
       throw UsageError("-p and -t cannot be combined with -a or -G",
                        "Watch either some processes or whole CPUs.");
     }
     return Target::Kind::kRunningThreads;
   }
-  if (options.all_cpus || !options.cpus.empty() || !options.cgroups.empty()) {
-    return Target::Kind::kCpus;
-  }
+  if (watches_whole_cpus(options)) return Target::Kind::kCpus;
   if (options.command.words.empty()) {
     throw UsageError("there is nothing to watch",
                      "Give a command, or -p PID for a running process, or -a for every CPU.");
@@ -78,7 +66,7 @@ void Target::check_options() {
   const std::vector<Cpu> online = EventCatalog(*kernel_).online_cpus();
   cpus_ = options_.cpus.empty() ? online : options_.cpus;
   for (const Cpu cpu : cpus_) {
-    if (holds(online, cpu)) continue;
+    if (contains(online, cpu)) continue;
     throw UsageError(fmt::format("CPU {} is not online", raw(cpu)),
                      "/sys/devices/system/cpu/online lists those that are.");
   }
@@ -124,7 +112,7 @@ std::vector<Pid> Target::running_processes() const {
 
 std::vector<EventScope> Target::scopes(Spread spread, std::span<const Cpu> pmu_cpus) const {
   std::vector<Cpu> cpus = cpus_;
-  if (!pmu_cpus.empty()) std::erase_if(cpus, [&](Cpu cpu) { return !holds(pmu_cpus, cpu); });
+  if (!pmu_cpus.empty()) std::erase_if(cpus, [&](Cpu cpu) { return !contains(pmu_cpus, cpu); });
   if (kind_ != Kind::kCpus && spread == Spread::kOnce && options_.cpus.empty()) cpus = {kAnyCpu};
 
   std::vector<EventScope> scopes;

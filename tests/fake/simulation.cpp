@@ -39,7 +39,6 @@ ExitStatus exit_status_of(const ProgramRun& run, int signal) {
     if (task == nullptr || is_alive(task)) continue;
     status.user_time += task->user_time;
     status.system_time += task->system_time;
-    status.context_switches += task->context_switches;
   }
   return status;
 }
