@@ -15,8 +15,8 @@ namespace {
 class ScriptCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    LoadOptions& load = options_.load;
-    flags.text("-i,--input", "FILE", load.path, "The recording, or - (default: perf.data)");
+    ReplayOptions& input = options_.input;
+    flags.text("-i,--input", "FILE", input.path, "The recording, or - (default: perf.data)");
     flags.files("FILE", files_);
     flags.option("-F,--fields", "FIELDS", "What to print; +FIELD and -FIELD change the default",
                  [this](const std::string& text) { options_.fields.apply(text); });
@@ -25,23 +25,21 @@ class ScriptCommand final : public Subcommand {
     flags.toggle("-G,--hide-call-graph", options_.hide_stacks, "Print no call chains");
     flags.count("--max-stack", "N", options_.most_frames, "Print the N innermost frames of each");
     flags.toggle("--header", options_.header, "Begin with comments on the host and the events");
-    flags.action("--inline", "Show inlined calls in call chains (the default)",
-                 [&load] { load.inlined = true; });
-    flags.action("--no-inline", "Show only real functions", [&load] { load.inlined = false; });
-    declare_naming_flags(flags, load);
-    declare_filter_flags(flags, load, options_.filter);
+    declare_inline_flags(flags, options_.filter, "call chains");
+    declare_naming_flags(flags, input);
+    declare_filter_flags(flags, input, options_.filter);
     flags.toggle("-q,--quiet", quiet_, "Print no notes");
   }
 
   int run(const Context& context) override {
     if (files_.size() > 1)
       throw UsageError("script reads one recording at a time", "Name one file.");
-    if (!files_.empty()) options_.load.path = files_.front();
+    if (!files_.empty()) options_.input.path = files_.front();
     // A reader that has seen enough ends us without a word, even if our parent ignores the signal.
     static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
     const Console& console = context.console;
-    ReadMeter meter(console, {&options_.load.path, 1}, ReadMeter::Output::kWhileReading);
-    options_.load.progress = meter.progress();
+    ReadMeter meter(console, {&options_.input.path, 1}, ReadMeter::Output::kWhileReading);
+    options_.input.progress = meter.progress();
     const Warnings warnings = write_script(options_, *context.kernel, *console.out);
     meter.clear();
     if (quiet_ || !console.out->flush()) return 0;

@@ -22,7 +22,10 @@ std::string process_label(Pid pid) { return "process " + std::to_string(raw(pid)
 
 void JitNames::note(const Module& module) {
   if (module.kind != ModuleKind::kFile) return;
-  if (is_jit_dump_path(module.path)) dump_paths_[module.pid] = module.path;
+  if (is_jit_dump_path(module.path)) {
+    dump_paths_[module.pid] = module.path;
+    if (auto early = code_.extract(module.pid)) outdated_.push_back(std::move(early));
+  }
   if (const std::optional<Caveat> hint = jit_hint_for(module)) hints_.emplace(module.pid, *hint);
 }
 

@@ -29,6 +29,8 @@ class JitNames {
   std::map<Pid, std::string> dump_paths_;
   std::map<Pid, Caveat> hints_;
   std::map<Pid, JitCode> code_;
+  /// Read before the process mapped its jitdump. Names that were handed out point into it.
+  std::vector<std::map<Pid, JitCode>::node_type> outdated_;
 };
 
 }  // namespace pmuprof

@@ -21,12 +21,4 @@ struct SymbolizerOptions {
   FilePreloader* preloader = nullptr;  ///< For the same `symfs`. It must outlive the symbolizer.
 };
 
-/// For a recording that has been read to its end. `info` must outlive the symbolizer.
-SymbolizerOptions options_after_reading(const RecordingInfo& info, std::string symfs);
-
-/// For one that is named as it is read. Names come after the samples that need them, so if they are
-/// wanted the file at `path` is read ahead.
-SymbolizerOptions options_while_reading(const RecordingInfo& so_far, const std::string& path,
-                                        std::string symfs);
-
 }  // namespace pmuprof

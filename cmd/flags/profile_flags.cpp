@@ -34,6 +34,13 @@ Flags::Setter name_filter_setter(std::string_view flag, std::vector<std::string>
   };
 }
 
+Flags::Setter pattern_setter(std::string_view flag, std::vector<NamePattern>& patterns) {
+  return [flag, &patterns](const std::string& value) {
+    if (trim(value).empty()) throw UsageError(fmt::format("{} was given no pattern", flag));
+    patterns.emplace_back(std::string(trim(value)));
+  };
+}
+
 template <typename Id>
 Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
   return [flag, &ids](const std::string& value) {
@@ -50,15 +57,15 @@ Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
 
 }  // namespace
 
-void declare_weight_flags(Flags& flags, LoadOptions& load, ViewOptions& view) {
-  flags.text("--weight", "EVENT", view.weight, "Rank by this event (default: time)");
-  flags.choice("--attribution", load.attribution,
+void declare_weight_flags(Flags& flags, ProfileQuery& query) {
+  flags.text("--weight", "EVENT", query.view.weight, "Rank by this event (default: time)");
+  flags.choice("--attribution", query.attribution,
                {{"auto", AttributionMode::kAuto},
                 {"delta", AttributionMode::kDelta},
                 {"window", AttributionMode::kWindow}},
                "How a timer's readings are charged to functions (default: auto)");
   flags.action("--fold-kernel", "Charge kernel work to the user function that caused it",
-               [&load, &view] { load.fold_kernel = view.fold_kernel = true; });
+               [&query] { query.view.fold_kernel = true; });
 }
 
 void declare_symfs_flag(Flags& flags, std::string& symfs) {
@@ -73,29 +80,32 @@ void declare_symfs_flag(Flags& flags, std::string& symfs) {
       });
 }
 
-void declare_naming_flags(Flags& flags, LoadOptions& load) {
-  declare_symfs_flag(flags, load.symfs);
+void declare_naming_flags(Flags& flags, ReplayOptions& input) {
+  declare_symfs_flag(flags, input.symfs);
   flags.action("-f,--force", "Do nothing; perf needs it to read another user's file", [] {});
 }
 
-void declare_filter_flags(Flags& flags, LoadOptions& load, Filter& filter) {
+void declare_inline_flags(Flags& flags, Filter& filter, const std::string& stacks) {
+  flags.action("--inline", "Show inlined calls in " + stacks + " (the default)", [&filter] { filter.matches_inlined = true; });
+  flags.action("--no-inline", "Show only real functions", [&filter] { filter.matches_inlined = false; });
+}
+
+void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter) {
   flags.option("-c,--comms", "NAMES", "Only these commands",
                name_filter_setter("--comms", filter.comms));
   flags.option("-d,--dsos", "NAMES", "Only these binaries",
                name_filter_setter("--dsos", filter.dsos));
   flags.option("-S,--symbols", "NAMES", "Only these functions",
                name_filter_setter("--symbols", filter.symbols));
+  flags.option("--focus", "PATTERN", "Only stacks with a function that matches", pattern_setter("--focus", filter.focus));
+  flags.option("--ignore", "PATTERN", "No stacks with a function that matches", pattern_setter("--ignore", filter.ignore));
   flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
   flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
-  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8",
-               [&load, &filter](const std::string& list) {
-                 add_cpus(list, filter.cpus);
-                 load.by_cpu = true;
-               });
+  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8", [&filter](const std::string& list) { add_cpus(list, filter.cpus); });
   flags.option("--time", "RANGE", "Only START,STOP in seconds, or a part like 10%-30%",
-               [&load](const std::string& range) {
+               [&input](const std::string& range) {
                  if (trim(range).empty()) throw UsageError("--time was given no range");
-                 load.time = range;
+                 input.time = range;
                });
 }
 

@@ -137,6 +137,7 @@ class DenseInterner {
   }
 
   /// The keys in the order of their ids.
+  [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
   std::vector<Key> take_keys() && { return std::move(keys_); }
 
  private:

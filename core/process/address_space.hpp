@@ -12,6 +12,7 @@ struct Mapping {
   Address end{};
   FileOffset offset{};  ///< Of `start`.
   ModuleId module = kUnknownModule;
+  bool is_data = false;
   bool is_file_code = false;
 
   [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }

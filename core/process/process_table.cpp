@@ -21,6 +21,7 @@ Mapping mapping_of(const MmapRecord& map, ModuleId id, ModuleKind kind) {
           .end = map.start + std::min(map.length, room),
           .offset = offset,
           .module = id,
+          .is_data = map.is_data,
           .is_file_code = kind == ModuleKind::kFile && !map.is_data};
 }
 
@@ -149,6 +150,12 @@ Location ProcessTable::resolve(Pid pid, Address address) {
       return mapping->locate(address);
   }
   return {.offset = FileOffset{raw(address)}};
+}
+
+Location ProcessTable::resolve_code(Pid pid, Address address) {
+  const AddressSpace* const maps = maps_of(pid);
+  const Mapping* const mapping = maps != nullptr ? maps->find(address) : nullptr;
+  return mapping != nullptr && !mapping->is_data ? mapping->locate(address) : Location{};
 }
 
 Location ProcessTable::resolve_entry(Pid pid, Address address) {

@@ -40,7 +40,9 @@ class ProcessTable : NonMovable {
 
   /// An address in user space. One in no map gives kUnknownModule and the address itself.
   Location resolve(Pid pid, Address address);
-  /// The same for the place at which a thread entered the kernel. During an exec, that is still in
+  /// Gives kUnknownModule for a map of data too.
+  Location resolve_code(Pid pid, Address address);
+  /// As resolve(), for the place at which a thread entered the kernel. During an exec, that is still in
   /// the program before.
   Location resolve_entry(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.

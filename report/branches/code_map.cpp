@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "arch/decode.hpp"
-#include "report/profile/build/frame_names.hpp"
 #include "report/text/terminal_text.hpp"
 #include "symbolize/base/demangle.hpp"
 
@@ -22,8 +21,7 @@ BranchType type_between(const CodeSite& from, const CodeSite& to) {
 }
 
 const CodeSite& CodeMap::site(Pid pid, Address address) {
-  const Location location = is_kernel_half(address) ? processes_->resolve_kernel(address)
-                                                    : processes_->resolve(pid, address);
+  const Location location = resolver_->locate(pid, address, kind_of_address(address));
   const auto [number, is_new] =
       site_numbers_.intern({raw(address), raw(location.module), raw(location.offset)});
   if (is_new)
@@ -32,54 +30,41 @@ const CodeSite& CodeMap::site(Pid pid, Address address) {
 }
 
 void CodeMap::describe(CodeSite& site, Location location) {
-  const Module& module = processes_->module(location.module);
-  const ModuleId id = symbolizer_->add_module(module);
-  const std::optional<FunctionId> function = module.is_kernel()
-                                                 ? symbolizer_->function_at(id, site.address)
-                                                 : symbolizer_->function_at(id, location.offset);
-  site.routine = &routine_of(id, function);
-
-  std::uint64_t position = module.is_kernel() ? raw(site.address) : raw(location.offset);
-  if (const std::optional<Code> code = symbolizer_->code_at(id, location.offset)) {
-    position = raw(code->address);
-    if (const auto instruction = decode_instruction(code->architecture, code->bytes, position)) {
+  InstructionFacts facts = resolver_->describe(location);
+  site.routine = &routine_of(facts.frame);
+  site.position = facts.address;
+  site.offset = facts.offset;
+  site.source = std::move(facts.source);
+  if (const std::optional<Code>& code = facts.code) {
+    if (const auto instruction = decode_instruction(code->architecture, code->bytes, facts.address)) {
       site.type = branch_type_of_flow(instruction->flow);
       site.length = instruction->length;
     }
   }
-  site.position = position;
-  site.source = source_label(*symbolizer_, id, location.offset);
-  if (function) site.offset = position - symbolizer_->function(*function).start;
 
+  const Module& module = resolver_->module(location.module);
   const Routine& routine = *site.routine;
   if (!routine.symbol.empty()) {
     site.label = site.is_entry() ? routine.label
                                  : fmt::format("{}+{:#x}", routine.label, site.offset.value_or(0));
   } else if (module.kind == ModuleKind::kFile || module.kind == ModuleKind::kVdso) {
-    site.label = fmt::format("{}+{:#x}", escape_controls(routine.dso), position);
+    site.label = fmt::format("{}+{:#x}", escape_controls(routine.dso), site.position);
   } else {
     site.label = routine.label;
   }
 }
 
-const Routine& CodeMap::routine_of(ModuleId module, std::optional<FunctionId> function) {
-  const auto [entry, is_new] = routines_.try_emplace({module, function});
-  Routine& routine = entry->second;
-  if (!is_new) return routine;
-
-  routine.index = static_cast<std::uint32_t>(routines_.size() - 1);
-  routine.dso = short_module_name(symbolizer_->module(module));
-  std::optional<std::uint64_t> start;
-  if (function) {
-    start = symbolizer_->function(*function).start;
-    routine.symbol = symbolizer_->name(*function);
-    routine.is_function = true;
-    routine.is_stub = routine.symbol.ends_with(kPltSuffix);
-    routine.is_cold_part = symbolizer_->signature(*function).find(".cold") != std::string::npos;
-  }
-  routine.label =
-      escape_controls(routine.symbol.empty() ? unnamed_label(routine.dso, start) : routine.symbol);
-  return routine;
+const Routine& CodeMap::routine_of(FrameId id) {
+  if (const auto known = routines_.find(id); known != routines_.end()) return known->second;
+  const Frame& frame = resolver_->names()[id];
+  Routine routine{.index = static_cast<std::uint32_t>(routines_.size()),
+                  .symbol = frame.symbol,
+                  .dso = resolver_->names()[frame.dso],
+                  .label = escape_controls(frame.label),
+                  .is_function = frame.start.has_value(),
+                  .is_stub = frame.symbol.ends_with(kPltSuffix),
+                  .is_cold_part = resolver_->signature(id).find(".cold") != std::string::npos};
+  return routines_.emplace(id, std::move(routine)).first->second;
 }
 
 }  // namespace pmuprof

@@ -8,16 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/interner.hpp"
 #include "core/hwtrace/branch_record.hpp"
-#include "core/process/process_table.hpp"
-#include "report/resolve/source_label.hpp"
-#include "symbolize/symbolizer.hpp"
+#include "report/resolve/resolver.hpp"
 
 namespace pmuprof {
-
-/// On 64-bit x86 and Arm the kernel has the upper half of the addresses.
-constexpr bool is_kernel_half(Address address) { return raw(address) >> 63U != 0; }
 
 /// A function, or all of a binary's code that is in no known function.
 struct Routine {
@@ -44,7 +38,7 @@ struct CodeSite {
   std::uint8_t length = 0;
 
   [[nodiscard]] bool is_entry() const { return offset == 0; }
-  [[nodiscard]] bool in_kernel() const { return is_kernel_half(address); }
+  [[nodiscard]] bool in_kernel() const { return kind_of_address(address) == AddressKind::kKernel; }
   /// With the address, where the label alone would stand for many.
   [[nodiscard]] std::string full_label() const;
   /// The name of its function or, outside any, its own.
@@ -59,21 +53,19 @@ BranchType type_between(const CodeSite& from, const CodeSite& to);
 /// Looks each distinct address up once. What it hands out lives as long as it does.
 class CodeMap : NonMovable {
  public:
-  CodeMap(ProcessTable& processes, Symbolizer& symbolizer)
-      : processes_(&processes), symbolizer_(&symbolizer) {}
+  explicit CodeMap(Resolver& resolver) : resolver_(&resolver) {}
 
   /// Under the maps that the process has now.
   const CodeSite& site(Pid pid, Address address);
 
  private:
   void describe(CodeSite& site, Location location);
-  const Routine& routine_of(ModuleId module, std::optional<FunctionId> function);
+  const Routine& routine_of(FrameId id);
 
-  ProcessTable* processes_;
-  Symbolizer* symbolizer_;
+  Resolver* resolver_;
   Interner<std::array<std::uint64_t, 3>, std::uint32_t> site_numbers_;
   std::deque<CodeSite> sites_;
-  std::map<std::pair<ModuleId, std::optional<FunctionId>>, Routine> routines_;
+  std::map<FrameId, Routine> routines_;
 };
 
 }  // namespace pmuprof

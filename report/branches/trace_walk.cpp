@@ -7,9 +7,8 @@ namespace pmuprof {
 
 TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system,
                      ReadProgress* progress)
-    : reader_(path, progress),
-      symbolizer_(system, options_while_reading(reader_.info(), path, symfs)) {
-  while ((first_item_ = reader_.next()) != nullptr) {
+    : replay_({.path = path, .symfs = symfs, .progress = progress}), resolver_(replay_, system) {
+  while ((first_item_ = replay_.next()) != nullptr) {
     const std::uint32_t type = first_item_->record.type();
     if (type < user_record::kFirst || type == user_record::kAuxtrace) break;
     decoder_.take(*first_item_);
@@ -23,23 +22,16 @@ TraceWalk::TraceWalk(const std::string& path, const std::string& symfs, const Sy
 bool TraceWalk::advance(TraceVisitor& visitor) {
   visitor_ = &visitor;
   const DecodedRecord* item =
-      first_item_ != nullptr ? std::exchange(first_item_, nullptr) : reader_.next();
-  if (const std::span<const FileBuildId> files = info().build_ids; files.size() > build_ids_seen_) {
-    processes_.add_build_ids(files.subspan(std::exchange(build_ids_seen_, files.size())));
-  }
+      first_item_ != nullptr ? std::exchange(first_item_, nullptr) : replay_.next();
   if (item == nullptr) {
     decoder_.finish();
     return false;
   }
   decoder_.take(*item);
-  if (!item->record.is_sample()) follow_processes(item->record);
+  if (item->record.is_sample()) return true;
+  if (const auto task = parse_task(item->record); task && task->is_exit) visitor.path_ended(task->tid);
+  if (const auto comm = parse_comm(item->record); comm && comm->is_exec) visitor.path_ended(comm->tid);
   return true;
-}
-
-void TraceWalk::follow_processes(Record record) {
-  if (const auto task = parse_task(record); task && task->is_exit) visitor_->path_ended(task->tid);
-  if (const auto comm = parse_comm(record); comm && comm->is_exec) visitor_->path_ended(comm->tid);
-  processes_.apply(record);
 }
 
 void TraceWalk::on_branch(const Branch& branch) {
@@ -72,7 +64,7 @@ void TraceWalk::on_gap(const TraceGap& gap) {
 }
 
 bool TraceWalk::is_exact() const {
-  const Warnings problems = reader_.warnings();
+  const Warnings problems = replay_.source().warnings();
   const auto spoils_the_path = [](const Warning& problem) {
     return problem.code == WarningCode::kPartialFile ||
            problem.code == WarningCode::kSkippedRecords;
@@ -88,12 +80,12 @@ Warnings TraceWalk::recorder_warnings() const {
 }
 
 Warnings TraceWalk::reading_warnings() const {
-  Warnings warnings = reader_.warnings();
+  Warnings warnings = replay_.source().warnings();
   const Warnings said = recorder_warnings();
   std::erase_if(warnings, [&](const Warning& warning) {
     return std::ranges::find(said, warning.code, &Warning::code) != said.end();
   });
-  add_warnings(warnings, symbolizer_.warnings());
+  add_warnings(warnings, resolver_.warnings());
   return warnings;
 }
 

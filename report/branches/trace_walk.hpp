@@ -53,12 +53,12 @@ class TraceWalk : BranchSink {
   /// Shows `visitor` what the next record holds. False at the end.
   bool advance(TraceVisitor& visitor);
 
-  [[nodiscard]] const RecordingInfo& info() const { return reader_.info(); }
+  [[nodiscard]] const RecordingInfo& info() const { return replay_.info(); }
   [[nodiscard]] const TraceNotes& notes() const { return decoder_.notes(); }
   /// Whether the source tells of mispredictions, as far as has been read.
   [[nodiscard]] bool knows_mispredictions() const { return knows_mispredictions_; }
   const std::string& thread_name(Pid pid, Tid tid) {
-    return processes_.name(processes_.comm(pid, tid));
+    return replay_.processes().name(replay_.processes().comm(pid, tid));
   }
 
   /// These are final at the end.
@@ -73,18 +73,15 @@ class TraceWalk : BranchSink {
   void on_branch(const Branch& branch) override;
   void on_mark(const TraceMark& mark) override;
   void on_gap(const TraceGap& gap) override;
-  void follow_processes(Record record);
 
-  Reader reader_;
-  ProcessTable processes_;
-  Symbolizer symbolizer_;
-  CodeMap code_{processes_, symbolizer_};
-  BranchDecoder decoder_{reader_.info(), *this};
+  Replay replay_;
+  Resolver resolver_;
+  CodeMap code_{resolver_};
+  BranchDecoder decoder_{replay_.info(), *this};
   const DecodedRecord* first_item_ =
       nullptr;  ///< Read while the source was being told, and not yet shown.
   TraceVisitor* visitor_ = nullptr;
   TraceTally tally_;
-  std::size_t build_ids_seen_ = 0;
   bool knows_mispredictions_ = false;
 };
 

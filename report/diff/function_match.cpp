@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "report/profile/build/frame_names.hpp"
+#include "report/resolve/labels.hpp"
 
 namespace pmuprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/build/frame_names.hpp"
+#include "report/resolve/labels.hpp"
 #include "report/profile/render/row_keys.hpp"
 
 namespace pmuprof {
@@ -20,9 +20,9 @@ std::string access_key_word(const AccessNames& names, const AccessPlace& place, 
     case AccessKey::kComm:
       return names.comms[raw(place.comm)];
     case AccessKey::kDso:
-      return names.dsos[raw(place.dso)];
+      return names.code[place.dso];
     case AccessKey::kSymbol:
-      return names.functions[raw(place.function)].symbol;
+      return names.code[place.function].symbol;
     case AccessKey::kInstruction:
       return fmt::format("{:#x}", raw(names.instructions[raw(place.instruction)].address));
     case AccessKey::kSourceLine:
@@ -56,11 +56,11 @@ std::string access_key_word(const AccessNames& names, const AccessPlace& place, 
 
 std::string instruction_label(const AccessNames& names, const AccessPlace& place) {
   const InstructionName& instruction = names.instructions[raw(place.instruction)];
-  const Frame& function = names.functions[raw(instruction.function)];
+  const Frame& function = names.code[instruction.function];
   if (!function.symbol.empty() && instruction.offset) {
     return fmt::format("{}+{:#x}", function.label, *instruction.offset);
   }
-  const std::string& dso = names.dsos[raw(function.dso)];
+  const std::string& dso = names.code[function.dso];
   if (dso.empty() || function.in_kernel) return fmt::format("{:#x}", raw(instruction.address));
   return unnamed_label(dso, raw(instruction.address));
 }
@@ -82,7 +82,7 @@ std::optional<std::string> access_key_text(const AccessNames& names, const Acces
 }
 
 std::string access_key_label(const AccessNames& names, const AccessPlace& place, AccessKey key) {
-  if (key == AccessKey::kSymbol) return names.functions[raw(place.function)].label;
+  if (key == AccessKey::kSymbol) return names.code[place.function].label;
   if (key == AccessKey::kInstruction) return instruction_label(names, place);
   return access_key_text(names, place, key).value_or(std::string(kUnknownLabel));
 }

@@ -1,120 +1,86 @@
 #include "report/memory/memory_profile.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "core/hwtrace/memory_decoder.hpp"
-#include "core/perfdata/read/amounts.hpp"
 #include "report/memory/memory_caveats.hpp"
+#include "report/resolve/sample_filter.hpp"
 
 namespace pmuprof {
 namespace {
 
-class MemoryLoader final : public MemorySink {
+class MemoryBuilder final : public MemorySink {
  public:
-  MemoryLoader(const LoadOptions& load, MemoryOptions options, const SystemFiles& system)
-      : options_(std::move(options)),
-        matches_inlined_(load.inlined_for_filter),
-        ranges_(ranges_asked_for(load)),
-        reader_(load.path, load.progress),
-        symbolizer_(system, options_while_reading(info(), load.path, load.symfs)),
-        decoder_(info(), *this),
-        amounts_(info().events) {
-    profile_.recording = {.path = load.path, .info = info(), .events = describe_events(info())};
-    profile_.events.resize(info().events.size());
+  MemoryBuilder(const ReplayOptions& input, MemoryOptions options, const SystemFiles& system)
+      : options_(std::move(options)), replay_(input), resolver_(replay_, system) {
+    replay_.leave_records_to_caller();
+    profile_.events.resize(replay_.info().events.size());
     for (const AccessKeys& keys : options_.tables) profile_.tables.emplace_back(keys);
-    for (std::string& dso : options_.filter.dsos) dso.erase(0, dso.rfind('/') + 1);
-    is_chosen_.assign(info().events.size(), options_.event.empty());
+    is_chosen_.assign(profile_.events.size(), options_.event.empty());
     if (options_.event.empty()) return;
-    for (const Measure::Term term : choose_measure(profile_.recording, options_.event).terms) {
-      is_chosen_[term.event] = true;
-    }
+    for (const Measure::Term term : choose_measure(replay_.summary(), options_.event).terms) is_chosen_[term.event] = true;
   }
 
-  MemoryProfile load() && {
-    while (const DecodedRecord* item = reader_.next()) {
-      if (std::exchange(build_ids_, info().build_ids.size()) != info().build_ids.size()) {
-        processes_.add_build_ids(info().build_ids);
-      }
-      count_events(*item);
-      decoder_.take(*item);
-    }
+  MemoryProfile build() && {
+    while ((record_ = replay_.next()) != nullptr) decoder_.take(*record_);
     decoder_.finish();
+    profile_.recording = replay_.summary();
+    profile_.recording.first_time = span_.first;
+    profile_.recording.last_time = span_.last;
     take_sources();
-    take_reader_summary(reader_, profile_.recording);
     if (profile_.whole.latencies().count() == 0) profile_.weight = AccessWeight::kEvents;
     for (AccessTable& table : profile_.tables) table.finish(profile_.weight);
     profile_.names = std::move(namer_).take_names();
     Warnings& warnings = profile_.recording.warnings;
     add_new_kinds(warnings, decoder_.warnings());
-    add_warnings(warnings, symbolizer_.warnings());
+    add_warnings(warnings, resolver_.warnings());
     add_warnings(warnings, memory_caveats(profile_, options_));
     return std::move(profile_);
   }
 
-  void on_record(Record record) override { processes_.apply(record); }
+  void on_record(Record record) override { replay_.apply(record); }
 
   void on_access(const MemoryAccess& access) override {
     if (!is_chosen_[access.event]) return;
-    Profile& recording = profile_.recording;
-    if (recording.first_time == 0) recording.first_time = access.time;
-    recording.last_time = std::max(recording.last_time, access.time);
+    span_ = {span_.first == 0 ? access.time : span_.first, std::max(span_.last, access.time)};
     ++profile_.events[access.event].accesses;
     profile_.whole.add(access);
     if (access.latency != 0) {
       profile_.shortest_period = std::min(profile_.shortest_period, access.period);
       profile_.longest_period = std::max(profile_.longest_period, access.period);
     }
-    const auto holds_it = [&](TimeRange range) { return range.holds(access.time); };
-    if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
-    if (access.latency < options_.min_latency || !list_admits(options_.filter.cpus, access.cpu))
-      return;
-    const AccessPlace place = namer_.place_of(access);
-    if (!passes_filter(place)) return;
+    if (access.latency < options_.min_latency) return;
+    const Sample sample = sample_of(access);
+    if (!filter_.admits(sample, access.event)) return;
+    const AccessPlace place = namer_.place_of(access, sample.cpu_mode());
     profile_.kept.add(access);
     for (AccessTable& table : profile_.tables) table.add(place, access);
   }
 
  private:
-  [[nodiscard]] const RecordingInfo& info() const { return reader_.info(); }
-
-  void count_events(const DecodedRecord& item) {
-    if (const auto task = parse_task(item.record); task && task->is_exit) {
-      amounts_.end_thread(task->tid);
-    }
-    if (!item.record.is_sample()) return;
-    for (const auto& [event, value] : amounts_.take(item.event, item.sample).amounts) {
-      ++profile_.recording.events[event].samples;
-      profile_.recording.events[event].total += value;
-    }
+  /// One from a trace has no callers.
+  Sample sample_of(const MemoryAccess& access) {
+    const bool is_in_hand = record_ != nullptr && record_->record.is_sample() && record_->event == access.event && record_->sample.time == access.time;
+    Sample sample = is_in_hand && options_.filter.needs_callers() ? replay_.with_callers() : Sample{};
+    sample.misc = cpu_mode_of(access);
+    sample.ip = access.instruction;
+    sample.pid = access.pid;
+    sample.tid = access.tid;
+    sample.cpu = access.cpu;
+    sample.time = access.time;
+    return sample;
   }
 
-  bool has_wanted_inlined_call(SiteId instruction) {
-    if (!matches_inlined_) return false;
-    const auto [verdict, is_new] = inlined_verdicts_.try_emplace(instruction);
-    if (is_new) {
-      verdict->second =
-          std::ranges::any_of(namer_.inlined_at(instruction), [&](const InlinedCall& call) {
-            return std::ranges::count(options_.filter.symbols, call.callee) > 0;
-          });
-    }
-    return verdict->second;
-  }
-
-  bool passes_filter(const AccessPlace& place) {
-    const Filter& filter = options_.filter;
-    const AccessNames& names = namer_.names();
-    const Frame& function = names.functions[raw(place.function)];
-    return list_admits(filter.pids, place.pid) && list_admits(filter.tids, place.tid) &&
-           list_admits(filter.comms, names.comms[raw(place.comm)]) &&
-           list_admits(filter.dsos, names.dsos[raw(place.dso)]) &&
-           (list_admits(filter.symbols, function.symbol) ||
-            list_admits(filter.symbols, function.label) ||
-            has_wanted_inlined_call(place.instruction));
+  /// A precise sample may name a user instruction though its interrupt came in the kernel.
+  std::uint16_t cpu_mode_of(const MemoryAccess& access) {
+    if (access.cpu_mode > PERF_RECORD_MISC_USER) return static_cast<std::uint16_t>(access.cpu_mode);
+    const bool in_kernel = kind_of_address(access.instruction) == AddressKind::kKernel ||
+        (access.cpu_mode == PERF_RECORD_MISC_KERNEL && replay_.processes().resolve(access.pid, access.instruction).module == kUnknownModule);
+    return in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
   }
 
   void take_sources() {
@@ -131,18 +97,15 @@ class MemoryLoader final : public MemorySink {
   }
 
   MemoryOptions options_;
-  bool matches_inlined_;
-  std::unordered_map<SiteId, bool> inlined_verdicts_;
-  std::vector<TimeRange> ranges_;
-  Reader reader_;
-  ProcessTable processes_;
-  Symbolizer symbolizer_;
-  AccessNamer namer_{processes_, symbolizer_};
-  MemoryDecoder decoder_;
-  AmountTracker amounts_;
+  Replay replay_;
+  Resolver resolver_;
+  SampleFilter filter_{resolver_, options_.filter};
+  AccessNamer namer_{resolver_};
+  MemoryDecoder decoder_{replay_.info(), *this};
+  const DecodedRecord* record_ = nullptr;
+  TimeRange span_{0, 0};  ///< Of the accesses.
   MemoryProfile profile_;
   std::vector<bool> is_chosen_;  ///< By event.
-  std::size_t build_ids_ = 0;
 };
 
 }  // namespace
@@ -155,9 +118,9 @@ double MemoryProfile::error(const AccessTally& part) const {
   return Measure{.attributed = whole.weight(weight)}.error(part.weight(weight));
 }
 
-MemoryProfile load_memory_profile(const LoadOptions& load, const MemoryOptions& options,
+MemoryProfile load_memory_profile(const ReplayOptions& input, const MemoryOptions& options,
                                   const SystemFiles& system) {
-  return MemoryLoader(load, options, system).load();
+  return MemoryBuilder(input, options, system).build();
 }
 
 }  // namespace pmuprof

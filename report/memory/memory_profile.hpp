@@ -7,8 +7,7 @@
 
 #include "report/memory/access_names.hpp"
 #include "report/memory/access_table.hpp"
-#include "report/profile/build/loader.hpp"
-#include "report/profile/query/filter.hpp"
+#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
 
 namespace pmuprof {
@@ -44,7 +43,7 @@ struct MemoryProfile {
 };
 
 /// Throws Error if no event of the file can have sampled memory.
-MemoryProfile load_memory_profile(const LoadOptions& load, const MemoryOptions& options,
+MemoryProfile load_memory_profile(const ReplayOptions& input, const MemoryOptions& options,
                                   const SystemFiles& system);
 
 }  // namespace pmuprof

@@ -21,16 +21,15 @@ bool fills_kernel_limit(const perf_event_attr& attr, Callchain chain) {
 
 }  // namespace
 
-ChainCompleter::ChainCompleter(const RecordingInfo& info, const std::string& symfs) : info_(&info) {
+ChainCompleter::ChainCompleter(const RecordingInfo& info, ProcessTable& processes, const std::string& symfs) : info_(&info) {
   const CallingConvention* const convention =
       calling_convention(architecture_named(info.host.architecture));
   if (convention == nullptr || std::ranges::none_of(info.events, copies_stacks)) return;
-  unwinder_.emplace(*convention, stored_tables(symfs, info.host.os_release));
-  unwinder_->add_build_ids(info.build_ids);
+  unwinder_.emplace(*convention, processes, stored_tables(symfs, info.host.os_release));
 }
 
-void ChainCompleter::on_record(const DecodedRecord& item) {
-  if (unwinder_) unwinder_->on_record(item.record, item.time);
+void ChainCompleter::on_record(Record record, Nanos time) {
+  if (unwinder_) unwinder_->on_record(record, time);
 }
 
 const Sample& ChainCompleter::complete(const DecodedRecord& item) {

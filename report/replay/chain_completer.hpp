@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/perfdata/read/reader.hpp"
-#include "symbolize/unwind/unwinder.hpp"
+#include "core/stream/record_source.hpp"
+#include "symbolize/unwind/sample_unwinder.hpp"
 
 namespace pmuprof {
 
@@ -13,11 +13,11 @@ namespace pmuprof {
 /// and LBR call stacks are read. A chain that was cut at a limit is marked as truncated.
 class ChainCompleter : NonMovable {
  public:
-  /// `info` must outlive this.
-  ChainCompleter(const RecordingInfo& info, const std::string& symfs);
+  /// Both must outlive this.
+  ChainCompleter(const RecordingInfo& info, ProcessTable& processes, const std::string& symfs);
 
-  /// Give it the items that are no samples.
-  void on_record(const DecodedRecord& item);
+  /// Give it each record that the table has just applied.
+  void on_record(Record record, Nanos time);
   /// The result lasts until the next call, and no longer than the item.
   const Sample& complete(const DecodedRecord& item);
 
@@ -27,7 +27,7 @@ class ChainCompleter : NonMovable {
   void read_lbr_stack();
 
   const RecordingInfo* info_;
-  std::optional<Unwinder> unwinder_;
+  std::optional<SampleUnwinder> unwinder_;
   Sample sample_;
   std::vector<std::uint64_t> chain_;
 };

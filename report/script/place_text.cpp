@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "report/profile/build/frame_names.hpp"
 #include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
@@ -13,11 +12,6 @@ namespace {
 /// Stray addresses and short-lived processes never end, so the cache starts afresh at this size.
 constexpr std::size_t kMostPlaceBytes = std::size_t{48} << 20U;
 constexpr std::size_t kRoomForLastPlace = std::size_t{1} << 20U;
-constexpr std::size_t kPlaceOverhead = 64;
-
-FileOffset named_offset(const ScriptPlace& place) {
-  return place.location.offset - (place.is_return ? 1 : 0);
-}
 
 std::string source_line_text(SourceLine line) {
   return fmt::format("\n  {}:{}", escape_controls(line.file.substr(line.file.rfind('/') + 1)),
@@ -53,40 +47,9 @@ void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet
 
 void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
   while (dso_texts_.size() <= raw(place.location.module)) {
-    dso_texts_.push_back(dso_text(processes_->module(static_cast<ModuleId>(dso_texts_.size()))));
+    dso_texts_.push_back(dso_text(resolver_->module(static_cast<ModuleId>(dso_texts_.size()))));
   }
   out += dso_texts_[raw(place.location.module)];
-}
-
-bool PlaceText::passes(const ScriptPlace& place, const Filter& filter) {
-  if (!filter.dsos.empty()) {
-    const std::string dso = short_module_name(module_of(place));
-    const auto names_it = [&](std::string_view path) {
-      return path.substr(path.rfind('/') + 1) == dso;
-    };
-    if (std::ranges::none_of(filter.dsos, names_it)) return false;
-  }
-  if (filter.symbols.empty()) return true;
-  const std::optional<FunctionId> function = function_of(place);
-  const auto is_named = [&](std::string_view name) {
-    return std::ranges::count(filter.symbols, name) > 0;
-  };
-  if (!function) return false;
-  const std::string_view name = symbolizer_->name(*function);
-  if (is_named(name)) return true;
-  if (name.empty() && is_named(unnamed_label(short_module_name(module_of(place)),
-                                             symbolizer_->function(*function).start)))
-    return true;
-  if (!inlined_) return false;
-  if (inlined_verdicts_.size() * kPlaceOverhead > kMostPlaceBytes) inlined_verdicts_.clear();
-  const auto [verdict, is_new] =
-      inlined_verdicts_.try_emplace({place.location.module, place.location.offset});
-  if (is_new) {
-    verdict->second =
-        std::ranges::any_of(symbolizer_->inlined_at(known_module(place), named_offset(place)),
-                            is_named, &InlinedCall::callee);
-  }
-  return verdict->second;
 }
 
 std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
@@ -96,7 +59,7 @@ std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, S
   }
   // Generated code at one address may be one function now and another later.
   const bool is_generated = module_of(place).kind == ModuleKind::kAnonymous;
-  const std::optional<FunctionId> generated = is_generated ? function_of(place) : std::nullopt;
+  const std::optional<FunctionId> generated = is_generated ? resolver_->function_at(place.named(), place.time) : std::nullopt;
   const Key key{
       .offset = place.location.offset,
       .module = place.location.module,
@@ -133,7 +96,7 @@ void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet 
   SourceLine line = line_of(place, fields);
   if (inlined_ && fields.has(ScriptField::kSym)) {
     for (const InlinedCall& call :
-         symbolizer_->inlined_at(known_module(place), named_offset(place))) {
+         resolver_->inlined_at(place.named())) {
       write_address();
       out +=
           ' ' + (call.callee.empty() ? "[unknown]" : escape_controls(call.callee)) + " (inlined)";
@@ -160,7 +123,7 @@ void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, FieldSet 
 }
 
 void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
-  const std::optional<FunctionId> function = function_of(place);
+  const std::optional<FunctionId> function = resolver_->function_at(place.named(), place.time);
   if (!function || name_of(*function).empty()) {
     out += "[unknown]";
     return;
@@ -168,43 +131,27 @@ void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet
   out += name_of(*function);
   if (!fields.has(ScriptField::kSymoff)) return;
 
-  std::uint64_t address = raw(named_offset(place));
+  std::uint64_t address = raw(place.named().offset);
   const Module& module = module_of(place);
   if (!module.is_kernel() && module.kind != ModuleKind::kAnonymous) {
-    const std::optional<Code> code = symbolizer_->code_at(known_module(place), named_offset(place));
+    const std::optional<Code> code = resolver_->code_at(place.named());
     if (!code) return;
     address = raw(code->address);
   }
   append_hex(out += "+0x",
-             address + (place.is_return ? 1 : 0) - symbolizer_->function(*function).start);
+             address + (place.is_return ? 1 : 0) - resolver_->symbolizer().function(*function).start);
 }
 
 const std::string& PlaceText::name_of(FunctionId function) {
   if (function_names_.size() <= raw(function)) function_names_.resize(raw(function) + 1);
   std::optional<std::string>& name = function_names_[raw(function)];
-  if (!name) name = escape_controls(symbolizer_->name(function));
+  if (!name) name = escape_controls(resolver_->symbolizer().name(function));
   return *name;
 }
 
 SourceLine PlaceText::line_of(const ScriptPlace& place, FieldSet fields) {
   if (!fields.has(ScriptField::kSrcline)) return {};
-  return symbolizer_->line_at(known_module(place), named_offset(place));
-}
-
-std::optional<FunctionId> PlaceText::function_of(const ScriptPlace& place) {
-  const ModuleId module = known_module(place);
-  const FileOffset offset = named_offset(place);
-  if (module_of(place).is_kernel()) return symbolizer_->function_at(module, Address{raw(offset)});
-  return symbolizer_->function_at(module, offset, place.time);
-}
-
-ModuleId PlaceText::known_module(const ScriptPlace& place) {
-  // Modules without samples count too: they tell of runtimes that generate code.
-  while (modules_.size() < processes_->module_count()) {
-    modules_.push_back(
-        symbolizer_->add_module(processes_->module(static_cast<ModuleId>(modules_.size()))));
-  }
-  return modules_[raw(place.location.module)];
+  return resolver_->line_at(place.named());
 }
 
 }  // namespace pmuprof

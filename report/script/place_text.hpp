@@ -1,17 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/base/interner.hpp"
-#include "core/process/process_table.hpp"
-#include "report/profile/query/filter.hpp"
+#include "report/resolve/resolver.hpp"
 #include "report/script/fields.hpp"
 #include "report/script/text_buffer.hpp"
-#include "symbolize/symbolizer.hpp"
 
 namespace pmuprof {
 
@@ -21,14 +17,14 @@ struct ScriptPlace {
   Nanos time = 0;
   /// It may be the first byte after its function, so the call before it is what gets named.
   bool is_return = false;
+
+  [[nodiscard]] Location named() const { return {location.module, location.offset - (is_return ? 1 : 0)}; }
 };
 
 /// The names that follow an address. Each distinct place is looked up and formatted once.
 class PlaceText : NonMovable {
  public:
-  /// Both must outlive this.
-  PlaceText(const ProcessTable& processes, Symbolizer& symbolizer, bool inlined)
-      : processes_(&processes), symbolizer_(&symbolizer), inlined_(inlined) {}
+  PlaceText(Resolver& resolver, bool inlined) : resolver_(&resolver), inlined_(inlined) {}
 
   /// " function+0x1f (/path)", as far as `fields` ask for it.
   void append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
@@ -36,9 +32,6 @@ class PlaceText : NonMovable {
   void append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   /// "(/path)"
   void append_dso(TextBuffer& out, const ScriptPlace& place);
-
-  /// Whether it is in the binaries and functions that `filter` names.
-  bool passes(const ScriptPlace& place, const Filter& filter);
 
  private:
   enum class Shape : std::uint8_t { kNames, kFrame };
@@ -65,22 +58,16 @@ class PlaceText : NonMovable {
   void write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   const std::string& name_of(FunctionId function);
   SourceLine line_of(const ScriptPlace& place, FieldSet fields);
-  std::optional<FunctionId> function_of(const ScriptPlace& place);
-  ModuleId known_module(const ScriptPlace& place);
   [[nodiscard]] const Module& module_of(const ScriptPlace& place) const {
-    return processes_->module(place.location.module);
+    return resolver_->module(place.location.module);
   }
 
-  const ProcessTable* processes_;
-  Symbolizer* symbolizer_;
+  Resolver* resolver_;
   bool inlined_;
-  std::vector<ModuleId> modules_;  ///< The symbolizer's ids, by the table's.
   TextBuffer texts_;               ///< A Heading and a text for each place.
   HashIndex places_;               ///< Where their headings start.
   std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
-  /// Whether a function of the filter is inlined there.
-  std::map<std::pair<ModuleId, FileOffset>, bool> inlined_verdicts_;
 };
 
 }  // namespace pmuprof

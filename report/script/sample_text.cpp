@@ -17,11 +17,6 @@ constexpr std::size_t kSecondsWidth = 5;
 constexpr std::size_t kPeriodWidth = 10;
 constexpr std::size_t kWeightWidth = 16;
 
-unsigned cpu_mode_after(std::uint64_t marker) {
-  if (marker == PERF_CONTEXT_KERNEL) return PERF_RECORD_MISC_KERNEL;
-  return marker == PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_HYPERVISOR;
-}
-
 /// "/P/-/-/12/COND ", from the bit fields of the kernel's perf_branch_entry.
 void append_branch_flags(TextBuffer& out, std::uint64_t flags) {
   constexpr std::array<std::string_view, 16> kTypes = {
@@ -58,13 +53,9 @@ void append_data_source(TextBuffer& out, std::uint64_t word) {
 
 }  // namespace
 
-SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
-                       ProcessTable& processes, Symbolizer& symbolizer)
-    : options_(&options),
-      info_(&info),
-      processes_(&processes),
-      places_(processes, symbolizer, options.load.inlined) {
-  for (const RecordedEvent& event : info.events) {
+SampleText::SampleText(const ScriptOptions& options, Resolver& resolver)
+    : options_(&options), info_(&resolver.replay().info()), resolver_(&resolver), places_(resolver, options.filter.matches_inlined) {
+  for (const RecordedEvent& event : info_->events) {
     const bool has_stack =
         !options.hide_stacks && (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
     const FieldSet fields = options.fields.fields_for(event.attr, has_stack);
@@ -75,17 +66,6 @@ SampleText::SampleText(const ScriptOptions& options, const RecordingInfo& info,
 bool SampleText::shows_symbols() const {
   return std::ranges::any_of(layouts_,
                              [](Layout layout) { return layout.fields.has(ScriptField::kSym); });
-}
-
-bool SampleText::is_wanted(const Sample& sample) {
-  const Filter& filter = options_->filter;
-  if (!list_admits(filter.pids, sample.pid) || !list_admits(filter.tids, sample.tid) ||
-      !list_admits(filter.cpus, sample.cpu)) {
-    return false;
-  }
-  if (filter.comms.empty() && filter.dsos.empty() && filter.symbols.empty()) return true;
-  return list_admits(filter.comms, processes_->name(processes_->comm(sample.pid, sample.tid))) &&
-         places_.passes(place_in(sample.cpu_mode(), sample, sample.ip), filter);
 }
 
 void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount) {
@@ -109,7 +89,7 @@ void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& samp
     append_stack(out, sample, fields);
   } else if (fields.has(kIp)) {
     append_hex<kAddressWidth>(out += ' ', raw(sample.ip));
-    places_.append_names(out, place_in(sample.cpu_mode(), sample, sample.ip), fields);
+    places_.append_names(out, place_of(sample, sample.ip, kind_of_mode(sample.cpu_mode())), fields);
   }
   if (fields.has(kBrstack)) append_branches(out, sample, fields);
   out += '\n';
@@ -123,9 +103,10 @@ void SampleText::append_thread(TextBuffer& out, const Sample& sample, Layout lay
   using enum ScriptField;
   const FieldSet fields = layout.fields;
   if (fields.has(kComm)) {
-    const CommId comm = processes_->comm(sample.pid, sample.tid);
+    ProcessTable& processes = resolver_->replay().processes();
+    const CommId comm = processes.comm(sample.pid, sample.tid);
     while (comms_.size() <= raw(comm)) {
-      comms_.push_back(escape_controls(processes_->name(static_cast<CommId>(comms_.size()))));
+      comms_.push_back(escape_controls(processes.name(static_cast<CommId>(comms_.size()))));
     }
     append_right(out, comms_[raw(comm)], layout.has_stack ? 0 : kCommWidth);
     out += ' ';
@@ -181,25 +162,24 @@ void SampleText::append_data_address(TextBuffer& out, const perf_event_attr& att
   append_hex<kAddressWidth>(out, raw(sample.addr));
   if (!counts_page_faults(attr)) return;
   fields.remove(ScriptField::kSrcline);
-  places_.append_names(out, place_anywhere(sample, sample.addr), fields);
+  places_.append_names(out, place_of(sample, sample.addr, kind_of_address(sample.addr)), fields);
 }
 
 void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fields) {
   out += '\n';
-  unsigned cpu_mode = sample.cpu_mode();
+  AddressKind kind = kind_of_mode(sample.cpu_mode());
   bool is_return = false;
   std::uint64_t room = options_->most_frames.value_or(sample.callchain.size());
   for (const std::uint64_t entry : sample.callchain) {
     if (is_context_marker(entry)) {
-      cpu_mode = cpu_mode_after(entry);
+      kind = kind_after_marker(entry);
       is_return = false;
       continue;
     }
     if (room-- == 0) return;
-    ScriptPlace place = place_in(cpu_mode, sample, Address{entry});
+    const bool is_entry = !is_return && sample.in_kernel() && kind == AddressKind::kUser;
+    ScriptPlace place = place_of(sample, Address{entry}, is_entry ? AddressKind::kUserEntry : kind);
     place.is_return = std::exchange(is_return, true);
-    if (!place.is_return && sample.in_kernel() && cpu_mode == PERF_RECORD_MISC_USER)
-      place.location = processes_->resolve_entry(sample.pid, Address{entry});
     places_.append_frame(out, place, fields);
   }
 }
@@ -207,7 +187,7 @@ void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fi
 void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet fields) {
   const auto append_end = [&](std::string_view prefix, Address address) {
     append_hex(out += prefix, raw(address));
-    if (fields.has(ScriptField::kDso)) places_.append_dso(out, place_anywhere(sample, address));
+    if (fields.has(ScriptField::kDso)) places_.append_dso(out, place_of(sample, address, kind_of_address(address)));
   };
   for (const BranchEntry& branch : sample.branches) {
     append_end(" 0x", branch.from);
@@ -216,20 +196,10 @@ void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet
   }
 }
 
-ScriptPlace SampleText::place_in(unsigned cpu_mode, const Sample& sample, Address address) {
-  ScriptPlace place{.location = {.offset = FileOffset{raw(address)}}, .time = sample.time};
-  if (cpu_mode == PERF_RECORD_MISC_KERNEL) {
-    place.location = processes_->resolve_kernel(address);
-  } else if (cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
-    place.location = processes_->resolve(sample.pid, address);
-  }
-  return place;
-}
-
-/// For an address that comes with no word on whose it is.
-ScriptPlace SampleText::place_anywhere(const Sample& sample, Address address) {
-  const bool is_high = raw(address) >> 63U != 0;
-  return place_in(is_high ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, sample, address);
+/// As in perf, the code of guests and hypervisors is unknown.
+ScriptPlace SampleText::place_of(const Sample& sample, Address address, AddressKind kind) {
+  if (kind > AddressKind::kKernel) kind = AddressKind::kForeign;
+  return {.location = resolver_->locate(sample.pid, address, kind), .time = sample.time};
 }
 
 }  // namespace pmuprof

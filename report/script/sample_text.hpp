@@ -15,13 +15,10 @@ namespace pmuprof {
 /// Lays a sample out as `perf script` does, to the space.
 class SampleText : NonMovable {
  public:
-  /// All four must outlive this.
-  SampleText(const ScriptOptions& options, const RecordingInfo& info, ProcessTable& processes,
-             Symbolizer& symbolizer);
+  /// Both must outlive this.
+  SampleText(const ScriptOptions& options, Resolver& resolver);
 
   [[nodiscard]] bool shows_symbols() const;
-  /// Whether the filter lets it through.
-  bool is_wanted(const Sample& sample);
   /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.
   void append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount);
 
@@ -41,12 +38,11 @@ class SampleText : NonMovable {
                            FieldSet fields);
   void append_stack(TextBuffer& out, const Sample& sample, FieldSet fields);
   void append_branches(TextBuffer& out, const Sample& sample, FieldSet fields);
-  ScriptPlace place_in(unsigned cpu_mode, const Sample& sample, Address address);
-  ScriptPlace place_anywhere(const Sample& sample, Address address);
+  ScriptPlace place_of(const Sample& sample, Address address, AddressKind kind);
 
   const ScriptOptions* options_;
   const RecordingInfo* info_;
-  ProcessTable* processes_;
+  Resolver* resolver_;
   PlaceText places_;
   std::optional<TracepointText> tracepoints_;
   std::vector<Layout> layouts_;           ///< By event.

@@ -4,13 +4,10 @@
 #include <ostream>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/read/reader.hpp"
-#include "core/perfdata/records/side_records.hpp"
 #include "report/profile/query/caveats.hpp"
-#include "report/replay/chain_completer.hpp"
+#include "report/resolve/sample_filter.hpp"
 #include "report/script/sample_text.hpp"
 #include "report/text/terminal_text.hpp"
-#include "symbolize/binary/file_preloader.hpp"
 
 namespace pmuprof {
 namespace {
@@ -34,109 +31,56 @@ std::string script_header(const RecordingInfo& info) {
   return text + "# ========\n#\n";
 }
 
-class ScriptWriter : NonMovable {
- public:
-  ScriptWriter(const ScriptOptions& options, const SystemFiles& system)
-      : ranges_(ranges_asked_for(options.load)),
-        filters_cpus_(!options.filter.cpus.empty()),
-        reader_(options.load.path, options.load.progress),
-        amounts_(reader_.info().events),
-        chains_(reader_.info(), options.load.symfs),
-        preloader_(options.load.symfs, options.load.inlined && !options.hide_stacks),
-        symbolizer_(system, symbolizer_options(options.load)),
-        samples_(options, reader_.info(), processes_, symbolizer_) {
-    options.fields.check_against(reader_.info());
-    processes_.add_build_ids(reader_.info().build_ids);
-    // perf lists only the binaries that have samples.
-    if (!reader_.info().plan && samples_.shows_symbols()) {
-      std::uint32_t number = 0;
-      for (const FileBuildId& file : reader_.info().build_ids) {
-        if (file.is_kernel || !file.path.starts_with('/')) continue;
-        preloader_.expect(
-            ModuleId{number++},
-            {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
-      }
-    }
-    if (options.header) text_ += script_header(reader_.info());
+/// perf lists only the binaries that have samples.
+void preload_listed_files(const RecordingInfo& info, FilePreloader& preloader) {
+  if (info.plan) return;
+  std::uint32_t number = 0;
+  for (const FileBuildId& file : info.build_ids) {
+    if (file.is_kernel || !file.path.starts_with('/')) continue;
+    preloader.expect(ModuleId{number++}, {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
   }
-
-  Warnings write(std::ostream& out) {
-    while (const DecodedRecord* item = reader_.next()) {
-      if (item->record.is_sample()) {
-        add_sample(*item);
-      } else {
-        apply_side_record(*item);
-      }
-      if (text_.size() < kScriptChunkBytes) continue;
-      if (!(out << text_.view())) return {};
-      text_.clear();
-    }
-    out << text_.view();
-    return warnings();
-  }
-
- private:
-  SymbolizerOptions symbolizer_options(const LoadOptions& load) {
-    SymbolizerOptions options = options_while_reading(reader_.info(), load.path, load.symfs);
-    options.preloader = &preloader_;
-    return options;
-  }
-
-  void apply_side_record(const DecodedRecord& item) {
-    chains_.on_record(item);
-    processes_.apply(item.record);
-    if (item.record.type() != PERF_RECORD_EXIT) return;
-    if (const auto task = parse_task(item.record)) amounts_.end_thread(task->tid);
-  }
-
-  void add_sample(const DecodedRecord& item) {
-    const SampleAmounts& moved = amounts_.take(item.event, item.sample);
-    const auto holds_it = [&](TimeRange range) { return range.holds(item.time); };
-    if (!ranges_.empty() && std::ranges::none_of(ranges_, holds_it)) return;
-    if (!samples_.is_wanted(item.sample)) return;
-    any_wanted_ = true;
-    const Sample& sample = chains_.complete(item);
-    for (const Amount amount : moved.amounts) samples_.append(text_, item.event, sample, amount);
-  }
-
-  [[nodiscard]] Warnings warnings() const {
-    Profile summary;
-    take_reader_summary(reader_, summary);
-    add_warnings(summary.warnings, amounts_.warnings());
-    add_warnings(summary.warnings, chains_.warnings());
-    add_warnings(summary.warnings, symbolizer_.warnings());
-    add_warnings(summary.warnings, samples_.warnings());
-    // What the recorder did not weigh is of no concern to a list of what it did.
-    std::erase_if(summary.warnings, [](const Warning& warning) {
-      return warning.code == WarningCode::kWeightsMissing;
-    });
-    if (summary.samples == 0) {
-      summary.warnings.push_back({WarningCode::kNoSamples, "the recording has no samples"});
-    } else if (filters_cpus_ && !reader_.info().has_field(PERF_SAMPLE_CPU)) {
-      summary.warnings.push_back(no_cpu_warning());
-    } else if (!any_wanted_) {
-      summary.warnings.push_back({WarningCode::kNoMatch, "no samples match the filters"});
-    }
-    return summary.warnings;
-  }
-
-  std::vector<TimeRange> ranges_;
-  bool filters_cpus_;
-  Reader reader_;
-  AmountTracker amounts_;
-  ProcessTable processes_;
-  ChainCompleter chains_;
-  FilePreloader preloader_;
-  Symbolizer symbolizer_;
-  SampleText samples_;
-  TextBuffer text_;
-  bool any_wanted_ = false;
-};
+}
 
 }  // namespace
 
 Warnings write_script(const ScriptOptions& options, const SystemFiles& system, std::ostream& out) {
-  return ScriptWriter(options, system).write(out);
+  Replay replay(options.input);
+  Resolver resolver(replay, system, options.filter.matches_inlined && !options.hide_stacks);
+  SampleFilter filter(resolver, options.filter);
+  SampleText samples(options, resolver);
+  options.fields.check_against(replay.info());
+  if (samples.shows_symbols()) preload_listed_files(replay.info(), resolver.preloader());
+
+  TextBuffer text;
+  if (options.header) text += script_header(replay.info());
+  bool any_admitted = false;
+  while (const DecodedRecord* record = replay.next()) {
+    if (!record->record.is_sample()) continue;
+    const bool filters_callers = options.filter.needs_callers();
+    const Sample* sample = filters_callers ? &replay.with_callers() : &record->sample;
+    if (!filter.admits(*sample, record->event)) continue;
+    if (!filters_callers) sample = &replay.with_callers();
+    any_admitted = true;
+    for (const Amount amount : replay.amounts().amounts) samples.append(text, record->event, *sample, amount);
+    if (text.size() < kScriptChunkBytes) continue;
+    if (!(out << text.view())) return {};
+    text.clear();
+  }
+  out << text.view();
+
+  Profile summary = replay.summary();
+  add_warnings(summary.warnings, resolver.warnings());
+  add_warnings(summary.warnings, samples.warnings());
+  // What the recorder did not weigh is of no concern to a list of what it did.
+  remove_warnings(summary.warnings, WarningCode::kWeightsMissing);
+  if (summary.samples == 0) {
+    summary.warnings.push_back({WarningCode::kNoSamples, "the recording has no samples"});
+  } else if (!options.filter.cpus.empty() && !summary.info.has_field(PERF_SAMPLE_CPU)) {
+    summary.warnings.push_back(no_cpu_warning());
+  } else if (!any_admitted) {
+    summary.warnings.push_back({WarningCode::kNoMatch, "no samples match the filters"});
+  }
+  return summary.warnings;
 }
 
 }  // namespace pmuprof

@@ -4,15 +4,17 @@
 #include <iosfwd>
 #include <optional>
 
-#include "report/profile/build/loader.hpp"
-#include "report/profile/query/filter.hpp"
+#include "report/replay/replay.hpp"
+#include "report/resolve/filter.hpp"
 #include "report/script/fields.hpp"
 
 namespace pmuprof {
 
+class SystemFiles;
+
 struct ScriptOptions {
-  LoadOptions load{.inlined = true};
-  Filter filter;
+  ReplayOptions input;
+  Filter filter;  ///< Call chains show inlined calls if it matches them.
   FieldChoice fields;
   bool nanoseconds = false;
   bool hide_stacks = false;

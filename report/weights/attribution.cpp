@@ -45,15 +45,13 @@ AttributionKind kind_of_estimate(const WeightEstimate& estimate) {
 
 }  // namespace
 
-Attribution::Attribution(Profile& profile, AttributionMode mode) : profile_(&profile), mode_(mode) {
-  profile.tallies = TallyTable(profile.events.size());
-  for (std::size_t i = 0; i < profile.events.size(); ++i) {
-    periods_.push_back(timer_periods_of(profile.info, i));
-    intervals_.push_back(mean_timer_interval(profile.info, i));
-    if ((profile.info.events[i].attr.sample_type & PERF_SAMPLE_READ) != 0 &&
-        profile.events[i].role != EventRole::kRead) {
-      logs_.try_emplace(i, profile.info, i);
-    }
+Attribution::Attribution(const RecordingInfo& info, AttributionMode mode)
+    : info_(&info), roles_(event_roles(info)), tallies_(info.events.size()), mode_(mode) {
+  for (std::size_t i = 0; i < info.events.size(); ++i) {
+    periods_.push_back(timer_periods_of(info, i));
+    intervals_.push_back(mean_timer_interval(info, i));
+    if ((info.events[i].attr.sample_type & PERF_SAMPLE_READ) != 0 && roles_[i] != EventRole::kRead)
+      logs_.try_emplace(i, info, i);
   }
 }
 
@@ -68,19 +66,19 @@ void Attribution::end_thread(Tid tid) {
 double Attribution::time_of_tick(std::size_t timer, std::uint64_t period) const {
   const double interval = intervals_[timer];
   return interval > 0 ? interval * static_cast<double>(ticks_in(period, periods_[timer]).count)
-                      : timer_period(profile_->info.events[timer].attr, period);
+                      : timer_period(info_->events[timer].attr, period);
 }
 
 void Attribution::add_period(CellId cell, std::size_t event, std::uint64_t period) {
-  const bool is_tick = profile_->events[event].role == EventRole::kTimer;
-  profile_->tallies.row(raw(cell))[event].add_sample(is_tick ? time_of_tick(event, period)
+  const bool is_tick = roles_[event] == EventRole::kTimer;
+  tallies_.row(raw(cell))[event].add_sample(is_tick ? time_of_tick(event, period)
                                                              : static_cast<double>(period));
 }
 
 void Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sample,
                              const SampleAmounts& amounts) {
-  const std::span<EventTally> tallies = profile_->tallies.row(raw(cell));
-  const bool is_tick = profile_->events[event].role == EventRole::kTimer;
+  const std::span<EventTally> tallies = tallies_.row(raw(cell));
+  const bool is_tick = roles_[event] == EventRole::kTimer;
   if (is_tick) tallies[event].add_sample(time_of_tick(event, sample.period));
   const auto log = logs_.find(event);
   if (log != logs_.end() && !log->second.add(cell, sample, amounts)) return;
@@ -169,7 +167,9 @@ void Attribution::limit_to_count(std::size_t index) {
   }
 }
 
-void Attribution::finish() {
+void Attribution::finish(Profile& profile) && {
+  profile_ = &profile;
+  profile.tallies = std::move(tallies_);
   std::vector<EventTally> sums(profile_->events.size());
   for (std::size_t cell = 0; cell < profile_->cells.size(); ++cell) {
     add_tallies(sums, profile_->tallies[cell]);

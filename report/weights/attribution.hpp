@@ -13,8 +13,7 @@ namespace pmuprof {
 /// would also hold any time that it could not sample.
 class Attribution {
  public:
-  /// Writes to the profile's tallies and events.
-  Attribution(Profile& profile, AttributionMode mode);
+  Attribution(const RecordingInfo& info, AttributionMode mode);
 
   /// Takes a sample that read no counters. `event` is the one that took it.
   void add_period(CellId cell, std::size_t event, std::uint64_t period);
@@ -24,8 +23,10 @@ class Attribution {
   /// Records were lost or sampling was paused, so the next deltas span unknown code.
   void note_loss();
   void end_thread(Tid tid);
-  /// Call it once the profile has its frames and its final counts.
-  void finish();
+  /// A row for each cell.
+  TallyTable& tallies() { return tallies_; }
+  /// Gives a profile its tallies, once it has its cells, its frames and its counts.
+  void finish(Profile& profile) &&;
 
  private:
   [[nodiscard]] double time_of_tick(std::size_t timer, std::uint64_t period) const;
@@ -33,7 +34,10 @@ class Attribution {
   void estimate_group(const GapLog& log);
   void share_out_errors(std::size_t event, const std::vector<double>& errors, std::size_t timer);
 
-  Profile* profile_;
+  const RecordingInfo* info_;
+  std::vector<EventRole> roles_;
+  TallyTable tallies_;
+  Profile* profile_ = nullptr;  ///< Only while finishing.
   AttributionMode mode_;
   /// For each event, the mean time between the samples of all the timers that it stands for; 0 if
   /// only the samples' periods tell.

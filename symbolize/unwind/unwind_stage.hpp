@@ -5,7 +5,7 @@
 #include "core/perfdata/records/sample_id.hpp"
 #include "core/stream/stage.hpp"
 #include "symbolize/elf/early_files.hpp"
-#include "symbolize/unwind/unwinder.hpp"
+#include "symbolize/unwind/sample_unwinder.hpp"
 
 namespace pmuprof {
 
@@ -21,7 +21,8 @@ class UnwindStage final : public Stage {
  private:
   RecordLayout layout_;
   EarlyFiles early_files_;
-  std::optional<Unwinder> unwinder_;
+  ProcessTable code_;  ///< Only maps of user code.
+  std::optional<SampleUnwinder> unwinder_;
 };
 
 }  // namespace pmuprof

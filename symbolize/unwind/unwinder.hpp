@@ -1,17 +1,17 @@
-// From a sample's registers and copy of the stack to its call chain. A chain may stop short, and is
-// then marked; it is never continued by guessing.
+// From registers and a copy of the stack to a call chain. A chain may stop short; it is never
+// continued by guessing.
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "arch/call_frames.hpp"
-#include "core/base/error.hpp"
-#include "core/base/warnings.hpp"
-#include "core/perfdata/info/recording_info.hpp"
-#include "core/perfdata/records/sample.hpp"
-#include "symbolize/unwind/table_source.hpp"
+#include "core/base/non_movable.hpp"
+#include "core/process/module.hpp"
+#include "symbolize/unwind/frame_state.hpp"
 
 namespace pmuprof {
+
+class UnwindTable;
 
 /// What takes the steps that an unwind table describes. Any but the first is for cross-checks.
 enum class UnwindEngine : std::uint8_t { kFastest, kLibunwind, kLibdw };
@@ -24,28 +24,31 @@ struct StepCounts {
   std::uint64_t frame_pointers = 0;
 };
 
-/// Not thread-safe.
-class Unwinder : NonMovable {
+/// The code of the process whose stack is unwound.
+class UnwindModules : NonMovable {
  public:
-  Unwinder(const CallingConvention& convention, std::unique_ptr<TableSource> source,
-           UnwindEngine engine = UnwindEngine::kFastest);
-  ~Unwinder();
+  virtual ~UnwindModules() = default;
 
-  void add_build_ids(std::span<const FileBuildId> files);
-  /// Give it the records that are no samples, in time order.
-  void on_record(Record record, Nanos time);
-
-  /// Replaces the user part of the sample's chain, in storage that lasts until the next call.
-  /// A sample without user registers stays as it is.
-  void unwind(const perf_event_attr& attr, Sample& sample);
-
-  [[nodiscard]] const StepCounts& steps() const;
-  /// Why stacks were truncated, for each cause that affects many.
-  [[nodiscard]] Warnings warnings() const;
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
+  /// kUnknownModule for an address that is no code.
+  virtual Location locate(Address address) = 0;
+  /// Null if it has none.
+  virtual UnwindTable* table_of(ModuleId module) = 0;
+  /// Elsewhere that register may still point at the frame of some outer function, and following it
+  /// would skip callers.
+  virtual bool keeps_frame_pointers(ModuleId module) = 0;
 };
+
+/// The frame that an unwind has come to.
+struct UnwindCursor {
+  FrameRegisters registers;
+  StackCopy stack;
+  Location place;
+  bool was_interrupted = true;
+};
+
+/// Appends return addresses to `chain`, which ends with the cursor's own address, and moves the
+/// cursor outwards. Returns why there are no more.
+Step unwind_callers(const CallingConvention& convention, UnwindModules& modules,
+                    UnwindCursor& cursor, std::vector<std::uint64_t>& chain, StepCounts& steps);
 
 }  // namespace pmuprof

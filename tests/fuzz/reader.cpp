@@ -1,13 +1,13 @@
 // Any bytes as a recording, as far as interned stacks.
 // sources: core/perfdata/{info,read,records}/*.cpp core/event/{generic,name_parts,syntax}.cpp
 // sources: core/process/{address_space,module_table,process_table}.cpp core/base/warnings.cpp
-// sources: report/profile/build/stack_table.cpp arch/base/architecture.cpp
+// sources: report/replay/*.cpp report/resolve/{labels,resolver,stack_table}.cpp
+// sources: report/metrics/profile_event.cpp arch/base/architecture.cpp arch/call_frames.cpp
+// sources: symbolize/*.cpp symbolize/{base,binary,dwarf,elf,jit,kernel,unwind}/*.cpp
 #include "core/perfdata/read/reader.hpp"
 
-#include "core/perfdata/read/amounts.hpp"
-#include "core/perfdata/records/user_registers.hpp"
-#include "core/process/process_table.hpp"
-#include "report/profile/build/stack_table.hpp"
+#include "core/sys/system_files.hpp"
+#include "report/resolve/stack_table.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace pmuprof::fuzz {
@@ -22,34 +22,35 @@ void touch_sample(const Sample& sample) {
   }
 }
 
+struct NoFiles final : SystemFiles {
+  [[nodiscard]] std::optional<std::string> read_file(const std::string& /*path*/) const override {
+    return std::nullopt;
+  }
+  [[nodiscard]] std::vector<std::string> list_directory(
+      const std::string& /*path*/) const override {
+    return {};
+  }
+};
+
 void read_recording(Bytes bytes) {
-  Reader reader(bytes);
-  const RecordingInfo& info = reader.info();
-  AmountTracker tracker(info.events);
-  ProcessTable processes;
-  StackTable stacks(processes, {.fold_kernel = bytes.size() % 2 == 0});
+  const NoFiles system;
+  Replay replay(std::make_unique<Reader>(bytes), {.symfs = "/nonexistent"});
+  Resolver resolver(replay, system);
+  StackTable stacks(resolver, {.fold_kernel = bytes.size() % 2 == 0});
+  const RecordingInfo& info = replay.info();
   std::uint64_t samples = 0;
-  while (const DecodedRecord* item = reader.next()) {
-    const perf_event_attr& attr = info.events[item->event].attr;
+  while (const DecodedRecord* item = replay.next()) {
     touch(item->record.bytes());
     touch(item->payload);
-    if (!item->record.is_sample()) {
-      processes.apply(item->record);
-      if (const auto task = parse_task(item->record); task && task->is_exit)
-        tracker.end_thread(task->tid);
-      continue;
-    }
+    if (!item->record.is_sample()) continue;
     ++samples;
-    const Sample& sample = item->sample;
-    touch_sample(sample);
-    for (const Amount& amount : tracker.take(item->event, sample).amounts)
+    touch_sample(item->sample);
+    for (const Amount& amount : replay.amounts().amounts)
       require(amount.event < info.events.size());
-    processes.comm(sample.pid, sample.tid);
-    stacks.intern(stacks.draft(
-        sample,
-        user_instruction_pointer(info.host.architecture, attr, sample).value_or(Address{})));
+    replay.processes().comm(item->sample.pid, item->sample.tid);
+    stacks.intern(stacks.draft(replay.with_callers(), item->event));
   }
-  processes.add_build_ids(info.build_ids);
+  const RecordSource& reader = replay.source();
   require(reader.summary().samples == samples);
   require(reader.summary().complete || !reader.warnings().empty());
   for (std::size_t i = 0; i < info.events.size(); ++i) require(info.events[i].leader <= i);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/sys/kernel.hpp"
-#include "report/profile/build/loader.hpp"
+#include "report/profile/build/profile_builder.hpp"
 #include "symbolize/base/function_list.hpp"
 #include "tests/symbolize/spin_bench.hpp"
 
@@ -158,8 +158,8 @@ TEST_CASE("another machine names programs, libraries, stubs and the kernel", "[s
     INFO(kernel_names);
     bench.sh("pmuprof record -q -e cpu-clock -F 10000 --call-graph fp ./p");
     const Profile there =
-        load_profile({.path = bench.dir / "perf.data", .symfs = "/nowhere"}, OtherMachine());
-    const Profile here = load_profile({.path = bench.dir / "perf.data"}, *make_linux_kernel());
+        load_profile({.path = bench.dir / "perf.data", .symfs = "/nowhere"}, {}, OtherMachine());
+    const Profile here = load_profile({.path = bench.dir / "perf.data"}, {}, *make_linux_kernel());
     CHECK(count_frames(there, "libc.so.6", true) > 0);
     REQUIRE(there.sites.size() == here.sites.size());
     for (std::size_t i = 0; i < here.sites.size(); ++i) {

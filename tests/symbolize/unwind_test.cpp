@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/perfdata/read/reader.hpp"
 #include "core/perfdata/records/callchain.hpp"
 #include "core/rewrite/load_shedder.hpp"
 #include "report/replay/chain_completer.hpp"
@@ -174,15 +175,17 @@ TEST_CASE("the cache, libunwind and libdw agree on perf's copies of stacks", "[u
 
   Reader reader(dir / "perf.data");
   const auto& host = reader.info().host;
+  ProcessTable processes;
   const auto unwinder_with = [&](UnwindEngine engine) {
-    return Unwinder(*calling_convention(architecture_named(host.architecture)),
-                    stored_tables("", host.os_release), engine);
+    return SampleUnwinder(*calling_convention(architecture_named(host.architecture)), processes,
+                          stored_tables("", host.os_release), engine);
   };
-  std::array<Unwinder, 3> unwinders{unwinder_with(UnwindEngine::kFastest),
-                                    unwinder_with(UnwindEngine::kLibunwind),
-                                    unwinder_with(UnwindEngine::kLibdw)};
+  std::array<SampleUnwinder, 3> unwinders{unwinder_with(UnwindEngine::kFastest),
+                                          unwinder_with(UnwindEngine::kLibunwind),
+                                          unwinder_with(UnwindEngine::kLibdw)};
   std::size_t disagreements = 0;
   while (const DecodedRecord* item = reader.next()) {
+    processes.apply(item->record);
     std::vector<Sample> samples(unwinders.size(), item->sample);
     for (std::size_t i = 0; i < unwinders.size(); ++i) {
       if (!item->record.is_sample()) {
@@ -204,7 +207,8 @@ TEST_CASE("an LBR call stack becomes the user part of a chain", "[unwind]") {
   using Chain = std::vector<std::uint64_t>;
   RecordingInfo info;
   info.events.emplace_back().attr.branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK;
-  ChainCompleter completer(info, "");
+  ProcessTable processes;
+  ChainCompleter completer(info, processes, "");
   const Chain by_frame_pointers{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0xbad};
   std::vector<BranchEntry> calls{{Address{0x220}, Address{0x300}},
                                  {Address{0x120}, Address{0x200}}};

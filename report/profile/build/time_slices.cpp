@@ -14,11 +14,11 @@ double samples_in_all_events(std::span<const EventTally> tallies) {
 
 }  // namespace
 
-void TimeSlices::add(const Profile& profile, CellId cell, Nanos time, std::size_t event,
+void TimeSlices::add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
                      std::span<const Amount> amounts) {
   if (count_ == 0) {
     start_ = time;
-    events_ = profile.events.size();
+    events_ = roles.size();
     tallies_ = TallyTable(events_);
   }
   const Nanos elapsed = time - std::min(time, start_);
@@ -28,7 +28,7 @@ void TimeSlices::add(const Profile& profile, CellId cell, Nanos time, std::size_
 
   const std::span<EventTally> row = tallies_.row(pieces_.intern({cell, slice}).id);
   // A timer's ticks weigh the same, whatever its counter says.
-  const bool is_tick = profile.events[event].role == EventRole::kTimer;
+  const bool is_tick = roles[event] == EventRole::kTimer;
   if (is_tick) row[event].add_sample(1);
   for (const Amount& amount : amounts) {
     if (is_tick && amount.event == event) continue;

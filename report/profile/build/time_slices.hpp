@@ -25,7 +25,7 @@ class TimeSlices {
   };
 
   /// Takes every sample, in time order. `event` is the one that took it.
-  void add(const Profile& profile, CellId cell, Nanos time, std::size_t event,
+  void add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
            std::span<const Amount> amounts);
   /// Shares each cell's final tallies out over its pieces, as its raw amounts fell.
   void finish(const Profile& profile);

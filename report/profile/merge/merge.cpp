@@ -187,14 +187,14 @@ Warning warning_about(const std::string& files, Warning warning) {
   return warning;
 }
 
-Profile load_profiles(std::span<const std::string> paths, const LoadOptions& options,
+Profile load_profiles(std::span<const std::string> paths, const ReplayOptions& input, const BuildOptions& options,
                       const SystemFiles& system) {
   const auto load = [&](const std::string& path) {
-    LoadOptions own = options;
+    ReplayOptions own = input;
     own.path = path;
-    return load_profile(own, system);
+    return load_profile(own, options, system);
   };
-  if (paths.size() < 2) return load(paths.empty() ? options.path : paths.front());
+  if (paths.size() == 1) return load(paths.front());
   refuse_repeated_files(paths);
 
   // Each load has its own symbolizer, so no handle of libdw is shared. Adding them in the order

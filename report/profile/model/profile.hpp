@@ -60,6 +60,7 @@ struct Frame {
   /// What people are shown: the symbol, with parameters if overloads were sampled, or else
   /// "libc.so.6+0x2a1f0", or else "[libc.so.6]".
   std::string label;
+  std::string signature;  ///< With parameters. Only if it was named for a filter.
   bool inlined = false;  ///< It stands for copies inside other functions, and has no `start`.
 };
 
@@ -166,7 +167,18 @@ inline void add_tallies(std::span<EventTally> sums, std::span<const EventTally> 
   for (std::size_t event = 0; event < sums.size(); ++event) sums[event] += more[event];
 }
 
-struct Profile {
+/// What the ids in sites stand for.
+struct CodeNames {
+  std::vector<std::string> dsos;  ///< Short names; empty for code outside any map.
+  std::vector<Frame> frames;
+  std::vector<ProfileLine> lines;
+
+  const std::string& operator[](DsoId id) const { return dsos[raw(id)]; }
+  const Frame& operator[](FrameId id) const { return frames[raw(id)]; }
+  const ProfileLine& operator[](LineId id) const { return lines[raw(id)]; }
+};
+
+struct Profile : CodeNames {
   std::string path;
   RecordingInfo info;
   std::vector<ProfileEvent> events;  ///< Parallel to `info.events`.
@@ -183,10 +195,7 @@ struct Profile {
   std::vector<ProfileSource> sources;
   std::vector<std::string> comms;  ///< By CommId.
   std::vector<ProfileThread> threads;
-  std::vector<std::string> dsos;  ///< Short names; empty for code outside any map.
   std::vector<Module> modules;    ///< By ModuleId.
-  std::vector<Frame> frames;
-  std::vector<ProfileLine> lines;
   std::vector<Site> sites;
   std::vector<StackNode> stacks;
   std::vector<Cell> cells;
@@ -194,12 +203,10 @@ struct Profile {
   /// Every sample, in time order within each source. Only if it was loaded with them.
   std::vector<TimedSample> timed_samples;
 
+  using CodeNames::operator[];
   const ProfileSource& operator[](SourceId id) const { return sources[raw(id)]; }
   const std::string& operator[](CommId id) const { return comms[raw(id)]; }
   const ProfileThread& operator[](ThreadId id) const { return threads[raw(id)]; }
-  const std::string& operator[](DsoId id) const { return dsos[raw(id)]; }
-  const Frame& operator[](FrameId id) const { return frames[raw(id)]; }
-  const ProfileLine& operator[](LineId id) const { return lines[raw(id)]; }
   const Site& operator[](SiteId id) const { return sites[raw(id)]; }
   const StackNode& operator[](StackId id) const { return stacks[raw(id)]; }
   const Cell& operator[](CellId id) const { return cells[raw(id)]; }

@@ -174,7 +174,7 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
   for (const CellId cell : selection.cells()) summer.add_self(cell);
   for (std::uint32_t i = 0; options.children && i < profile.cells.size(); ++i) {
     const double amount = weight.of(profile.tallies[i]).weight;
-    if (amount > 0 && selection.has(profile.cells[i].thread)) {
+    if (amount > 0 && selection.has_stack_of(profile.cells[i])) {
       summer.add_children(CellId{i}, amount, selection);
     }
   }

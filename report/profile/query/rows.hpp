@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "report/profile/model/profile.hpp"
-#include "report/profile/query/filter.hpp"
+#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
 
 namespace pmuprof {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "report/profile/model/profile.hpp"
-#include "report/profile/query/filter.hpp"
+#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
 #include "report/profile/query/ratio.hpp"
 #include "report/profile/query/rows.hpp"

@@ -1,0 +1,26 @@
+#include "report/diff/diff_query.hpp"
+
+#include <future>
+
+#include "core/sys/kernel.hpp"
+#include "report/diff/diff_formats.hpp"
+
+namespace pmuprof {
+
+QueryResult run_diff(DiffQuery query, Kernel& machine) {
+  query.view.machine = &machine;
+  const auto load = [&](const std::string& path) {
+    ReplayOptions input = query.input;
+    input.path = path;
+    return load_profile(input, query.build_options(query.format == DiffFormat::kSvg), machine);
+  };
+  std::future<Profile> loading = std::async(std::launch::async, load, query.paths.at(1));
+  const Profile before = load(query.paths.front());
+  const Profile after = loading.get();
+  const ProfileDiff diff = diff_profiles(before, after, query.view);
+  if (query.format == DiffFormat::kSvg) return {render_diff_svg(diff), diff.warnings};
+  const auto render = query.format == DiffFormat::kJson ? render_diff_json : render_diff_text;
+  return {render(diff, query.render), diff.warnings};
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,19 @@
+// `pmuprof diff`, from its options to its text.
+#pragma once
+
+#include "report/profile/profile_query.hpp"
+#include "report/profile/render/report_formats.hpp"
+
+namespace pmuprof {
+
+enum class DiffFormat : std::uint8_t { kText, kJson, kSvg };
+
+struct DiffQuery : ProfileQuery {
+  std::vector<std::string> paths;  ///< Before and after.
+  DiffFormat format = DiffFormat::kText;
+  RenderOptions render;
+};
+
+QueryResult run_diff(DiffQuery query, Kernel& machine);
+
+}  // namespace pmuprof

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+
+#include "report/profile/build/time_slices.hpp"
+#include "report/resolve/stack_table.hpp"
+#include "report/weights/attribution.hpp"
+
+namespace pmuprof {
+
+/// What must be decided for each sample. All else is left to the views.
+struct BuildOptions {
+  bool fold_kernel = false;
+  bool by_cpu = false;
+  bool by_thread = true;  ///< If not, the cells of threads with one name may all go to the first.
+  bool callers = true;    ///< If not, they are left out wherever no weight depends on them.
+  bool sample_times = false;        ///< Costs memory for each sample.
+  bool inlined_in_stacks = false;  ///< As `naming.inlined`, but only in a file that has stacks.
+  NamingOptions naming;
+  AttributionMode attribution = AttributionMode::kAuto;
+
+  [[nodiscard]] NamingOptions naming_for(const RecordingInfo& info) const {
+    return {naming.lines, naming.inlined || (inlined_in_stacks && info.has_field(PERF_SAMPLE_CALLCHAIN)), naming.signatures};
+  }
+};
+
+/// Sums the samples of a replay by thread and stack. Each distinct address is named once, when a
+/// profile is first asked for that has it.
+///
+/// Several builders can share out one replay's samples, and then be merged. Samples that read
+/// counters only make sense in sequence, so they all go to the builder that takes in the others.
+class ProfileBuilder {
+ public:
+  /// `slices`, if given, get each sample too.
+  ProfileBuilder(Resolver& resolver, const BuildOptions& options, TimeSlices* slices = nullptr);
+
+  /// Takes the record that the replay has just given. It needs all that are no samples.
+  void add(const DecodedRecord& record);
+  void merge(ProfileBuilder shard);
+
+  /// The profile so far.
+  Profile snapshot();
+  Profile finish() &&;
+
+ private:
+  /// It holds until the next side record, which may rename the thread.
+  struct RecentThread {
+    ProfileThread unnamed;
+    std::uint64_t side_records = UINT64_MAX;
+    ThreadId id{};
+  };
+
+  struct WaitingSample {
+    StackTable::Draft stack;
+    Amount amount;
+    Nanos time = 0;
+    ThreadId thread{};
+    // The result of each step.
+    SiteId site{};
+    StackId whole{};
+    CellId cell{};
+  };
+
+  void add_sample(const DecodedRecord& record);
+  void charge_waiting();
+  void note_time(CellId cell, Nanos time, std::size_t event, std::span<const Amount> amounts);
+  ThreadId thread_of(const DecodedRecord& record);
+  ThreadId stand_in_for(ProfileThread thread);
+
+  Resolver* resolver_;
+  Replay* replay_;
+  BuildOptions options_;
+  TimeSlices* slices_;
+  std::vector<EventRole> roles_;
+  StackTable stacks_;
+  Interner<ProfileThread, ThreadId> threads_;
+  Interner<ProfileThread, std::uint32_t> thread_kinds_;
+  std::vector<ThreadId> stand_ins_;  ///< By kind.
+  std::array<RecentThread, 256> recent_threads_;
+  std::uint64_t side_records_ = 0;
+  DenseInterner<Cell, CellId, &Cell::stack> cells_;
+  Attribution attribution_;
+  std::array<WaitingSample, 64> waiting_;
+  std::size_t waiting_count_ = 0;
+  std::vector<TimedSample> timed_samples_;
+  std::uint64_t truncated_stacks_ = 0;
+  bool has_stacks_ = false;
+};
+
+/// A recording replayed to its end, with what it took to name it.
+struct LoadedProfile : NonMovable {
+  /// `system` tells of the running kernel, for its symbols. `slices`, if given, are filled too.
+  LoadedProfile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system, TimeSlices* slices = nullptr);
+
+  Replay replay;
+  Resolver resolver;
+  Profile profile;
+};
+
+inline Profile load_profile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system, TimeSlices* slices = nullptr) {
+  return std::move(LoadedProfile(input, options, system, slices).profile);
+}
+
+}  // namespace pmuprof

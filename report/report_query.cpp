@@ -1,0 +1,98 @@
+#include "report/report_query.hpp"
+
+#include "core/sys/kernel.hpp"
+#include "report/export/report_exports.hpp"
+#include "report/header/report_header.hpp"
+#include "report/memory/memory_formats.hpp"
+#include "report/profile/merge/merge.hpp"
+#include "report/web/report_html.hpp"
+
+namespace pmuprof {
+namespace {
+
+bool is_one_of(ReportFormat format, std::initializer_list<ReportFormat> formats) {
+  return std::ranges::count(formats, format) > 0;
+}
+
+QueryResult describe_recording(const ReportQuery& query) {
+  using enum ReportFormat;
+  if (!is_one_of(query.format, {kText, kJson})) throw UsageError("--header prints only text or json");
+  const Survey survey = survey_recording(query.input.path, query.input.progress);
+  return {query.format == kJson ? render_header_json(survey) : render_header_text(survey, query.render.style)};
+}
+
+QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
+  using enum ReportFormat;
+  if (!is_one_of(query.format, {kText, kJson, kCsv})) throw UsageError("--mem prints only text, json or csv");
+  if (query.view.fold_kernel) throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");
+  MemoryOptions options{.tables = {{AccessKey::kLevel, AccessKey::kDso, AccessKey::kSymbol}},
+                        .event = query.view.weight,
+                        .filter = query.view.filter,
+                        .min_latency = query.min_latency.value_or(0)};
+  if (query.format == kText) options.tables = memory_overview_tables();
+  if (query.sort) options.tables = {parse_access_keys(*query.sort)};
+  const MemoryProfile profile = load_memory_profile(query.input, options, system);
+  auto* render = render_memory_text;
+  if (query.format == kJson) render = render_memory_json;
+  if (query.format == kCsv) render = render_memory_csv;
+  return {render(profile, query.render), profile.recording.warnings, query.format != kCsv};
+}
+
+std::string render_as(ReportFormat format, const View& view, const RenderOptions& options, const TimeSlices& slices) {
+    switch (format) {
+      case ReportFormat::kJson:
+        return render_json(view, options);
+      case ReportFormat::kCsv:
+        return render_csv(view, options);
+      case ReportFormat::kFolded:
+        return render_folded(view);
+      case ReportFormat::kHtml:
+        return render_html(view, slices);
+      case ReportFormat::kSvg:
+        return render_svg(view);
+      case ReportFormat::kPprof:
+        return render_pprof(view);
+      case ReportFormat::kFirefox:
+        return render_firefox(view);
+      case ReportFormat::kText:
+        break;
+    }
+    return render_text(view, options);
+  }
+
+QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
+  using enum ReportFormat;
+  const ReportFormat format = query.format;
+  const Filter& filter = query.view.filter;
+  if (query.sort) query.view.rows.keys = parse_sort_keys(*query.sort);
+  query.view.shows_stacks = !is_one_of(format, {kText, kJson, kCsv});
+  const bool shows_stacks = query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
+
+  BuildOptions options = query.build_options(shows_stacks || query.view.rows.children);
+  options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) || !filter.pids.empty() || !filter.tids.empty() || is_one_of(format, {kHtml, kPprof, kFirefox});
+  options.inlined_in_stacks = filter.matches_inlined && shows_stacks;
+  options.naming.lines |= is_one_of(format, {kPprof, kFirefox});
+  options.sample_times = format == kFirefox;
+
+  TimeSlices slices;
+  // Several files have no one clock to draw a timeline on.
+  const Profile profile = format == kHtml && query.paths.size() == 1
+                              ? load_profile(query.input, options, system, &slices)
+                              : load_profiles(query.paths, query.input, options, system);
+  const View view = make_view(profile, query.view);
+  return {render_as(format, view, query.render, slices), view.warnings, is_one_of(format, {kText, kJson, kHtml, kSvg})};
+}
+
+}  // namespace
+
+QueryResult run_report(ReportQuery query, Kernel& machine) {
+  if (query.min_latency && !query.memory) throw UsageError("--min-latency filters only --mem", "Add --mem.");
+  if (query.paths.size() > 1 && (query.header || query.memory))
+    throw UsageError("--mem and --header read one recording at a time", "Name one file.");
+  query.input.path = query.paths.front();
+  query.view.machine = &machine;
+  if (query.header) return describe_recording(query);
+  return query.memory ? report_memory(query, machine) : report_profile(query, machine);
+}
+
+}  // namespace pmuprof

@@ -1,0 +1,33 @@
+// `pmuprof report`, from its options to its text.
+#pragma once
+
+#include "report/profile/profile_query.hpp"
+#include "report/profile/render/report_formats.hpp"
+
+namespace pmuprof {
+
+enum class ReportFormat : std::uint8_t {
+  kText,
+  kJson,
+  kCsv,
+  kFolded,
+  kHtml,
+  kSvg,
+  kPprof,
+  kFirefox
+};
+
+struct ReportQuery : ProfileQuery {
+  std::vector<std::string> paths;  ///< Several are summed.
+  std::optional<std::string> sort;
+  ReportFormat format = ReportFormat::kText;
+  RenderOptions render;
+  bool header = false;  ///< Describe the recording, with no profile.
+  bool memory = false;
+  std::optional<std::uint64_t> min_latency;
+};
+
+/// Throws UsageError for options that do not go together.
+QueryResult run_report(ReportQuery query, Kernel& machine);
+
+}  // namespace pmuprof
