@@ -20,9 +20,10 @@ class DiffCommand final : public Subcommand {
         "--format", query_.format,
         {{"text", DiffFormat::kText}, {"json", DiffFormat::kJson}, {"svg", DiffFormat::kSvg}},
         "What to print (default: text)");
-    flags.option(
-        "--percent-limit", "PERCENT", "Hide unchanged functions with a smaller share",
-        [this](const std::string& text) { query_.render.percent_limit = parse_percent_limit(text); });
+    flags.option("--percent-limit", "PERCENT", "Hide unchanged functions with a smaller share",
+                 [this](const std::string& text) {
+                   query_.render.percent_limit = parse_percent_limit(text);
+                 });
     flags.text("-o,--output", "FILE", output_.path, "Write the comparison to this file");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");

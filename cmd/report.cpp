@@ -26,9 +26,11 @@ class ReportCommand final : public Subcommand {
     flags.toggle("--mem,--mem-mode", query_.memory,
                  "Show memory accesses; --sort then also takes mem, op, tlb, snoop, instruction, "
                  "data, mapping, page, line, address");
-    flags.count("--min-latency", "CYCLES", query_.min_latency, "With --mem, only accesses this slow");
+    flags.count("--min-latency", "CYCLES", query_.min_latency,
+                "With --mem, only accesses this slow");
     declare_filter_flags(flags, query_.input, query_.view.filter);
-    flags.toggle("--header,--header-only", query_.header, "Describe the recording, with no profile");
+    flags.toggle("--header,--header-only", query_.header,
+                 "Describe the recording, with no profile");
     declare_output(flags);
   }
 
@@ -36,10 +38,12 @@ class ReportCommand final : public Subcommand {
     const Console& console = context.console;
     query_.paths.insert(query_.paths.end(), more_paths_.begin(), more_paths_.end());
     if (query_.paths.empty()) query_.paths = {query_.input.path};
-    query_.render.call_graph = call_graph_.value_or(query_.view.rows.children ? GraphLayout::kFromCallers : GraphLayout::kFromCallees);
+    query_.render.call_graph = call_graph_.value_or(
+        query_.view.rows.children ? GraphLayout::kFromCallers : GraphLayout::kFromCallees);
     query_.render.style = output_.style(console);
     if (query_.format == ReportFormat::kPprof && output_.is_on_screen(console)) {
-      throw UsageError("pprof's format is binary, and standard output is a terminal", "Add -o profile.pb.gz.");
+      throw UsageError("pprof's format is binary, and standard output is a terminal",
+                       "Add -o profile.pb.gz.");
     }
     ReadMeter meter(console, query_.paths);
     query_.input.progress = meter.progress();
@@ -72,9 +76,10 @@ class ReportCommand final : public Subcommand {
     flags.action("--no-children", "Only each function's own weight, with its callers",
                  [this] { query_.view.rows.children = false; });
     declare_inline_flags(flags, query_.view.filter, "call graphs");
-    flags.option(
-        "--percent-limit", "PERCENT", "Hide rows and branches with a smaller share",
-        [this](const std::string& text) { query_.render.percent_limit = parse_percent_limit(text); });
+    flags.option("--percent-limit", "PERCENT", "Hide rows and branches with a smaller share",
+                 [this](const std::string& text) {
+                   query_.render.percent_limit = parse_percent_limit(text);
+                 });
     flags.action("-n,--show-nr-samples", "Do nothing; each row has its samples", [] {});
     flags.text("-o,--output", "FILE", output_.path, "Write the report to this file");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");

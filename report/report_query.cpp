@@ -16,15 +16,19 @@ bool is_one_of(ReportFormat format, std::initializer_list<ReportFormat> formats)
 
 QueryResult describe_recording(const ReportQuery& query) {
   using enum ReportFormat;
-  if (!is_one_of(query.format, {kText, kJson})) throw UsageError("--header prints only text or json");
+  if (!is_one_of(query.format, {kText, kJson}))
+    throw UsageError("--header prints only text or json");
   const Survey survey = survey_recording(query.input.path, query.input.progress);
-  return {query.format == kJson ? render_header_json(survey) : render_header_text(survey, query.render.style)};
+  return {query.format == kJson ? render_header_json(survey)
+                                : render_header_text(survey, query.render.style)};
 }
 
 QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
   using enum ReportFormat;
-  if (!is_one_of(query.format, {kText, kJson, kCsv})) throw UsageError("--mem prints only text, json or csv");
-  if (query.view.fold_kernel) throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");
+  if (!is_one_of(query.format, {kText, kJson, kCsv}))
+    throw UsageError("--mem prints only text, json or csv");
+  if (query.view.fold_kernel)
+    throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");
   MemoryOptions options{.tables = {{AccessKey::kLevel, AccessKey::kDso, AccessKey::kSymbol}},
                         .event = query.view.weight,
                         .filter = query.view.filter,
@@ -38,27 +42,28 @@ QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
   return {render(profile, query.render), profile.recording.warnings, query.format != kCsv};
 }
 
-std::string render_as(ReportFormat format, const View& view, const RenderOptions& options, const TimeSlices& slices) {
-    switch (format) {
-      case ReportFormat::kJson:
-        return render_json(view, options);
-      case ReportFormat::kCsv:
-        return render_csv(view, options);
-      case ReportFormat::kFolded:
-        return render_folded(view);
-      case ReportFormat::kHtml:
-        return render_html(view, slices);
-      case ReportFormat::kSvg:
-        return render_svg(view);
-      case ReportFormat::kPprof:
-        return render_pprof(view);
-      case ReportFormat::kFirefox:
-        return render_firefox(view);
-      case ReportFormat::kText:
-        break;
-    }
-    return render_text(view, options);
+std::string render_as(ReportFormat format, const View& view, const RenderOptions& options,
+                      const TimeSlices& slices) {
+  switch (format) {
+    case ReportFormat::kJson:
+      return render_json(view, options);
+    case ReportFormat::kCsv:
+      return render_csv(view, options);
+    case ReportFormat::kFolded:
+      return render_folded(view);
+    case ReportFormat::kHtml:
+      return render_html(view, slices);
+    case ReportFormat::kSvg:
+      return render_svg(view);
+    case ReportFormat::kPprof:
+      return render_pprof(view);
+    case ReportFormat::kFirefox:
+      return render_firefox(view);
+    case ReportFormat::kText:
+      break;
   }
+  return render_text(view, options);
+}
 
 QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   using enum ReportFormat;
@@ -66,10 +71,13 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   const Filter& filter = query.view.filter;
   if (query.sort) query.view.rows.keys = parse_sort_keys(*query.sort);
   query.view.shows_stacks = !is_one_of(format, {kText, kJson, kCsv});
-  const bool shows_stacks = query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
+  const bool shows_stacks =
+      query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
 
   BuildOptions options = query.build_options(shows_stacks || query.view.rows.children);
-  options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) || !filter.pids.empty() || !filter.tids.empty() || is_one_of(format, {kHtml, kPprof, kFirefox});
+  options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) ||
+                      !filter.pids.empty() || !filter.tids.empty() ||
+                      is_one_of(format, {kHtml, kPprof, kFirefox});
   options.inlined_in_stacks = filter.matches_inlined && shows_stacks;
   options.naming.lines |= is_one_of(format, {kPprof, kFirefox});
   options.sample_times = format == kFirefox;
@@ -80,13 +88,15 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
                               ? load_profile(query.input, options, system, &slices)
                               : load_profiles(query.paths, query.input, options, system);
   const View view = make_view(profile, query.view);
-  return {render_as(format, view, query.render, slices), view.warnings, is_one_of(format, {kText, kJson, kHtml, kSvg})};
+  return {render_as(format, view, query.render, slices), view.warnings,
+          is_one_of(format, {kText, kJson, kHtml, kSvg})};
 }
 
 }  // namespace
 
 QueryResult run_report(ReportQuery query, Kernel& machine) {
-  if (query.min_latency && !query.memory) throw UsageError("--min-latency filters only --mem", "Add --mem.");
+  if (query.min_latency && !query.memory)
+    throw UsageError("--min-latency filters only --mem", "Add --mem.");
   if (query.paths.size() > 1 && (query.header || query.memory))
     throw UsageError("--mem and --header read one recording at a time", "Name one file.");
   query.input.path = query.paths.front();

@@ -86,8 +86,10 @@ void declare_naming_flags(Flags& flags, ReplayOptions& input) {
 }
 
 void declare_inline_flags(Flags& flags, Filter& filter, const std::string& stacks) {
-  flags.action("--inline", "Show inlined calls in " + stacks + " (the default)", [&filter] { filter.matches_inlined = true; });
-  flags.action("--no-inline", "Show only real functions", [&filter] { filter.matches_inlined = false; });
+  flags.action("--inline", "Show inlined calls in " + stacks + " (the default)",
+               [&filter] { filter.matches_inlined = true; });
+  flags.action("--no-inline", "Show only real functions",
+               [&filter] { filter.matches_inlined = false; });
 }
 
 void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter) {
@@ -97,11 +99,14 @@ void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter) {
                name_filter_setter("--dsos", filter.dsos));
   flags.option("-S,--symbols", "NAMES", "Only these functions",
                name_filter_setter("--symbols", filter.symbols));
-  flags.option("--focus", "PATTERN", "Only stacks with a function that matches", pattern_setter("--focus", filter.focus));
-  flags.option("--ignore", "PATTERN", "No stacks with a function that matches", pattern_setter("--ignore", filter.ignore));
+  flags.option("--focus", "PATTERN", "Only stacks with a function that matches",
+               pattern_setter("--focus", filter.focus));
+  flags.option("--ignore", "PATTERN", "No stacks with a function that matches",
+               pattern_setter("--ignore", filter.ignore));
   flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
   flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
-  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8", [&filter](const std::string& list) { add_cpus(list, filter.cpus); });
+  flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8",
+               [&filter](const std::string& list) { add_cpus(list, filter.cpus); });
   flags.option("--time", "RANGE", "Only START,STOP in seconds, or a part like 10%-30%",
                [&input](const std::string& range) {
                  if (trim(range).empty()) throw UsageError("--time was given no range");

@@ -14,8 +14,12 @@ struct ResultOutput {
   bool no_pager = false;
 
   [[nodiscard]] bool is_file() const { return !path.empty() && path != "-"; }
-  [[nodiscard]] bool is_on_screen(const Console& console) const { return !is_file() && console.out_is_terminal; }
-  [[nodiscard]] TextStyle style(const Console& console) const { return is_file() ? TextStyle{} : output_style(console); }
+  [[nodiscard]] bool is_on_screen(const Console& console) const {
+    return !is_file() && console.out_is_terminal;
+  }
+  [[nodiscard]] TextStyle style(const Console& console) const {
+    return is_file() ? TextStyle{} : output_style(console);
+  }
 
   void print(const Console& console, std::string_view text, bool is_for_people) const {
     if (is_file()) {
@@ -30,7 +34,8 @@ struct ResultOutput {
   /// Even if the result has them, a partial file must not pass unnoticed down a pipe.
   void say(const Console& console, const Warnings& warnings, bool result_has_them) const {
     for (const auto& [code, message] : warnings) {
-      if (!result_has_them || (code == WarningCode::kPartialFile && !is_on_screen(console))) console.say(escape_controls(message));
+      if (!result_has_them || (code == WarningCode::kPartialFile && !is_on_screen(console)))
+        console.say(escape_controls(message));
     }
   }
 };

@@ -42,8 +42,8 @@ class ProcessTable : NonMovable {
   Location resolve(Pid pid, Address address);
   /// Gives kUnknownModule for a map of data too.
   Location resolve_code(Pid pid, Address address);
-  /// As resolve(), for the place at which a thread entered the kernel. During an exec, that is still in
-  /// the program before.
+  /// As resolve(), for the place at which a thread entered the kernel. During an exec, that is
+  /// still in the program before.
   Location resolve_entry(Pid pid, Address address);
   /// An address that the sample's mode or a call chain's marker says is the kernel's.
   Location resolve_kernel(Address address);

@@ -9,7 +9,8 @@ namespace pmuprof {
 
 std::string run_annotate(AnnotateQuery query, Kernel& machine, Warnings& clues) {
   std::vector<std::string>& symbols = query.view.filter.symbols;
-  if (query.function.empty() && symbols.size() == 1) query.function = std::exchange(symbols, {}).front();
+  if (query.function.empty() && symbols.size() == 1)
+    query.function = std::exchange(symbols, {}).front();
   query.view.machine = &machine;
   LoadedProfile loaded(query.input, query.build_options(false), machine);
   const View view = make_instruction_view(loaded.profile, query.view);
@@ -23,7 +24,8 @@ std::string run_annotate(AnnotateQuery query, Kernel& machine, Warnings& clues) 
   const ChosenFunction function = choose_function(view, query.function, symbolizer);
   clues.clear();
   const Listing listing = make_listing(view, function, symbolizer);
-  return query.as_json ? render_listing_json(view, listing) : render_listing_text(view, listing, query.render);
+  return query.as_json ? render_listing_json(view, listing)
+                       : render_listing_text(view, listing, query.render);
 }
 
 }  // namespace pmuprof

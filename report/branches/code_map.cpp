@@ -36,7 +36,8 @@ void CodeMap::describe(CodeSite& site, Location location) {
   site.offset = facts.offset;
   site.source = std::move(facts.source);
   if (const std::optional<Code>& code = facts.code) {
-    if (const auto instruction = decode_instruction(code->architecture, code->bytes, facts.address)) {
+    if (const auto instruction =
+            decode_instruction(code->architecture, code->bytes, facts.address)) {
       site.type = branch_type_of_flow(instruction->flow);
       site.length = instruction->length;
     }

@@ -29,8 +29,10 @@ bool TraceWalk::advance(TraceVisitor& visitor) {
   }
   decoder_.take(*item);
   if (item->record.is_sample()) return true;
-  if (const auto task = parse_task(item->record); task && task->is_exit) visitor.path_ended(task->tid);
-  if (const auto comm = parse_comm(item->record); comm && comm->is_exec) visitor.path_ended(comm->tid);
+  if (const auto task = parse_task(item->record); task && task->is_exit)
+    visitor.path_ended(task->tid);
+  if (const auto comm = parse_comm(item->record); comm && comm->is_exec)
+    visitor.path_ended(comm->tid);
   return true;
 }
 

@@ -17,7 +17,8 @@ bool is_kernel_address(Address address) { return kind_of_address(address) == Add
 }  // namespace
 
 AccessPlace AccessNamer::place_of(const MemoryAccess& access, unsigned cpu_mode) {
-  const Location location = resolver_->locate(access.pid, access.instruction, kind_of_mode(cpu_mode));
+  const Location location =
+      resolver_->locate(access.pid, access.instruction, kind_of_mode(cpu_mode));
   AccessPlace place{.comm = processes_->comm(access.pid, access.tid),
                     .pid = access.pid,
                     .tid = access.tid,
@@ -55,13 +56,18 @@ MappingId AccessNamer::mapping_called(const std::string& name) {
 
 SiteId AccessNamer::instruction_at(Location location, Nanos time) {
   const bool is_generated = processes_->module(location.module).kind == ModuleKind::kAnonymous;
-  const auto [id, is_new] = instructions_.intern({raw(location.module), raw(location.offset), is_generated ? raw(resolver_->frame_at(location, time)) : 0});
+  const auto [id, is_new] =
+      instructions_.intern({raw(location.module), raw(location.offset),
+                            is_generated ? raw(resolver_->frame_at(location, time)) : 0});
   if (!is_new) return id;
   InstructionFacts facts = resolver_->describe(location, time);
   const bool has_offset = facts.code || resolver_->names()[facts.frame].in_kernel;
-  const auto [line, is_new_line] = lines_.try_emplace(facts.source.line, static_cast<LineId>(lines_.size()));
+  const auto [line, is_new_line] =
+      lines_.try_emplace(facts.source.line, static_cast<LineId>(lines_.size()));
   if (is_new_line) names_.lines.push_back(facts.source.line);
-  names_.instructions.push_back({facts.frame, Address{facts.address}, has_offset ? facts.offset : std::nullopt, std::move(facts.source), line->second});
+  names_.instructions.push_back({facts.frame, Address{facts.address},
+                                 has_offset ? facts.offset : std::nullopt, std::move(facts.source),
+                                 line->second});
   return id;
 }
 

@@ -43,7 +43,8 @@ struct AccessNames {
 /// Names things when it first meets them, so that rows can be summed at once.
 class AccessNamer : NonMovable {
  public:
-  explicit AccessNamer(Resolver& resolver) : resolver_(&resolver), processes_(&resolver.replay().processes()) {}
+  explicit AccessNamer(Resolver& resolver)
+      : resolver_(&resolver), processes_(&resolver.replay().processes()) {}
 
   /// Under the maps of this moment. `cpu_mode` is that of the instruction.
   AccessPlace place_of(const MemoryAccess& access, unsigned cpu_mode);

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "report/resolve/labels.hpp"
 #include "report/profile/render/row_keys.hpp"
+#include "report/resolve/labels.hpp"
 
 namespace pmuprof {
 namespace {

@@ -22,7 +22,8 @@ class MemoryBuilder final : public MemorySink {
     for (const AccessKeys& keys : options_.tables) profile_.tables.emplace_back(keys);
     is_chosen_.assign(profile_.events.size(), options_.event.empty());
     if (options_.event.empty()) return;
-    for (const Measure::Term term : choose_measure(replay_.summary(), options_.event).terms) is_chosen_[term.event] = true;
+    for (const Measure::Term term : choose_measure(replay_.summary(), options_.event).terms)
+      is_chosen_[term.event] = true;
   }
 
   MemoryProfile build() && {
@@ -64,8 +65,10 @@ class MemoryBuilder final : public MemorySink {
  private:
   /// One from a trace has no callers.
   Sample sample_of(const MemoryAccess& access) {
-    const bool is_in_hand = record_ != nullptr && record_->record.is_sample() && record_->event == access.event && record_->sample.time == access.time;
-    Sample sample = is_in_hand && options_.filter.needs_callers() ? replay_.with_callers() : Sample{};
+    const bool is_in_hand = record_ != nullptr && record_->record.is_sample() &&
+                            record_->event == access.event && record_->sample.time == access.time;
+    Sample sample =
+        is_in_hand && options_.filter.needs_callers() ? replay_.with_callers() : Sample{};
     sample.misc = cpu_mode_of(access);
     sample.ip = access.instruction;
     sample.pid = access.pid;
@@ -78,8 +81,10 @@ class MemoryBuilder final : public MemorySink {
   /// A precise sample may name a user instruction though its interrupt came in the kernel.
   std::uint16_t cpu_mode_of(const MemoryAccess& access) {
     if (access.cpu_mode > PERF_RECORD_MISC_USER) return static_cast<std::uint16_t>(access.cpu_mode);
-    const bool in_kernel = kind_of_address(access.instruction) == AddressKind::kKernel ||
-        (access.cpu_mode == PERF_RECORD_MISC_KERNEL && replay_.processes().resolve(access.pid, access.instruction).module == kUnknownModule);
+    const bool in_kernel =
+        kind_of_address(access.instruction) == AddressKind::kKernel ||
+        (access.cpu_mode == PERF_RECORD_MISC_KERNEL &&
+         replay_.processes().resolve(access.pid, access.instruction).module == kUnknownModule);
     return in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
   }
 

@@ -7,8 +7,8 @@
 
 #include "report/memory/access_names.hpp"
 #include "report/memory/access_table.hpp"
-#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
+#include "report/resolve/filter.hpp"
 
 namespace pmuprof {
 

@@ -13,7 +13,9 @@ struct ProfileQuery {
   ViewOptions view;
   AttributionMode attribution = AttributionMode::kAuto;
 
-  [[nodiscard]] bool sorts_by(SortKey key) const { return std::ranges::count(view.rows.keys, key) > 0; }
+  [[nodiscard]] bool sorts_by(SortKey key) const {
+    return std::ranges::count(view.rows.keys, key) > 0;
+  }
 
   /// What its filter and its rows need.
   [[nodiscard]] BuildOptions build_options(bool shows_callers) const {
@@ -21,7 +23,9 @@ struct ProfileQuery {
     return {.fold_kernel = view.fold_kernel,
             .by_cpu = sorts_by(SortKey::kCpu) || !filter.cpus.empty(),
             .callers = shows_callers || filter.needs_callers(),
-            .naming = {.lines = sorts_by(SortKey::kSrcline), .inlined = filter.needs_inlined(), .signatures = !filter.symbols.empty()},
+            .naming = {.lines = sorts_by(SortKey::kSrcline),
+                       .inlined = filter.needs_inlined(),
+                       .signatures = !filter.symbols.empty()},
             .attribution = attribution};
   }
 };

@@ -21,7 +21,9 @@ bool fills_kernel_limit(const perf_event_attr& attr, Callchain chain) {
 
 }  // namespace
 
-ChainCompleter::ChainCompleter(const RecordingInfo& info, ProcessTable& processes, const std::string& symfs) : info_(&info) {
+ChainCompleter::ChainCompleter(const RecordingInfo& info, ProcessTable& processes,
+                               const std::string& symfs)
+    : info_(&info) {
   const CallingConvention* const convention =
       calling_convention(architecture_named(info.host.architecture));
   if (convention == nullptr || std::ranges::none_of(info.events, copies_stacks)) return;

@@ -30,7 +30,8 @@ const Replay::Outline& Replay::read_ahead() {
   Reader reader(options_.path);
   TimeRange span{.first = TimeRange{}.last, .last = 0};
   while (const DecodedRecord* record = reader.next()) {
-    if (record->record.is_sample()) span = {std::min(span.first, record->time), std::max(span.last, record->time)};
+    if (record->record.is_sample())
+      span = {std::min(span.first, record->time), std::max(span.last, record->time)};
   }
   return outline_.emplace(Outline{reader.info(), span.first <= span.last ? span : TimeRange{}});
 }
@@ -45,7 +46,8 @@ void Replay::apply(Record record, Nanos time) {
 }
 
 const DecodedRecord* Replay::next() {
-  if (record_ != nullptr && !record_->record.is_sample() && applies_records_) apply(record_->record, record_->time);
+  if (record_ != nullptr && !record_->record.is_sample() && applies_records_)
+    apply(record_->record, record_->time);
   record_ = source_->next();
   has_ended_ = record_ == nullptr;
   if (const std::span<const FileBuildId> files = info().build_ids; files.size() > build_ids_)
@@ -90,9 +92,11 @@ Profile Replay::summary() const {
   if (totals) add_warnings(profile.warnings, totals->warnings);
   add_new_kinds(profile.warnings, source_->warnings());
   if (read.throttles > 0 && !has_warning(profile.warnings, WarningCode::kThrottled)) {
-    profile.warnings.push_back({WarningCode::kThrottled,
-        fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
-                    "record with a lower -F", count_of(read.throttles, "time"))});
+    profile.warnings.push_back(
+        {WarningCode::kThrottled,
+         fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
+                     "record with a lower -F",
+                     count_of(read.throttles, "time"))});
   }
   add_warnings(profile.warnings, amounts_.warnings());
   add_warnings(profile.warnings, chains_.warnings());

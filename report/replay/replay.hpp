@@ -44,7 +44,8 @@ class Replay : NonMovable {
   const Sample& with_callers() { return chains_.complete(*record_); }
 
   [[nodiscard]] bool is_in_time_range(Nanos time) const {
-    return ranges_.empty() || std::ranges::any_of(ranges_, [time](TimeRange range) { return range.holds(time); });
+    return ranges_.empty() ||
+           std::ranges::any_of(ranges_, [time](TimeRange range) { return range.holds(time); });
   }
   ProcessTable& processes() { return processes_; }
   [[nodiscard]] const ReplayOptions& options() const { return options_; }

@@ -16,12 +16,10 @@ bool list_admits(const std::vector<Value>& list, const Value& value) {
 }
 
 bool is_named_by(const Filter& filter, const Frame& frame, const std::string& dso) {
-  // A dso may be given by its path.
-  const auto is_its_dso = [&](std::string_view path) { return path.substr(path.rfind('/') + 1) == dso; };
   const auto is_its_name = [&](const std::string& name) {
     return name == frame.symbol || name == frame.label || name == frame.signature;
   };
-  return (filter.dsos.empty() || std::ranges::any_of(filter.dsos, is_its_dso)) &&
+  return filter.admits_dso(dso) &&
          (filter.symbols.empty() || std::ranges::any_of(filter.symbols, is_its_name));
 }
 
@@ -54,10 +52,18 @@ bool NamePattern::matches(const std::string& name) const {
 }
 
 bool Filter::admits_thread(const std::string& comm, Pid pid, Tid tid, Cpu cpu) const {
-  return list_admits(comms, comm) && list_admits(pids, pid) && list_admits(tids, tid) && list_admits(cpus, cpu);
+  return list_admits(comms, comm) && list_admits(pids, pid) && list_admits(tids, tid) &&
+         list_admits(cpus, cpu);
 }
 
-void StackVerdicts::extend(const Filter& filter, const CodeNames& names, std::span<const Site> sites, std::span<const StackNode> stacks) {
+bool Filter::admits_dso(const std::string& name) const {
+  // It may be given by its path.
+  const auto names_it = [&](std::string_view path) { return path.substr(path.rfind('/') + 1) == name; };
+  return dsos.empty() || std::ranges::any_of(dsos, names_it);
+}
+
+void StackVerdicts::extend(const Filter& filter, const CodeNames& names,
+                           std::span<const Site> sites, std::span<const StackNode> stacks) {
   for (const Frame& frame : std::span(names.frames).subspan(frames_.size())) {
     std::uint8_t& matches = frames_.emplace_back();
     if (frame.inlined && !filter.matches_inlined) continue;
@@ -78,8 +84,9 @@ void StackVerdicts::extend(const Filter& filter, const CodeNames& names, std::sp
 Selection::Selection(const Profile& profile, const Filter& filter) {
   extend(filter, profile, profile.sites, profile.stacks);
   for (const ProfileThread& thread : profile.threads) {
-    threads_.push_back(thread.timing == ProfileThread::Timing::kInRange &&
-                       filter.admits_thread(profile[thread.comm], thread.pid, thread.tid, thread.cpu));
+    threads_.push_back(
+        thread.timing == ProfileThread::Timing::kInRange &&
+        filter.admits_thread(profile[thread.comm], thread.pid, thread.tid, thread.cpu));
   }
   for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
     const Cell& cell = profile.cells[i];

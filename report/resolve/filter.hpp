@@ -37,6 +37,7 @@ struct Filter {
   bool matches_inlined = true;  ///< Whether an inlined function counts as being on the stack.
 
   [[nodiscard]] bool admits_thread(const std::string& comm, Pid pid, Tid tid, Cpu cpu) const;
+  [[nodiscard]] bool admits_dso(const std::string& name) const;
   [[nodiscard]] bool needs_callers() const { return !focus.empty() || !ignore.empty(); }
   [[nodiscard]] bool needs_functions() const { return needs_callers() || !symbols.empty(); }
   [[nodiscard]] bool needs_inlined() const { return needs_functions() && matches_inlined; }
@@ -46,12 +47,15 @@ struct Filter {
 class StackVerdicts {
  public:
   /// Judges those that are new since the last call.
-  void extend(const Filter& filter, const CodeNames& names, std::span<const Site> sites, std::span<const StackNode> stacks);
+  void extend(const Filter& filter, const CodeNames& names, std::span<const Site> sites,
+              std::span<const StackNode> stacks);
 
   /// By `dsos` and `symbols`.
   [[nodiscard]] bool has(SiteId site) const { return (sites_[raw(site)] & kNamed) != 0; }
   /// By `focus` and `ignore`.
-  [[nodiscard]] bool has(StackId stack) const { return (stacks_[raw(stack)] & (kFocused | kIgnored)) == kFocused; }
+  [[nodiscard]] bool has(StackId stack) const {
+    return (stacks_[raw(stack)] & (kFocused | kIgnored)) == kFocused;
+  }
 
  private:
   enum Match : std::uint8_t { kNamed = 1, kFocused = 2, kIgnored = 4 };
@@ -68,7 +72,9 @@ class Selection : public StackVerdicts {
   Selection(const Profile& profile, const Filter& filter);
 
   /// Whether it passes, whatever its innermost site is.
-  [[nodiscard]] bool has_stack_of(const Cell& cell) const { return threads_[raw(cell.thread)] && has(cell.stack); }
+  [[nodiscard]] bool has_stack_of(const Cell& cell) const {
+    return threads_[raw(cell.thread)] && has(cell.stack);
+  }
   /// Those that pass in every way.
   [[nodiscard]] const std::vector<CellId>& cells() const { return cells_; }
   /// Whether it leaves anything out.

@@ -9,7 +9,8 @@ AddressKind kind_of_mode(unsigned cpu_mode) {
   if (cpu_mode == PERF_RECORD_MISC_GUEST_USER) return AddressKind::kGuestUser;
   if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return AddressKind::kGuestKernel;
   if (cpu_mode == PERF_RECORD_MISC_HYPERVISOR) return AddressKind::kHypervisor;
-  const bool user = cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+  const bool user =
+      cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
   return user ? AddressKind::kUser : AddressKind::kForeign;
 }
 
@@ -29,7 +30,9 @@ Resolver::Resolver(Replay& replay, const SystemFiles& system, bool reads_source)
       symbolizer_(system, {.symfs = replay.options().symfs,
                            .kernel_release = replay.info().host.os_release,
                            .listed = listed_,
-                           .recording = [this]() -> const RecordingInfo& { return replay_->info_with_names(); },
+                           .recording = [this]() -> const RecordingInfo& {
+                             return replay_->info_with_names();
+                           },
                            .preloader = &preloader_}) {}
 
 Location Resolver::locate_rare(Pid pid, Address address, AddressKind kind) {
@@ -53,7 +56,8 @@ Resolver::KnownModule& Resolver::known(ModuleId id) {
 DsoId Resolver::dso_of(ModuleId id) {
   std::optional<DsoId>& dso = known(id).dso;
   if (dso) return *dso;
-  const auto [entry, is_new] = dsos_.try_emplace(short_module_name(module(id)), static_cast<DsoId>(dsos_.size()));
+  const auto [entry, is_new] =
+      dsos_.try_emplace(short_module_name(module(id)), static_cast<DsoId>(dsos_.size()));
   if (is_new) names_.dsos.push_back(entry->first);
   return dso.emplace(entry->second);
 }
@@ -124,7 +128,8 @@ InstructionFacts Resolver::describe(Location place, Nanos time) {
   facts.address = facts.code ? raw(facts.code->address) : raw(place.offset);
   if (const std::optional<FunctionId> function = function_at(place, time))
     facts.offset = facts.address - symbolizer_.function(*function).start;
-  if (const SourceLine line = line_at(place)) facts.source.line = ProfileLine{std::string(line.file), line.number}.label();
+  if (const SourceLine line = line_at(place))
+    facts.source.line = ProfileLine{std::string(line.file), line.number}.label();
   for (const InlinedCall& call : inlined_at(place)) facts.source.inlined.emplace_back(call.callee);
   return facts;
 }
@@ -139,7 +144,8 @@ CodeNames Resolver::names_with_overloads() const {
   std::map<std::pair<DsoId, std::string_view>, std::vector<FrameId>> namesakes;
   for (std::uint32_t i = 0; i < names.frames.size(); ++i) {
     const Frame& frame = names.frames[i];
-    if (!frame.symbol.empty() && frames_.keys()[i][2] == kReal) namesakes[{frame.dso, frame.symbol}].push_back(FrameId{i});
+    if (!frame.symbol.empty() && frames_.keys()[i][2] == kReal)
+      namesakes[{frame.dso, frame.symbol}].push_back(FrameId{i});
   }
   for (const auto& [name, frames] : namesakes) {
     if (frames.size() < 2) continue;

@@ -63,7 +63,8 @@ class Resolver : NonMovable {
   /// Under the maps of this moment.
   [[gnu::always_inline]] Location locate(Pid pid, Address address, AddressKind kind) {
     if (kind == AddressKind::kUser) return processes_->resolve(pid, address);
-    return kind == AddressKind::kKernel ? processes_->resolve_kernel(address) : locate_rare(pid, address, kind);
+    return kind == AddressKind::kKernel ? processes_->resolve_kernel(address)
+                                        : locate_rare(pid, address, kind);
   }
   [[nodiscard]] const Module& module(ModuleId id) const { return processes_->module(id); }
 
@@ -74,12 +75,19 @@ class Resolver : NonMovable {
 
   /// `time` tells generated functions apart.
   std::optional<FunctionId> function_at(Location place, Nanos time);
-  SourceLine line_at(Location place) { return symbolizer_.line_at(symbolizer_id(place.module), place.offset); }
-  InlinedCalls inlined_at(Location place) { return symbolizer_.inlined_at(symbolizer_id(place.module), place.offset); }
-  std::optional<Code> code_at(Location place) { return symbolizer_.code_at(symbolizer_id(place.module), place.offset); }
+  SourceLine line_at(Location place) {
+    return symbolizer_.line_at(symbolizer_id(place.module), place.offset);
+  }
+  InlinedCalls inlined_at(Location place) {
+    return symbolizer_.inlined_at(symbolizer_id(place.module), place.offset);
+  }
+  std::optional<Code> code_at(Location place) {
+    return symbolizer_.code_at(symbolizer_id(place.module), place.offset);
+  }
   ModuleId symbolizer_id(ModuleId module) { return known(module).id; }
 
   /// These add to names().
+  DsoId dso_of(ModuleId id);
   FrameId frame_at(Location place, Nanos time);
   void name(Site& site, NamingOptions options);
   InstructionFacts describe(Location place, Nanos time = 0);
@@ -101,8 +109,7 @@ class Resolver : NonMovable {
   enum FrameKind : std::uint32_t { kReal, kInlined, kGenerated };
 
   Location locate_rare(Pid pid, Address address, AddressKind kind);
-  KnownModule& known(ModuleId module);
-  DsoId dso_of(ModuleId module);
+  KnownModule& known(ModuleId id);
   void add_frame(Frame frame);
   LineId line_id(SourceLine line);
   std::uint32_t number_of(std::string_view text);

@@ -10,17 +10,25 @@ class SampleFilter {
  public:
   /// Both must outlive it.
   SampleFilter(Resolver& resolver, const Filter& filter)
-      : resolver_(&resolver), filter_(&filter), stacks_(resolver, {.callers = filter.needs_callers()}) {}
+      : resolver_(&resolver),
+        filter_(&filter),
+        stacks_(resolver, {.callers = filter.needs_callers()}) {}
 
   /// The sample needs its callers only if the filter does. `event` is the one that took it.
   bool admits(const Sample& sample, std::size_t event) {
     Replay& replay = resolver_->replay();
     ProcessTable& processes = replay.processes();
     if (!replay.is_in_time_range(sample.time) ||
-        !filter_->admits_thread(processes.name(processes.comm(sample.pid, sample.tid)), sample.pid, sample.tid, sample.cpu)) return false;
+        !filter_->admits_thread(processes.name(processes.comm(sample.pid, sample.tid)), sample.pid,
+                                sample.tid, sample.cpu))
+      return false;
     if (filter_->dsos.empty() && !filter_->needs_functions()) return true;
-    const StackId stack = stacks_.intern(stacks_.draft(sample, event));
-    const std::vector<Site>& sites = stacks_.name_sites({.inlined = filter_->needs_inlined(), .signatures = !filter_->symbols.empty()});
+    const StackTable::Draft draft = stacks_.draft(sample, event);
+    // Checked first, so that the symbols of other binaries are never read.
+    if (!filter_->admits_dso(resolver_->names()[resolver_->dso_of(draft.leaf.module)])) return false;
+    const StackId stack = stacks_.intern(draft);
+    const std::vector<Site>& sites = stacks_.name_sites(
+        {.inlined = filter_->needs_inlined(), .signatures = !filter_->symbols.empty()});
     verdicts_.extend(*filter_, resolver_->names(), sites, stacks_.stacks());
     return verdicts_.has(stack) && verdicts_.has(stacks_.stacks()[raw(stack)].site);
   }

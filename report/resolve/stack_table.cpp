@@ -64,7 +64,8 @@ StackId StackTable::recall_stack(std::span<const RawFrame> frames, Pid pid, Nano
 Address StackTable::user_frame_of(const Sample& sample, std::size_t event) const {
   if (!sample.in_kernel() || (!shape_.fold_kernel && sample.callchain.empty())) return {};
   const RecordingInfo& info = resolver_->replay().info();
-  return user_instruction_pointer(info.host.architecture, info.events[event].attr, sample).value_or(Address{});
+  return user_instruction_pointer(info.host.architecture, info.events[event].attr, sample)
+      .value_or(Address{});
 }
 
 void StackTable::list_frames(const Sample& sample, Address user_ip) {
@@ -80,7 +81,8 @@ void StackTable::list_frames(const Sample& sample, Address user_ip) {
       const bool is_leaf = frames_.size() == 1 && kind == frames_.front().kind;
       if (is_leaf && sample.ip == Address{}) frames_.front().address = Address{entry};
       if (!is_leaf)
-        frames_.push_back({Address{entry}, kind == AddressKind::kUser ? AddressKind::kUserEntry : kind});
+        frames_.push_back(
+            {Address{entry}, kind == AddressKind::kUser ? AddressKind::kUserEntry : kind});
     } else if (entry != 0) {
       // A return address may be the first byte after its function; the call is just before it.
       frames_.push_back({Address{entry - 1}, kind});
@@ -92,7 +94,8 @@ void StackTable::list_frames(const Sample& sample, Address user_ip) {
   if (user_ip != Address{} && std::none_of(frames_.begin(), frames_.end(), in_user)) {
     frames_.push_back({user_ip, AddressKind::kUserEntry});
   }
-  if (is_marked_truncated(sample.callchain)) frames_.push_back({Address{}, AddressKind::kTruncated});
+  if (is_marked_truncated(sample.callchain))
+    frames_.push_back({Address{}, AddressKind::kTruncated});
   if (shape_.fold_kernel && std::any_of(frames_.begin(), frames_.end(), in_user)) {
     std::erase_if(frames_, [](RawFrame frame) { return frame.kind == AddressKind::kKernel; });
   }
@@ -113,14 +116,17 @@ StackId StackTable::build_stack(std::span<const RawFrame> frames, Pid pid, Nanos
   if (place.module == kUnknownModule) place.offset = {};
   // Only anonymous code has its address for an offset, which spares most frames the lookup.
   if (frame.kind == AddressKind::kKernel || raw(place.offset) != raw(frame.address) ||
-      resolver_->module(place.module).kind != ModuleKind::kAnonymous) return {place.offset, place.module};
+      resolver_->module(place.module).kind != ModuleKind::kAnonymous)
+    return {place.offset, place.module};
   const std::vector<Nanos>& times = resolver_->jit_generations(place);
-  return {place.offset, place.module, static_cast<std::uint32_t>(std::ranges::upper_bound(times, time) - times.begin())};
+  return {place.offset, place.module,
+          static_cast<std::uint32_t>(std::ranges::upper_bound(times, time) - times.begin())};
 }
 
 SiteId StackTable::site_of(const SiteKey& key) {
   const auto [site, is_new] = sites_.intern(key);
-  if (is_new && shape_.preloads) resolver_->preloader().expect(key.module, resolver_->module(key.module), key.offset);
+  if (is_new && shape_.preloads)
+    resolver_->preloader().expect(key.module, resolver_->module(key.module), key.offset);
   return site;
 }
 
@@ -128,13 +134,15 @@ std::vector<StackId> StackTable::merge(const StackTable& other) {
   std::vector<StackId> ids;
   ids.reserve(other.stacks().size());
   for (const auto& [caller, site] : other.stacks())
-    ids.push_back(intern(caller == kNoStack ? kNoStack : ids[raw(caller)], site_of(other.sites_[site])));
+    ids.push_back(
+        intern(caller == kNoStack ? kNoStack : ids[raw(caller)], site_of(other.sites_[site])));
   return ids;
 }
 
 const std::vector<Site>& StackTable::name_sites(NamingOptions options) {
   if (named_sites_.empty()) named_sites_.reserve(sites_.keys().size());
-  for (const auto& [offset, module, generation] : std::span(sites_.keys()).subspan(named_sites_.size())) {
+  for (const auto& [offset, module, generation] :
+       std::span(sites_.keys()).subspan(named_sites_.size())) {
     Site& site = named_sites_.emplace_back(Site{.location = {module, offset}});
     if (generation > 0) site.loaded = resolver_->jit_generations(site.location)[generation - 1];
     resolver_->name(site, options);

@@ -13,7 +13,7 @@ namespace pmuprof {
 struct StackShape {
   bool fold_kernel = false;  ///< Kernel frames are dropped from any stack that has a user frame.
   bool callers = true;       ///< Without them, a stack is only its innermost frame.
-  bool preloads = false;  ///< Each new site's binary is read ahead, for naming it later.
+  bool preloads = false;     ///< Each new site's binary is read ahead, for naming it later.
 };
 
 /// Remembers the callers in each raw chain with the maps that they were seen under, so that a

@@ -59,7 +59,8 @@ std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, S
   }
   // Generated code at one address may be one function now and another later.
   const bool is_generated = module_of(place).kind == ModuleKind::kAnonymous;
-  const std::optional<FunctionId> generated = is_generated ? resolver_->function_at(place.named(), place.time) : std::nullopt;
+  const std::optional<FunctionId> generated =
+      is_generated ? resolver_->function_at(place.named(), place.time) : std::nullopt;
   const Key key{
       .offset = place.location.offset,
       .module = place.location.module,
@@ -95,8 +96,7 @@ void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet 
   };
   SourceLine line = line_of(place, fields);
   if (inlined_ && fields.has(ScriptField::kSym)) {
-    for (const InlinedCall& call :
-         resolver_->inlined_at(place.named())) {
+    for (const InlinedCall& call : resolver_->inlined_at(place.named())) {
       write_address();
       out +=
           ' ' + (call.callee.empty() ? "[unknown]" : escape_controls(call.callee)) + " (inlined)";
@@ -138,8 +138,8 @@ void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet
     if (!code) return;
     address = raw(code->address);
   }
-  append_hex(out += "+0x",
-             address + (place.is_return ? 1 : 0) - resolver_->symbolizer().function(*function).start);
+  append_hex(out += "+0x", address + (place.is_return ? 1 : 0) -
+                               resolver_->symbolizer().function(*function).start);
 }
 
 const std::string& PlaceText::name_of(FunctionId function) {

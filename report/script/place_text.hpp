@@ -18,7 +18,9 @@ struct ScriptPlace {
   /// It may be the first byte after its function, so the call before it is what gets named.
   bool is_return = false;
 
-  [[nodiscard]] Location named() const { return {location.module, location.offset - (is_return ? 1 : 0)}; }
+  [[nodiscard]] Location named() const {
+    return {location.module, location.offset - (is_return ? 1 : 0)};
+  }
 };
 
 /// The names that follow an address. Each distinct place is looked up and formatted once.
@@ -64,8 +66,8 @@ class PlaceText : NonMovable {
 
   Resolver* resolver_;
   bool inlined_;
-  TextBuffer texts_;               ///< A Heading and a text for each place.
-  HashIndex places_;               ///< Where their headings start.
+  TextBuffer texts_;  ///< A Heading and a text for each place.
+  HashIndex places_;  ///< Where their headings start.
   std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
 };

@@ -54,7 +54,10 @@ void append_data_source(TextBuffer& out, std::uint64_t word) {
 }  // namespace
 
 SampleText::SampleText(const ScriptOptions& options, Resolver& resolver)
-    : options_(&options), info_(&resolver.replay().info()), resolver_(&resolver), places_(resolver, options.filter.matches_inlined) {
+    : options_(&options),
+      info_(&resolver.replay().info()),
+      resolver_(&resolver),
+      places_(resolver, options.filter.matches_inlined) {
   for (const RecordedEvent& event : info_->events) {
     const bool has_stack =
         !options.hide_stacks && (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
@@ -187,7 +190,8 @@ void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fi
 void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet fields) {
   const auto append_end = [&](std::string_view prefix, Address address) {
     append_hex(out += prefix, raw(address));
-    if (fields.has(ScriptField::kDso)) places_.append_dso(out, place_of(sample, address, kind_of_address(address)));
+    if (fields.has(ScriptField::kDso))
+      places_.append_dso(out, place_of(sample, address, kind_of_address(address)));
   };
   for (const BranchEntry& branch : sample.branches) {
     append_end(" 0x", branch.from);

@@ -37,7 +37,8 @@ void preload_listed_files(const RecordingInfo& info, FilePreloader& preloader) {
   std::uint32_t number = 0;
   for (const FileBuildId& file : info.build_ids) {
     if (file.is_kernel || !file.path.starts_with('/')) continue;
-    preloader.expect(ModuleId{number++}, {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
+    preloader.expect(ModuleId{number++},
+                     {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
   }
 }
 
@@ -61,7 +62,8 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     if (!filter.admits(*sample, record->event)) continue;
     if (!filters_callers) sample = &replay.with_callers();
     any_admitted = true;
-    for (const Amount amount : replay.amounts().amounts) samples.append(text, record->event, *sample, amount);
+    for (const Amount amount : replay.amounts().amounts)
+      samples.append(text, record->event, *sample, amount);
     if (text.size() < kScriptChunkBytes) continue;
     if (!(out << text.view())) return {};
     text.clear();

@@ -72,7 +72,7 @@ double Attribution::time_of_tick(std::size_t timer, std::uint64_t period) const 
 void Attribution::add_period(CellId cell, std::size_t event, std::uint64_t period) {
   const bool is_tick = roles_[event] == EventRole::kTimer;
   tallies_.row(raw(cell))[event].add_sample(is_tick ? time_of_tick(event, period)
-                                                             : static_cast<double>(period));
+                                                    : static_cast<double>(period));
 }
 
 void Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sample,

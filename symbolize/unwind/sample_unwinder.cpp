@@ -22,17 +22,21 @@ FrameRegisters registers_of_sample(const CallingConvention& convention, std::uin
   return registers;
 }
 
-  std::string_view why_stacks_stop(const Module& module, bool has_table) {
-    if (module.kind == ModuleKind::kUnknown) return "that code is in no recorded map";
-    if (module.kind == ModuleKind::kAnonymous) return "that generated code keeps no frame pointers";
-    if (!has_table) return "it is missing, has changed, or is not 64-bit";
-    return "it has code without unwind tables; if that keeps frame pointers, use --call-graph fp";
-  }
+std::string_view why_stacks_stop(const Module& module, bool has_table) {
+  if (module.kind == ModuleKind::kUnknown) return "that code is in no recorded map";
+  if (module.kind == ModuleKind::kAnonymous) return "that generated code keeps no frame pointers";
+  if (!has_table) return "it is missing, has changed, or is not 64-bit";
+  return "it has code without unwind tables; if that keeps frame pointers, use --call-graph fp";
+}
 
 }  // namespace
 
-SampleUnwinder::SampleUnwinder(const CallingConvention& convention, ProcessTable& processes, std::unique_ptr<TableSource> source, UnwindEngine engine)
-    : convention_(convention), processes_(&processes), source_(std::move(source)), engine_(engine) {}
+SampleUnwinder::SampleUnwinder(const CallingConvention& convention, ProcessTable& processes,
+                               std::unique_ptr<TableSource> source, UnwindEngine engine)
+    : convention_(convention),
+      processes_(&processes),
+      source_(std::move(source)),
+      engine_(engine) {}
 
 SampleUnwinder::~SampleUnwinder() = default;
 
@@ -66,93 +70,92 @@ void SampleUnwinder::forget(std::span<const ModuleId> modules) {
   std::erase_if(jits_, [this](Pid pid) { return processes_->maps_of(pid) == nullptr; });
 }
 
-  void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
-    pid_ = sample.pid;
-UnwindCursor cursor{
-              .registers = registers_of_sample(convention_, attr.sample_regs_user,
-                                               sample.user_registers.values)};
-    const std::optional<Word> start = cursor.registers[convention_.program_counter];
-    const std::optional<Word> top = cursor.registers[convention_.stack_pointer];
-    if (!start || !top) return;
-    cursor.stack = {*top, sample.user_stack};
-    cursor.place = locate(Address{*start});
+void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
+  pid_ = sample.pid;
+  UnwindCursor cursor{.registers = registers_of_sample(convention_, attr.sample_regs_user,
+                                                       sample.user_registers.values)};
+  const std::optional<Word> start = cursor.registers[convention_.program_counter];
+  const std::optional<Word> top = cursor.registers[convention_.stack_pointer];
+  if (!start || !top) return;
+  cursor.stack = {*top, sample.user_stack};
+  cursor.place = locate(Address{*start});
 
-    const Callchain kernel = kernel_part(sample.callchain);
-    if (sample.in_kernel() && cursor.place.module == kUnknownModule) {
-      // Within exec, the registers are still those of the program that is gone.
-      sample.callchain = kernel;
-      return;
-    }
-    chain_.assign(kernel.begin(), kernel.end());
-    chain_.insert(chain_.end(), {PERF_CONTEXT_USER, *start});
-    const bool is_64_bit = sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64;
-    const Step end = is_64_bit ? unwind_callers(convention_, *this, cursor, chain_, steps_) : Step::kNoRule;
-    ++stacks_;
-    largest_copy_ = std::max(largest_copy_, attr.sample_stack_user);
-    if (end == Step::kOutOfStack)
-      ++(attr.sample_stack_user < largest_copy_ ? too_deep_for_brief_ : too_deep_);
-    if (end == Step::kNoRule) ++known(cursor.place.module).dead_ends;
-    if (end != Step::kOutermost) mark_truncated(chain_);
-    sample.callchain = chain_;
+  const Callchain kernel = kernel_part(sample.callchain);
+  if (sample.in_kernel() && cursor.place.module == kUnknownModule) {
+    // Within exec, the registers are still those of the program that is gone.
+    sample.callchain = kernel;
+    return;
   }
+  chain_.assign(kernel.begin(), kernel.end());
+  chain_.insert(chain_.end(), {PERF_CONTEXT_USER, *start});
+  const bool is_64_bit = sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64;
+  const Step end =
+      is_64_bit ? unwind_callers(convention_, *this, cursor, chain_, steps_) : Step::kNoRule;
+  ++stacks_;
+  largest_copy_ = std::max(largest_copy_, attr.sample_stack_user);
+  if (end == Step::kOutOfStack)
+    ++(attr.sample_stack_user < largest_copy_ ? too_deep_for_brief_ : too_deep_);
+  if (end == Step::kNoRule) ++known(cursor.place.module).dead_ends;
+  if (end != Step::kOutermost) mark_truncated(chain_);
+  sample.callchain = chain_;
+}
 
-  Warnings SampleUnwinder::warnings() const {
-    const auto is_many = [this](std::uint64_t count) {
-      return count >= 10 && count * 50 > stacks_;
-    };
-    Warnings warnings;
-    if (is_many(too_deep_)) {
-      warnings.push_back({WarningCode::kStackCopyShort,
-                          "some stacks reach beyond the part that was copied; "
-                          "--call-graph dwarf,65528 copies the most"});
-    }
-    if (is_many(too_deep_for_brief_)) {
-      warnings.push_back(
-          {WarningCode::kFaultStacksShort,
-           "page faults of brief threads got a short copy of the stack, which cut some; "
-           "-e page-faults -c 7 samples fewer, with whole stacks"});
-    }
-    DeadEnds worst = worst_forgotten_;
-    for (std::size_t id = 0; id < modules_.size(); ++id) {
-      keep_if_worse(static_cast<ModuleId>(id), worst);
-    }
-    if (is_many(worst.count)) warnings.push_back({WarningCode::kNoUnwindTable, worst.message});
-    return warnings;
+Warnings SampleUnwinder::warnings() const {
+  const auto is_many = [this](std::uint64_t count) { return count >= 10 && count * 50 > stacks_; };
+  Warnings warnings;
+  if (is_many(too_deep_)) {
+    warnings.push_back({WarningCode::kStackCopyShort,
+                        "some stacks reach beyond the part that was copied; "
+                        "--call-graph dwarf,65528 copies the most"});
   }
+  if (is_many(too_deep_for_brief_)) {
+    warnings.push_back(
+        {WarningCode::kFaultStacksShort,
+         "page faults of brief threads got a short copy of the stack, which cut some; "
+         "-e page-faults -c 7 samples fewer, with whole stacks"});
+  }
+  DeadEnds worst = worst_forgotten_;
+  for (std::size_t id = 0; id < modules_.size(); ++id) {
+    keep_if_worse(static_cast<ModuleId>(id), worst);
+  }
+  if (is_many(worst.count)) warnings.push_back({WarningCode::kNoUnwindTable, worst.message});
+  return warnings;
+}
 
-  void SampleUnwinder::keep_if_worse(ModuleId id, DeadEnds& worst) const {
-    const KnownModule& known = modules_[raw(id)];
-    if (known.dead_ends <= worst.count) return;
-    const Module& module = processes_->module(id);
-    worst = {known.dead_ends, fmt::format("some stacks stop in {}: {}", module.path,
-                                          why_stacks_stop(module, known.table != nullptr))};
-  }
+void SampleUnwinder::keep_if_worse(ModuleId id, DeadEnds& worst) const {
+  const KnownModule& known = modules_[raw(id)];
+  if (known.dead_ends <= worst.count) return;
+  const Module& module = processes_->module(id);
+  worst = {known.dead_ends, fmt::format("some stacks stop in {}: {}", module.path,
+                                        why_stacks_stop(module, known.table != nullptr))};
+}
 
-  SampleUnwinder::KnownModule& SampleUnwinder::known(ModuleId id) {
-    if (raw(id) >= modules_.size()) modules_.resize(raw(id) + 1);
-    return modules_[raw(id)];
-  }
+SampleUnwinder::KnownModule& SampleUnwinder::known(ModuleId id) {
+  if (raw(id) >= modules_.size()) modules_.resize(raw(id) + 1);
+  return modules_[raw(id)];
+}
 
-  UnwindTable* SampleUnwinder::table_of(ModuleId id) {
-    KnownModule& entry = known(id);
-    if (std::exchange(entry.was_asked_for, true)) return entry.table.get();
-    const Module& module = processes_->module(id);
-    if (module.kind != ModuleKind::kFile && module.kind != ModuleKind::kVdso) return nullptr;
-    std::unique_ptr<TableCopy> copy = source_->take(id, module);
-    if (!copy || copy->file().machine() != convention_.elf_machine) return nullptr;
-    const auto find_debug_file = [this, id](const ElfFile& file) {
-      return source_->debug_file(processes_->module(id), file);
-    };
-    entry.table =
-        std::make_unique<UnwindTable>(std::move(copy), convention_, find_debug_file, engine_);
-    return entry.table.get();
-  }
+UnwindTable* SampleUnwinder::table_of(ModuleId id) {
+  KnownModule& entry = known(id);
+  if (std::exchange(entry.was_asked_for, true)) return entry.table.get();
+  const Module& module = processes_->module(id);
+  if (module.kind != ModuleKind::kFile && module.kind != ModuleKind::kVdso) return nullptr;
+  std::unique_ptr<TableCopy> copy = source_->take(id, module);
+  if (!copy || copy->file().machine() != convention_.elf_machine) return nullptr;
+  const auto find_debug_file = [this, id](const ElfFile& file) {
+    return source_->debug_file(processes_->module(id), file);
+  };
+  entry.table =
+      std::make_unique<UnwindTable>(std::move(copy), convention_, find_debug_file, engine_);
+  return entry.table.get();
+}
 
 /// A JIT's own files hold generated code too: its interpreter and its stubs.
 bool SampleUnwinder::keeps_frame_pointers(ModuleId id) {
   const ModuleKind kind = processes_->module(id).kind;
   if (kind == ModuleKind::kFile) return jits_.contains(pid_) && known(id).table;
-  return kind == ModuleKind::kAnonymous || (kind == ModuleKind::kVdso && convention_.has_link_register());
+  return kind == ModuleKind::kAnonymous ||
+         (kind == ModuleKind::kVdso && convention_.has_link_register());
 }
 
 }  // namespace pmuprof

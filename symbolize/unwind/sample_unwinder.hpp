@@ -15,7 +15,8 @@ namespace pmuprof {
 class SampleUnwinder final : UnwindModules {
  public:
   /// `processes` must outlive it.
-  SampleUnwinder(const CallingConvention& convention, ProcessTable& processes, std::unique_ptr<TableSource> source, UnwindEngine engine = UnwindEngine::kFastest);
+  SampleUnwinder(const CallingConvention& convention, ProcessTable& processes,
+                 std::unique_ptr<TableSource> source, UnwindEngine engine = UnwindEngine::kFastest);
   ~SampleUnwinder() override;
 
   /// Give it each record that the table has just applied.

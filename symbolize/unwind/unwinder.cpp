@@ -14,14 +14,16 @@ void mark_signal_frame(std::vector<std::uint64_t>& chain) {
 }
 
 /// After a call of its own, a function's link register points into that function.
-bool link_register_is_live(const CallingConvention& convention, UnwindModules& modules, const UnwindCursor& cursor) {
+bool link_register_is_live(const CallingConvention& convention, UnwindModules& modules,
+                           const UnwindCursor& cursor) {
   const std::optional<Word> link = cursor.registers[convention.return_address];
   if (!convention.has_link_register() || !cursor.was_interrupted || !link) return false;
   const ModuleId module = modules.locate(Address{*link & convention.address_mask}).module;
   return module != kUnknownModule && module != cursor.place.module;
 }
 
-Step step_out(const CallingConvention& convention, UnwindModules& modules, UnwindCursor& cursor, StepCounts& steps) {
+Step step_out(const CallingConvention& convention, UnwindModules& modules, UnwindCursor& cursor,
+              StepCounts& steps) {
   if (UnwindTable* const table = modules.table_of(cursor.place.module)) {
     FrameRegisters caller = cursor.registers;
     const Step step = table->step(cursor.place.offset, cursor.stack, caller, steps);
@@ -45,14 +47,16 @@ Step unwind_callers(const CallingConvention& convention, UnwindModules& modules,
     const std::optional<Word> old_top = cursor.registers[convention.stack_pointer];
     const Step step = step_out(convention, modules, cursor, steps);
     if (step != Step::kCaller && step != Step::kInterrupted) return step;
-    const Word address = cursor.registers[convention.program_counter].value_or(0) & convention.address_mask;
+    const Word address =
+        cursor.registers[convention.program_counter].value_or(0) & convention.address_mask;
     if (address == 0) return Step::kOutermost;
 
     const bool is_call = step == Step::kCaller;
     const Location place = modules.locate(Address{address} - (is_call ? 1 : 0));
     const std::optional<Word> top = cursor.registers[convention.stack_pointer];
     // Only a function that has called none can have no frame.
-    const bool went_outward = !top || !old_top || *top > *old_top || (*top == *old_top && cursor.was_interrupted);
+    const bool went_outward =
+        !top || !old_top || *top > *old_top || (*top == *old_top && cursor.was_interrupted);
     if (place.module == kUnknownModule || (is_call && !went_outward)) return Step::kNoRule;
     if (!is_call) mark_signal_frame(chain);
     chain.push_back(address);

@@ -25,7 +25,8 @@ ProfileBuilder::ProfileBuilder(Resolver& resolver, const BuildOptions& options, 
       options_(with_needs_of_weights(options, replay_->info())),
       slices_(slices),
       roles_(event_roles(replay_->info())),
-      stacks_(resolver, {.fold_kernel = options.fold_kernel, .callers = options_.callers, .preloads = true}),
+      stacks_(resolver,
+              {.fold_kernel = options.fold_kernel, .callers = options_.callers, .preloads = true}),
       attribution_(replay_->info(), options.attribution) {}
 
 void ProfileBuilder::add(const DecodedRecord& record) {
@@ -35,18 +36,23 @@ void ProfileBuilder::add(const DecodedRecord& record) {
     return;
   }
   ++side_records_;
-  if (type == PERF_RECORD_EXIT) attribution_.end_thread(parse_task(record.record).value_or(TaskRecord{}).tid);
-  if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES || type == PERF_RECORD_UNTHROTTLE) attribution_.note_loss();
+  if (type == PERF_RECORD_EXIT)
+    attribution_.end_thread(parse_task(record.record).value_or(TaskRecord{}).tid);
+  if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
+      type == PERF_RECORD_UNTHROTTLE)
+    attribution_.note_loss();
 }
 
 void ProfileBuilder::add_sample(const DecodedRecord& record) {
-  const Sample& sample = options_.callers || options_.fold_kernel ? replay_->with_callers() : record.sample;
+  const Sample& sample =
+      options_.callers || options_.fold_kernel ? replay_->with_callers() : record.sample;
   has_stacks_ = has_stacks_ || !sample.callchain.empty();
   if (options_.callers && is_marked_truncated(sample.callchain)) ++truncated_stacks_;
   const ThreadId thread = thread_of(record);
   if (const SampleAmounts& amounts = replay_->amounts(); amounts.has_deltas) {
     charge_waiting();
-    const CellId cell = cells_.intern({thread, stacks_.intern(stacks_.draft(sample, record.event))});
+    const CellId cell =
+        cells_.intern({thread, stacks_.intern(stacks_.draft(sample, record.event))});
     attribution_.add_deltas(cell, record.event, sample, amounts);
     note_time(cell, record.time, record.event, amounts.amounts);
     return;
@@ -58,25 +64,27 @@ void ProfileBuilder::add_sample(const DecodedRecord& record) {
   if (waiting_count_ == waiting_.size()) charge_waiting();
 }
 
-  /// In a large program each step is a cache miss that needs the one before. Taking many samples
-  /// through one step at a time lets their misses overlap.
-  void ProfileBuilder::charge_waiting() {
-    const std::span samples(waiting_.data(), std::exchange(waiting_count_, 0));
-    for (WaitingSample& each : samples) each.site = stacks_.site_of(each.stack.leaf);
-    for (WaitingSample& each : samples) each.whole = stacks_.intern(each.stack.callers, each.site);
-    for (WaitingSample& each : samples) {
-      each.cell = cells_.intern({each.thread, each.whole});
-      attribution_.tallies().prefetch(raw(each.cell));
-    }
-    for (const WaitingSample& each : samples) {
-      attribution_.add_period(each.cell, each.amount.event, each.amount.value);
-      note_time(each.cell, each.time, each.amount.event, {&each.amount, 1});
-    }
+/// In a large program each step is a cache miss that needs the one before. Taking many samples
+/// through one step at a time lets their misses overlap.
+void ProfileBuilder::charge_waiting() {
+  const std::span samples(waiting_.data(), std::exchange(waiting_count_, 0));
+  for (WaitingSample& each : samples) each.site = stacks_.site_of(each.stack.leaf);
+  for (WaitingSample& each : samples) each.whole = stacks_.intern(each.stack.callers, each.site);
+  for (WaitingSample& each : samples) {
+    each.cell = cells_.intern({each.thread, each.whole});
+    attribution_.tallies().prefetch(raw(each.cell));
   }
+  for (const WaitingSample& each : samples) {
+    attribution_.add_period(each.cell, each.amount.event, each.amount.value);
+    note_time(each.cell, each.time, each.amount.event, {&each.amount, 1});
+  }
+}
 
-void ProfileBuilder::note_time(CellId cell, Nanos time, std::size_t event, std::span<const Amount> amounts) {
+void ProfileBuilder::note_time(CellId cell, Nanos time, std::size_t event,
+                               std::span<const Amount> amounts) {
   if (slices_ != nullptr) slices_->add(roles_, cell, time, event, amounts);
-  if (options_.sample_times) timed_samples_.push_back({time, cell, static_cast<std::uint32_t>(event)});
+  if (options_.sample_times)
+    timed_samples_.push_back({time, cell, static_cast<std::uint32_t>(event)});
 }
 
 ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
@@ -86,24 +94,24 @@ ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
                        .tid = sample.tid,
                        .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
                        .timing = replay_->is_in_time_range(record.time) ? kInRange : kOutOfRange};
-    RecentThread& recent =
-        recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
-    if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
-    recent = {.unnamed = thread, .side_records = side_records_};
-    thread.comm = replay_->processes().comm(sample.pid, sample.tid);
-    return recent.id = stand_in_for(thread);
-  }
+  RecentThread& recent =
+      recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
+  if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
+  recent = {.unnamed = thread, .side_records = side_records_};
+  thread.comm = replay_->processes().comm(sample.pid, sample.tid);
+  return recent.id = stand_in_for(thread);
+}
 
-  /// A build's thousands of compilers would each have cells of their own for the same stacks.
-  ThreadId ProfileBuilder::stand_in_for(ProfileThread thread) {
-    const ThreadId own = threads_.intern(thread).id;
-    if (options_.by_thread) return own;
-    thread.pid = kNoPid;
-    thread.tid = kNoTid;
-    const auto [kind, is_new] = thread_kinds_.intern(thread);
-    if (is_new) stand_ins_.push_back(own);
-    return stand_ins_[kind];
-  }
+/// A build's thousands of compilers would each have cells of their own for the same stacks.
+ThreadId ProfileBuilder::stand_in_for(ProfileThread thread) {
+  const ThreadId own = threads_.intern(thread).id;
+  if (options_.by_thread) return own;
+  thread.pid = kNoPid;
+  thread.tid = kNoTid;
+  const auto [kind, is_new] = thread_kinds_.intern(thread);
+  if (is_new) stand_ins_.push_back(own);
+  return stand_ins_[kind];
+}
 
 void ProfileBuilder::merge(ProfileBuilder shard) {
   shard.charge_waiting();
@@ -116,7 +124,8 @@ void ProfileBuilder::merge(ProfileBuilder shard) {
   }
   for (TimedSample& sample : shard.timed_samples_) sample.cell = cells[raw(sample.cell)];
   charge_waiting();
-  const auto added = timed_samples_.insert(timed_samples_.end(), shard.timed_samples_.begin(), shard.timed_samples_.end());
+  const auto added = timed_samples_.insert(timed_samples_.end(), shard.timed_samples_.begin(),
+                                           shard.timed_samples_.end());
   std::ranges::inplace_merge(timed_samples_, added, {}, &TimedSample::time);
   truncated_stacks_ += shard.truncated_stacks_;
   has_stacks_ = has_stacks_ || shard.has_stacks_;
@@ -141,7 +150,8 @@ Profile ProfileBuilder::finish() && {
     if (raw(thread.comm) >= profile.comms.size()) profile.comms.resize(raw(thread.comm) + 1);
     profile.comms[raw(thread.comm)] = processes.name(thread.comm);
   }
-  for (std::uint32_t i = 0; i < processes.module_count(); ++i) profile.modules.push_back(processes.module(ModuleId{i}));
+  for (std::uint32_t i = 0; i < processes.module_count(); ++i)
+    profile.modules.push_back(processes.module(ModuleId{i}));
 
   stacks_.name_sites(options_.naming_for(profile.info));
   std::move(stacks_).move_into(profile);
@@ -151,7 +161,8 @@ Profile ProfileBuilder::finish() && {
   return profile;
 }
 
-LoadedProfile::LoadedProfile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system, TimeSlices* slices)
+LoadedProfile::LoadedProfile(const ReplayOptions& input, const BuildOptions& options,
+                             const SystemFiles& system, TimeSlices* slices)
     : replay(input), resolver(replay, system, reads_source(options.naming_for(replay.info()))) {
   ProfileBuilder builder(resolver, options, slices);
   while (const DecodedRecord* record = replay.next()) builder.add(*record);

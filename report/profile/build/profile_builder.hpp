@@ -14,13 +14,15 @@ struct BuildOptions {
   bool by_cpu = false;
   bool by_thread = true;  ///< If not, the cells of threads with one name may all go to the first.
   bool callers = true;    ///< If not, they are left out wherever no weight depends on them.
-  bool sample_times = false;        ///< Costs memory for each sample.
+  bool sample_times = false;       ///< Costs memory for each sample.
   bool inlined_in_stacks = false;  ///< As `naming.inlined`, but only in a file that has stacks.
   NamingOptions naming;
   AttributionMode attribution = AttributionMode::kAuto;
 
   [[nodiscard]] NamingOptions naming_for(const RecordingInfo& info) const {
-    return {naming.lines, naming.inlined || (inlined_in_stacks && info.has_field(PERF_SAMPLE_CALLCHAIN)), naming.signatures};
+    return {naming.lines,
+            naming.inlined || (inlined_in_stacks && info.has_field(PERF_SAMPLE_CALLCHAIN)),
+            naming.signatures};
   }
 };
 
@@ -90,14 +92,16 @@ class ProfileBuilder {
 /// A recording replayed to its end, with what it took to name it.
 struct LoadedProfile : NonMovable {
   /// `system` tells of the running kernel, for its symbols. `slices`, if given, are filled too.
-  LoadedProfile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system, TimeSlices* slices = nullptr);
+  LoadedProfile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system,
+                TimeSlices* slices = nullptr);
 
   Replay replay;
   Resolver resolver;
   Profile profile;
 };
 
-inline Profile load_profile(const ReplayOptions& input, const BuildOptions& options, const SystemFiles& system, TimeSlices* slices = nullptr) {
+inline Profile load_profile(const ReplayOptions& input, const BuildOptions& options,
+                            const SystemFiles& system, TimeSlices* slices = nullptr) {
   return std::move(LoadedProfile(input, options, system, slices).profile);
 }
 

@@ -187,8 +187,8 @@ Warning warning_about(const std::string& files, Warning warning) {
   return warning;
 }
 
-Profile load_profiles(std::span<const std::string> paths, const ReplayOptions& input, const BuildOptions& options,
-                      const SystemFiles& system) {
+Profile load_profiles(std::span<const std::string> paths, const ReplayOptions& input,
+                      const BuildOptions& options, const SystemFiles& system) {
   const auto load = [&](const std::string& path) {
     ReplayOptions own = input;
     own.path = path;

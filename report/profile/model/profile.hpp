@@ -61,7 +61,7 @@ struct Frame {
   /// "libc.so.6+0x2a1f0", or else "[libc.so.6]".
   std::string label;
   std::string signature;  ///< With parameters. Only if it was named for a filter.
-  bool inlined = false;  ///< It stands for copies inside other functions, and has no `start`.
+  bool inlined = false;   ///< It stands for copies inside other functions, and has no `start`.
 };
 
 struct ProfileLine {
@@ -195,7 +195,7 @@ struct Profile : CodeNames {
   std::vector<ProfileSource> sources;
   std::vector<std::string> comms;  ///< By CommId.
   std::vector<ProfileThread> threads;
-  std::vector<Module> modules;    ///< By ModuleId.
+  std::vector<Module> modules;  ///< By ModuleId.
   std::vector<Site> sites;
   std::vector<StackNode> stacks;
   std::vector<Cell> cells;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "report/profile/model/profile.hpp"
-#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
+#include "report/resolve/filter.hpp"
 
 namespace pmuprof {
 

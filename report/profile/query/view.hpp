@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "report/profile/model/profile.hpp"
-#include "report/resolve/filter.hpp"
 #include "report/profile/query/measure.hpp"
 #include "report/profile/query/ratio.hpp"
 #include "report/profile/query/rows.hpp"
+#include "report/resolve/filter.hpp"
 
 namespace pmuprof {
 
