@@ -58,7 +58,9 @@ bool Filter::admits_thread(const std::string& comm, Pid pid, Tid tid, Cpu cpu) c
 
 bool Filter::admits_dso(const std::string& name) const {
   // It may be given by its path.
-  const auto names_it = [&](std::string_view path) { return path.substr(path.rfind('/') + 1) == name; };
+  const auto names_it = [&](std::string_view path) {
+    return path.substr(path.rfind('/') + 1) == name;
+  };
   return dsos.empty() || std::ranges::any_of(dsos, names_it);
 }
 

@@ -25,7 +25,8 @@ class SampleFilter {
     if (filter_->dsos.empty() && !filter_->needs_functions()) return true;
     const StackTable::Draft draft = stacks_.draft(sample, event);
     // Checked first, so that the symbols of other binaries are never read.
-    if (!filter_->admits_dso(resolver_->names()[resolver_->dso_of(draft.leaf.module)])) return false;
+    if (!filter_->admits_dso(resolver_->names()[resolver_->dso_of(draft.leaf.module)]))
+      return false;
     const StackId stack = stacks_.intern(draft);
     const std::vector<Site>& sites = stacks_.name_sites(
         {.inlined = filter_->needs_inlined(), .signatures = !filter_->symbols.empty()});

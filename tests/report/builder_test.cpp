@@ -28,11 +28,13 @@ TEST_CASE("a snapshot has the samples so far, and changes nothing", "[builder]")
     CHECK_CONTAINS(folded(so_far), "main;miss_cache ");
   }
   CHECK(ticks > 999);
-  CHECK(folded(std::move(builder).finish()) == folded(load_profile({.path = run.path()}, {}, run.kernel())));
+  CHECK(folded(std::move(builder).finish()) ==
+        folded(load_profile({.path = run.path()}, {}, run.kernel())));
 }
 
 TEST_CASE("builders that shared the samples out merge into the same profile", "[builder]") {
-  const WeighedRun run(skylake_server(), cache_and_branch_program(5 * kMillisecond, kSecond / 2, 3), {"-g"});
+  const WeighedRun run(skylake_server(), cache_and_branch_program(5 * kMillisecond, kSecond / 2, 3),
+                       {"-g"});
   Replay replay({.path = run.path()});
   Resolver resolver(replay, run.kernel());
   std::vector shards(3, ProfileBuilder(resolver, {.sample_times = true}));

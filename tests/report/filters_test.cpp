@@ -1,5 +1,6 @@
 // Each filter selects the same samples in every view.
 #include <cmath>
+
 #include <protozero/pbf_reader.hpp>
 
 #include "core/base/text.hpp"
@@ -14,13 +15,16 @@ namespace {
 class FilteredViews {
  public:
   FilteredViews() {
-    REQUIRE(shell(dir_.path(), "pmuprof record -g -d -m 32M -e page-faults:u -c 1 overloads").code == 0);
+    REQUIRE(
+        shell(dir_.path(), "pmuprof record -g -d -m 32M -e page-faults:u -c 1 overloads").code ==
+        0);
   }
 
   void filter_by(std::string flags) { filter_ = std::move(flags); }
 
   [[nodiscard]] std::string out(const std::string& command, const std::string& then = "") const {
-    const Outcome outcome = shell(dir_.path(), "set -o pipefail; pmuprof " + command + " " + filter_ + then);
+    const Outcome outcome =
+        shell(dir_.path(), "set -o pipefail; pmuprof " + command + " " + filter_ + then);
     INFO(command << outcome.err);
     REQUIRE(outcome.code == 0);
     return outcome.out;
@@ -59,7 +63,9 @@ class FilteredViews {
 
   /// The page's data has a list of sample counts, one for each stack and slice of time.
   [[nodiscard]] double html_samples() const {
-    return number("report --format html", R"(grep -m1 '^ *"samples": "' | grep -o '[0-9]*' | awk '{n += $1} END {print n}')");
+    return number(
+        "report --format html",
+        R"(awk '/^ *"samples": "/ && !seen++' | grep -o '[0-9]*' | awk '{n += $1} END {print n}')");
   }
 
  private:
@@ -72,15 +78,25 @@ class FilteredViews {
 TEST_CASE("every filter selects the same samples in every view", "[filters]") {
   SKIP_WITHOUT_PROFILING();
   FilteredViews views;
-  const JsonValue helper = parse_json(views.out("report --format json -s comm,pid,tid,cpu"))["rows"].find("comm", "helper");
+  const JsonValue helper =
+      parse_json(views.out("report --format json -s comm,pid,tid,cpu"))["rows"].find("comm",
+                                                                                     "helper");
   const double all = views.row_sum("report", "samples");
   const auto id = [&](const std::string& key) { return helper[key].dump(); };
   // The counts that the program's source fixes; 0 where it does not.
   const std::vector<std::pair<std::string, double>> filters = {
-      {"-S 'f(int)'", 70},          {"-S 'f(double),f(int)'", 130}, {"-S f", 130},
-      {"-S touch_pages", 130},      {"-S f -c helper", 30},         {"-S f --tid " + id("tid"), 30},
-      {"-S f --pid " + id("pid"), 100}, {"-S f -C " + id("cpu"), 0},    {"-d /any/path/overloads", 0},
-      {"--focus '^righ'", 0},       {"-S f --focus left", 90},      {"--focus touch_pages --ignore left -d overloads", 40},
+      {"-S 'f(int)'", 70},
+      {"-S 'f(double),f(int)'", 130},
+      {"-S f", 130},
+      {"-S touch_pages", 130},
+      {"-S f -c helper", 30},
+      {"-S f --tid " + id("tid"), 30},
+      {"-S f --pid " + id("pid"), 100},
+      {"-S f -C " + id("cpu"), 0},
+      {"-d /any/path/overloads", 0},
+      {"--focus '^righ'", 0},
+      {"-S f --focus left", 90},
+      {"--focus touch_pages --ignore left -d overloads", 40},
       {"--time 30%-100%", 0}};
   for (const auto& [flags, known] : filters) {
     INFO(flags);
@@ -90,19 +106,23 @@ TEST_CASE("every filter selects the same samples in every view", "[filters]") {
     CHECK((known > 0 ? kept == known : kept > 0));
     CHECK(views.number("script -F event -G", "wc -l") == kept);
     CHECK(views.row_sum("report --mem", "samples") == kept);
-    CHECK(parse_json(views.out("diff perf.data perf.data --format json"))["total"]["after"].number() == kept);
+    CHECK(parse_json(views.out("diff perf.data perf.data --format json"))["total"]["after"]
+              .number() == kept);
     CHECK(views.number("report --format csv -s comm", "awk -F, '{n += $2} END {print n}'") == kept);
     CHECK(views.number("report --format folded", "awk '{n += $NF} END {print n}'") == kept);
-    CHECK_CONTAINS(views.out("report --format svg"), "%, " + std::to_string(std::lround(kept)) + "</title>");
+    CHECK_CONTAINS(views.out("report --format svg"),
+                   "%, " + std::to_string(std::lround(kept)) + "</title>");
     CHECK(views.pprof_samples() == kept);
     CHECK(views.firefox_samples() == kept);
     CHECK(views.html_samples() == kept);
 
     double in_overload = 0;
-    for (const JsonValue& row : parse_json(views.out("report --format json"))["rows"].where("symbol", "f")) {
+    for (const JsonValue& row :
+         parse_json(views.out("report --format json"))["rows"].where("symbol", "f")) {
       if (row["label"].text() == "f(int)") in_overload += row["samples"].number();
     }
-    CHECK(parse_json(views.out("annotate --format json 'f(int)'"))["samples"].number() == in_overload);
+    CHECK(parse_json(views.out("annotate --format json 'f(int)'"))["samples"].number() ==
+          in_overload);
   }
 }
 

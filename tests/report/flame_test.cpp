@@ -80,7 +80,8 @@ TEST_CASE("time slices stay few, and share out exactly each cell's weight", "[fl
   TimeSlices slices;
   for (Nanos tick = 0; tick < 1024; ++tick) {
     const std::vector<Amount> deltas = {{.event = 1, .value = tick < 512 ? 1U : 3U}};
-    slices.add(std::array{EventRole::kTimer, EventRole::kRead}, CellId{0}, kSecond + (tick * kMillisecond), 0, deltas);
+    slices.add(std::array{EventRole::kTimer, EventRole::kRead}, CellId{0},
+               kSecond + (tick * kMillisecond), 0, deltas);
   }
   profile.tallies.row(0)[1].weight = 512;  // An estimate, far below the deltas.
   slices.finish(profile);

@@ -10,7 +10,9 @@
 
 [[gnu::always_inline]] inline void touch_pages(long count) {
   const long page = getpagesize();
-  auto* const bytes = static_cast<volatile char*>(mmap(nullptr, static_cast<size_t>(count * page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* const bytes =
+      static_cast<volatile char*>(mmap(nullptr, static_cast<size_t>(count * page),
+                                       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   for (long i = 0; i < count; ++i) bytes[i * page] = 1;
 }
 
