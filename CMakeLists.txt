@@ -33,7 +33,7 @@ pmuprof_layer(report PUBLIC pmuprof_symbolize
               PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY}
                       ${UTF8PROC_LIBRARY})
 include(cmake/web_page.cmake)
-pmuprof_layer(cmd PUBLIC pmuprof_report)
+pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 set_source_files_properties(core/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PMUPROF_VERSION="${PROJECT_VERSION}")
 

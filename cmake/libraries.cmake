@@ -1,6 +1,7 @@
 # Everything comes from the distribution; scripts/setup installs it.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)

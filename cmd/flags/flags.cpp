@@ -1,5 +1,8 @@
 #include "cmd/flags/flags.hpp"
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -10,17 +13,15 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::size_t kInNextWord = std::string_view::npos;
-
 bool looks_like_flag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
 
-bool asks_for_help(std::string_view word) { return word == "-h" || word == "--help"; }
-
-std::string help_line(const std::string& usage, std::string_view help) {
-  constexpr std::size_t kWidth = 30;
-  if (usage.size() < kWidth) return fmt::format("  {:<{}}{}\n", usage, kWidth, help);
-  return fmt::format("  {}\n  {:{}}{}\n", usage, "", kWidth, help);
+/// After "--flag=" CLI11 would take the next word for the value, so it is given a NUL for one.
+std::string with_empty_value_marked(std::string word) {
+  if (word.starts_with("--") && word.find('=') == word.size() - 1) word += '\0';
+  return word;
 }
+
+std::string unmarked(const std::string& word) { return word.substr(0, word.find('\0')); }
 
 std::string longest_name(std::string_view names) { return std::string(split(names, ',').back()); }
 
@@ -102,109 +103,99 @@ void Flags::command(std::vector<std::string>& target) {
   operands_kind_ = Position::Kind::kCommand;
 }
 
-const Flags::Flag& Flags::find(std::string_view name) const {
+void Flags::refuse_flag(const std::string& word) const {
+  const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
   std::vector<std::string> known;
   for (const Flag& flag : flags_) {
     for (const std::string_view spelling : split(flag.names, ',')) {
-      if (spelling == name) return flag;
       if (spelling.size() > 2) known.emplace_back(spelling);
     }
   }
   const auto nearest = near_matches(name, known, 1);
-  throw UsageError(
-      fmt::format("unknown option {}", name),
-      nearest.empty() ? "--help lists the options." : "Did you mean " + nearest.front() + "?");
+  throw UsageError("unknown option " + name, nearest.empty()
+                                                 ? "--help lists the options."
+                                                 : "Did you mean " + nearest.front() + "?");
 }
 
-Flags::Word Flags::scan(std::string_view word) const {
-  Word found;
-  if (asks_for_help(word)) return found;
-  if (word.starts_with("--")) {
-    const std::size_t equals = word.find('=');
-    const Flag& flag = find(word.substr(0, equals));
-    const bool attached = equals != std::string_view::npos;
-    if (!flag.value_name.empty()) return {{}, &flag, attached ? equals + 1 : kInNextWord};
-    if (attached) throw UsageError(fmt::format("{} takes no value", word.substr(0, equals)));
-    return {.switches = {&flag}};
+Flags::Parsed Flags::run_parser(const std::string& program, const std::string& summary,
+                                std::span<const std::string> arguments,
+                                const Visitor& visit) const {
+  const bool takes_command = operands_kind_ == Position::Kind::kCommand;
+  CLI::App app(summary, program);
+  app.allow_extras()->prefix_command(takes_command);
+  app.set_help_flag("-h,--help", std::string(kAboutHelp));
+  app.get_formatter()->column_width(32);
+  app.get_formatter()->label("OPTIONS",
+                             takes_operands() ? "OPTIONS] [" + operands_name_ : "OPTIONS");
+  for (const Flag& flag : flags_) {
+    const auto set = [&](const std::string& value) {
+      // CLI11 gives a flag that has no value this one.
+      if (flag.value_name.empty() && value != "true")
+        throw UsageError(longest_name(flag.names) + " takes no value");
+      visit(flag, flag.value_name.empty() ? "" : unmarked(value));
+    };
+    CLI::Option* const option =
+        flag.value_name.empty() ? app.add_flag(flag.names, std::as_const(flag.help))->each(set)
+                                : app.add_option_function<std::string>(flag.names, set, flag.help)
+                                      ->type_name(flag.value_name);
+    option->trigger_on_parse();
+    if (!flag.needs_value) option->expected(0, 1);
   }
-  // Short flags may be run together, and the first that takes a value ends the run.
-  for (std::size_t i = 1; i < word.size(); ++i) {
-    const Flag& flag = find(std::string{'-', word[i]});
-    if (!flag.value_name.empty())
-      return {found.switches, &flag, i + 1 < word.size() ? i + 1 : kInNextWord};
-    found.switches.push_back(&flag);
+  std::vector<std::string> words(arguments.size());
+  // CLI11 takes them from the back.
+  std::ranges::transform(arguments, words.rbegin(), with_empty_value_marked);
+  Parsed parsed;
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    parsed.help = app.help();
+  } catch (const CLI::ArgumentMismatch&) {
+    throw UsageError(arguments.back() + " needs a value");
   }
-  return found;
-}
-
-Flags::Position Flags::position_of_last(std::span<const std::string> arguments) const {
-  using enum Position::Kind;
-  const std::size_t last = arguments.size() - 1;
-  const auto operand_at = [this](std::size_t index) {
-    return Position{.kind = operands_kind_, .command_start = index};
-  };
-  for (std::size_t i = 0; i < last; ++i) {
-    if (arguments[i] == "--") return operand_at(i + 1);
-    if (looks_like_flag(arguments[i])) {
-      const Word word = scan(arguments[i]);
-      if (word.value_start == kInNextWord && ++i == last) return {kValue, word.option};
-    } else if (operands_kind_ == kCommand) {
-      return operand_at(i);
+  bool flags_ended = false;
+  for (const std::string& word : app.remaining()) {
+    if (flags_ended || !looks_like_flag(word)) {
+      parsed.operands.push_back(unmarked(word));
+      flags_ended = flags_ended || takes_command;
+    } else if (word == "--") {
+      flags_ended = true;
+    } else if (parsed.stray_flag.empty()) {
+      parsed.stray_flag = word;
     }
   }
-  const std::string& word = arguments[last];
-  if (!word.starts_with('-')) return operand_at(last);
-  if (word.starts_with("--") && word.find('=') == std::string::npos) return {kFlag};
-  const Word found = scan(word);
-  if (found.option == nullptr || found.value_start == kInNextWord) return {kFlag};
-  return {kValue, found.option, found.value_start};
-}
-
-std::string Flags::help(const std::string& program, const std::string& summary) const {
-  std::string text = summary.empty() ? "" : summary + '\n';
-  text += fmt::format("Usage: {} [OPTIONS]{}\n\nOptions:\n", program,
-                      operands_ != nullptr ? " [" + operands_name_ + "]" : "");
-  text += help_line("-h,--help", kAboutHelp);
-  for (const Flag& flag : flags_) {
-    text += help_line(flag.value_name.empty() ? flag.names : flag.names + ' ' + flag.value_name,
-                      flag.help);
-  }
-  return text + '\n';
+  return parsed;
 }
 
 std::optional<std::string> Flags::parse(const std::string& program, const std::string& summary,
                                         std::span<const std::string> arguments) const {
-  bool wants_help = false;
-  bool flags_ended = false;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& word = arguments[i];
-    if (!flags_ended && word == "--") {
-      flags_ended = true;
-    } else if (!flags_ended && looks_like_flag(word)) {
-      wants_help = wants_help || asks_for_help(word);
-      if (apply(word, arguments.subspan(i + 1))) ++i;
-    } else if (operands_ == nullptr) {
-      throw UsageError(fmt::format("unexpected argument '{}'", word), "--help lists the options.");
-    } else {
-      operands_->push_back(word);
-      flags_ended = flags_ended || operands_kind_ == Position::Kind::kCommand;
-    }
-  }
-  return wants_help ? std::optional(help(program, summary)) : std::nullopt;
+  Parsed parsed = run_parser(program, summary, arguments,
+                             [](const Flag& flag, const std::string& value) { flag.set(value); });
+  if (!parsed.stray_flag.empty()) refuse_flag(parsed.stray_flag);
+  if (parsed.help || parsed.operands.empty()) return parsed.help;
+  if (!takes_operands())
+    throw UsageError(fmt::format("unexpected argument '{}'", parsed.operands.front()),
+                     "--help lists the options.");
+  *operands_ = std::move(parsed.operands);
+  return std::nullopt;
 }
 
-bool Flags::apply(const std::string& word, std::span<const std::string> rest) const {
-  const auto [switches, option, value_start] = scan(word);
-  for (const Flag* const flag : switches) flag->set("");
-  if (option == nullptr) return false;
-  if (value_start != kInNextWord) {
-    option->set(word.substr(value_start));
-    return false;
-  }
-  if (rest.empty() && option->needs_value) throw UsageError(word + " needs a value");
-  const bool takes_next = option->needs_value || (!rest.empty() && !looks_like_flag(rest.front()));
-  option->set(takes_next ? rest.front() : "");
-  return takes_next;
+/// Marks the end of the last word, and sees where the parser puts the mark.
+Flags::Position Flags::position_of_last(std::span<const std::string> arguments) const {
+  using enum Position::Kind;
+  constexpr char kMark = '\1';
+  const std::string& typed = arguments.back();
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  words.back() += kMark;
+  Position position{kFlag};
+  const Parsed parsed = run_parser("", "", words, [&](const Flag& flag, const std::string& value) {
+    const bool is_bare_flag = value.size() == 1 && !typed.empty() && !typed.ends_with('=');
+    if (value.ends_with(kMark) && !is_bare_flag)
+      position = {kValue, &flag, words.back().size() - value.size()};
+  });
+  if (!parsed.stray_flag.empty() && !parsed.stray_flag.ends_with(kMark))
+    refuse_flag(parsed.stray_flag);
+  if (parsed.operands.empty() || !parsed.operands.back().ends_with(kMark)) return position;
+  return {.kind = operands_kind_, .command_start = words.size() - parsed.operands.size()};
 }
 
 }  // namespace pmuprof

@@ -16,6 +16,7 @@ namespace pmuprof {
 std::uint64_t parse_count(std::string_view flag, std::string_view text);
 
 /// A subcommand's flags, as data, from which come the parser, the help and shell completion.
+/// Only flags.cpp includes CLI11, which is slow to compile.
 /// `names` is like "-o,--output". A setter throws UsageError on a bad value.
 /// Shells complete a value by its name: FILE, DIR, EVENTS of this machine, an EVENT of a recording.
 class Flags {
@@ -94,20 +95,20 @@ class Flags {
   [[nodiscard]] bool takes_operands() const { return operands_ != nullptr; }
 
  private:
-  /// What a word such as "-agF99" or "--output=x" holds.
-  struct Word {
-    std::vector<const Flag*> switches;  ///< The flags that take no value.
-    const Flag* option = nullptr;       ///< The one after them that does, if any.
-    std::size_t value_start = 0;        ///< npos if its value is the next word.
+  struct Parsed {
+    std::vector<std::string> operands;
+    std::string stray_flag;  ///< The first that is not known.
+    std::optional<std::string> help;
   };
+  using Visitor = std::function<void(const Flag&, const std::string& value)>;
 
   void add_choice(std::string names, std::vector<std::string> words, std::string help,
                   std::function<void(std::size_t)> pick);
-  [[nodiscard]] Word scan(std::string_view word) const;
-  /// Calls the setters of the flags in `word`. True if that took the first of `rest` as a value.
-  [[nodiscard]] bool apply(const std::string& word, std::span<const std::string> rest) const;
-  [[nodiscard]] std::string help(const std::string& program, const std::string& summary) const;
-  [[nodiscard]] const Flag& find(std::string_view name) const;
+  /// Shows `visit` each flag, in the order typed.
+  [[nodiscard]] Parsed run_parser(const std::string& program, const std::string& summary,
+                                  std::span<const std::string> arguments,
+                                  const Visitor& visit) const;
+  [[noreturn]] void refuse_flag(const std::string& word) const;
 
   std::vector<Flag> flags_;
   std::vector<std::string>* operands_ = nullptr;

@@ -18,10 +18,10 @@ function errorOf(measure, part) {
   const share = Math.min(1, part.weight / measure.attributed);
   const rest = Math.max(0, measure.allSquares - part.squares);
   const variance = (part.squares * (1 - share) ** 2 + rest * share ** 2) / measure.attributed ** 2;
-  const pull = z * z * measure.allSquares / measure.attributed ** 2;
-  const shift = pull * Math.abs(0.5 - share);
-  const spread = Math.sqrt(z * z * variance + pull * pull / 4);
-  const sampling = percentOf(measure, measure.attributed) * (shift + spread) / (1 + pull);
+  const correction = z * z * measure.allSquares / measure.attributed ** 2;
+  const shift = correction * Math.abs(0.5 - share);
+  const spread = Math.sqrt(z * z * variance + correction * correction / 4);
+  const sampling = percentOf(measure, measure.attributed) * (shift + spread) / (1 + correction);
   const attribution = z * percentOf(measure, Math.sqrt(part.standardError));
   const missing = share * percentOf(measure, measure.total - measure.attributed);
   return Math.min(100, Math.hypot(sampling, attribution) + missing);

@@ -174,10 +174,10 @@ double Measure::error(const EventTally& part) const {
   const double rest = std::max(0.0, attributed.squares - part.squares);
   const double variance =
       (part.squares * (1 - share) * (1 - share) + rest * share * share) / squared_total;
-  const double pull = kZ * kZ * attributed.squares / squared_total;
-  const double shift = pull * std::abs(0.5 - share);
-  const double spread = std::sqrt(kZ * kZ * variance + pull * pull / 4);
-  const double sampling = percent(attributed.weight) * (shift + spread) / (1 + pull);
+  const double correction = kZ * kZ * attributed.squares / squared_total;
+  const double shift = correction * std::abs(0.5 - share);
+  const double spread = std::sqrt(kZ * kZ * variance + correction * correction / 4);
+  const double sampling = percent(attributed.weight) * (shift + spread) / (1 + correction);
   // Every share reads low by its part of what no sample covers.
   const double missing = share * percent(unattributed);
   return std::min(100.0, std::hypot(sampling, kZ * percent(part.standard_error)) + missing);
