@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/warnings.hpp"

@@ -1,6 +1,5 @@
 #include "core/event/terms.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>

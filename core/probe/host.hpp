@@ -1,7 +1,6 @@
 // What a recorder notes about the machine.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "core/base/bytes.hpp"

@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "core/base/error.hpp"
 #include "core/base/warnings.hpp"
 #include "core/capture/batch.hpp"
 #include "core/perfdata/records/sample_id.hpp"

@@ -1,7 +1,5 @@
 #include "core/step/predicted_memory.hpp"
 
-#include <algorithm>
-
 namespace pmuprof {
 
 PredictedMemory::Block& PredictedMemory::block_at(Address address) {

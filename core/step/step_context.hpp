@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/step/function_watch.hpp"
 #include "core/step/trace_log.hpp"
 

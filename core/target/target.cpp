@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include "core/base/ranges.hpp"
-#include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
 #include "core/probe/open_group.hpp"
 #include "core/procfs/procfs.hpp"

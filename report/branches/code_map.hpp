@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/hwtrace/branch_record.hpp"
 #include "report/resolve/resolver.hpp"

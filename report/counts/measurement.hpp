@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <span>
-#include <string>
 
 #include "core/count/count_options.hpp"
 #include "report/counts/stat_result.hpp"

@@ -10,7 +10,6 @@
 
 #include "core/base/interner.hpp"
 #include "core/base/non_movable.hpp"
-#include "core/event/event.hpp"
 #include "report/export/report_exports.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/row_keys.hpp"

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
 #include "core/hwtrace/memory_decoder.hpp"
 #include "report/memory/memory_caveats.hpp"
 #include "report/resolve/sample_filter.hpp"

@@ -1,7 +1,5 @@
 #include "report/script/place_text.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "report/text/terminal_text.hpp"

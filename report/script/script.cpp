@@ -1,6 +1,5 @@
 #include "report/script/script.hpp"
 
-#include <algorithm>
 #include <ostream>
 
 #include "core/base/text.hpp"

@@ -7,7 +7,6 @@
 #include <iterator>
 #include <utility>
 
-#include "core/event/event.hpp"
 #include "report/profile/query/caveats.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/row_keys.hpp"

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/warnings.hpp"
 #include "symbolize/base/code.hpp"

@@ -3,7 +3,6 @@
 
 #include <elfutils/libdw.h>
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <unordered_map>

@@ -4,7 +4,6 @@
 #include <elfutils/libdw.h>
 
 #include <unordered_map>
-#include <utility>
 
 #include "core/perfdata/records/cursor.hpp"
 

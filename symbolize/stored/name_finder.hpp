@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/warnings.hpp"
 #include "symbolize/base/function_list.hpp"
 #include "symbolize/elf/mapped_file.hpp"

@@ -192,8 +192,7 @@ TEST_CASE("a suggested command works on the machine that prints it", "[evidence]
     const WeighedRun unread(without_interrupt(), program, {});
     CHECK(!contains(unread.report()["warnings"].find("code", "smeared")["message"].text(),
                     "record -e"));
-    CHECK_CONTAINS(unread.read({"report", "--weight=nonsense"}).err,
-                   "No event here has that name");
+    CHECK_CONTAINS(unread.read({"report", "--weight=nonsense"}).err, "No event here has that name");
     const Outcome missing =
         WeighedRun(vm_without_pmu(), program, {}).read({"report", "--weight=cache-misses"});
     CHECK(missing.code != 0);

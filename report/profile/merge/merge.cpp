@@ -12,7 +12,6 @@
 #include <fmt/core.h>
 
 #include "core/base/non_movable.hpp"
-#include "core/base/text.hpp"
 #include "report/profile/merge/merged_code.hpp"
 #include "report/profile/merge/merged_events.hpp"
 

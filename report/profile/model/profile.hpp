@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/interner.hpp"
 #include "core/base/warnings.hpp"
