@@ -1,9 +1,7 @@
 #include "arch/decode.hpp"
 
 #include "arch/arm64/decoder.hpp"
-#include "arch/arm64/disassembler.hpp"
 #include "arch/x86/decoder.hpp"
-#include "arch/x86/disassembler.hpp"
 
 namespace pmuprof {
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "cmd/flags/buffer_size.hpp"
-#include "cmd/flags/call_graph_flags.hpp"
+#include "cmd/flags/recording_flags.hpp"
 #include "cmd/flags/target_flags.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/subcommand.hpp"

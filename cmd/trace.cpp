@@ -4,13 +4,13 @@
 
 #include <fmt/core.h>
 
-#include "cmd/flags/buffer_size.hpp"
 #include "cmd/flags/profile_flags.hpp"
+#include "cmd/flags/recording_flags.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal/read_meter.hpp"
+#include "cmd/terminal/result_output.hpp"
 #include "cmd/terminal/status_line.hpp"
-#include "cmd/terminal/terminal.hpp"
 #include "core/base/text.hpp"
 #include "report/branches/trace_formats.hpp"
 #include "symbolize/recording/record_to_file.hpp"
@@ -148,12 +148,7 @@ class TraceCommand final : public Subcommand {
     view_.progress = meter.progress();
     const Warnings warnings = show_trace(view_, *context.kernel, *console.out);
     meter.clear();
-    // The output carries them all, but a partial file must not pass unnoticed down a pipe.
-    for (const auto& [code, message] : warnings) {
-      if (code == WarningCode::kPartialFile && !quiet_ && !console.out_is_terminal) {
-        console.say(escape_controls(message));
-      }
-    }
+    if (!quiet_) ResultOutput{}.say(console, warnings, true);
   }
 
   TraceOptions options_;

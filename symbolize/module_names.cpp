@@ -1,7 +1,7 @@
 #include "symbolize/module_names.hpp"
 
 #include "core/perfdata/info/recording_info.hpp"
-#include "symbolize/base/listed_source.hpp"
+#include "symbolize/base/function_list.hpp"
 #include "symbolize/binary/file_preloader.hpp"
 #include "symbolize/binary/user_file.hpp"
 

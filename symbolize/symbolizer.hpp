@@ -15,7 +15,6 @@
 #include "symbolize/base/code.hpp"
 #include "symbolize/base/source_place.hpp"
 #include "symbolize/base/source_text.hpp"
-#include "symbolize/base/variable.hpp"
 #include "symbolize/symbolizer_options.hpp"
 
 namespace pmuprof {

@@ -1,9 +1,9 @@
-#include "arch/arm64/disassembler.hpp"
-
 #include <capstone/capstone.h>
 #include <dlfcn.h>
 
 #include <algorithm>
+
+#include "arch/arm64/decoder.hpp"
 
 namespace pmuprof {
 namespace {

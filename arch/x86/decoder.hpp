@@ -1,5 +1,6 @@
 #pragma once
 
+#include "arch/base/disassembler.hpp"
 #include "arch/base/operation.hpp"
 
 namespace pmuprof {
@@ -9,5 +10,8 @@ std::optional<Instruction> decode_x86_instruction(std::span<const std::byte> cod
 
 std::unique_ptr<Operation> decode_x86_operation(std::span<const std::byte> code,
                                                 std::uint64_t address);
+
+/// In Intel's syntax, by Zydis.
+std::unique_ptr<Disassembler> make_x86_disassembler();
 
 }  // namespace pmuprof

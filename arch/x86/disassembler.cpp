@@ -1,8 +1,8 @@
-#include "arch/x86/disassembler.hpp"
-
 #include <Zydis/Zydis.h>
 
 #include <array>
+
+#include "arch/x86/decoder.hpp"
 
 namespace pmuprof {
 namespace {

@@ -90,7 +90,7 @@ TextStyle message_style(Console console) {
 
 void page(const Console& console, std::string_view text) {
   if (console.out_is_terminal && !terminal_is_dumb() &&
-      std::count(text.begin(), text.end(), '\n') >= terminal_size().ws_row) {
+      std::ranges::count(text, '\n') >= terminal_size().ws_row) {
     const std::string_view pager = trim(environment_value("PAGER").value_or("less -R 2>/dev/null"));
     console.out->flush();
     if (!pager.empty() && run_pager(pager, text)) return;

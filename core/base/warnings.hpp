@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fmt/core.h>
+
 // Every kind of warning, with its name in JSON and in recordings. Programs rely on those names.
 // clang-format off
 // NOLINTBEGIN(cppcoreguidelines-macro-usage)
@@ -86,6 +88,12 @@ struct Warning {
 };
 
 using Warnings = std::vector<Warning>;
+
+template <typename... Values>
+void warn(Warnings& warnings, WarningCode code, fmt::format_string<const Values&...> format,
+          const Values&... values) {
+  warnings.push_back({code, fmt::format(format, values...)});
+}
 
 bool has_warning(const Warnings& warnings, WarningCode code);
 void remove_warnings(Warnings& warnings, WarningCode code);

@@ -247,10 +247,8 @@ void Capture::note_shrunk_rings(Warnings& warnings) const {
   const std::size_t wanted_kib = (plan_->ring_pages * kernel_->page_size()) >> 10;
   const std::string sizes = follower_ ? fmt::format("smaller than {} KiB", wanted_kib)
                                       : fmt::format("{} KiB, not {}", bytes >> 10, wanted_kib);
-  warnings.push_back(
-      {WarningCode::kRingsShrunk, fmt::format("ring buffers are {}: no more memory can be "
-                                              "locked (ulimit -l)",
-                                              sizes)});
+  warn(warnings, WarningCode::kRingsShrunk,
+       "ring buffers are {}: no more memory can be locked (ulimit -l)", sizes);
 }
 
 RecordingTotals Capture::totals() const {

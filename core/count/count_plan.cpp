@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
 #include "core/count/passes.hpp"
 #include "core/count/wanted_events.hpp"
@@ -116,10 +114,9 @@ class CountPlanner {
   void split_weak(const CountGroup& group) {
     const auto parts = trial_->pack(group.events, {});
     for (const auto& places : parts) groups_.push_back(part_of(group, places));
-    plan_->warnings.push_back(
-        {WarningCode::kGroupSplit,
-         fmt::format("the weak group {} does not fit the counters, and was split in {}",
-                     group_name(group.events), parts.size())});
+    warn(plan_->warnings, WarningCode::kGroupSplit,
+         "the weak group {} does not fit the counters, and was split in {}",
+         group_name(group.events), parts.size());
   }
 
   EventTrial* trial_;

@@ -169,9 +169,8 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   TargetEnd end = target.finish();
   end.elapsed -= std::min(end.elapsed, follower.origin());
   if (missed) {
-    end.warnings.push_back(
-        {WarningCode::kEndedInDelay,
-         "the run ended before the delay did, so nothing was counted; shorten -D"});
+    warn(end.warnings, WarningCode::kEndedInDelay,
+         "the run ended before the delay did, so nothing was counted; shorten -D");
   } else if (cut_off && watches_its_command(options.target)) {
     end.warnings.push_back(
         {WarningCode::kCommandCutOff,

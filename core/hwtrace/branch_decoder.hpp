@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/hwtrace/branch_sink.hpp"
+#include "core/hwtrace/branch_record.hpp"
 #include "core/hwtrace/bts_streams.hpp"
 #include "core/perfdata/read/reader.hpp"
 

@@ -10,6 +10,7 @@
 #include "arch/base/instruction.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
+#include "core/base/non_movable.hpp"
 #include "core/perfdata/info/recording_info.hpp"
 #include "core/perfdata/records/record.hpp"
 #include "core/perfdata/records/sample_id.hpp"
@@ -111,5 +112,15 @@ void encode_step(const TraceMark& mark, ByteBuffer& out);
 BranchType step_branch_type(std::uint16_t misc);
 /// Nothing if the record, from a step trace, is no mark.
 std::optional<TraceMark> parse_step_mark(const perf_event_attr& attr, Record record);
+
+/// Takes a decoded trace. Each thread's part arrives in the order in which it ran.
+class BranchSink : NonMovable {
+ public:
+  virtual ~BranchSink() = default;
+
+  virtual void on_branch(const Branch& branch) = 0;
+  virtual void on_mark(const TraceMark& mark) = 0;
+  virtual void on_gap(const TraceGap& gap) = 0;
+};
 
 }  // namespace pmuprof

@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "core/hwtrace/branch_sink.hpp"
+#include "core/hwtrace/branch_record.hpp"
 #include "core/perfdata/records/side_records.hpp"
 
 namespace pmuprof {

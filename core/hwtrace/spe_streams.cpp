@@ -119,9 +119,9 @@ Warnings SpeStreams::warnings() const {
                                          ", so accesses are missing; use a longer period (-c)"});
   }
   if (collisions_ != 0) {
-    warnings.push_back({WarningCode::kSpeCollisions,
-                        "SPE dropped samples while it followed slow accesses, so what comes after "
-                        "those is under-counted; use a longer period (-c)"});
+    warn(warnings, WarningCode::kSpeCollisions,
+         "SPE dropped samples while it followed slow accesses, so what comes after those is "
+         "under-counted; use a longer period (-c)");
   }
   return warnings;
 }

@@ -66,10 +66,10 @@ SharedThresholds::SharedThresholds(const EventCatalog& catalog, std::span<EventG
       if (wanted == lowest) continue;
       wanted_[{pmu, event->typed_index}] = wanted;
       event->attr.config1 -= wanted - lowest;
-      warnings.push_back({WarningCode::kThresholdShared,
-                          fmt::format("a core has one latency threshold, so {} counts from {} "
-                                      "cycles, and its samples under {} are discarded",
-                                      event->name, lowest, wanted)});
+      warn(warnings, WarningCode::kThresholdShared,
+           "a core has one latency threshold, so {} counts from {} cycles, and its samples under "
+           "{} are discarded",
+           event->name, lowest, wanted);
     }
   }
 }

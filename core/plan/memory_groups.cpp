@@ -107,9 +107,8 @@ class MemoryChooser {
         groups.push_back(precise_group(sampler(core.name + "/mem-stores/P", kStorePeriod), 3));
       } catch (const Error& error) {
         refusal = error;
-        warnings_->push_back(
-            {WarningCode::kMemoryPartly,
-             fmt::format("{} on {} are not sampled: {}", kind, core.name, error.what())});
+        warn(*warnings_, WarningCode::kMemoryPartly, "{} on {} are not sampled: {}", kind,
+             core.name, error.what());
       }
     }
     if (groups.empty() && refusal) throw Error(*refusal);
@@ -150,8 +149,8 @@ class MemoryChooser {
                   "Add -a. Following one process needs Linux 6.2.");
     }
     if (event.system_wide_only && options_->privilege != Privilege::kAll) {
-      warnings_->push_back({WarningCode::kPrivilegeNotFiltered,
-                            "IBS cannot tell user code from the kernel, so it samples both"});
+      warn(*warnings_, WarningCode::kPrivilegeNotFiltered,
+           "IBS cannot tell user code from the kernel, so it samples both");
     }
     SampledGroup group = admitted_group(event);
     if (const auto refusal = refusal_of(group.events)) throw Error(*refusal);
@@ -193,9 +192,8 @@ class MemoryChooser {
     const std::uint64_t period = std::max(wanted / step * step, least);
     if (event.attr.freq || period == wanted) return;
     event.attr.sample_period = period;
-    warnings_->push_back(
-        {WarningCode::kPeriodRounded,
-         fmt::format("{} takes a period of {}, not {}", event.pmu, period, wanted)});
+    warn(*warnings_, WarningCode::kPeriodRounded, "{} takes a period of {}, not {}", event.pmu,
+         period, wanted);
   }
 
   Kernel* kernel_;

@@ -20,8 +20,8 @@ constexpr std::string_view kDefaultEvents =
 
 /// The CPUs that every one of `events` covers; empty for all.
 std::vector<Cpu> common_cpus(std::span<const Event> events) {
-  const auto limited = std::find_if(events.begin(), events.end(),
-                                    [](const Event& event) { return !event.cpus.empty(); });
+  const auto limited =
+      std::ranges::find_if(events, [](const Event& event) { return !event.cpus.empty(); });
   return limited == events.end() ? std::vector<Cpu>{} : limited->cpus;
 }
 
@@ -59,10 +59,9 @@ class GroupChooser {
     const std::uint64_t wanted = options_->frequency.value_or(RecordOptions::kDefaultFrequency);
     const std::uint64_t limit = highest_frequency(files);
     if (wanted <= limit || options_->period) return wanted;
-    warnings_->push_back({WarningCode::kFrequencyLowered,
-                          fmt::format("sampling at {} Hz, not {}: the kernel allows no more "
-                                      "(kernel.perf_event_max_sample_rate)",
-                                      limit, wanted)});
+    warn(*warnings_, WarningCode::kFrequencyLowered,
+         "sampling at {} Hz, not {}: the kernel allows no more (kernel.perf_event_max_sample_rate)",
+         limit, wanted);
     return limit;
   }
 
@@ -133,10 +132,10 @@ class GroupChooser {
   }
 
   void note_no_interrupt(const std::vector<std::string>& names) {
-    warnings_->push_back({WarningCode::kNoInterrupt,
-                          fmt::format("{} cannot interrupt, so a timer reads {}: the weights "
-                                      "describe functions, not instructions",
-                                      join(names, ", "), names.size() > 1 ? "them" : "it")});
+    warn(*warnings_, WarningCode::kNoInterrupt,
+         "{} cannot interrupt, so a timer reads {}: the weights describe functions, not "
+         "instructions",
+         join(names, ", "), names.size() > 1 ? "them" : "it");
   }
 
   [[nodiscard]] bool is_faults_at_any_rate(const EventGroup& typed) const {
@@ -161,9 +160,8 @@ class GroupChooser {
       for (const std::size_t index : part) events.push_back(rest[index]);
       add_group(std::move(events), typed.sample_read);
     }
-    warnings_->push_back(
-        {WarningCode::kGroupSplit, fmt::format("{} does not fit, and was split into {} groups",
-                                               group_name(all), parts.size())});
+    warn(*warnings_, WarningCode::kGroupSplit, "{} does not fit, and was split into {} groups",
+         group_name(all), parts.size());
   }
 
   void add_group(std::vector<Event> events, bool sample_read) {
@@ -287,11 +285,10 @@ class GroupChooser {
       groups_.push_back(std::move(group));
     }
     if (parts.size() > 1) {
-      warnings_->push_back(
-          {WarningCode::kWeightsTakeTurns,
-           fmt::format("{} events do not fit the counters at once; they take turns in {} groups, "
-                       "and their weights are scaled",
-                       counters.size(), parts.size())});
+      warn(*warnings_, WarningCode::kWeightsTakeTurns,
+           "{} events do not fit the counters at once; they take turns in {} groups, and their "
+           "weights are scaled",
+           counters.size(), parts.size());
     }
   }
 

@@ -105,8 +105,8 @@ void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const
                        std::span<const SampledGroup> groups, RecordPlan& plan) {
   Warnings& warnings = plan.info.plan->warnings;
   if (calling_convention(architecture_named(kernel.architecture())) == nullptr) {
-    warnings.push_back({WarningCode::kFramePointersOnly,
-                        "only x86-64 and arm64 are unwound; stacks here follow frame pointers"});
+    warn(warnings, WarningCode::kFramePointersOnly,
+         "only x86-64 and arm64 are unwound; stacks here follow frame pointers");
     return;
   }
   if (!plan.ring_pages_given) {
@@ -376,8 +376,8 @@ void choose_sample_fields(Kernel& kernel, const RecordOptions& options, const Re
 }  // namespace
 
 bool RecordPlan::follows_threads() const {
-  return std::any_of(groups.begin(), groups.end(),
-                     [](const PlannedGroup& group) { return group.follows_threads; });
+  return std::ranges::any_of(groups,
+                             [](const PlannedGroup& group) { return group.follows_threads; });
 }
 
 std::uint64_t RecordPlan::sampling_rate() const {

@@ -125,9 +125,8 @@ class TraceSourceTrials {
     use_ordinary_period(method, request_->period.value_or(1));
     if (auto refusal = refusal_of(method)) return *refusal;
     if (!request_->period) {
-      method.fallbacks.push_back({WarningCode::kCrudeTrace,
-                                  "without BTS this is a crude trace: the kernel throttles it, and "
-                                  "it has no targets"});
+      warn(method.fallbacks, WarningCode::kCrudeTrace,
+           "without BTS this is a crude trace: the kernel throttles it, and it has no targets");
     }
     return method;
   }
@@ -137,8 +136,8 @@ class TraceSourceTrials {
     method.period = period;
     if (period != 1 || !is_intel(*kernel_)) return;
     method.period = 2;
-    method.fallbacks.push_back({WarningCode::kPeriodRaised,
-                                "sampling every 2nd branch: Intel keeps a period of 1 for BTS"});
+    warn(method.fallbacks, WarningCode::kPeriodRaised,
+         "sampling every 2nd branch: Intel keeps a period of 1 for BTS");
   }
 
   Kernel* kernel_;

@@ -250,9 +250,9 @@ EventListing list_events(Kernel& kernel, std::span<const std::string> filters) {
     return std::ranges::any_of(section.events, &ListedEvent::user_only);
   };
   if (std::ranges::any_of(listing.sections, is_limited)) {
-    listing.warnings.push_back({WarningCode::kUserOnly,
-                                "events count in user code only; to count in the kernel too: "
-                                "sudo sysctl kernel.perf_event_paranoid=1"});
+    warn(listing.warnings, WarningCode::kUserOnly,
+         "events count in user code only; to count in the kernel too: sudo sysctl "
+         "kernel.perf_event_paranoid=1");
   }
   return listing;
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/catalog.hpp"
 #include "core/event/generic.hpp"
 #include "core/event/run_times.hpp"
 #include "core/probe/open_group.hpp"
@@ -122,10 +123,8 @@ Event EventTrial::require(Event event) {
 Warnings EventTrial::warnings() const {
   Warnings warnings;
   if (fell_back_to_user_) {
-    warnings.push_back(
-        {WarningCode::kUserOnly, fmt::format("only user code may be watched; to see the "
-                                             "kernel too: {}",
-                                             kAllowKernel)});
+    warn(warnings, WarningCode::kUserOnly,
+         "only user code may be watched; to see the kernel too: {}", kAllowKernel);
   }
   for (const std::string& name : unfiltered_) {
     warnings.push_back({WarningCode::kPrivilegeNotFiltered,
@@ -142,7 +141,7 @@ EventTrial::Fit EventTrial::fit(std::span<const Event> events) const {
   counters.front().attr.enable_on_exec = 1;
   const OpenGroup group(*kernel_, counters, trial_scope(counters));
   if (group.refusal()) return Fit::kRefused;
-  const auto on_pmu = std::find_if(events.begin(), events.end(), uses_core_counter);
+  const auto on_pmu = std::ranges::find_if(events, uses_core_counter);
   if (on_pmu == events.end()) return Fit::kRuns;
   // On cores that we may not visit, the kernel's own check has to do.
   const std::optional<Cpu> cpu = probe_cpu(*kernel_, on_pmu->cpus);
@@ -184,7 +183,7 @@ std::vector<std::vector<std::size_t>> EventTrial::pack(std::span<const Event> ev
                                                        std::span<const Event> prefix) const {
   std::vector<std::vector<std::size_t>> groups;
   for (std::size_t index = 0; index < events.size(); ++index) {
-    const auto home = std::find_if(groups.begin(), groups.end(), [&](const auto& group) {
+    const auto home = std::ranges::find_if(groups, [&](const auto& group) {
       std::vector<Event> members(prefix.begin(), prefix.end());
       for (const std::size_t member : group) members.push_back(events[member]);
       members.push_back(events[index]);
@@ -193,6 +192,24 @@ std::vector<std::vector<std::size_t>> EventTrial::pack(std::span<const Event> ev
     (home == groups.end() ? groups.emplace_back() : *home).push_back(index);
   }
   return groups;
+}
+
+EventSupport probe_event_support(Kernel& kernel, std::string_view name) {
+  EventSupport on_error = EventSupport::kUnknown;
+  try {
+    const std::vector<EventGroup> groups = EventCatalog(kernel).parse(name);
+    on_error = EventSupport::kNone;  // Nothing at all may be recorded.
+    EventTrial trial(kernel, Privilege::kAll);
+    EventSupport least = EventSupport::kSamplesItself;
+    for (const EventGroup& group : groups) {
+      const EventTrial::Admission admission = trial.admit(group.events.front());
+      if (admission.refusal || admission.event.system_wide_only) return EventSupport::kNone;
+      if (!trial.can_interrupt(admission.event)) least = EventSupport::kReadByTimer;
+    }
+    return least;
+  } catch (const Error&) {
+    return on_error;
+  }
 }
 
 }  // namespace pmuprof

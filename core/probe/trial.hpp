@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "core/base/error.hpp"
@@ -70,5 +72,11 @@ Event as_counter(Event event);
 
 /// "{a,b,c}".
 std::string group_name(std::span<const Event> events);
+
+/// What a recording can do with an event, from the least to the most.
+enum class EventSupport : std::uint8_t { kUnknown, kNone, kReadByTimer, kSamplesItself };
+
+/// For the event of that name on this machine, found by trying it.
+EventSupport probe_event_support(Kernel& kernel, std::string_view name);
 
 }  // namespace pmuprof

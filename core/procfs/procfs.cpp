@@ -128,7 +128,7 @@ bool is_alive(const SystemFiles& files, Tid tid) {
 bool is_alive(const SystemFiles& files, Pid pid) {
   if (is_alive(files, main_thread(pid))) return true;
   const std::vector<Tid> threads = threads_of(files, pid);
-  return std::any_of(threads.begin(), threads.end(), [&](Tid tid) { return is_alive(files, tid); });
+  return std::ranges::any_of(threads, [&](Tid tid) { return is_alive(files, tid); });
 }
 
 std::optional<Nanos> kernel_time_of(const SystemFiles& files, Pid pid) {

@@ -66,9 +66,9 @@ class CaptureSource final : public LiveSource {
     add_warnings(totals.warnings, unreadable_maps_);
     add_warnings(totals.warnings, fell_behind);
     if (capture_->ended_full() && tally.lost == 0 && capture_->lost() == 0) {
-      totals.warnings.push_back({WarningCode::kEndedFull,
-                                 "a ring was nearly full at the end, so its last records may "
-                                 "be lost; use larger rings (-m)"});
+      warn(totals.warnings, WarningCode::kEndedFull,
+           "a ring was nearly full at the end, so its last records may be lost; use larger rings "
+           "(-m)");
     }
     if (const auto late = skipped_ticks_warning(tally.skipped_ticks, tally.samples))
       totals.warnings.push_back(*late);

@@ -45,19 +45,18 @@ Warnings loss_warnings(const Tally& tally, const std::string& advice) {
   if (tally.lost > 0) {
     const double share =
         100 * static_cast<double>(tally.lost) / static_cast<double>(tally.lost + tally.samples);
-    warnings.push_back(
-        {WarningCode::kLostRecords,
-         fmt::format("{} lost ({:.1f}%){}", count_of(tally.lost, "record"), share, advice)});
+    warn(warnings, WarningCode::kLostRecords, "{} lost ({:.1f}%){}", count_of(tally.lost, "record"),
+         share, advice);
   }
   if (tally.truncations > 0) {
     warnings.push_back({WarningCode::kTraceTruncated,
                         "the hardware trace has " + count_of(tally.truncations, "gap")});
   }
   if (tally.throttles > 0) {
-    warnings.push_back(
-        {WarningCode::kThrottled, fmt::format("the kernel paused sampling {}; sample less often, "
-                                              "or raise kernel.perf_event_max_sample_rate",
-                                              count_of(tally.throttles, "time"))});
+    warn(warnings, WarningCode::kThrottled,
+         "the kernel paused sampling {}; sample less often, or raise "
+         "kernel.perf_event_max_sample_rate",
+         count_of(tally.throttles, "time"));
   }
   return warnings;
 }
@@ -68,22 +67,19 @@ Warnings gap_warnings(const Tally& tally, const RecordPlan& plan, bool memory_is
       memory_is_short ? "allow larger buffers (ulimit -l)" : "use larger buffers (-m)";
   if (tally.lost > 0) {
     const bool in_batches = plan.groups.front().samples_bts;
-    warnings.push_back({WarningCode::kLostRecords,
-                        fmt::format("{} lost{}; {}", count_of(tally.lost, "record"),
-                                    in_batches ? ", each up to 2,560 branches" : "", advice)});
+    warn(warnings, WarningCode::kLostRecords, "{} lost{}; {}", count_of(tally.lost, "record"),
+         in_batches ? ", each up to 2,560 branches" : "", advice);
   }
   if (tally.truncations > 0) {
-    warnings.push_back(
-        {WarningCode::kTraceTruncated,
-         fmt::format("the trace has {}, where a thread had just started or its buffer "
-                     "was full; for the latter, {}",
-                     count_of(tally.truncations, "gap"), advice)});
+    warn(warnings, WarningCode::kTraceTruncated,
+         "the trace has {}, where a thread had just started or its buffer was full; for the "
+         "latter, {}",
+         count_of(tally.truncations, "gap"), advice);
   }
   if (tally.throttles > 0) {
-    warnings.push_back(
-        {WarningCode::kThrottled, fmt::format("the kernel paused sampling {}; a longer period "
-                                              "(-c) would cover the run evenly",
-                                              count_of(tally.throttles, "time"))});
+    warn(warnings, WarningCode::kThrottled,
+         "the kernel paused sampling {}; a longer period (-c) would cover the run evenly",
+         count_of(tally.throttles, "time"));
   }
   return warnings;
 }
@@ -91,14 +87,13 @@ Warnings gap_warnings(const Tally& tally, const RecordPlan& plan, bool memory_is
 Warnings trace_caveats(const Tally& tally, const RecordPlan& plan) {
   Warnings warnings;
   if (tally.branches == plan.max_branches) {
-    warnings.push_back(
-        {WarningCode::kMaxBranches, fmt::format("the trace ends at {}; the command ran on",
-                                                count_of(tally.branches, "branch"))});
+    warn(warnings, WarningCode::kMaxBranches, "the trace ends at {}; the command ran on",
+         count_of(tally.branches, "branch"));
   }
   if (tally.execs > 1 && (plan.aux || plan.groups.front().samples_bts)) {
-    warnings.push_back({WarningCode::kTraceSpansExec,
-                        "BTS records have no time of their own, so the last branches before an "
-                        "exec may get the next program's names"});
+    warn(warnings, WarningCode::kTraceSpansExec,
+         "BTS records have no time of their own, so the last branches before an exec may get the "
+         "next program's names");
   }
   return warnings;
 }
@@ -120,10 +115,10 @@ Warnings multiplexing_warnings(const RecordPlan& plan, const RecordingTotals& to
     }
   }
   if (lowest < 1) {
-    warnings.push_back(
-        {WarningCode::kMultiplexed, fmt::format("events shared the counters, some running for "
-                                                "only {:.0f}% of the time; weights are scaled",
-                                                100 * lowest)});
+    warn(
+        warnings, WarningCode::kMultiplexed,
+        "events shared the counters, some running for only {:.0f}% of the time; weights are scaled",
+        100 * lowest);
   }
   return warnings;
 }

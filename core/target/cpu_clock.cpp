@@ -24,8 +24,7 @@ void CpuClock::disable() {
 Nanos CpuClock::read(std::span<const Cpu> cpus, Tid tid) const {
   Nanos time = 0;
   for (const OpenGroup& clock : clocks_) {
-    const bool wanted =
-        cpus.empty() || std::find(cpus.begin(), cpus.end(), clock.scope().cpu) != cpus.end();
+    const bool wanted = cpus.empty() || std::ranges::find(cpus, clock.scope().cpu) != cpus.end();
     if (!wanted || (tid != kNoTid && clock.scope().tid != tid)) continue;
     if (const auto reading = clock.read()) time += reading->running;
   }

@@ -139,9 +139,8 @@ void Target::attach(const std::function<void()>& open_all) {
     const std::vector<Tid> now = list_threads();
     if (std::includes(threads_.begin(), threads_.end(), now.begin(), now.end())) return;
     if (tries < kMostTries) continue;
-    end_.warnings.push_back(
-        {WarningCode::kThreadsRacedAttach,
-         "threads kept starting during the attach; a few may have been missed"});
+    warn(end_.warnings, WarningCode::kThreadsRacedAttach,
+         "threads kept starting during the attach; a few may have been missed");
     return;
   }
 }
@@ -245,26 +244,21 @@ TargetEnd Target::finish() {
     if (end_.stop_signal == 0) {
       end_.status.reset();  // The target or the time ended first, so its status says nothing.
     } else {
-      end_.warnings.push_back(
-          {WarningCode::kCommandEnded,
-           fmt::format("{} outlived {} and was ended", program, signal_name(end_.stop_signal))});
+      warn(end_.warnings, WarningCode::kCommandEnded, "{} outlived {} and was ended", program,
+           signal_name(end_.stop_signal));
     }
   } else {
     if (kind_ == Kind::kCommand) end_.kernel_time = end_.status->system_time;
     if (end_.status->signal != 0) {
-      end_.warnings.push_back(
-          {WarningCode::kCommandKilled,
-           fmt::format("{} was killed by {}{}", program, signal_name(end_.status->signal),
-                       end_.status->dumped_core ? ", and dumped core" : "")});
+      warn(end_.warnings, WarningCode::kCommandKilled, "{} was killed by {}{}", program,
+           signal_name(end_.status->signal), end_.status->dumped_core ? ", and dumped core" : "");
     }
   }
   if (descendants_remain()) {
-    end_.warnings.push_back(
-        {WarningCode::kChildrenStillRunning,
-         fmt::format(
-             "a child of {} was still running when it exited; the rest of that child's work "
-             "is not covered",
-             program)});
+    warn(end_.warnings, WarningCode::kChildrenStillRunning,
+         "a child of {} was still running when it exited; the rest of that child's work is not "
+         "covered",
+         program);
   }
   return end_;
 }

@@ -167,20 +167,16 @@ std::size_t Listing::index_of(ElfAddress address) const {
 View make_instruction_view(const Profile& profile, ViewOptions options) {
   options.rows = {.keys = {SortKey::kSrcline}, .children = false};
   View view = make_view(profile, options);
-  std::erase_if(view.warnings, [](const Warning& warning) {
-    return warning.code == WarningCode::kWeightsMissing;
-  });
+  remove_warnings(view.warnings, WarningCode::kWeightsMissing);
   std::vector<std::string> read;
   read.reserve(view.hidden.size());
   for (const Metric& metric : view.hidden) read.push_back(metric.name);
   if (!read.empty() &&
       std::ranges::count(view.warnings, WarningCode::kWeightNotPerLine, &Warning::code) == 0) {
-    view.warnings.push_back(
-        {WarningCode::kWeightNotPerLine,
-         fmt::format(
-             "{} not shown: a counter that is only read at samples describes functions and not "
-             "instructions{}",
-             join(read, ", "), way_to_sample(options.machine, profile, read))});
+    warn(view.warnings, WarningCode::kWeightNotPerLine,
+         "{} not shown: a counter that is only read at samples describes functions and not "
+         "instructions{}",
+         join(read, ", "), way_to_sample(options.machine, profile, read));
   }
   return view;
 }
@@ -205,8 +201,8 @@ Listing make_listing(const View& view, const ChosenFunction& function, Symbolize
   maker.disassemble(inside.offset);
   for (const SampledPlace& place : places) maker.charge(place);
   if (listing.lines.empty()) {
-    listing.warnings.push_back(
-        {WarningCode::kNoSourceLines, "no source lines for this function; build it with -g"});
+    warn(listing.warnings, WarningCode::kNoSourceLines,
+         "no source lines for this function; build it with -g");
   }
   return listing;
 }

@@ -1,4 +1,4 @@
-#include "report/annotate/listing_formats.hpp"
+#include "report/annotate/annotate_query.hpp"
 #include "report/profile/render/report_fields.hpp"
 #include "report/text/json.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "report/annotate/listing_formats.hpp"
+#include "report/annotate/annotate_query.hpp"
 #include "report/annotate/loop_margin.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/text_heading.hpp"

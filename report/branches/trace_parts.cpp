@@ -96,14 +96,14 @@ Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& 
 
   Warnings warnings;
   if (const std::uint64_t unknown = walk.tally().of_unknown_type; unknown != 0) {
-    warnings.push_back({WarningCode::kUnknownKinds,
-                        fmt::format("the kind of {} of the branches is unknown, so calls may be "
-                                    "missing or misplaced; --symfs DIR finds binaries under DIR",
-                                    with_commas(unknown))});
+    warn(warnings, WarningCode::kUnknownKinds,
+         "the kind of {} of the branches is unknown, so calls may be missing or misplaced; --symfs "
+         "DIR finds binaries under DIR",
+         with_commas(unknown));
   }
   if (std::ranges::any_of(walk.info().events, has_filtered_stacks)) {
-    warnings.push_back({WarningCode::kFilteredBranches,
-                        "only some kinds of branch were recorded, so calls may be misplaced"});
+    warn(warnings, WarningCode::kFilteredBranches,
+         "only some kinds of branch were recorded, so calls may be misplaced");
   }
   return warnings;
 }

@@ -70,7 +70,7 @@ Warnings write_perfetto(TraceWalk& walk, TraceOutput& out) {
   begin_trace_json("traceEvents", out);
   PerfettoWriter writer(walk, out);
   Warnings limits = walk_calls(walk, writer, out);
-  limits.push_back({WarningCode::kBranchAxis, fmt::format("the time axis is {}", kTimeAxisNote)});
+  warn(limits, WarningCode::kBranchAxis, "the time axis is {}", kTimeAxisNote);
   Warnings warnings = all_trace_warnings(walk, limits);
   end_trace_json(Json::object({{"otherData", trace_facts_json(walk, warnings)}}), out);
   return warnings;

@@ -1,6 +1,5 @@
 #include "report/branches/trace_walk.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace pmuprof {
@@ -67,11 +66,8 @@ void TraceWalk::on_gap(const TraceGap& gap) {
 
 bool TraceWalk::is_exact() const {
   const Warnings problems = replay_.source().warnings();
-  const auto spoils_the_path = [](const Warning& problem) {
-    return problem.code == WarningCode::kPartialFile ||
-           problem.code == WarningCode::kSkippedRecords;
-  };
-  return notes().exact && tally_.gaps() == 0 && std::ranges::none_of(problems, spoils_the_path);
+  return notes().exact && tally_.gaps() == 0 && !has_warning(problems, WarningCode::kPartialFile) &&
+         !has_warning(problems, WarningCode::kSkippedRecords);
 }
 
 Warnings TraceWalk::recorder_warnings() const {
@@ -83,10 +79,7 @@ Warnings TraceWalk::recorder_warnings() const {
 
 Warnings TraceWalk::reading_warnings() const {
   Warnings warnings = replay_.source().warnings();
-  const Warnings said = recorder_warnings();
-  std::erase_if(warnings, [&](const Warning& warning) {
-    return std::ranges::find(said, warning.code, &Warning::code) != said.end();
-  });
+  for (const Warning& said : recorder_warnings()) remove_warnings(warnings, said.code);
   add_warnings(warnings, resolver_.warnings());
   return warnings;
 }

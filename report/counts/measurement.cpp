@@ -26,14 +26,12 @@ void warn_of_missing_time(bool in_passes, StatResult& result) {
     const std::string_view cure = in_passes
                                       ? "stop the PMU's other users"
                                       : "--exact runs the command once for each set that fits";
-    result.warnings.push_back(
-        {WarningCode::kMultiplexed, fmt::format("{} shared the counters, and so gave estimates; {}",
-                                                count_of(scaled, "event"), cure)});
+    warn(result.warnings, WarningCode::kMultiplexed,
+         "{} shared the counters, and so gave estimates; {}", count_of(scaled, "event"), cure);
   }
   if (const std::uint64_t missed = how_many(CountStatus::kNotCounted)) {
-    result.warnings.push_back(
-        {WarningCode::kNeverRan, fmt::format("{} got no counter, which is not a count of zero",
-                                             count_of(missed, "event"))});
+    warn(result.warnings, WarningCode::kNeverRan, "{} got no counter, which is not a count of zero",
+         count_of(missed, "event"));
   }
 }
 
@@ -48,11 +46,10 @@ void judge_agreement(const CountPlan& plan, std::vector<double> work, StatResult
                       .values = std::move(work),
                       .spread = spread};
   if (spread <= kMostSpread || most - least <= kMostJitter) return;
-  result.warnings.push_back(
-      {WarningCode::kPassesDiffer,
-       fmt::format("the command does not repeat itself: {} differed by {:.1f}% between passes, so "
-                   "events of different passes describe different work",
-                   plan.control_name, 100 * spread)});
+  warn(result.warnings, WarningCode::kPassesDiffer,
+       "the command does not repeat itself: {} differed by {:.1f}% between passes, so events of "
+       "different passes describe different work",
+       plan.control_name, 100 * spread);
 }
 
 /// One run: the command once for each pass.
@@ -90,8 +87,8 @@ class RunMaker {
     set_times(options.target, ends, result);
     add_run_times(result);
     if (options.delay > 0 && result.user_time) {
-      result.warnings.push_back(
-          {WarningCode::kTimesIncludeDelay, "the user and system times include the delay"});
+      warn(result.warnings, WarningCode::kTimesIncludeDelay,
+           "the user and system times include the delay");
     }
     judge_agreement(plan_, std::move(work), result);
     warn_of_missing_time(options.exact, result);
@@ -145,10 +142,8 @@ void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& resul
   }
   const std::string fate =
       last.exit_code == 0 ? "was stopped" : fmt::format("exited with {}", last.exit_code);
-  result.warnings.push_back(
-      {WarningCode::kRunsStopped,
-       fmt::format("{} {}, so the figures are of {} and not of {}", last.result.subject, fate,
-                   count_of(result.runs, "run"), runs)});
+  warn(result.warnings, WarningCode::kRunsStopped, "{} {}, so the figures are of {} and not of {}",
+       last.result.subject, fate, count_of(result.runs, "run"), runs);
 }
 
 /// Adds to the notice that only user code was watched how much that left out.

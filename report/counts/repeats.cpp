@@ -4,8 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
-
 #include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
@@ -96,9 +94,8 @@ void average_event(std::span<const StatResult> runs, std::size_t index, StatResu
   event.reason.clear();
   event.cure.clear();
   if (event.run_values.size() == runs.size()) return;
-  result.warnings.push_back({WarningCode::kSomeRunsNotCounted,
-                             fmt::format("{} was counted in only {} of {} runs", event.name,
-                                         event.run_values.size(), runs.size())});
+  warn(result.warnings, WarningCode::kSomeRunsNotCounted, "{} was counted in only {} of {} runs",
+       event.name, event.run_values.size(), runs.size());
 }
 
 }  // namespace

@@ -142,8 +142,8 @@ std::string stat_perf_lines(const StatResult& result, std::span<const StatPart> 
     std::vector<PerfLine> lines;
     for (const StatPart& part : parts) lines.push_back(perf_line(result, event, part));
     if (!parts.empty() && parts.front().tid != kNoTid) {
-      std::stable_sort(lines.begin(), lines.end(),
-                       [](const PerfLine& a, const PerfLine& b) { return a.value > b.value; });
+      std::ranges::stable_sort(
+          lines, [](const PerfLine& a, const PerfLine& b) { return a.value > b.value; });
     }
     for (PerfLine& line : lines) {
       line.interval = end;

@@ -42,9 +42,8 @@ Measured compare_commands(Kernel& kernel, const CountOptions& options,
     pair.result.subject = texts[0];
     pair.other->subject = texts[1];
   } else {
-    pair.result.warnings.push_back(
-        {WarningCode::kNoComparison,
-         "nothing was compared, as a command stopped before each had run twice"});
+    warn(pair.result.warnings, WarningCode::kNoComparison,
+         "nothing was compared, as a command stopped before each had run twice");
   }
   return pair;
 }

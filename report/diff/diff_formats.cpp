@@ -1,11 +1,10 @@
-#include "report/diff/diff_formats.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/diff/diff_query.hpp"
 #include "report/export/flame_svg.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/report_fields.hpp"

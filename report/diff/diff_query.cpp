@@ -3,7 +3,6 @@
 #include <future>
 
 #include "core/sys/kernel.hpp"
-#include "report/diff/diff_formats.hpp"
 
 namespace pmuprof {
 

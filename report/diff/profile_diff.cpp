@@ -93,22 +93,21 @@ void note_unlike_recordings(ProfileDiff& diff) {
   const perf_event_attr& first = weighed_event(before).attr;
   const perf_event_attr& second = weighed_event(after).attr;
   if (first.exclude_kernel != second.exclude_kernel || first.exclude_user != second.exclude_user) {
-    diff.warnings.push_back({WarningCode::kLevelsDiffer,
-                             "the two recordings do not cover the same of user and kernel code, "
-                             "which will look like a change"});
+    warn(diff.warnings, WarningCode::kLevelsDiffer,
+         "the two recordings do not cover the same of user and kernel code, which will look like a "
+         "change");
   }
   const std::string& cpu = before.profile->info.host.cpu_description;
   const std::string& other_cpu = after.profile->info.host.cpu_description;
   if (cpu != other_cpu && !cpu.empty() && !other_cpu.empty()) {
-    diff.warnings.push_back({WarningCode::kCpusDiffer,
-                             fmt::format("they ran on different CPUs: {} and {}", cpu, other_cpu)});
+    warn(diff.warnings, WarningCode::kCpusDiffer, "they ran on different CPUs: {} and {}", cpu,
+         other_cpu);
   }
   for (const View& view : diff.views) {
     if (unattributed_weight(view) <= kWorthSaying * view.weight.total()) continue;
-    diff.warnings.push_back(
-        {WarningCode::kUnattributed,
-         fmt::format("{}: {:.0f}% of the weight is in no sample, so its functions read low",
-                     view.profile->path, view.weight.percent(view.weight.unattributed))});
+    warn(diff.warnings, WarningCode::kUnattributed,
+         "{}: {:.0f}% of the weight is in no sample, so its functions read low", view.profile->path,
+         view.weight.percent(view.weight.unattributed));
   }
 }
 

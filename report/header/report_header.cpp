@@ -76,7 +76,7 @@ std::string contents_text(const Survey& survey) {
   const Nanos span = survey.last_time - survey.first_time;
   const StorageFacts& storage = survey.storage;
   return known_parts(
-      {count_of(survey.summary.samples, "sample") +
+      {count_of(survey.samples, "sample") +
            (span != 0 ? " in " + human_duration(static_cast<double>(span)) : ""),
        storage.trace.empty()
            ? ""
@@ -138,6 +138,16 @@ Json header_event_json(const Survey& survey, std::size_t index) {
 
 }  // namespace
 
+Survey survey_recording(const std::string& path, ReadProgress* progress) {
+  auto source = std::make_unique<Reader>(path, progress);
+  const Reader& reader = *source;
+  Replay replay(std::move(source), {.path = path});
+  replay.leave_records_to_caller();
+  while (replay.next() != nullptr) {
+  }
+  return {replay.summary(), reader.storage()};
+}
+
 std::string render_header_text(const Survey& survey, const TextStyle& style) {
   const HostInfo& host = survey.info.host;
   std::vector<std::string> pmus;
@@ -178,9 +188,9 @@ std::string render_header_json(const Survey& survey) {
                        {"command_line", survey.info.host.command_line},
                        {"date", text_or_null(recording_date(survey.info))},
                        {"host", header_host_json(survey.info.host)},
-                       {"samples", survey.summary.samples},
-                       {"lost", survey.summary.lost},
-                       {"complete", survey.summary.complete},
+                       {"samples", survey.samples},
+                       {"lost", survey.lost},
+                       {"complete", survey.complete},
                        {"first_sample_ns", number_or_null(survey.first_time)},
                        {"last_sample_ns", number_or_null(survey.last_time)},
                        {"trace", text_or_null(storage.trace)},

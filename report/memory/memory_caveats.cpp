@@ -1,25 +1,22 @@
-#include "report/memory/memory_caveats.hpp"
-
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
+#include "report/memory/memory_profile.hpp"
 
 namespace pmuprof {
 namespace {
 
 void note_no_accesses(const MemoryProfile& profile, const MemoryOptions& options, Warnings& notes) {
   if (profile.whole.samples() == 0) {
-    notes.push_back({WarningCode::kNoSamples,
-                     "no sample is of a memory access; run the command for longer, "
-                     "or record with --mem or -e page-faults -d"});
+    warn(notes, WarningCode::kNoSamples,
+         "no sample is of a memory access; run the command for longer, or record with --mem or -e "
+         "page-faults -d");
   } else if (options.min_latency != 0 && profile.weight != AccessWeight::kLatency) {
-    notes.push_back(
-        {WarningCode::kNoMatch, "--min-latency keeps nothing: these samples have no latencies"});
+    warn(notes, WarningCode::kNoMatch,
+         "--min-latency keeps nothing: these samples have no latencies");
   } else if (profile.kept.samples() == 0) {
-    notes.push_back({WarningCode::kNoMatch, "no samples match the filters"});
+    warn(notes, WarningCode::kNoMatch, "no samples match the filters");
   }
 }
 
@@ -28,11 +25,9 @@ void note_untimed(const MemoryProfile& profile, Warnings& notes) {
   if (untimed == 0 || profile.weight != AccessWeight::kLatency) return;
   const bool is_ibs =
       std::ranges::count(profile.events, MemorySource::kIbs, &MemoryEvent::source) != 0;
-  notes.push_back(
-      {WarningCode::kNoLatency,
-       fmt::format("{} without a latency: counted, but in no share or mean ({})",
-                   count_of(untimed, "sample"),
-                   is_ibs ? "IBS times only loads that miss L1" : "most CPUs time only loads")});
+  warn(notes, WarningCode::kNoLatency,
+       "{} without a latency: counted, but in no share or mean ({})", count_of(untimed, "sample"),
+       is_ibs ? "IBS times only loads that miss L1" : "most CPUs time only loads");
 }
 
 /// Two events of one code differ in their thresholds or filters, and see some of the same accesses.
@@ -42,32 +37,29 @@ void note_overlapping_events(const MemoryProfile& profile, Warnings& notes) {
     const perf_event_attr& attr = profile.recording.info.events[i].attr;
     if (profile.events[i].accesses == 0 || attr.type == PERF_TYPE_BREAKPOINT) continue;
     if (kinds.insert({attr.type, attr.config, attr.exclude_user}).second) continue;
-    notes.push_back({WarningCode::kEventsOverlap,
-                     "several events sample the same accesses, and are summed; "
-                     "choose one with --weight"});
+    warn(notes, WarningCode::kEventsOverlap,
+         "several events sample the same accesses, and are summed; choose one with --weight");
     return;
   }
 }
 
 void note_uneven_periods(const MemoryProfile& profile, Warnings& notes) {
   if (profile.longest_period / 2 < profile.shortest_period) return;
-  notes.push_back(
-      {WarningCode::kUnevenPeriods,
-       fmt::format("a sample stands for {} to {} accesses, yet each counts once; "
-                   "record with -c, or choose one event with --weight",
-                   with_commas(profile.shortest_period), with_commas(profile.longest_period))});
+  warn(notes, WarningCode::kUnevenPeriods,
+       "a sample stands for {} to {} accesses, yet each counts once; record with -c, or choose one "
+       "event with --weight",
+       with_commas(profile.shortest_period), with_commas(profile.longest_period));
 }
 
 void note_folded_rows(const MemoryProfile& profile, Warnings& notes) {
   for (const AccessTable& table : profile.tables) {
     if (table.rest().samples() == 0) continue;
     const double whole = profile.whole.weight(profile.weight).weight;
-    notes.push_back(
-        {WarningCode::kRowsFolded,
-         fmt::format("too many rows by {} to keep: the lightest are summed as [other], and any row "
-                     "may be short by {:.2g} points; filters narrow it down",
-                     name_of(table.keys().back()),
-                     100 * table.most_missing(profile.weight) / std::max(whole, 1.0))});
+    warn(notes, WarningCode::kRowsFolded,
+         "too many rows by {} to keep: the lightest are summed as [other], and any row may be "
+         "short by {:.2g} points; filters narrow it down",
+         name_of(table.keys().back()),
+         100 * table.most_missing(profile.weight) / std::max(whole, 1.0));
   }
 }
 

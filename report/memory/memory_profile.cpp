@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "core/hwtrace/memory_decoder.hpp"
-#include "report/memory/memory_caveats.hpp"
 #include "report/resolve/sample_filter.hpp"
 
 namespace pmuprof {

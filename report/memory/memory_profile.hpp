@@ -46,4 +46,7 @@ struct MemoryProfile {
 MemoryProfile load_memory_profile(const ReplayOptions& input, const MemoryOptions& options,
                                   const SystemFiles& system);
 
+/// What a reader must know not to be misled by a memory profile's figures.
+Warnings memory_caveats(const MemoryProfile& profile, const MemoryOptions& options);
+
 }  // namespace pmuprof

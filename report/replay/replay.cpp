@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
 #include "core/perfdata/read/reader.hpp"
 #include "symbolize/base/regular_file.hpp"
@@ -92,11 +90,9 @@ Profile Replay::summary() const {
   if (totals) add_warnings(profile.warnings, totals->warnings);
   add_new_kinds(profile.warnings, source_->warnings());
   if (read.throttles > 0 && !has_warning(profile.warnings, WarningCode::kThrottled)) {
-    profile.warnings.push_back(
-        {WarningCode::kThrottled,
-         fmt::format("the kernel paused sampling {}, which hides what ran meanwhile; "
-                     "record with a lower -F",
-                     count_of(read.throttles, "time"))});
+    warn(profile.warnings, WarningCode::kThrottled,
+         "the kernel paused sampling {}, which hides what ran meanwhile; record with a lower -F",
+         count_of(read.throttles, "time"));
   }
   add_warnings(profile.warnings, amounts_.warnings());
   add_warnings(profile.warnings, chains_.warnings());

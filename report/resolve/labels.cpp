@@ -14,7 +14,7 @@ std::string short_module_name(const Module& module) {
   std::string name = module.path.substr(module.path.rfind('/') + 1);
   const std::size_t suffix = name.rfind(".ko");
   if (module.kind != ModuleKind::kKernelModule || suffix == std::string::npos) return name;
-  std::replace(name.begin(), name.end(), '-', '_');
+  std::ranges::replace(name, '-', '_');
   return "[" + name.substr(0, suffix) + "]";
 }
 

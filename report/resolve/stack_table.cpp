@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/perfdata/records/callchain.hpp"
-#include "core/perfdata/records/user_registers.hpp"
+#include "core/perfdata/records/sample.hpp"
 
 namespace pmuprof {
 namespace {
@@ -91,12 +91,12 @@ void StackTable::list_frames(const Sample& sample, Address user_ip) {
   const auto in_user = [](RawFrame frame) {
     return frame.kind == AddressKind::kUser || frame.kind == AddressKind::kUserEntry;
   };
-  if (user_ip != Address{} && std::none_of(frames_.begin(), frames_.end(), in_user)) {
+  if (user_ip != Address{} && std::ranges::none_of(frames_, in_user)) {
     frames_.push_back({user_ip, AddressKind::kUserEntry});
   }
   if (is_marked_truncated(sample.callchain))
     frames_.push_back({Address{}, AddressKind::kTruncated});
-  if (shape_.fold_kernel && std::any_of(frames_.begin(), frames_.end(), in_user)) {
+  if (shape_.fold_kernel && std::ranges::any_of(frames_, in_user)) {
     std::erase_if(frames_, [](RawFrame frame) { return frame.kind == AddressKind::kKernel; });
   }
 }

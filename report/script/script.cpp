@@ -75,11 +75,11 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   // What the recorder did not weigh is of no concern to a list of what it did.
   remove_warnings(summary.warnings, WarningCode::kWeightsMissing);
   if (summary.samples == 0) {
-    summary.warnings.push_back({WarningCode::kNoSamples, "the recording has no samples"});
+    warn(summary.warnings, WarningCode::kNoSamples, "the recording has no samples");
   } else if (!options.filter.cpus.empty() && !summary.info.has_field(PERF_SAMPLE_CPU)) {
     summary.warnings.push_back(no_cpu_warning());
   } else if (!any_admitted) {
-    summary.warnings.push_back({WarningCode::kNoMatch, "no samples match the filters"});
+    warn(summary.warnings, WarningCode::kNoMatch, "no samples match the filters");
   }
   return summary.warnings;
 }

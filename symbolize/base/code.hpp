@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include "arch/base/architecture.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
@@ -11,6 +14,13 @@ struct Code {
   Architecture architecture = Architecture::kOther;  ///< kOther unless its code is 64-bit.
   ElfAddress address{};
   Bytes bytes;  ///< To the end of the file.
+};
+
+/// A variable or constant with static storage.
+struct Variable {
+  std::string_view symbol;  ///< As the linker spells it. Lives as long as the symbolizer.
+  ElfAddress start{};
+  std::uint64_t size = 0;
 };
 
 }  // namespace pmuprof

@@ -13,7 +13,6 @@
 #include "symbolize/base/source_place.hpp"
 #include "symbolize/base/source_text.hpp"
 #include "symbolize/base/symbol_table.hpp"
-#include "symbolize/base/variable.hpp"
 
 namespace pmuprof {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/perfdata/records/user_registers.hpp"
+#include "core/perfdata/records/sample.hpp"
 #include "core/plan/record_plan.hpp"
 #include "core/process/process_table.hpp"
 #include "core/sys/system_files.hpp"

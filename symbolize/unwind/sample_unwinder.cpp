@@ -104,15 +104,14 @@ Warnings SampleUnwinder::warnings() const {
   const auto is_many = [this](std::uint64_t count) { return count >= 10 && count * 50 > stacks_; };
   Warnings warnings;
   if (is_many(too_deep_)) {
-    warnings.push_back({WarningCode::kStackCopyShort,
-                        "some stacks reach beyond the part that was copied; "
-                        "--call-graph dwarf,65528 copies the most"});
+    warn(warnings, WarningCode::kStackCopyShort,
+         "some stacks reach beyond the part that was copied; --call-graph dwarf,65528 copies the "
+         "most");
   }
   if (is_many(too_deep_for_brief_)) {
-    warnings.push_back(
-        {WarningCode::kFaultStacksShort,
-         "page faults of brief threads got a short copy of the stack, which cut some; "
-         "-e page-faults -c 7 samples fewer, with whole stacks"});
+    warn(warnings, WarningCode::kFaultStacksShort,
+         "page faults of brief threads got a short copy of the stack, which cut some; -e "
+         "page-faults -c 7 samples fewer, with whole stacks");
   }
   DeadEnds worst = worst_forgotten_;
   for (std::size_t id = 0; id < modules_.size(); ++id) {

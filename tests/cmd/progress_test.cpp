@@ -8,7 +8,7 @@
 
 #include "cmd/terminal/read_meter.hpp"
 #include "core/base/unique_fd.hpp"
-#include "core/perfdata/read/survey.hpp"
+#include "report/header/report_header.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
 

@@ -5,7 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "core/base/text.hpp"
-#include "core/perfdata/info/usual_name.hpp"
+#include "core/perfdata/info/event_names.hpp"
 #include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {

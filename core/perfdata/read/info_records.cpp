@@ -3,10 +3,9 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/perfdata/info/event_names.hpp"
 #include "core/perfdata/info/features.hpp"
 #include "core/perfdata/info/notes.hpp"
-#include "core/perfdata/info/tracepoint_names.hpp"
-#include "core/perfdata/info/usual_name.hpp"
 #include "core/perfdata/records/cursor.hpp"
 #include "core/perfdata/records/file_format.hpp"
 #include "core/perfdata/records/limits.hpp"

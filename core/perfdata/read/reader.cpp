@@ -64,7 +64,7 @@ class Reader::State {
     const auto is_compressed = [](const DataFile& file) { return file.stream().is_compressed(); };
     return {.is_pipe_mode = head_.is_pipe_mode,
             .is_big_endian = head_.order == ByteOrder::kBig,
-            .is_compressed = std::any_of(files_.begin(), files_.end(), is_compressed),
+            .is_compressed = std::ranges::any_of(files_, is_compressed),
             .files = files_.size(),
             .trace = std::string(tally_.trace_name()),
             .trace_bytes = tally_.trace_bytes};

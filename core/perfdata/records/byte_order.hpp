@@ -22,7 +22,7 @@ template <typename Number>
 Number from_order(ByteOrder order, Number stored) {
   if (order == ByteOrder::kLittle) return stored;
   auto bytes = std::bit_cast<std::array<std::byte, sizeof stored>>(stored);
-  std::reverse(bytes.begin(), bytes.end());
+  std::ranges::reverse(bytes);
   return std::bit_cast<Number>(bytes);
 }
 

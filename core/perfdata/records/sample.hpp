@@ -4,7 +4,9 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
@@ -72,5 +74,9 @@ constexpr bool is_context_marker(std::uint64_t entry) { return entry >= PERF_CON
 /// Appends the fields that `attr` selects. The read block may be of another format. No span of
 /// `sample` may point into `out`. Throws Error if the result is too long for a record.
 void encode_sample(const perf_event_attr& attr, const Sample& sample, ByteBuffer& out);
+
+/// Where the thread was in user code, if the sample's user registers include that.
+std::optional<Address> user_instruction_pointer(std::string_view architecture,
+                                                const perf_event_attr& attr, const Sample& sample);
 
 }  // namespace pmuprof

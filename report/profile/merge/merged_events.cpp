@@ -105,10 +105,9 @@ void MergedEvents::note_gaps(const Sum& sum, Profile& merged) {
     if (!std::ranges::binary_search(sum.counted_in, SourceId{i})) lacking.push_back(SourceId{i});
   }
   if (!lacking.empty()) {
-    merged.warnings.push_back(
-        {WarningCode::kEventMissing,
-         fmt::format("{} was not counted in {}, so its total and its ratios leave that work out",
-                     name, name_sources(merged, lacking))});
+    warn(merged.warnings, WarningCode::kEventMissing,
+         "{} was not counted in {}, so its total and its ratios leave that work out", name,
+         name_sources(merged, lacking));
   }
   if (sum.levels_differ) {
     merged.warnings.push_back(

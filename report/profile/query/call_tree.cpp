@@ -48,7 +48,7 @@ CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, con
   std::vector<FrameId> path;
   for (const CellId cell : cells) {
     profile.frames_of(profile[cell].stack, path);
-    if (!shape.from_leaves) std::reverse(path.begin(), path.end());
+    if (!shape.from_leaves) std::ranges::reverse(path);
     if (shape.fold_recursion) drop_repeated_cycles(path);
     std::uint32_t node = 0;
     for (const FrameId frame : path) {

@@ -15,14 +15,12 @@ namespace {
 
 void note_emptiness(const View& view, Warnings& notes) {
   if (view.profile->samples == 0) {
-    notes.push_back({WarningCode::kNoSamples,
-                     "the recording has no samples; run the command for longer, or record with a "
-                     "higher -F"});
+    warn(notes, WarningCode::kNoSamples,
+         "the recording has no samples; run the command for longer, or record with a higher -F");
   } else if (view.rows.empty()) {
-    notes.push_back({WarningCode::kNoMatch, "no samples match the filters"});
+    warn(notes, WarningCode::kNoMatch, "no samples match the filters");
   } else if (view.weight.attributed.samples == 0 && !view.weight.never_ran) {
-    notes.push_back(
-        {WarningCode::kNoWeight, fmt::format("no sample has any {}", view.weight.name)});
+    warn(notes, WarningCode::kNoWeight, "no sample has any {}", view.weight.name);
   }
 }
 
@@ -30,10 +28,9 @@ void note_multiplexing(const View& view, Warnings& notes) {
   std::vector<std::string> scaled;
   for (const Measure& measure : view.measures) {
     if (measure.never_ran) {
-      notes.push_back(
-          {WarningCode::kNeverRan, fmt::format("{} never ran, so its count is unknown, not 0; "
-                                               "record fewer events at once",
-                                               measure.name)});
+      warn(notes, WarningCode::kNeverRan,
+           "{} never ran, so its count is unknown, not 0; record fewer events at once",
+           measure.name);
     } else if (measure.is_scaled()) {
       scaled.push_back(fmt::format("{} {:.0f}%", measure.name, 100 * measure.ratio.value_or(1)));
     }
@@ -57,21 +54,18 @@ std::vector<std::string> names_of_those(const View& view, bool Measure::* flaw) 
 void note_smearing(const View& view, Warnings& notes) {
   const std::vector<std::string> smeared = names_of_those(view, &Measure::is_smeared);
   if (smeared.empty()) return;
-  notes.push_back(
-      {WarningCode::kSmeared,
-       fmt::format("the weights of {} are smeared: a brief function's share "
-                   "goes to the code around it{}",
-                   join(smeared, ", "), way_to_sample(view.machine, *view.profile, smeared))});
+  warn(notes, WarningCode::kSmeared,
+       "the weights of {} are smeared: a brief function's share goes to the code around it{}",
+       join(smeared, ", "), way_to_sample(view.machine, *view.profile, smeared));
 }
 
 void note_aliasing(const View& view, Warnings& notes) {
   const std::vector<std::string> aliased = names_of_those(view, &Measure::is_aliased);
   if (aliased.empty()) return;
-  notes.push_back(
-      {WarningCode::kAliased,
-       fmt::format("the weights of {} are biased: the same few were sampled in each round of a "
-                   "loop, or in each brief thread{}",
-                   join(aliased, ", "), way_to_sample_all(view.machine, *view.profile, aliased))});
+  warn(notes, WarningCode::kAliased,
+       "the weights of {} are biased: the same few were sampled in each round of a loop, or in "
+       "each brief thread; to sample every one: {}",
+       join(aliased, ", "), command_to_record(*view.profile, aliased, true));
 }
 
 /// perf does not store how long its sampled events were on the PMU.
@@ -89,10 +83,10 @@ void note_unknown_multiplexing(const View& view, Warnings& notes) {
     groups.insert(info.events[i].leader);
   }
   if (counters <= kFewestCounters || groups.size() < 2) return;
-  notes.push_back({WarningCode::kMultiplexingUnknown,
-                   fmt::format("its {} hardware events may have shared the counters; the file does "
-                               "not say, so their totals are not scaled",
-                               counters)});
+  warn(notes, WarningCode::kMultiplexingUnknown,
+       "its {} hardware events may have shared the counters; the file does not say, so their "
+       "totals are not scaled",
+       counters);
 }
 
 void note_coverage(const View& view, Warnings& notes) {
@@ -110,22 +104,21 @@ void note_coverage(const View& view, Warnings& notes) {
                                                          "not sampled"});
   }
   if (coverage->is_much(rest)) {
-    notes.push_back(
-        {WarningCode::kUnseenTime,
-         fmt::format("{} is in no sample: {}, or threads were too brief for this -F", amount(rest),
-                     coverage->user_only ? "ticks fell in the kernel" : "ticks were missed")});
+    warn(notes, WarningCode::kUnseenTime,
+         "{} is in no sample: {}, or threads were too brief for this -F", amount(rest),
+         coverage->user_only ? "ticks fell in the kernel" : "ticks were missed");
   }
 }
 
 void note_missing_fields(const View& view, const ViewOptions& options, Warnings& notes) {
   const Profile& profile = *view.profile;
-  const bool has_kernel_frames = std::any_of(profile.frames.begin(), profile.frames.end(),
-                                             [](const Frame& frame) { return frame.in_kernel; });
+  const bool has_kernel_frames =
+      std::ranges::any_of(profile.frames, [](const Frame& frame) { return frame.in_kernel; });
   if (options.fold_kernel && has_kernel_frames &&
       !profile.info.has_field(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) {
-    notes.push_back({WarningCode::kCannotFoldKernel,
-                     "--fold-kernel did nothing: this file does not say which user code entered "
-                     "the kernel; record with -g, or with pmuprof"});
+    warn(notes, WarningCode::kCannotFoldKernel,
+         "--fold-kernel did nothing: this file does not say which user code entered the kernel; "
+         "record with -g, or with pmuprof");
   }
   if ((std::ranges::count(view.keys, SortKey::kCpu) > 0 || !options.filter.cpus.empty()) &&
       !profile.info.has_field(PERF_SAMPLE_CPU)) {
@@ -137,9 +130,9 @@ void note_truncation(const Profile& profile, Warnings& notes) {
   if (profile.truncated_stacks == 0) return;
   const double share =
       100 * static_cast<double>(profile.truncated_stacks) / static_cast<double>(profile.samples);
-  notes.push_back({WarningCode::kTruncatedStacks,
-                   fmt::format("{} ({:.2f}%) truncated; [truncated] stands for the missing callers",
-                               count_of(profile.truncated_stacks, "stack"), share)});
+  warn(notes, WarningCode::kTruncatedStacks,
+       "{} ({:.2f}%) truncated; [truncated] stands for the missing callers",
+       count_of(profile.truncated_stacks, "stack"), share);
 }
 
 }  // namespace

@@ -143,9 +143,8 @@ std::vector<std::string> unique_event_names(const Profile& profile, const EventI
 
 Measure default_measure(const Profile& profile) {
   const std::vector<Measure> all = measures_of(profile);
-  const auto sampled = std::find_if(all.begin(), all.end(), [](const Measure& measure) {
-    return measure.attributed.samples > 0;
-  });
+  const auto sampled = std::ranges::find_if(
+      all, [](const Measure& measure) { return measure.attributed.samples > 0; });
   if (sampled != all.end()) return *sampled;
   return all.empty() ? Measure{} : all.front();
 }

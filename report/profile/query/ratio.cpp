@@ -56,7 +56,7 @@ std::vector<Ratio> ratios_of(const Profile& profile, std::span<const Measure> me
   for (const Measure& measure : measures) {
     const std::optional<Ratio> ratio = ratio_for(profile, measure, measures);
     const auto same_name = [&](const Ratio& other) { return other.name == ratio->name; };
-    if (ratio && std::none_of(ratios.begin(), ratios.end(), same_name)) ratios.push_back(*ratio);
+    if (ratio && std::ranges::none_of(ratios, same_name)) ratios.push_back(*ratio);
   }
   return ratios;
 }

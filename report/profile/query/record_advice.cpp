@@ -1,14 +1,12 @@
 #include "report/profile/query/record_advice.hpp"
 
 #include "core/base/text.hpp"
-#include "core/probe/event_support.hpp"
+#include "core/probe/trial.hpp"
 
 namespace pmuprof {
-namespace {
 
-/// For the command that was profiled.
 std::string command_to_record(const Profile& profile, const std::vector<std::string>& events,
-                              bool every_one = false) {
+                              bool every_one) {
   constexpr std::size_t kLongestCommand = 60;
   const std::string command = shell_words(profile.info.plan.value_or(RecordingSettings{}).command);
   const bool fits = !command.empty() && command.size() <= kLongestCommand;
@@ -17,8 +15,6 @@ std::string command_to_record(const Profile& profile, const std::vector<std::str
   if (every_one || profile.has_stacks) words.emplace_back(every_one ? "-c1" : "-g");
   return shell_words(words) + " -- " + (fits ? command : "COMMAND");
 }
-
-}  // namespace
 
 std::string way_to_sample(Kernel* machine, const Profile& profile,
                           std::span<const std::string> events) {
@@ -32,12 +28,6 @@ std::string way_to_sample(Kernel* machine, const Profile& profile,
       possible.push_back(std::move(name));
   }
   return possible.empty() ? "" : "; to sample directly: " + command_to_record(profile, possible);
-}
-
-std::string way_to_sample_all(Kernel* machine, const Profile& profile,
-                              const std::vector<std::string>& events) {
-  return machine == nullptr ? ""
-                            : "; to sample every one: " + command_to_record(profile, events, true);
 }
 
 std::string way_to_record(Kernel* machine, const Profile& profile, const std::string& event) {

@@ -18,8 +18,8 @@ std::string way_to_sample(Kernel* machine, const Profile& profile,
 /// The cure for an event that the profile does not have.
 std::string way_to_record(Kernel* machine, const Profile& profile, const std::string& event);
 
-/// As way_to_sample(), for software events of which no occurrence is to be missed.
-std::string way_to_sample_all(Kernel* machine, const Profile& profile,
-                              const std::vector<std::string>& events);
+/// For the command that was profiled. With `every_one`, no occurrence of the events is missed.
+std::string command_to_record(const Profile& profile, const std::vector<std::string>& events,
+                              bool every_one = false);
 
 }  // namespace pmuprof

@@ -36,9 +36,7 @@ std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool 
 class RowSummer {
  public:
   RowSummer(const Profile& profile, const std::vector<SortKey>& keys) : profile_(&profile) {
-    const auto sorts_by = [&](SortKey key) {
-      return std::find(keys.begin(), keys.end(), key) != keys.end();
-    };
+    const auto sorts_by = [&](SortKey key) { return std::ranges::find(keys, key) != keys.end(); };
     const auto sources =
         source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile));
     Interner<ProfileThread, std::uint32_t> classes;
@@ -159,10 +157,10 @@ std::vector<SortKey> parse_sort_keys(std::string_view text) {
   const std::string cure = "Choose from " + join(names, ", ") + ".";
   std::vector<SortKey> keys;
   for (const std::string_view word : split(text, ',')) {
-    const auto found = std::find(names.begin(), names.end(), word == "sym" ? "symbol" : word);
+    const auto found = std::ranges::find(names, word == "sym" ? "symbol" : word);
     if (found == names.end()) throw UsageError(fmt::format("cannot sort by '{}'", word), cure);
     const auto key = static_cast<SortKey>(found - names.begin());
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
+    if (std::ranges::find(keys, key) == keys.end()) keys.push_back(key);
   }
   if (keys.empty()) throw UsageError("--sort needs a key", cure);
   return keys;
@@ -186,7 +184,7 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
     if (by_function || row.self.standard_error == 0) continue;
     row.self.standard_error = standard_error_across_functions(profile, row, weight, options.keys);
   }
-  std::stable_sort(rows.begin(), rows.end(), is_heavier_row);
+  std::ranges::stable_sort(rows, is_heavier_row);
   return rows;
 }
 

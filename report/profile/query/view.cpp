@@ -4,8 +4,6 @@
 #include <iterator>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "report/profile/query/caveats.hpp"
 #include "report/profile/query/coverage.hpp"
 #include "report/profile/query/record_advice.hpp"
@@ -20,12 +18,10 @@ void keep_sampled_measures(View& view) {
   std::erase_if(view.measures, is_read);
   if (!is_read(view.weight) || view.measures.empty()) return;
   const std::string asked = std::exchange(view.weight, view.measures.front()).name;
-  view.warnings.push_back(
-      {WarningCode::kWeightNotPerLine,
-       fmt::format("showing {}: {} is only read at its samples, which describes functions and not "
-                   "lines{}",
-                   view.weight.is_time ? "time" : view.weight.name, asked,
-                   way_to_sample(view.machine, *view.profile, {&asked, 1}))});
+  warn(view.warnings, WarningCode::kWeightNotPerLine,
+       "showing {}: {} is only read at its samples, which describes functions and not lines{}",
+       view.weight.is_time ? "time" : view.weight.name, asked,
+       way_to_sample(view.machine, *view.profile, {&asked, 1}));
 }
 
 /// A counter that follows one thread is exact for it, whichever of its functions gets the weight.
@@ -76,8 +72,7 @@ View make_view(const Profile& profile, const ViewOptions& options) {
   view.ratios = ratios_of(profile, view.measures);
   // One core type's share of an event, or one timer of several, is not listed unless asked for.
   const auto is_weight = [&](const Measure& other) { return other.terms == view.weight.terms; };
-  if (!view.weight.terms.empty() &&
-      std::none_of(view.measures.begin(), view.measures.end(), is_weight)) {
+  if (!view.weight.terms.empty() && std::ranges::none_of(view.measures, is_weight)) {
     view.measures.push_back(view.weight);
   }
   view.rows = sum_rows(profile, view.selection, view.weight,

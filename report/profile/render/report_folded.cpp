@@ -13,7 +13,7 @@ namespace {
 /// The format has no way to escape its separator.
 std::string folded_name(std::string_view name) {
   std::string text = escape_controls(name);
-  std::replace(text.begin(), text.end(), ';', ':');
+  std::ranges::replace(text, ';', ':');
   return text;
 }
 

@@ -24,7 +24,7 @@ Table::Column key_column(const View& view, SortKey key) {
   }
   column.least_width = key == SortKey::kSymbol || key == SortKey::kSrcline ? 32 : 10;
   // A name that every row shares is the first thing to give up its room.
-  const bool shared = std::all_of(view.rows.begin(), view.rows.end(), [&](const Row& row) {
+  const bool shared = std::ranges::all_of(view.rows, [&](const Row& row) {
     return row.unattributed || (*view.profile)[row.thread].comm == view.profile->threads[0].comm;
   });
   if (key == SortKey::kComm && shared && key != view.keys.back()) column.drop_rank = 5;
@@ -77,7 +77,7 @@ void add_callers(const View& view, const Row& row, double percent_limit, Table& 
   const CallTree tree =
       merge_stacks(profile, row.cells, view.weight, {.from_leaves = true, .fold_recursion = true});
   // The row itself names the leaf if it is sorted by symbol, unless inlined calls come first.
-  const bool names_leaf = std::count(view.keys.begin(), view.keys.end(), SortKey::kSymbol) > 0;
+  const bool names_leaf = std::ranges::count(view.keys, SortKey::kSymbol) > 0;
   const std::uint32_t root =
       names_leaf && tree.nodes.front().children.size() == 1 && tree.nodes[1].frame == row.frame ? 1
                                                                                                 : 0;

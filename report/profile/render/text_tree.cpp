@@ -21,7 +21,7 @@ std::vector<CommTree> trees_by_comm(const View& view, double least_weight) {
     const double total = tree.nodes.front().total;
     if (total > 0 && total >= least_weight) trees.push_back({comm, std::move(tree)});
   }
-  std::stable_sort(trees.begin(), trees.end(), [](const CommTree& a, const CommTree& b) {
+  std::ranges::stable_sort(trees, [](const CommTree& a, const CommTree& b) {
     return a.tree.nodes.front().total > b.tree.nodes.front().total;
   });
   return trees;
@@ -56,8 +56,8 @@ std::vector<TreeLine> lay_out_tree(const CallTree& tree, std::uint32_t root, dou
     pending.pop_back();
     if (next.line.node != root) lines.push_back(next.line);
     const CallTree::Node& node = tree.nodes[next.line.node];
-    const auto shown = static_cast<std::size_t>(
-        std::count_if(node.children.begin(), node.children.end(), [&](std::uint32_t child) {
+    const auto shown =
+        static_cast<std::size_t>(std::ranges::count_if(node.children, [&](std::uint32_t child) {
           return tree.nodes[child].total > 0 && tree.nodes[child].total >= least_weight;
         }));
     for (std::size_t i = shown; i-- > 0;) {

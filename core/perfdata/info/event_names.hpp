@@ -2,7 +2,11 @@
 
 #include <linux/perf_event.h>
 
+#include <cstdint>
+#include <map>
 #include <string>
+
+#include "core/base/bytes.hpp"
 
 namespace pmuprof {
 
@@ -11,5 +15,8 @@ std::string usual_event_name(const perf_event_attr& attr);
 
 /// The end of that name: ":u", ":ppp" and so on, or nothing.
 std::string usual_modifiers(const perf_event_attr& attr);
+
+/// "sched:sched_switch" and so on, by id, from a recording's tracing data up to any damage.
+std::map<std::uint64_t, std::string> tracepoint_names(Bytes tracing_data);
 
 }  // namespace pmuprof

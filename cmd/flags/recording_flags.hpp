@@ -4,7 +4,13 @@
 #include <optional>
 #include <string_view>
 
+#include "cmd/flags/flags.hpp"
+#include "core/plan/record_options.hpp"
+
 namespace pmuprof {
+
+/// -g and --call-graph.
+void declare_call_graph_flags(Flags& flags, RecordOptions& options);
 
 /// The bytes in a number that ends in B, K, M or G, or else counts `unit`s. Nothing unless they are
 /// from 1 to `most`.
