@@ -9,6 +9,7 @@
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/sys/kernel.hpp"
 
 namespace pmuprof {
 namespace {

@@ -1,3 +1,4 @@
+// What the symbolizer finds at a place in a binary.
 #pragma once
 
 #include <cstdint>
