@@ -1,4 +1,4 @@
-// Shares, errors and their text, as report/profile/query/measure.cpp and report/profile/render/figures.cpp have them.
+// Shares, errors and their text, as query/measure.cpp and render/figures.cpp in report/profile have them.
 'use strict';
 
 /** @typedef {{samples: number, weight: number, squares: number, standardError: number}} Tally */

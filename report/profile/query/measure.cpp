@@ -88,6 +88,7 @@ double pooling_factor(const Profile& profile, const EventIndices& timers) {
 
 Measure measure_of(const Profile& profile, const Metric& metric) {
   std::vector<Measure::Term> terms;
+  terms.reserve(metric.events.size());
   for (const std::size_t event : metric.events) {
     terms.push_back({event, metric.is_time ? pooling_factor(profile, metric.events)
                                            : profile.events[event].scaling()});
