@@ -11,6 +11,13 @@
 // clang-format off
 // NOLINTBEGIN(cppcoreguidelines-macro-usage)
 #define PMUPROF_WARNING_CODES(X) \
+  X(kStdinNotRepeated, "stdin-not-repeated") \
+  X(kShellDiffers, "shell-differs") \
+  X(kUnwaitedChild, "unwaited-child") \
+  X(kChildrenNotWatched, "children-not-watched") \
+  X(kJitLinesUnread, "jit-lines-unread") \
+  X(kJitMapReplaced, "jit-map-replaced") \
+  X(kComparedByShare, "compared-by-share") \
   X(k32BitVdso, "32-bit-vdso") \
   X(kAliased, "aliased") X(kAuxTruncated, "aux-truncated") X(kBranchAxis, "branch-axis") \
   X(kBranchesUseBts, "branches-use-bts") X(kBtsThroughCounter, "bts-through-counter") \
