@@ -11,6 +11,7 @@
 // clang-format off
 // NOLINTBEGIN(cppcoreguidelines-macro-usage)
 #define PMUPROF_WARNING_CODES(X) \
+  X(kNoStacks, "no-stacks") X(kNamesComeLate, "names-come-late") \
   X(kStdinNotRepeated, "stdin-not-repeated") \
   X(kShellDiffers, "shell-differs") \
   X(kUnwaitedChild, "unwaited-child") \
