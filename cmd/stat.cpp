@@ -83,10 +83,12 @@ class StatCommand final : public Subcommand {
       throw UsageError("--append has no file to add to", "Name one with -o.");
     check_stat_query(query_);
     StatOutput output = descriptor_ ? StatOutput(context.console, *descriptor_)
-                                    : StatOutput(context.console, output_, append_);
+                                    : StatOutput(context.console, output_, output_mode());
     query_.render.style = output.style();
     if (runs_a_command() && query_.render.in_perf_layout() && !output_.empty())
-      output.write(started_on_line());
+      output.begin_with(started_on_line());
+    if (query_.render.format != StatFormat::kText && output.is_standard_output())
+      query_.options.target.command.output = Command::Output::kToStandardError;
     const Measured measured =
         run_stat_query(*context.kernel, query_, make_listener(context.console, output));
     show(measured, context.console, output);
@@ -96,6 +98,12 @@ class StatCommand final : public Subcommand {
   [[nodiscard]] bool runs_a_command() const override { return query_.input.empty(); }
 
  private:
+  [[nodiscard]] StatOutput::Mode output_mode() const {
+    if (append_) return StatOutput::Mode::kAppend;
+    const bool follows = query_.options.interval && query_.render.format != StatFormat::kJson;
+    return follows ? StatOutput::Mode::kFollow : StatOutput::Mode::kReplace;
+  }
+
   void declare_timing(Flags& flags) {
     flags.option("-I,--interval-print", "MS", "Print the counts of every MS milliseconds",
                  milliseconds_setter("-I", 1, query_.options.interval));
@@ -116,6 +124,7 @@ class StatCommand final : public Subcommand {
                  "What to print (default: text)");
     flags.option("-x,--field-separator", "SEP", "Print perf's CSV layout",
                  [this](const std::string& separator) {
+                   if (separator.empty()) throw UsageError("-x was given no separator");
                    query_.render.format = StatFormat::kPerfCsv;
                    query_.render.separator = separator == "\\t" ? "\t" : separator;
                  });
@@ -140,10 +149,13 @@ class StatCommand final : public Subcommand {
     std::vector<std::string>& words = query_.options.target.command.words;
     if (!query_.compare || words.size() <= 2) return std::nullopt;
     const std::vector<std::string> rest(words.begin() + 2, words.end());
-    words.resize(2);
+    std::vector<std::string> commands(words.begin(), words.begin() + 2);
+    words.clear();
     Flags flags;
     declare(flags);
-    return flags.parse("pmuprof stat", "", rest);
+    std::optional<std::string> help = flags.parse("pmuprof stat", "", rest);
+    words.insert(words.begin(), commands.begin(), commands.end());
+    return help;
   }
 
   MeasureListener make_listener(const Console& console, StatOutput& output) const {
@@ -166,8 +178,9 @@ class StatCommand final : public Subcommand {
     const StatResult& result = measured.result;
     if (measured.other)
       return output.write(render_stat_comparison(result, *measured.other, query_.render));
-    if (!query_.input.empty()) output.write(render_stat_intervals(result, query_.render));
-    output.write(render_stat(result, query_.render));
+    const std::string intervals =
+        query_.input.empty() ? "" : render_stat_intervals(result, query_.render);
+    output.write(intervals + render_stat(result, query_.render));
     const bool speaks = may_speak(console, output);
     for (const Warning& warning : result.warnings) {
       // A crash is worth a line on the terminal even when the file tells of it too.

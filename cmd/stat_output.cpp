@@ -1,19 +1,36 @@
 #include "cmd/stat_output.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <fstream>
 #include <ostream>
 
+#include "cmd/terminal/ignored_signal.hpp"
 #include "cmd/terminal/terminal.hpp"
 #include "core/sys/trusted_path.hpp"
 
 namespace pmuprof {
+namespace {
 
-StatOutput::StatOutput(const Console& console, std::string path, bool append)
-    : console_(console), path_(std::move(path)), to_out_(path_ == "-"), must_truncate_(!append) {
+void refuse_to_overwrite_recording(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  std::string magic(8, ' ');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  if (magic != "PERFILE2" && magic != "2ELIFREP" && magic != "PERFFILE") return;
+  throw UsageError(path + " is a recording, and -o would overwrite it", "Choose another file.");
+}
+
+}  // namespace
+
+StatOutput::StatOutput(const Console& console, std::string path, Mode mode)
+    : console_(console), path_(std::move(path)), to_out_(path_ == "-"), mode_(mode) {
   if (path_.empty() || to_out_) return;
+  refuse_to_overwrite_recording(path_);
   file_ = open_for_writing(path_, O_APPEND);
 }
 
@@ -30,15 +47,42 @@ StatOutput::StatOutput(const Console& console, int descriptor)
 }
 
 void StatOutput::write(std::string_view text) {
+  const std::string whole = std::exchange(heading_, {}).append(text);
   if (!file_) {
-    *(to_out_ ? console_.out : console_.err) << text << std::flush;
+    *(to_out_ ? console_.out : console_.err) << whole << std::flush;
     return;
   }
-  // A pipe or a device has no length, and says so with EINVAL.
-  if (std::exchange(must_truncate_, false) && ftruncate(file_.get(), 0) != 0 && errno != EINVAL) {
+  struct stat status{};
+  const bool is_regular = fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
+  if (is_regular && mode_ == Mode::kReplace) return write_output_file(path_, whole);
+  if (std::exchange(mode_, Mode::kAppend) == Mode::kFollow && is_regular &&
+      ftruncate(file_.get(), 0) != 0) {
     throw_errno("cannot write " + path_);
   }
-  write_text(file_, path_, text);
+  add_whole(whole);
+}
+
+/// A fragment of a line would pass for a smaller count.
+void StatOutput::add_whole(std::string_view text) const {
+  const IgnoredSignal size_limit(SIGXFSZ);
+  struct stat before{};
+  const bool can_undo = fstat(file_.get(), &before) == 0 && S_ISREG(before.st_mode);
+  try {
+    write_text(file_, path_, text);
+  } catch (const Error&) {
+    if (can_undo && ftruncate(file_.get(), before.st_size) != 0)
+      throw_errno("cannot write " + path_);
+    throw;
+  }
+}
+
+bool StatOutput::is_standard_output() const {
+  struct stat ours{};
+  struct stat standard{};
+  // /dev/null mixes nothing.
+  return to_out_ || (file_ && fstat(file_.get(), &ours) == 0 && !S_ISCHR(ours.st_mode) &&
+                     fstat(STDOUT_FILENO, &standard) == 0 && ours.st_dev == standard.st_dev &&
+                     ours.st_ino == standard.st_ino);
 }
 
 TextStyle StatOutput::style() const {

@@ -75,6 +75,9 @@ class TraceCommand final : public Subcommand {
     flags.option("--function", "NAME", "Trace only while this function runs, by stepping",
                  [this](const std::string& name) {
                    if (name.empty()) throw UsageError("--function was given no name");
+                   if (!options_.request.function.empty())
+                     throw UsageError("--function was given twice",
+                                      "Trace one function at a time.");
                    options_.request.function = name;
                  });
     flags.count("--max-branches", "N", options_.max_branches,
@@ -88,6 +91,8 @@ class TraceCommand final : public Subcommand {
   int record_trace(const Context& context) {
     const Console& console = context.console;
     const OutputOptions output = finish_parsing(context);
+    if (view_.format != TraceFormat::kText)
+      options_.command.output = Command::Output::kToStandardError;
     StatusLine status(console);
     const RecordResult result =
         trace_to_file(*context.kernel, options_, output, status.listener(quiet_, describe_trace));

@@ -48,8 +48,12 @@ void Flags::option(std::string names, std::string value_name, std::string help, 
 }
 
 void Flags::text(std::string names, std::string value_name, std::string& target, std::string help) {
-  option(std::move(names), std::move(value_name), std::move(help),
-         [&target](const std::string& value) { target = value; });
+  auto set = [&target, name = longest_name(names)](const std::string& value) {
+    // An unset shell variable would pass for a flag that was never given.
+    if (value.empty()) throw UsageError(name + " was given an empty value");
+    target = value;
+  };
+  option(std::move(names), std::move(value_name), std::move(help), std::move(set));
 }
 
 void Flags::repeated(std::string names, std::string value_name, std::vector<std::string>& target,

@@ -55,7 +55,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t uni
                                         std::uint64_t most) {
   constexpr std::string_view kSuffixes = "BKMGbkmg";
   if (text.empty()) return std::nullopt;
-  if (const std::size_t suffix = kSuffixes.find(text.back()); suffix != std::string_view::npos) {
+  const std::size_t suffix = kSuffixes.find(text.back());
+  if (suffix != std::string_view::npos && !parse_unsigned(text)) {  // The b of 0x1b is a digit.
     unit = std::uint64_t{1} << (10 * (suffix % 4));
     text.remove_suffix(1);
   }

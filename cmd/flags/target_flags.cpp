@@ -48,7 +48,7 @@ void declare_target_flags(Flags& flags, TargetOptions& target) {
   flags.option("-C,--cpu", "CPUS", "Watch these CPUs, such as 0-3,8",
                [&target](const std::string& list) { add_cpus(list, target.cpus); });
   flags.option("-G,--cgroup", "NAMES", "Watch cgroups", [&target](const std::string& list) {
-    if (trim(list).empty()) throw UsageError("-G was given no cgroup");
+    if (split(list, ',').empty()) throw UsageError("-G was given no cgroup");
     for (const std::string_view name : split(list, ',')) target.cgroups.emplace_back(name);
   });
   flags.action("--no-inherit", "Leave out threads and children that start later",

@@ -14,7 +14,7 @@
 #include <fstream>
 #include <optional>
 
-#include "core/base/non_movable.hpp"
+#include "cmd/terminal/ignored_signal.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/trusted_path.hpp"
 
@@ -37,16 +37,6 @@ winsize terminal_size() {
 }
 
 bool terminal_is_dumb() { return environment_value("TERM") == "dumb"; }
-
-class IgnoredSignal : NonMovable {
- public:
-  explicit IgnoredSignal(int number) : number_(number), handler_(std::signal(number, SIG_IGN)) {}
-  ~IgnoredSignal() { static_cast<void>(std::signal(number_, handler_)); }
-
- private:
-  int number_;
-  void (*handler_)(int);
-};
 
 /// False if the pager could not be started.
 bool run_pager(std::string_view pager, std::string_view text) {

@@ -30,15 +30,6 @@ Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
       if (dense.role != FaultCopy::Role::kControl) limiters_.emplace_back(plan, copies[0], dense);
     }
   }
-  target.attach([this] { open_all(); });
-}
-
-void Capture::open_all() {
-  cpu_rings_.clear();
-  thread_rings_.clear();
-  follower_.reset();
-  batch_ = {};
-  cpu_clock_.emplace(*kernel_, *target_, Target::Spread::kEachCpu);
   const auto lockable =
       plan_->follows_threads() ? pages_lockable_for_rings(*kernel_) : std::nullopt;
   open_cpu_rings_that_fit(lockable);
@@ -68,11 +59,8 @@ void Capture::open_cpu_rings_that_fit(std::optional<std::size_t> lockable_pages)
 bool Capture::open_cpu_rings(std::size_t pages) {
   // Waking early leaves most of the ring for the time that we take to be scheduled.
   const std::size_t parts = plan_->stack_bytes > 0 ? 8 : 4;
-  const Event tracker = waking_after(plan_->tracker, pages * kernel_->page_size() / parts);
-  std::vector<EventRing> rings;
-  for (const Cpu cpu : target_->cpus()) {
-    EventRing ring = open_groups_on(cpu, tracker);
-    if (ring.empty()) continue;
+  std::vector<EventRing> rings = open_groups(pages * kernel_->page_size() / parts);
+  for (EventRing& ring : rings) {
     if (!ring.map(*kernel_, pages)) return false;
     if (const auto& aux = plan_->aux; aux && ring.members().front().planned == aux->group) {
       // The areas shrink in step with the rings, so that the last CPU gets as much as the first.
@@ -81,37 +69,74 @@ bool Capture::open_cpu_rings(std::size_t pages) {
       if (!ring.map_aux(aux_pages, aux->format.record_size)) return false;
       if (ring.locked_pages() <= pages + aux_pages) return false;
     }
-    rings.push_back(std::move(ring));
   }
   adopt(std::move(rings), cpu_rings_);
   return true;
 }
 
-EventRing Capture::open_groups_on(Cpu cpu, const Event& tracker) const {
-  EventRing ring;
-  const auto scopes = target_->scopes(Target::Spread::kEachCpu, std::span(&cpu, 1));
+/// The owner of the ring comes first.
+std::vector<std::size_t> Capture::groups_on(Cpu cpu) const {
+  std::vector<std::size_t> order;
   const auto add_group = [&](std::size_t index) {
     const PlannedGroup& group = plan_->groups[index];
-    if (group.follows_threads || !group.can_run_on(cpu)) return;
-    for (const EventScope& scope : scopes) ring.add(*kernel_, group.events, scope, index);
+    if (!group.follows_threads && group.can_run_on(cpu)) order.push_back(index);
   };
   // Only the owner of a ring can add an AUX area to it.
   if (plan_->aux) add_group(plan_->aux->group);
-  for (const EventScope& scope : scopes) {
-    ring.add(*kernel_, std::span(&tracker, 1), scope, EventRing::kTracker);
-  }
+  if (!plan_->saves_descriptors) order.push_back(EventRing::kTracker);
   for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
     if (!plan_->aux || index != plan_->aux->group) add_group(index);
   }
-  return ring;
+  if (order.empty()) order.push_back(EventRing::kTracker);
+  return order;
+}
+
+std::vector<EventRing> Capture::open_groups(std::size_t wake_bytes) {
+  constexpr Target::Spread kEachCpu = Target::Spread::kEachCpu;
+  const Event tracker = waking_after(plan_->tracker, wake_bytes);
+  std::vector<Target::WantedGroup> wanted;
+  if (!plan_->saves_descriptors) wanted.push_back(CpuClock::group_for(*target_, kEachCpu));
+  for (const Cpu cpu : target_->cpus()) {
+    const std::size_t first = wanted.size();
+    for (const std::size_t index : groups_on(cpu)) {
+      wanted.push_back(
+          {index == EventRing::kTracker ? std::vector{tracker} : plan_->groups[index].events,
+           kEachCpu,
+           {cpu}});
+    }
+    if (!plan_->saves_descriptors) continue;
+    Event& owner = wanted[first].events.front();
+    owner = waking_after(owner, wake_bytes);
+    copy_tracking(tracker.attr, owner.attr);
+  }
+
+  cpu_clock_.reset();
+  OpenCopies copies = target_->open(wanted);
+  std::size_t next = 0;
+  if (!plan_->saves_descriptors) cpu_clock_.emplace(std::move(copies[next++]));
+  std::vector<EventRing> rings;
+  for (const Cpu cpu : target_->cpus()) {
+    EventRing ring;
+    for (const std::size_t index : groups_on(cpu)) {
+      for (OpenGroup& copy : copies[next]) ring.add(std::move(copy), wanted[next].events, index);
+      ++next;
+    }
+    if (!ring.empty()) rings.push_back(std::move(ring));
+  }
+  return rings;
 }
 
 void Capture::start_following(std::optional<std::size_t> lockable_pages) {
   if (lockable_pages) {
     *lockable_pages -= std::min(*lockable_pages, cpu_rings_.size() * (cpu_ring_pages_ + 1));
   }
-  follower_.emplace(*kernel_, *plan_, *target_, lockable_pages);
-  adopt(follower_->open_present_threads(), thread_rings_);
+  std::vector<EventRing> present;
+  target_->attach([&] {
+    present.clear();
+    follower_.emplace(*kernel_, *plan_, *target_, lockable_pages);
+    present = follower_->open_present_threads();
+  });
+  adopt(std::move(present), thread_rings_);
 }
 
 void Capture::adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings) {
@@ -133,7 +158,7 @@ void Capture::enable() {
   }
   for (const EventRing& ring : thread_rings_) ring.enable();
   if (follower_) follower_->enable();
-  cpu_clock_->enable();
+  if (cpu_clock_) cpu_clock_->enable();
 }
 
 void Capture::wait(Nanos timeout) {
@@ -205,7 +230,7 @@ void Capture::retire(const EventRing& ring) {
 }
 
 Batch Capture::close() {
-  cpu_clock_->disable();
+  if (cpu_clock_) cpu_clock_->disable();
   for (std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
     for (EventRing& ring : *rings) {
       ring.disable();
@@ -214,6 +239,21 @@ Batch Capture::close() {
   }
   if (follower_) follower_->disable();
   return empty_rings();
+}
+
+Nanos Capture::time_on(std::span<const Cpu> cpus) const {
+  if (cpu_clock_) return cpu_clock_->read(cpus);
+  // A software event runs whenever its thread does. A multiplexed one is enabled for that long, but
+  // for a thread that holds of each CPU's copy.
+  const bool whole_cpus = target_->kind() == Target::Kind::kCpus;
+  const std::size_t copies = whole_cpus ? 1 : target_->cpus().size();
+  Nanos longest = 0;
+  for (const GroupReading& reading : readings_) {
+    longest = std::max(longest, reading.running);
+    if (whole_cpus || target_->options().cpus.empty())
+      longest = std::max(longest, reading.enabled / copies);
+  }
+  return longest;
 }
 
 FinalCount Capture::final_count(std::size_t group_index, std::size_t member) const {
@@ -225,11 +265,12 @@ FinalCount Capture::final_count(std::size_t group_index, std::size_t member) con
   if (follower_)
     count.value = follower_->whole_count(group.file_event(member)).value_or(count.value);
   if (std::ranges::none_of(group.events, uses_core_counter)) return count;
+  if (!cpu_clock_ && !group.cpus.empty()) return count;  // The time on one type of core is unknown.
 
-  auto cpu_time = static_cast<double>(cpu_clock_->read(group.cpus));
+  auto cpu_time = static_cast<double>(time_on(group.cpus));
   if (group.follows_threads && target_->options().cpus.empty()) {
     // The moments before a thread was followed are missed, not multiplexed.
-    const Nanos all_time = std::max<Nanos>(cpu_clock_->read(), 1);
+    const Nanos all_time = std::max<Nanos>(time_on({}), 1);
     cpu_time *= static_cast<double>(reading.enabled) / static_cast<double>(all_time);
   }
   count.enabled = expected_running_time(reading.running, static_cast<Nanos>(cpu_time));
@@ -252,7 +293,7 @@ void Capture::note_shrunk_rings(Warnings& warnings) const {
 }
 
 RecordingTotals Capture::totals() const {
-  RecordingTotals totals{.cpu_time = cpu_clock_->read()};
+  RecordingTotals totals{.cpu_time = time_on({})};
   for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
     const PlannedGroup& group = plan_->groups[index];
     for (std::size_t member = 0; member < group.events.size(); ++member) {

@@ -40,11 +40,12 @@ class Capture : NonMovable {
   [[nodiscard]] bool memory_is_short() const;
 
  private:
-  void open_all();
   [[nodiscard]] std::size_t wanted_cpu_pages() const;
   void open_cpu_rings_that_fit(std::optional<std::size_t> lockable_pages);
   [[nodiscard]] bool open_cpu_rings(std::size_t pages);
-  [[nodiscard]] EventRing open_groups_on(Cpu cpu, const Event& tracker) const;
+  [[nodiscard]] std::vector<std::size_t> groups_on(Cpu cpu) const;
+  [[nodiscard]] std::vector<EventRing> open_groups(std::size_t wake_bytes);
+  [[nodiscard]] Nanos time_on(std::span<const Cpu> cpus) const;
   void start_following(std::optional<std::size_t> lockable_pages);
   void adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings);
   void note_shrunk_rings(Warnings& warnings) const;
@@ -61,7 +62,7 @@ class Capture : NonMovable {
   std::size_t last_batch_bytes_ = 0;
   std::optional<ThreadFollower> follower_;
   std::vector<EventRing> thread_rings_;
-  std::optional<CpuClock> cpu_clock_;
+  std::optional<CpuClock> cpu_clock_;  ///< None if the plan saves descriptors.
   std::vector<FaultLimiter> limiters_;
   std::vector<WaitEntry> waiting_;
   Batch batch_;

@@ -24,19 +24,21 @@ Event waking_after(Event event, std::size_t bytes) {
 
 void EventRing::add(Kernel& kernel, std::span<const Event> events, const EventScope& scope,
                     std::size_t planned) {
-  std::optional<OpenGroup> group = OpenGroup::open(kernel, events, scope);
-  if (!group) return;
+  if (auto group = OpenGroup::open(kernel, events, scope)) add(std::move(*group), events, planned);
+}
+
+void EventRing::add(OpenGroup group, std::span<const Event> events, std::size_t planned) {
   for (std::size_t member = 0; member < events.size(); ++member) {
     if (member > 0 && events[member].attr.sample_period == 0) continue;
-    writers_.push_back(&group->event(member));
+    writers_.push_back(&group.event(member));
     if (planned == kTracker) continue;
     const std::size_t size = trailing_stack_size(events[member].attr);
     // Samples with a smaller dump are copied whole.
     stack_size_ =
         routes_.empty() || (size > 0 && stack_size_ > 0) ? std::max(size, stack_size_) : 0;
-    routes_.push_back({group->event(member).id(), group->leader().id(), planned, member});
+    routes_.push_back({group.event(member).id(), group.leader().id(), planned, member});
   }
-  members_.push_back({std::move(*group), planned});
+  members_.push_back({std::move(group), planned});
 }
 
 bool EventRing::map(const Kernel& kernel, std::size_t pages) {

@@ -6,9 +6,9 @@
 
 #include "core/capture/aux_ring.hpp"
 #include "core/capture/batch.hpp"
-#include "core/capture/ring.hpp"
 #include "core/perfdata/records/time_conversion.hpp"
 #include "core/probe/open_group.hpp"
+#include "core/sys/ring.hpp"
 
 namespace pmuprof {
 
@@ -29,6 +29,8 @@ class EventRing {
   /// Opens `events` in `scope`, unless its thread has exited. The first group owns the ring.
   void add(Kernel& kernel, std::span<const Event> events, const EventScope& scope,
            std::size_t planned);
+  /// The same, for a group of `events` that is open already.
+  void add(OpenGroup group, std::span<const Event> events, std::size_t planned);
   [[nodiscard]] bool empty() const { return members_.empty(); }
   [[nodiscard]] std::span<const Member> members() const { return members_; }
 

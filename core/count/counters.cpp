@@ -22,39 +22,63 @@ std::optional<std::vector<Cpu>> clock_cpus_for(const CountGroup& group, const Ev
   return group.anchor().cpus;
 }
 
+/// Nothing if no clock is needed.
+std::optional<Target::Spread> clock_spread_for(const Target& target, const CountPass& pass,
+                                               Target::Spread spread) {
+  std::optional<Target::Spread> clock_spread;
+  // It shows what the user and system times leave out.
+  if (target.kind() == Target::Kind::kCommand && !pass.groups.empty())
+    clock_spread = Target::Spread::kOnce;
+  for (const CountGroup& group : pass.groups) {
+    if (group.anchor().system_wide_only) continue;
+    for (const EventScope& scope : target.scopes(spread, group.anchor().cpus)) {
+      const auto cpus = clock_cpus_for(group, scope);
+      if (cpus && !cpus->empty()) return Target::Spread::kEachCpu;
+      if (cpus) clock_spread = Target::Spread::kOnce;
+    }
+  }
+  return clock_spread;
+}
+
 std::uint64_t growth(std::uint64_t from, std::uint64_t to) { return to > from ? to - from : 0; }
 
 }  // namespace
 
-Counters::Counters(Kernel& kernel, const Target& target, const CountPass& pass, std::size_t rows,
+Counters::Counters(Kernel& kernel, Target& target, const CountPass& pass, std::size_t rows,
                    Breakdown breakdown)
     : rows_(rows), breakdown_(breakdown), starts_at_exec_(target.kind() == Target::Kind::kCommand) {
   using Spread = Target::Spread;
   const Spread spread = breakdown == Breakdown::kPerCpu ? Spread::kEachCpu : Spread::kOnce;
-  for (const CountGroup& group : pass.groups) open(kernel, target, group, spread);
-
-  std::optional<Spread> clock_spread;
-  for (const Counter& counter : counters_) {
-    if (!counter.clock_cpus || clock_spread == Spread::kEachCpu) continue;
-    clock_spread = counter.clock_cpus->empty() ? Spread::kOnce : Spread::kEachCpu;
+  std::vector<Target::WantedGroup> wanted;
+  for (const CountGroup& group : pass.groups) {
+    if (group.anchor().system_wide_only) continue;
+    wanted.push_back({group.events, spread, group.anchor().cpus});
+    target.prepare_leader(wanted.back().events.front().attr);
   }
-  if (clock_spread) clock_.emplace(kernel, target, *clock_spread);
+  const std::optional<Spread> clock_spread = clock_spread_for(target, pass, spread);
+  if (clock_spread) wanted.push_back(CpuClock::group_for(target, *clock_spread));
+
+  OpenCopies copies = target.open(wanted);
+  if (clock_spread) clock_.emplace(std::move(copies.back()));
+  std::size_t next = 0;
+  for (const CountGroup& group : pass.groups) {
+    if (group.anchor().system_wide_only) {
+      std::vector<Event> events = group.events;
+      events.front().attr.disabled = 1;
+      adopt(group, open_in_scopes(kernel, events, socket_scopes(group.anchor())));
+    } else {
+      adopt(group, std::move(copies[next++]));
+    }
+  }
 }
 
-void Counters::open(Kernel& kernel, const Target& target, const CountGroup& group,
-                    Target::Spread spread) {
-  std::vector<Event> events = group.events;
-  const Event& anchor = group.anchor();
-  events.front().attr.disabled = 1;
-  if (!anchor.system_wide_only) target.prepare_leader(events.front().attr);
-  const std::vector<EventScope> scopes =
-      anchor.system_wide_only ? socket_scopes(anchor) : target.scopes(spread, anchor.cpus);
-  for (OpenGroup& opened : open_in_scopes(kernel, events, scopes)) {
+void Counters::adopt(const CountGroup& group, std::vector<OpenGroup> copies) {
+  for (OpenGroup& opened : copies) {
     auto clock_cpus = clock_cpus_for(group, opened.scope());
     counters_.push_back({.plan = &group,
                          .open = std::move(opened),
                          .clock_cpus = std::move(clock_cpus),
-                         .last = {.values = std::vector<std::uint64_t>(events.size())}});
+                         .last = {.values = std::vector<std::uint64_t>(group.events.size())}});
   }
 }
 
@@ -94,6 +118,10 @@ Counters::Snapshot Counters::read() {
     snapshot.push_back(counter.last);
   }
   return snapshot;
+}
+
+std::optional<Nanos> Counters::command_time() const {
+  return starts_at_exec_ && clock_ ? std::optional(clock_->read()) : std::nullopt;
 }
 
 Place Counters::place_of(const EventScope& scope) const {

@@ -15,7 +15,7 @@ class Counters {
   /// What each open group had counted at one moment. An empty one stands for the start.
   using Snapshot = std::vector<GroupReading>;
 
-  Counters(Kernel& kernel, const Target& target, const CountPass& pass, std::size_t rows,
+  Counters(Kernel& kernel, Target& target, const CountPass& pass, std::size_t rows,
            Breakdown breakdown);
 
   /// Starts those that the command's exec will not.
@@ -24,6 +24,8 @@ class Counters {
 
   [[nodiscard]] Snapshot read();
   [[nodiscard]] Tallies between(const Snapshot& from, const Snapshot& to) const;
+  /// How long a command and all that inherited from it have run, if any group was opened.
+  [[nodiscard]] std::optional<Nanos> command_time() const;
 
  private:
   struct Counter {
@@ -37,7 +39,7 @@ class Counters {
     bool unreadable = false;
   };
 
-  void open(Kernel& kernel, const Target& target, const CountGroup& group, Target::Spread spread);
+  void adopt(const CountGroup& group, std::vector<OpenGroup> copies);
   [[nodiscard]] Place place_of(const EventScope& scope) const;
 
   std::size_t rows_;

@@ -30,6 +30,24 @@ Nanos rotation_of(const SystemFiles& files, const CountGroup& group) {
          kMillisecond;
 }
 
+/// The kernel adds a child's user and system times to its parent's only when that waits for it,
+/// while counters follow every child or none.
+void compare_times(Nanos counted, Nanos uncharged, bool inherits, TargetEnd& end) {
+  const Nanos charged = end.status->user_time + end.status->system_time;
+  const Nanos slack = std::max(20 * kMillisecond, counted / 20);
+  if (counted > charged + uncharged + slack) {
+    warn(end.warnings, WarningCode::kUnwaitedChild,
+         "the user and system times leave out {} of children that nothing waited for; the counts "
+         "include them, and so does task-clock",
+         human_duration(static_cast<double>(counted - charged)));
+  } else if (!inherits && charged > counted + slack) {
+    warn(end.warnings, WarningCode::kChildrenNotWatched,
+         "the user and system times include {} of threads and children that --no-inherit leaves "
+         "out of the counts",
+         human_duration(static_cast<double>(charged - counted)));
+  }
+}
+
 /// Reads the counters when a slice or an interval is over.
 class CountFollower {
  public:
@@ -146,11 +164,9 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
                       const CountPlan& plan, const CountPass& pass,
                       const IntervalListener& on_interval) {
   Target target(kernel, options.target, signals);
-  std::optional<Counters> counters;
-  target.attach(
-      [&] { counters.emplace(kernel, target, pass, plan.rows.size(), options.breakdown); });
+  Counters counters(kernel, target, pass, plan.rows.size(), options.breakdown);
 
-  CountFollower follower(kernel, target, *counters, plan.rows.size());
+  CountFollower follower(kernel, target, counters, plan.rows.size());
   Nanos rotation = 0;
   if (const CountGroup* const group = first_on_hardware(pass)) {
     rotation = rotation_of(kernel, *group);
@@ -160,7 +176,8 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   if (options.breakdown == Breakdown::kPerThread) follower.name_threads();
   follower.stop_after(options);
 
-  counters->enable();
+  const Nanos uncharged_before = uncharged_time(kernel);
+  counters.enable();
   target.start();
   if (options.delay > 0) follower.skip_delay(options.delay);
   const bool missed = !target.running();
@@ -168,6 +185,10 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   const bool cut_off = target.running();
   TargetEnd end = target.finish();
   end.elapsed -= std::min(end.elapsed, follower.origin());
+  if (const auto counted = counters.command_time(); counted && end.status) {
+    const Nanos uncharged = std::max(uncharged_time(kernel), uncharged_before) - uncharged_before;
+    compare_times(*counted, uncharged, target.inherits(), end);
+  }
   if (missed) {
     warn(end.warnings, WarningCode::kEndedInDelay,
          "the run ended before the delay did, so nothing was counted; shorten -D");

@@ -32,6 +32,7 @@ std::vector<std::string> branch_filter_names() {
 }
 
 std::uint64_t parse_branch_filter(std::string_view list) {
+  if (split(list, ',').empty()) throw UsageError("-j was given no kind of branch", "-b takes all.");
   std::uint64_t filter = 0;
   for (const std::string_view word : split(list, ',')) {
     const auto* const found = std::ranges::find(kBranchFilterNames, word);

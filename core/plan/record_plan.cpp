@@ -17,6 +17,7 @@
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
+#include "core/procfs/procfs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -306,8 +307,8 @@ void add_fault_copies(std::size_t group, std::size_t ring_bytes, RecordPlan& pla
   const PlannedGroup model = plan.groups[group];
   std::vector<FaultCopy> copies =
       choose_fault_copies(model.events.front().attr, ring_bytes, plan.seed);
-  // Records are then on a clock that could not tell when the denser copies ran.
-  if (plan.uses_spe()) copies.resize(1);
+  // With SPE, records are on a clock that could not tell when the denser copies ran.
+  if (plan.uses_spe() || plan.saves_descriptors) copies.resize(1);
   // The samples that are kept have many periods, and about this rate.
   perf_event_attr& recorded = plan.info.events[model.first_file_event].attr;
   recorded.freq = 1;
@@ -337,16 +338,35 @@ std::vector<Metric> choose_metrics(const RecordingInfo& info) {
   return metrics;
 }
 
-/// The tracker is not in the file; its records pass as the first event's.
-void credit_tracking(const perf_event_attr& tracker, perf_event_attr& first) {
-  first.mmap = tracker.mmap;
-  first.mmap2 = tracker.mmap2;
-  first.build_id = tracker.build_id;
-  first.comm = tracker.comm;
-  first.comm_exec = tracker.comm_exec;
-  first.task = tracker.task;
-  first.mmap_data = tracker.mmap_data;
-  first.context_switch = tracker.context_switch;
+/// Each event takes a descriptor for each thread and CPU. If they would not suffice, this leaves
+/// out our own helper events, and then the default ones from the last.
+void fit_descriptor_limit(const Kernel& kernel, const Target& target,
+                          std::vector<SampledGroup>& groups, RecordPlan& plan) {
+  constexpr std::size_t kHelpers = 2;  // The tracker and the clock.
+  constexpr std::size_t kMostFaultCopies = 4;
+  constexpr std::uint64_t kForFiles = 64;
+  const std::optional<std::uint64_t> limit = process_limit(kernel, "Max open files");
+  const std::size_t places = target.scopes(Target::Spread::kEachCpu, {}).size();
+  if (!limit || places == 0 || target.kind() == Target::Kind::kCommand) return;
+  const std::uint64_t room = (*limit - std::min(*limit, kForFiles)) / places;
+  std::size_t events = 0;
+  std::size_t with_helpers = kHelpers;
+  for (const SampledGroup& group : groups) {
+    events += group.events.size();
+    with_helpers += group.kept_rate > 0 ? kMostFaultCopies : group.events.size();
+  }
+  if (with_helpers <= room) return;
+  plan.saves_descriptors = true;
+  std::vector<std::string> left_out;
+  for (; plan.has_default_events && events > room && groups.size() > 1; groups.pop_back()) {
+    events -= groups.back().events.size();
+    for (const Event& event : std::span(groups.back().events).subspan(groups.back().timers))
+      left_out.push_back(event.name);
+  }
+  if (left_out.empty()) return;
+  warn(plan.info.plan->warnings, WarningCode::kWeightsMissing,
+       "the limit on open files left no room for {}; `ulimit -n {}` would", join(left_out, " or "),
+       (with_helpers * places) + kForFiles);
 }
 
 CounterSpan counter_span(const RecordPlan& plan, const Target& target) {
@@ -386,6 +406,17 @@ std::uint64_t RecordPlan::sampling_rate() const {
   return is_clock(attr) && attr.sample_period > 0 ? kSecond / attr.sample_period : 0;
 }
 
+void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr) {
+  attr.mmap = tracker.mmap;
+  attr.mmap2 = tracker.mmap2;
+  attr.build_id = tracker.build_id;
+  attr.comm = tracker.comm;
+  attr.comm_exec = tracker.comm_exec;
+  attr.task = tracker.task;
+  attr.mmap_data = tracker.mmap_data;
+  attr.context_switch = tracker.context_switch;
+}
+
 std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes) {
   constexpr std::size_t kFewestCopies = 8;
   return static_cast<std::uint32_t>(std::min<std::size_t>(wanted, ring_bytes / kFewestCopies));
@@ -412,6 +443,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   plan.has_default_events = options.has_default_events();
   RecordingSettings& notes = *plan.info.plan;
   std::vector<SampledGroup> groups = choose_record_groups(kernel, options, trial, notes.warnings);
+  fit_descriptor_limit(kernel, target, groups, plan);
   if (options.call_graph == CallGraph::kDwarf)
     plan_stack_copies(kernel, options, target, groups, plan);
 
@@ -440,7 +472,8 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   }
   plan.info.metrics = choose_metrics(plan.info);
   plan.tracker.attr.mmap_data = options.memory || options.data_addresses;
-  credit_tracking(plan.tracker.attr, plan.info.events.front().attr);
+  // The tracker is not in the file; its records pass as the first event's.
+  copy_tracking(plan.tracker.attr, plan.info.events.front().attr);
 
   const Warnings fallbacks = trial.warnings();
   notes.warnings.insert(notes.warnings.begin(), fallbacks.begin(), fallbacks.end());

@@ -57,6 +57,8 @@ struct RecordPlan {
   std::uint64_t max_branches = UINT64_MAX;
   std::uint64_t seed = 0;
   bool has_default_events = false;
+  /// There are too few to open more than the groups: the first on each CPU does the tracker's work.
+  bool saves_descriptors = false;
 
   [[nodiscard]] bool is_trace() const { return info.plan && !info.plan->trace.source.empty(); }
   [[nodiscard]] bool uses_spe() const {
@@ -69,6 +71,9 @@ struct RecordPlan {
 
 /// The file's ids are our own, since a session gains and loses kernel events as it runs.
 constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_event + 1}; }
+
+/// Makes `attr` report the maps, names, forks and exits that `tracker` does.
+void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr);
 
 /// `wanted`, or less if a ring of that size would hold too few such copies.
 std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes);

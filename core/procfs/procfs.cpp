@@ -140,6 +140,35 @@ std::optional<Nanos> kernel_time_of(const SystemFiles& files, Pid pid) {
          (parse_unsigned(fields[kOwn]).value_or(0) + parse_unsigned(fields[kChildren]).value_or(0));
 }
 
+std::optional<Nanos> cpu_time_of(const SystemFiles& files, Pid pid) {
+  constexpr std::size_t kFirstTime = 11;
+  constexpr std::size_t kTimes = 4;
+  const auto fields = stat_fields(files, raw(pid));
+  if (fields.size() < kFirstTime + kTimes) return std::nullopt;
+  Nanos time = 0;
+  for (std::size_t field = kFirstTime; field < kFirstTime + kTimes; ++field)
+    time += kUserTick * parse_unsigned(fields[field]).value_or(0);
+  return time;
+}
+
+std::optional<Pid> parent_of(const SystemFiles& files, Pid pid) {
+  const auto fields = stat_fields(files, raw(pid));
+  const auto parent = fields.size() < 2 ? std::nullopt : parse_unsigned(fields[1], 10);
+  return parent > 0U ? std::optional(static_cast<Pid>(*parent)) : std::nullopt;
+}
+
+/// The first line is "cpu user nice system idle iowait irq softirq steal ...".
+Nanos uncharged_time(const SystemFiles& files) {
+  constexpr std::size_t kIrq = 6;
+  constexpr std::size_t kSteal = 8;
+  const std::string text = files.read_prefix("/proc/stat", 256).value_or("");
+  const auto fields = split(text, ' ');
+  Nanos time = 0;
+  for (std::size_t field = kIrq; field <= kSteal && field < fields.size(); ++field)
+    time += kUserTick * parse_unsigned(fields[field]).value_or(0);
+  return time;
+}
+
 std::optional<Nanos> start_time_of(const SystemFiles& files, Pid pid) {
   constexpr std::size_t kStartTime = 19;
   const auto fields = stat_fields(files, raw(pid));

@@ -52,6 +52,11 @@ bool is_alive(const SystemFiles& files, Pid pid);
 
 /// The time that a process and the children it has waited for have spent in the kernel.
 std::optional<Nanos> kernel_time_of(const SystemFiles& files, Pid pid);
+/// The same, in user code and the kernel together. Nothing if it is gone.
+std::optional<Nanos> cpu_time_of(const SystemFiles& files, Pid pid);
+std::optional<Pid> parent_of(const SystemFiles& files, Pid pid);
+/// The time of all CPUs that went to interrupts or to the hypervisor, and so perhaps to no thread.
+Nanos uncharged_time(const SystemFiles& files);
 /// When it started, on CLOCK_BOOTTIME.
 std::optional<Nanos> start_time_of(const SystemFiles& files, Pid pid);
 

@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -75,6 +76,7 @@ struct Command {
   /// Where its standard output goes, for when ours carries a recording or runs repeat.
   enum class Output : std::uint8_t { kInherit, kToStandardError, kDiscard };
   Output output = Output::kInherit;
+  int input = -1;  ///< A descriptor to be its standard input, in place of ours.
 };
 
 /// A command that is forked and held before its exec, so that events can be opened on it. It is
@@ -95,14 +97,20 @@ struct WaitEntry {
   bool hung_up = false;
 };
 
-/// A request to stop: SIGINT, SIGTERM or SIGHUP.
+/// A signal that would have ended pmuprof.
 struct StopSignal {
   int number = 0;
-  /// The terminal sent it to the whole process group, so a command has had it too.
   bool from_terminal = false;
+  bool to_group = false;  ///< It went to the whole process group, as the terminal's do too.
+  Pid sender = kNoPid;
+
+  /// The others, such as SIGUSR1, mean whatever a program takes them to.
+  [[nodiscard]] bool asks_to_stop() const {
+    return number == SIGINT || number == SIGTERM || number == SIGHUP;
+  }
 };
 
-/// While one lives, stop signals end Kernel::wait and not the program.
+/// While one lives, such signals end Kernel::wait and not the program.
 class SignalCatcher : public Waitable {
  public:
   /// The next signal that has arrived; never blocks.

@@ -11,6 +11,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/unique_fd.hpp"
+#include "core/sys/group_witness.hpp"
 
 namespace pmuprof {
 namespace {
@@ -34,12 +35,13 @@ Nanos to_nanos(const timeval& time) {
 
 /// The forked child: waits for one byte on `channel`, then execs or sends back errno.
 /// Other threads may have held locks at the fork, so it must not allocate.
-[[noreturn]] void exec_when_told(int channel, char* const* argv, Command::Output output,
+[[noreturn]] void exec_when_told(int channel, char* const* argv, const Command& command,
                                  const StartingState& state) {
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1) _exit(0);
-  if (output == Command::Output::kToStandardError) dup2(STDERR_FILENO, STDOUT_FILENO);
-  if (output == Command::Output::kDiscard) {
+  if (command.input >= 0) dup2(command.input, STDIN_FILENO);
+  if (command.output == Command::Output::kToStandardError) dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (command.output == Command::Output::kDiscard) {
     dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   }
   setrlimit(RLIMIT_NOFILE, &state.open_files);
@@ -89,7 +91,7 @@ class LinuxProcess final : public ChildProcess {
     if (pid_ < 0) throw_errno("cannot start " + program_);
     if (pid_ == 0) {
       channel_.reset();
-      exec_when_told(child_end.get(), argv.data(), command.output, state);
+      exec_when_told(child_end.get(), argv.data(), command, state);
     }
     // Kernels before 5.3 have no pidfd; the exit is then seen when a wait times out.
     exit_fd_ = UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
@@ -141,27 +143,49 @@ class LinuxProcess final : public ChildProcess {
   std::optional<ExitStatus> status_;
 };
 
+/// All that end a process by default, but for SIGKILL and those of a faulting instruction.
+sigset_t signals_to_catch() {
+  sigset_t set{};
+  sigemptyset(&set);
+  // Blocking the last two makes a closed pipe and `ulimit -f` plain write errors.
+  for (const int signal : {SIGINT, SIGTERM, SIGPIPE, SIGXFSZ}) sigaddset(&set, signal);
+  const auto add_unless_ignored = [&set](int signal) {  // As by nohup.
+    if (!is_ignored(signal)) sigaddset(&set, signal);
+  };
+  for (const int signal : {SIGHUP, SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF,
+                           SIGIO, SIGPWR, SIGSTKFLT, SIGXCPU}) {
+    add_unless_ignored(signal);
+  }
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) add_unless_ignored(signal);
+  return set;
+}
+
 class LinuxSignalCatcher final : public SignalCatcher {
  public:
   LinuxSignalCatcher() {
-    // Blocking the last two makes a closed pipe and `ulimit -f` plain write errors.
-    sigemptyset(&blocked_);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
-      if (signal != SIGHUP || !is_ignored(signal)) sigaddset(&blocked_, signal);  // nohup holds.
-    }
     fd_ = UniqueFd(signalfd(-1, &blocked_, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!fd_) throw_errno("cannot catch signals", "Raise the limit on open files (ulimit -n).");
     pthread_sigmask(SIG_BLOCK, &blocked_, &before_);
+    witness_.emplace();
   }
 
   ~LinuxSignalCatcher() override {
+    witness_.reset();
     while (next()) {
     }
     pthread_sigmask(SIG_SETMASK, &before_, nullptr);
   }
 
   [[nodiscard]] int fd() const override { return fd_.get(); }
-  std::optional<StopSignal> take() override { return next(); }
+
+  std::optional<StopSignal> take() override {
+    std::optional<StopSignal> signal = next();
+    if (!signal) return std::nullopt;
+    signal->to_group = witness_->has_had(signal->number);
+    // Only a new witness can tell whether the next of this number goes to the group too.
+    if (signal->to_group && signal->asks_to_stop()) witness_.emplace();
+    return signal;
+  }
 
  private:
   std::optional<StopSignal> next() {
@@ -169,14 +193,17 @@ class LinuxSignalCatcher final : public SignalCatcher {
     while (read(fd_.get(), &info, sizeof info) == sizeof info) {
       const auto number = static_cast<int>(info.ssi_signo);
       if (number == SIGPIPE || number == SIGXFSZ) continue;
-      return StopSignal{.number = number, .from_terminal = info.ssi_code == SI_KERNEL};
+      return StopSignal{.number = number,
+                        .from_terminal = info.ssi_code == SI_KERNEL,
+                        .sender = static_cast<Pid>(info.ssi_pid)};
     }
     return std::nullopt;
   }
 
-  sigset_t blocked_{};
+  sigset_t blocked_ = signals_to_catch();
   sigset_t before_{};
   UniqueFd fd_;
+  std::optional<GroupWitness> witness_;
 };
 
 }  // namespace

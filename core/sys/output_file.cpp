@@ -34,6 +34,7 @@ void check_replaceable(const std::string& path) {
   const std::optional<struct stat> file = link_status(path);
   if (!file) return;
   if (S_ISDIR(file->st_mode)) refuse_output(path, "it is a directory");
+  refuse_if_in_use(path);
   const std::optional<struct stat> directory = link_status(directory_prefix(path) + ".");
   const uid_t user = geteuid();
   if (directory && (directory->st_mode & S_ISVTX) != 0 && user != 0 && user != file->st_uid &&
@@ -67,12 +68,14 @@ void OutputFile::open_device() {
 }
 
 void OutputFile::create_draft() {
+  claim_.emplace(path_);
   check_replaceable(path_);
   if (link_status(path_)) check_replaceable(path_ + ".old");
   std::string draft = directory_prefix(path_) + ".pmuprof-XXXXXX";
   fd_ = UniqueFd(mkostemp(draft.data(), O_CLOEXEC));
   if (!fd_) refuse_output(path_, errno_text(errno));
   draft_path_ = draft;
+  mark_in_use(fd_);
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) size_limit_ = limit.rlim_cur;
 }
 
@@ -86,6 +89,7 @@ void OutputFile::publish() {
   }
   if (rename(draft_path_.c_str(), path_.c_str()) != 0) refuse_output(path_, errno_text(errno));
   draft_path_.clear();
+  claim_.reset();
 }
 
 std::size_t OutputFile::write_at(std::uint64_t offset, Bytes bytes) {

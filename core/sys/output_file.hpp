@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/base/bytes.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/unique_fd.hpp"
+#include "core/sys/output_claim.hpp"
 
 namespace pmuprof {
 
@@ -13,7 +15,7 @@ namespace pmuprof {
 /// A device such as /dev/null is written to as it is.
 class OutputFile : NonMovable {
  public:
-  /// Throws Error if `path` cannot be written.
+  /// Throws Error if `path` cannot be written, or if another OutputFile is writing it.
   explicit OutputFile(const std::string& path);
   ~OutputFile();
 
@@ -29,7 +31,8 @@ class OutputFile : NonMovable {
   void create_draft();
 
   std::string path_;
-  std::string draft_path_;  ///< Empty once published, and for a device.
+  std::string draft_path_;            ///< Empty once published, and for a device.
+  std::optional<OutputClaim> claim_;  ///< Until it is published.
   UniqueFd fd_;
   std::uint64_t size_limit_ = UINT64_MAX;
 };

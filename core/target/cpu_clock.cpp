@@ -4,13 +4,13 @@
 
 namespace pmuprof {
 
-CpuClock::CpuClock(Kernel& kernel, const Target& target, Target::Spread spread) {
+Target::WantedGroup CpuClock::group_for(const Target& target, Target::Spread spread) {
   Event clock = dummy_event();  // A clock counts kernel time even when it excludes the kernel.
   const bool whole_cpus = target.kind() == Target::Kind::kCpus;
   clock.name = whole_cpus ? "cpu-clock" : "task-clock";
   clock.attr.config = whole_cpus ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK;
   target.prepare_leader(clock.attr);
-  clocks_ = open_in_scopes(kernel, std::span(&clock, 1), target.scopes(spread, {}));
+  return {.events = {clock}, .spread = spread};
 }
 
 void CpuClock::enable() {

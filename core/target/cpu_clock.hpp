@@ -14,8 +14,9 @@ namespace pmuprof {
 /// does not cover, which looks like multiplexing and is not.
 class CpuClock {
  public:
-  /// With Spread::kEachCpu it can tell the time on some CPUs from the rest.
-  CpuClock(Kernel& kernel, const Target& target, Target::Spread spread);
+  /// What to open for it. With Spread::kEachCpu it can tell the time on some CPUs from the rest.
+  static Target::WantedGroup group_for(const Target& target, Target::Spread spread);
+  explicit CpuClock(std::vector<OpenGroup> clocks) : clocks_(std::move(clocks)) {}
 
   /// Enable it after the events that it is compared with, and disable it before them.
   void enable();

@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
@@ -56,6 +57,7 @@ Target::Target(Kernel& kernel, TargetOptions options, SignalCatcher& signals)
   check_options();
   if (!options_.command.words.empty()) child_ = kernel.spawn(options_.command);
   threads_ = list_threads();
+  if (!options_.pids.empty() && options_.inherit) unwatched_.emplace(kernel, options_.pids);
 }
 
 void Target::check_options() {
@@ -110,13 +112,18 @@ std::vector<Pid> Target::running_processes() const {
 }
 
 std::vector<EventScope> Target::scopes(Spread spread, std::span<const Cpu> pmu_cpus) const {
+  return scopes_of(threads_, spread, pmu_cpus);
+}
+
+std::vector<EventScope> Target::scopes_of(std::span<const Tid> threads, Spread spread,
+                                          std::span<const Cpu> pmu_cpus) const {
   std::vector<Cpu> cpus = cpus_;
   if (!pmu_cpus.empty()) std::erase_if(cpus, [&](Cpu cpu) { return !contains(pmu_cpus, cpu); });
   if (kind_ != Kind::kCpus && spread == Spread::kOnce && options_.cpus.empty()) cpus = {kAnyCpu};
 
   std::vector<EventScope> scopes;
   for (const Cpu cpu : cpus) {
-    for (const Tid tid : threads_) scopes.push_back({.tid = tid, .cpu = cpu});
+    for (const Tid tid : threads) scopes.push_back({.tid = tid, .cpu = cpu});
     for (const std::string& directory : cgroup_directories_) {
       scopes.push_back({.cpu = cpu, .cgroup = directory});
     }
@@ -131,16 +138,55 @@ void Target::prepare_leader(perf_event_attr& leader) const {
   leader.inherit = inherits();
 }
 
+bool Target::has_new_threads() const { return !std::ranges::includes(threads_, list_threads()); }
+
+OpenCopies Target::open_on(std::span<const Tid> threads,
+                           std::span<const WantedGroup> groups) const {
+  OpenCopies copies;
+  copies.reserve(groups.size());
+  for (const WantedGroup& group : groups) {
+    copies.push_back(
+        open_in_scopes(*kernel_, group.events, scopes_of(threads, group.spread, group.cpus)));
+  }
+  return copies;
+}
+
+OpenCopies Target::open(std::span<const WantedGroup> groups) {
+  threads_ = list_threads();
+  OpenCopies copies = open_on(threads_, groups);
+  if (!inherits() || !has_new_threads()) return copies;
+
+  copies.clear();
+  auto by_thread = attach_each_thread_once(
+      *kernel_, [this] { return list_threads(); },
+      [&](Tid tid) { return open_on(std::span(&tid, 1), groups); });
+  if (!by_thread) {
+    attach([&] {
+      copies.clear();
+      copies = open_on(threads_, groups);
+    });
+    return copies;
+  }
+  threads_.clear();
+  copies.resize(groups.size());
+  for (auto& [tid, own] : *by_thread) {
+    threads_.push_back(tid);
+    for (std::size_t group = 0; group < own.size(); ++group)
+      std::ranges::move(own[group], std::back_inserter(copies[group]));
+  }
+  return copies;
+}
+
 void Target::attach(const std::function<void()>& open_all) {
   constexpr int kMostTries = 4;
   for (int tries = 1;; ++tries) {
     threads_ = list_threads();
     open_all();
-    const std::vector<Tid> now = list_threads();
-    if (std::includes(threads_.begin(), threads_.end(), now.begin(), now.end())) return;
+    if (!has_new_threads()) return;
     if (tries < kMostTries) continue;
-    warn(end_.warnings, WarningCode::kThreadsRacedAttach,
-         "threads kept starting during the attach; a few may have been missed");
+    add_warnings(end_.warnings,
+                 {{WarningCode::kThreadsRacedAttach,
+                   "threads kept starting during the attach; a few may have been missed"}});
     return;
   }
 }
@@ -184,17 +230,48 @@ void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
   end_.elapsed = now - started_at_;
 }
 
+bool Target::is_watched(Pid process) const {
+  if (contains(options_.pids, process)) return true;
+  for (std::optional<Pid> pid = process; pid && child_; pid = parent_of(*kernel_, *pid)) {
+    if (*pid == child_->pid()) return true;
+  }
+  return false;
+}
+
+bool Target::is_for_us(const StopSignal& signal) const {
+  if (signal.asks_to_stop()) return !signal.to_group || !is_watched(signal.sender);
+  return !child_ && (signal.from_terminal || !signal.to_group);
+}
+
+bool Target::command_has_had(const StopSignal& signal) const {
+  return (signal.from_terminal || signal.to_group) &&
+         status_field(*kernel_, main_thread(child_->pid()), "NSpgid") ==
+             own_status_field(*kernel_, "NSpgid");
+}
+
 bool Target::has_pending_signal() {
-  if (!pending_signal_) pending_signal_ = signals_->take();
-  return pending_signal_.has_value();
+  while (!pending_signal_) {
+    const std::optional<StopSignal> signal = signals_->take();
+    if (!signal) return false;
+    if (is_for_us(*signal)) pending_signal_ = signal;
+  }
+  return true;
 }
 
 void Target::take_signals() {
   while (has_pending_signal()) {
     const auto signal = std::exchange(pending_signal_, std::nullopt);
-    if (child_ && !signal->from_terminal) child_->send_signal(signal->number);
-    const bool has_grace = child_ && end_.stop_signal == 0;
-    give_up_at_ = kernel_->now() + (has_grace ? kStopGrace : 0);
+    const Nanos now = kernel_->now();
+    const bool is_passed_on = child_ && !command_has_had(*signal);
+    if (is_passed_on) child_->send_signal(signal->number);
+    const bool is_second = end_.stop_signal != 0 && now < signalled_at_ + kStopGrace;
+    // A command that would have had the signal without us may take its time, or carry on.
+    if (!child_ || is_second) {
+      give_up_at_ = now;
+    } else if (is_passed_on || kind_ != Kind::kCommand) {
+      give_up_at_ = give_up_at_.value_or(now + kStopGrace);
+    }
+    signalled_at_ = now;
     end_.stop_signal = signal->number;
   }
 }
@@ -208,6 +285,11 @@ void Target::check_on_attached() {
   }
   for (const Tid tid : options_.tids) any_alive = any_alive || is_alive(*kernel_, tid);
   if (!any_alive) running_ = false;
+  if (const Nanos now = kernel_->now(); unwatched_ && now >= next_children_check_) {
+    constexpr Nanos kShareOfTime = 200;  // There may be thousands.
+    unwatched_->read_times();
+    next_children_check_ = now + (kShareOfTime * (kernel_->now() - now));
+  }
 }
 
 bool Target::descendants_remain() {
@@ -235,6 +317,10 @@ TargetEnd Target::finish() {
   if (!kernel_times_.empty() && options_.tids.empty() && options_.cpus.empty()) {
     end_.kernel_time = 0;
     for (const auto& [first, last] : kernel_times_) *end_.kernel_time += last - first;
+  }
+  if (unwatched_) {
+    unwatched_->read_times();
+    add_warnings(end_.warnings, unwatched_->warnings());
   }
   if (!child_) return end_;
 

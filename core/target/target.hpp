@@ -10,6 +10,8 @@
 #include "core/base/error.hpp"
 #include "core/base/warnings.hpp"
 #include "core/sys/kernel.hpp"
+#include "core/target/thread_attach.hpp"
+#include "core/target/unwatched_children.hpp"
 
 namespace pmuprof {
 
@@ -57,12 +59,19 @@ class Target : NonMovable {
   /// Whether a thread's event is opened once, or once for each CPU.
   enum class Spread : std::uint8_t { kOnce, kEachCpu };
 
+  struct WantedGroup {
+    std::vector<Event> events;
+    Spread spread = Spread::kOnce;
+    std::vector<Cpu> cpus;  ///< Those that its PMU covers; empty for all.
+  };
+
   Target(Kernel& kernel, TargetOptions options, SignalCatcher& signals);
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const TargetOptions& options() const { return options_; }
   [[nodiscard]] bool inherits() const;
   [[nodiscard]] const std::vector<Cpu>& cpus() const { return cpus_; }
+  /// Those with events of their own.
   [[nodiscard]] const std::vector<Tid>& threads() const { return threads_; }
   /// The processes that were running before the session, and so have to be described.
   [[nodiscard]] std::vector<Pid> running_processes() const;
@@ -72,8 +81,11 @@ class Target : NonMovable {
   /// Makes `leader` start with the command's exec or at enable(), and follow children if we do.
   void prepare_leader(perf_event_attr& leader) const;
 
-  /// Calls `open_all`, which must replace what it opened before, until no thread has slipped in
-  /// meanwhile: such a thread may or may not have inherited the events.
+  /// Opens each group in all its scopes. Every thread gets it once, even one that starts meanwhile.
+  [[nodiscard]] OpenCopies open(std::span<const WantedGroup> groups);
+  /// For events that are not all inherited. Calls `open_all`, which must replace what it opened
+  /// before, until no thread has slipped in meanwhile: such a thread may or may not have inherited
+  /// the events.
   void attach(const std::function<void()>& open_all);
 
   void start();
@@ -89,6 +101,14 @@ class Target : NonMovable {
  private:
   void check_options();
   [[nodiscard]] std::vector<Tid> list_threads() const;
+  [[nodiscard]] bool has_new_threads() const;
+  [[nodiscard]] std::vector<EventScope> scopes_of(std::span<const Tid> threads, Spread spread,
+                                                  std::span<const Cpu> pmu_cpus) const;
+  [[nodiscard]] OpenCopies open_on(std::span<const Tid> threads,
+                                   std::span<const WantedGroup> groups) const;
+  [[nodiscard]] bool is_watched(Pid process) const;
+  [[nodiscard]] bool is_for_us(const StopSignal& signal) const;
+  [[nodiscard]] bool command_has_had(const StopSignal& signal) const;
   void watch_descendants();
   [[nodiscard]] bool descendants_remain();
   void take_signals();
@@ -104,10 +124,13 @@ class Target : NonMovable {
   std::vector<std::string> cgroup_directories_;
   std::unique_ptr<ChildProcess> child_;
   std::unique_ptr<EventHandle> descendants_;  ///< Hangs up when the last of them has exited.
+  std::optional<UnwatchedChildren> unwatched_;
 
   bool running_ = false;
   Nanos started_at_ = 0;
   Nanos next_check_ = 0;
+  Nanos next_children_check_ = 0;
+  Nanos signalled_at_ = 0;
   std::optional<StopSignal> pending_signal_;
   std::optional<Nanos> give_up_at_;
   std::vector<std::pair<Nanos, Nanos>> kernel_times_;  ///< First and last, for each of `pids`.

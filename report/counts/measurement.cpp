@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/sys/repeated_input.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/pass_result.hpp"
 #include "report/counts/repeats.hpp"
@@ -74,9 +75,7 @@ class RunMaker {
     std::vector<double> work;
     for (std::size_t pass = 0; pass < plan_.passes.size() && !outcome.cut_short; ++pass) {
       listener_->progress({number, runs, pass + 1, plan_.passes.size()});
-      const CountedRun counted =
-          count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
-                     [&](const CountedSpan& interval) { take_interval(interval, result); });
+      const CountedRun counted = count_pass(options, pass, runs > 1, result);
       add_pass_counts(plan_, pass, counted, result);
       add_warnings(result.warnings, counted.end.warnings);
       work.push_back(work_done(plan_.passes[pass], counted));
@@ -90,12 +89,32 @@ class RunMaker {
       warn(result.warnings, WarningCode::kTimesIncludeDelay,
            "the user and system times include the delay");
     }
+    if (!input_.is_whole()) {
+      warn(result.warnings, WarningCode::kStdinNotRepeated,
+           "standard input was too long to keep, so the runs read different input; redirect it "
+           "from a file");
+    }
     judge_agreement(plan_, std::move(work), result);
     warn_of_missing_time(options.exact, result);
     return outcome;
   }
 
  private:
+  CountedRun count_pass(CountOptions options, std::size_t pass, bool repeats, StatResult& result) {
+    std::optional<CountedRun> counted;
+    const auto count_with = [&](int input) {
+      options.target.command.input = input;
+      counted = count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
+                           [&](const CountedSpan& interval) { take_interval(interval, result); });
+    };
+    if (repeats || plan_.passes.size() > 1) {
+      input_.supply(count_with);
+    } else {
+      count_with(-1);
+    }
+    return std::move(*counted);
+  }
+
   void take_interval(const CountedSpan& interval, StatResult& result) const {
     const std::vector<PartCounts> parts = interval_counts(plan_, interval);
     if (listener_->interval) {
@@ -131,6 +150,7 @@ class RunMaker {
   const MeasureListener* listener_;
   std::unique_ptr<SignalCatcher> signals_;
   CountPlan plan_;
+  RepeatedInput input_;
 };
 
 /// Says why `result` has fewer runs than were asked for.

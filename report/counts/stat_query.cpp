@@ -1,7 +1,10 @@
 #include "report/counts/stat_query.hpp"
 
+#include <array>
+
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
+#include "report/counts/command_text.hpp"
 
 namespace pmuprof {
 namespace {
@@ -22,22 +25,26 @@ void check_comparison(const StatQuery& query) {
             "a comparison is of totals, in text or JSON", "Leave out -x, -j, -A and --per-thread.");
 }
 
-/// Plain words are run as they are, so that a shell's start is no part of the counts.
-Command command_from_text(const std::string& text) {
-  Command command{.output = Command::Output::kDiscard};
-  for (const std::string_view word : split(text, ' ')) command.words.emplace_back(word);
-  if (command.words.empty()) throw UsageError("--compare was given an empty command");
-  const bool needs_shell = text.find_first_of("|&;<>()$`\\\"'*?[#~!{\t\n") != std::string::npos ||
-                           command.words.front().find('=') != std::string::npos;
-  if (needs_shell) command.words = {"sh", "-c", text};
-  return command;
+/// Plain words are run as they are, so that a shell's start is no part of the counts. If one side
+/// needs a shell, both pay for it.
+std::array<Command, 2> commands_from(const std::vector<std::string>& texts) {
+  const std::array words{plain_words(texts[0]), plain_words(texts[1])};
+  std::array<Command, 2> commands;
+  for (std::size_t side = 0; side < commands.size(); ++side) {
+    if (trim(texts[side]).empty()) throw UsageError("--compare was given an empty command");
+    commands[side] = {.words = words[0] && words[1]
+                                   ? *words[side]
+                                   : std::vector<std::string>{"sh", "-c", texts[side]},
+                      .output = Command::Output::kDiscard};
+  }
+  return commands;
 }
 
 Measured compare_commands(Kernel& kernel, const CountOptions& options,
                           std::optional<std::size_t> runs, const MeasureListener& listener) {
   const std::vector<std::string>& texts = options.target.command.words;
-  Measured pair = measure_pair(kernel, options, command_from_text(texts[0]),
-                               command_from_text(texts[1]), runs, listener);
+  const auto [a, b] = commands_from(texts);
+  Measured pair = measure_pair(kernel, options, a, b, runs, listener);
   if (pair.other) {
     pair.result.subject = texts[0];
     pair.other->subject = texts[1];

@@ -1,4 +1,6 @@
 // Running the command: the situations in which profilers miss work, disturb it or mislead.
+#include <csignal>
+
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -57,6 +59,32 @@ TEST_CASE("a report is not written over a recording", "[running]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;
   CHECK(shell(scratch.path(), "pmuprof record true && pmuprof report -o perf.data").code == 2);
+  CHECK(report_json(scratch / "perf.data")["complete"].boolean());
+}
+
+TEST_CASE("a signal to the process group reaches the command once, and ends nothing",
+          "[running][signals]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string how = GENERATE("record", "stat", "trace --function carry_on");
+  const int number = GENERATE(SIGQUIT, SIGUSR1, SIGHUP, SIGTERM, SIGRTMIN + 3);
+  const ScratchDir scratch;
+  CAPTURE(how, number);
+  const Outcome outcome =
+      shell(scratch.path(), "setsid -w env --default-signal pmuprof " + how + " signals_group " +
+                                std::to_string(number) + " 50");
+  CHECK(outcome.code == 0);
+  CHECK(outcome.out == "1\n");
+}
+
+TEST_CASE("a command may take its time over a signal that its group was sent",
+          "[running][signals]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), R"(
+      setsid -w env --default-signal pmuprof record bash -c \
+        'trap "sleep 2.3; echo saved; exit" TERM; echo $PPID >group; while sleep 0.05; do :; done' &
+      await test -s group; kill -TERM -- -$(<group); wait)");
+  CHECK(outcome.out == "saved\n");
   CHECK(report_json(scratch / "perf.data")["complete"].boolean());
 }
 

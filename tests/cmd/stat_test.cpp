@@ -87,6 +87,56 @@ TEST_CASE("--compare warms up and then lets the commands take turns", "[stat]") 
   CHECK(pmuprof({"stat", "--compare", "true", "false"}).code == 1);
 }
 
+TEST_CASE("each run reads the same input", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const auto [script, expected] =
+      GENERATE(std::pair{"seq 9 >in; { read _; pmuprof stat -r 3 wc -l; } <in", "8\n8\n8\n"},
+               std::pair{"seq 99999 | pmuprof stat -r 3 wc -l", "99999\n99999\n99999\n"},
+               std::pair{"yes | pmuprof stat -r 2 head -n 1", "y\ny\n"},
+               std::pair{"seq 2 | { pmuprof stat -r 2 true; cat; }", "1\n2\n"},
+               std::pair{"mkfifo idle; pmuprof stat -r 2 echo ran <>idle", "ran\nran\n"},
+               std::pair{"echo x | pmuprof stat -r 2 --compare 'cat >>a' 'cat >>b'; cat a b",
+                         "x\nx\nx\nx\nx\nx\n"});
+  const ScratchDir scratch;
+  CAPTURE(script);
+  CHECK(shell(scratch.path(), script).out == expected);
+}
+
+TEST_CASE("--compare gives a shell to both commands or to neither", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string other = GENERATE(R"("env true \"7\"")", R"('env true \7')",
+                                     "'env true 7 </dev/null'", "'A=1 env true 7'");
+  const JsonValue row =
+      host_counts("-r 6 -e page-faults:u --compare 'env true 7' " + other)["comparison"][1];
+  CHECK(row["b"].number() == Approx(row["a"].number()).epsilon(0.1));
+}
+
+TEST_CASE("--compare splits words as a shell does", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  write_whole_file(scratch / "words", R"(printf '<%s>' "$@" >>got; echo >>got)");
+  write_whole_file(scratch / "text", R"(sh words 'a  b'"c" "" d\ e "\"\n\\" '$x' f#g)");
+  CHECK(shell(scratch.path(),
+              R"sh(sh text; pmuprof stat -r 2 --compare "$(<text)" true; uniq -c got)sh")
+            .out == "      4 <a  bc><><d e><\"\\n\\><$x><f#g>\n");
+}
+
+TEST_CASE("stat says when its times and counts cover different children", "[stat]") {
+  SKIP_WITHOUT_PROFILING();
+  CHECK(host_counts("-e page-faults:u unwaited").warns("unwaited-child"));
+  CHECK(!host_counts("-e page-faults:u unwaited wait").warns("unwaited-child"));
+  CHECK(host_counts("--no-inherit unwaited wait").warns("children-not-watched"));
+}
+
+TEST_CASE("no value of an option is passed over", "[stat]") {
+  const std::string arguments =
+      GENERATE("stat -o ''", "stat -x ''", "stat -G ,", "stat --compare true true true",
+               "record -m ''", "record -j ,", "trace -o ''", "trace --function a --function b");
+  const ScratchDir scratch;
+  CAPTURE(arguments);
+  CHECK(shell(scratch.path(), "pmuprof " + arguments + " true").code == 2);
+}
+
 TEST_CASE("stat gives the times of a run as events, or alone", "[stat]") {
   SKIP_WITHOUT_PROFILING();
   const JsonValue counts = host_counts("-e duration_time,page-faults:u,user_time,system_time true");

@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "core/capture/drain_pace.hpp"
-#include "core/capture/ring.hpp"
 #include "core/perfdata/records/side_records.hpp"
 #include "core/rewrite/pipeline.hpp"
+#include "core/sys/ring.hpp"
 #include "tests/support/file_writer.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"

@@ -1,4 +1,4 @@
-#include "core/capture/ring.hpp"
+#include "core/sys/ring.hpp"
 
 #include <algorithm>
 #include <atomic>
