@@ -29,6 +29,7 @@ class AnnotateCommand final : public Subcommand {
     }
     const Console& console = context.console;
     if (!symbols_.empty()) query_.function = symbols_.front();
+    query_.input.keeps_arguments |= !query_.as_json;
     query_.render.style = output_.style(console);
     ReadMeter meter(console, {&query_.input.path, 1});
     query_.input.progress = meter.progress();

@@ -40,6 +40,7 @@ class ReportCommand final : public Subcommand {
     if (query_.paths.empty()) query_.paths = {query_.input.path};
     query_.render.call_graph = call_graph_.value_or(
         query_.view.rows.children ? GraphLayout::kFromCallers : GraphLayout::kFromCallees);
+    query_.input.keeps_arguments |= query_.format == ReportFormat::kText && !output_.is_file();
     query_.render.style = output_.style(console);
     if (query_.format == ReportFormat::kPprof && output_.is_on_screen(console)) {
       throw UsageError("pprof's format is binary, and standard output is a terminal",

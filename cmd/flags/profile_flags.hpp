@@ -6,7 +6,7 @@
 
 namespace pmuprof {
 
-/// --weight, --attribution and --fold-kernel.
+/// --weight, --attribution, --show-arguments and --fold-kernel.
 void declare_weight_flags(Flags& flags, ProfileQuery& query);
 void declare_symfs_flag(Flags& flags, std::string& symfs);
 /// Which files are read: --symfs, and perf's --force.

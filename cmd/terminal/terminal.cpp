@@ -62,6 +62,39 @@ bool holds_a_recording(const std::string& path) {
   return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
 }
 
+mode_t mode_of_new_files() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return DEFFILEMODE & ~mask;
+}
+
+/// Writes beside the file and then renames, so that a failure leaves what was there. False, with
+/// nothing done, for what can only be written in place.
+bool replace_file(const std::string& path, std::string_view text) {
+  // Names such as /dev/stdout stand for a file that is already open.
+  if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/")) return false;
+  const std::string target = follow_trusted_links(path);
+  struct stat old{};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (exists && (!S_ISREG(old.st_mode) || access(path.c_str(), W_OK) != 0)) return false;
+  std::string draft = target.substr(0, target.rfind('/') + 1) + ".pmuprof-XXXXXX";
+  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file && (errno == ENOSPC || errno == EDQUOT)) refuse_output(path, errno_text(errno));
+  if (!file) return false;
+  bool is_renamed = false;
+  try {
+    write_text(file, path, text);
+    is_renamed = (!exists || fchown(file.get(), old.st_uid, old.st_gid) == 0) &&
+                 fchmod(file.get(), exists ? old.st_mode & ACCESSPERMS : mode_of_new_files()) == 0 &&
+                 rename(draft.c_str(), target.c_str()) == 0;
+  } catch (const Error&) {
+    unlink(draft.c_str());
+    throw;
+  }
+  if (!is_renamed) unlink(draft.c_str());
+  return is_renamed;
+}
+
 }  // namespace
 
 bool terminal_has_cursor() { return environment_value("TERM") && !terminal_is_dumb(); }
@@ -92,7 +125,9 @@ void write_output_file(const std::string& path, std::string_view text) {
   if (holds_a_recording(path)) {
     throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
   }
-  write_text(open_for_writing(path, O_TRUNC), path, text);
+  // Past `ulimit -f` a write should fail, and not kill us.
+  const IgnoredSignal size_limit(SIGXFSZ);
+  if (!replace_file(path, text)) write_text(open_for_writing(path, O_TRUNC), path, text);
 }
 
 void write_text(const UniqueFd& file, const std::string& path, std::string_view text) {

@@ -22,7 +22,7 @@ TextStyle message_style(Console console);
 /// Prints `text`, through $PAGER or less if it is too long for the terminal that it goes to.
 void page(const Console& console, std::string_view text);
 
-/// Makes `text` the content of the file at `path`.
+/// Makes `text` the content of the file at `path`. If that fails, the file stays as it was.
 void write_output_file(const std::string& path, std::string_view text);
 /// Writes all of `text` to the open file that has that path, or throws Error.
 void write_text(const UniqueFd& file, const std::string& path, std::string_view text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/base/ids.hpp"
@@ -21,7 +22,8 @@ struct Mapping {
   }
 };
 
-/// The maps of one process, or of the kernel, at one time.
+/// The maps of one process, or of the kernel, at one time. They are kept in blocks that copies
+/// share, so neither a new map nor a fork costs time for every map that there is.
 class AddressSpace {
  public:
   /// It replaces whatever it overlaps, which may split an older map in two.
@@ -29,7 +31,7 @@ class AddressSpace {
 
   /// Null if there is none. Valid until the next `map`.
   [[nodiscard]] const Mapping* find(Address address) const {
-    if (last_hit_ < maps_.size() && maps_[last_hit_].contains(address)) return &maps_[last_hit_];
+    if (last_hit_ != nullptr && last_hit_->contains(address)) return last_hit_;
     return search(address);
   }
 
@@ -37,13 +39,25 @@ class AddressSpace {
   /// which is mapped there or, since .bss is anonymous memory, the nearest below.
   [[nodiscard]] const Mapping* code_near(Address address) const;
 
-  [[nodiscard]] const std::vector<Mapping>& all() const { return maps_; }
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& block : blocks_) {
+      for (const Mapping& mapping : *block) visit(mapping);
+    }
+  }
 
  private:
-  [[nodiscard]] const Mapping* search(Address address) const;
+  using Block = std::vector<Mapping>;
 
-  std::vector<Mapping> maps_;  ///< Sorted and disjoint.
-  mutable std::size_t last_hit_ = 0;
+  /// The first that ends above `address`, or else the last. There must be one.
+  [[nodiscard]] std::size_t block_for(Address address) const;
+  [[nodiscard]] const Mapping* search(Address address) const;
+  /// The last map that starts at or below `address`, and the first that starts above.
+  [[nodiscard]] const Mapping* at_or_below(Address address) const;
+  [[nodiscard]] const Mapping* above(Address address) const;
+
+  std::vector<std::shared_ptr<Block>> blocks_;  ///< None is empty. The maps are sorted and disjoint.
+  mutable const Mapping* last_hit_ = nullptr;
 };
 
 }  // namespace pmuprof

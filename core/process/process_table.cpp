@@ -126,7 +126,7 @@ std::vector<ModuleId> ProcessTable::forget_unused_modules() {
   for (auto& [pid, process] : processes_) {
     process.maps_before_exec.reset();
     if (!process.maps) continue;
-    for (const Mapping& mapping : process.maps->all()) modules_.keep(mapping.module);
+    process.maps->for_each([this](const Mapping& mapping) { modules_.keep(mapping.module); });
   }
   return modules_.sweep();
 }

@@ -19,7 +19,7 @@ constexpr std::string_view kWhatNoiseCovers =
     "run to run is not in it: diff two runs of one build to see that";
 
 std::string diff_amount(const ProfileDiff& diff, double amount) {
-  return amount_text(diff.views[0].weight, amount);
+  return diff.by_share ? fmt::format("{:.2f}%", amount) : amount_text(diff.views[0].weight, amount);
 }
 
 std::string diff_weight_title(const ProfileDiff& diff) {
@@ -28,7 +28,7 @@ std::string diff_weight_title(const ProfileDiff& diff) {
 
 std::string diff_weight_heading(const ProfileDiff& diff) {
   const bool is_smeared = diff.views[0].weight.is_smeared || diff.views[1].weight.is_smeared;
-  return diff_weight_title(diff) + (is_smeared ? " (smeared)" : "");
+  return diff_weight_title(diff) + (diff.by_share ? " by share" : "") + (is_smeared ? " (smeared)" : "");
 }
 
 std::string signed_delta_text(const ProfileDiff& diff, const WeightChange& change) {
@@ -49,6 +49,12 @@ std::string change_sentence(const ProfileDiff& diff, const WeightChange& change)
                      diff_amount(diff, change.after.weight), signed_delta_text(diff, change),
                      diff_amount(diff, change.error),
                      change.is_significant() ? verdict_text(change) : "within the noise");
+}
+
+/// The shares of everything cannot change.
+std::string total_sentence(const ProfileDiff& diff) {
+  if (!diff.by_share || diff.views[0].selection.is_partial() || diff.views[1].selection.is_partial()) return change_sentence(diff, diff.total);
+  return fmt::format("of {} and of {}, which are not compared", amount_text(diff.views[0].weight, diff.totals[0]), amount_text(diff.views[1].weight, diff.totals[1]));
 }
 
 std::string dsos_text(const MatchedFunction& function) {
@@ -75,7 +81,7 @@ std::string diff_heading(const ProfileDiff& diff, const TextStyle& style) {
       diff.rows, [](const DiffRow& row) { return row.change.is_significant(); });
   std::string text =
       side_line("Before", *diff.views[0].profile) + side_line("After", *diff.views[1].profile) +
-      heading_line("Total", diff_weight_heading(diff) + " " + change_sentence(diff, diff.total),
+      heading_line("Total", diff_weight_heading(diff) + " " + total_sentence(diff),
                    style) +
       heading_line("Changed",
                    fmt::format("{} of {}; ~ marks a difference within the noise", changed,
@@ -127,7 +133,7 @@ Json diff_row_json(const ProfileDiff& diff, const DiffRow& row) {
   return set_change_fields(json, row.change);
 }
 
-Json diff_side_json(const View& view) {
+Json diff_side_json(const View& view, double total) {
   return Json::object({{"file", view.profile->path},
                        {"samples", view.profile->samples},
                        {"lost", view.profile->lost},
@@ -135,7 +141,7 @@ Json diff_side_json(const View& view) {
                        {"weight", view.weight.name},
                        {"attribution", attribution_name(view.weight.attribution)},
                        {"smeared", view.weight.is_smeared},
-                       {"weight_total", weight_json(view.weight.total())}});
+                       {"weight_total", weight_json(total)}});
 }
 
 /// Red for more and blue for less, deeper the more of the larger weight the change is.
@@ -190,8 +196,9 @@ std::string render_diff_json(const ProfileDiff& diff, const RenderOptions& optio
   Json total = Json::object();
   return Json::object()
       .set("schema", 1)
-      .set("before", diff_side_json(diff.views[0]))
-      .set("after", diff_side_json(diff.views[1]))
+      .set("before", diff_side_json(diff.views[0], diff.totals[0]))
+      .set("after", diff_side_json(diff.views[1], diff.totals[1]))
+      .set("by", diff.by_share ? "share" : "amount")
       .set("compared", diff.rows.size())
       .set("includes_run_to_run_variation", false)
       .set("total", set_change_fields(total, diff.total))
@@ -204,7 +211,7 @@ std::string render_diff_svg(const ProfileDiff& diff) {
   FlameGraph graph{
       .title = fmt::format("{}: {} → {}", diff_weight_heading(diff), diff.views[0].profile->path,
                            diff.views[1].profile->path),
-      .notes = {change_sentence(diff, diff.total),
+      .notes = {total_sentence(diff),
                 "Red grew, blue shrank, and grey is within the noise. Each stack is as wide as "
                 "the larger of its two weights.",
                 std::string(kWhatNoiseCovers) + '.'}};

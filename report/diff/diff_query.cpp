@@ -16,7 +16,7 @@ QueryResult run_diff(DiffQuery query, Kernel& machine) {
   std::future<Profile> loading = std::async(std::launch::async, load, query.paths.at(1));
   const Profile before = load(query.paths.front());
   const Profile after = loading.get();
-  const ProfileDiff diff = diff_profiles(before, after, query.view);
+  const ProfileDiff diff = diff_profiles(before, after, query.view, query.basis);
   if (query.format == DiffFormat::kSvg) return {render_diff_svg(diff), diff.warnings};
   const auto render = query.format == DiffFormat::kJson ? render_diff_json : render_diff_text;
   return {render(diff, query.render), diff.warnings};

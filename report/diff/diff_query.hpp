@@ -12,6 +12,7 @@ enum class DiffFormat : std::uint8_t { kText, kJson, kSvg };
 struct DiffQuery : ProfileQuery {
   std::vector<std::string> paths;  ///< Before and after.
   DiffFormat format = DiffFormat::kText;
+  DiffBasis basis = DiffBasis::kAuto;
   RenderOptions render;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "report/diff/stable_names.hpp"
 #include "report/resolve/labels.hpp"
 
 namespace pmuprof {
@@ -17,19 +18,6 @@ BuildsByDso builds_by_dso(const Profile& profile) {
     builds[short_module_name(module)].insert(module.build_id.hex());
   }
   return builds;
-}
-
-std::string without_clone_suffix(std::string symbol) {
-  for (const char* const mark :
-       {".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", ".cold.", " [clone "}) {
-    if (const std::size_t at = symbol.find(mark); at != std::string::npos && at > 0) {
-      symbol.resize(at);
-    }
-  }
-  if (constexpr std::string_view kCold = ".cold"; symbol.ends_with(kCold)) {
-    symbol.resize(symbol.size() - kCold.size());
-  }
-  return symbol;
 }
 
 bool is_one_known_build(const std::set<std::string>& own, const std::set<std::string>& other) {
@@ -50,7 +38,7 @@ FunctionMatch match_functions(const Profile& before, const Profile& after) {
       const auto other = others.find(dso);
       const bool in_both = other != others.end();
       const bool same_build = in_both && is_one_known_build(builds.at(side)[dso], other->second);
-      const std::string symbol = without_clone_suffix(frame.symbol);
+      const std::string symbol = stable_name(frame.symbol);
       const std::string label =
           symbol.empty() ? unnamed_label(dso, same_build ? frame.start : std::nullopt) : symbol;
       // No binary's short name has a slash.

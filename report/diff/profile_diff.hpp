@@ -1,4 +1,4 @@
-// Two profiles compared function by function, in absolute weight.
+// Two profiles compared function by function.
 #pragma once
 
 #include <cstdint>
@@ -15,20 +15,26 @@ struct DiffRow {
   WeightChange change;         ///< Of its own weight.
 };
 
+enum class DiffBasis : std::uint8_t { kAuto, kAmount, kShare };
+
 struct ProfileDiff {
   BothSides<View> views;
   FunctionMatch match;
   std::vector<DiffRow> rows;  ///< The significant first, and then the largest changes.
   WeightChange total;  ///< Of what the filters keep; without any, also what no sample covers.
   Warnings warnings;
+  /// If so, all weights but these two totals are percentages of their recording.
+  bool by_share = false;
+  BothSides<double> totals{};
 
   [[nodiscard]] const MatchedFunction& function_of(const DiffRow& row) const {
     return match.functions[row.function];
   }
 };
 
-/// The profiles must outlive the result. Throws if they do not both have the weight.
-ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options);
+/// The profiles must outlive the result. Throws if they do not both have the weight,
+/// or if the filter keeps nothing of either.
+ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options, DiffBasis basis = DiffBasis::kAuto);
 
 /// A call path that either profile has.
 struct DiffNode {

@@ -141,7 +141,7 @@ Json header_event_json(const Survey& survey, std::size_t index) {
 Survey survey_recording(const std::string& path, ReadProgress* progress) {
   auto source = std::make_unique<Reader>(path, progress);
   const Reader& reader = *source;
-  Replay replay(std::move(source), {.path = path});
+  Replay replay(std::move(source), {.path = path, .keeps_arguments = true});
   replay.leave_records_to_caller();
   while (replay.next() != nullptr) {
   }

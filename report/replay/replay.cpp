@@ -7,6 +7,13 @@
 #include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
+namespace {
+
+void hide_arguments(std::vector<std::string>& words) {
+  if (words.size() > 1) words = {words.front(), "ARGS..."};
+}
+
+}  // namespace
 
 Replay::Replay(const ReplayOptions& options)
     : Replay(std::make_unique<Reader>(options.path, options.progress), options,
@@ -77,6 +84,10 @@ Profile Replay::summary() const {
                   .first_time = span_.first,
                   .last_time = span_.last,
                   .sources = {{options_.path, info().host.hostname}}};
+  if (!options_.keeps_arguments) {
+    hide_arguments(profile.info.host.command_line);
+    if (profile.info.plan) hide_arguments(profile.info.plan->command);
+  }
   // A stream may name its events late.
   const std::vector<ProfileEvent> named = describe_events(info());
   for (std::size_t i = 0; i < profile.events.size(); ++i) {

@@ -19,6 +19,8 @@ struct ReplayOptions {
   std::string symfs;
   std::string time;  ///< As `--time` takes it; empty for the whole recording.
   ReadProgress* progress = nullptr;
+  /// Arguments may hold passwords, so without this a profile's command is only its program.
+  bool keeps_arguments = false;
 };
 
 /// The one loop over records. It keeps what any view needs to make sense of a sample: the threads

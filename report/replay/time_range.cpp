@@ -31,8 +31,9 @@ std::optional<TimeRange> parse_absolute_range(std::string_view text) {
 }
 
 std::optional<double> parse_percentage(std::string_view text) {
+  text = trim(text);
   if (!text.ends_with('%')) return std::nullopt;
-  return parse_double(text.substr(0, text.size() - 1));
+  return parse_double(trim(text.substr(0, text.size() - 1)));
 }
 
 std::optional<TimeRange> part_of_range(TimeRange whole, double from, double to) {
@@ -54,8 +55,18 @@ std::optional<TimeRange> parse_relative_range(std::string_view text, TimeRange w
     const auto last = parse_percentage(text.substr(mark + 1));
     return last ? part_of_range(whole, *first, *last) : std::nullopt;
   }
-  const auto place = static_cast<double>(parse_unsigned(text.substr(mark + 1), 10).value_or(0));
+  const auto place = static_cast<double>(parse_unsigned(trim(text.substr(mark + 1)), 10).value_or(0));
   return part_of_range(whole, *first * (place - 1), *first * place);
+}
+
+/// Spaces separate ranges, except beside a comma.
+std::string without_spaces_at_commas(std::string_view text) {
+  std::string joined;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!joined.empty() && !joined.ends_with(',') && !word.starts_with(',')) joined += ' ';
+    joined += word;
+  }
+  return joined;
 }
 
 }  // namespace
@@ -65,9 +76,12 @@ bool is_relative_time(std::string_view text) { return text.find('%') != std::str
 std::vector<TimeRange> parse_time_ranges(std::string_view text, TimeRange whole) {
   const bool relative = is_relative_time(text);
   std::vector<TimeRange> ranges;
-  for (const std::string_view part : split(text, relative ? ',' : ' ')) {
+  const std::string joined = without_spaces_at_commas(text);
+  const std::vector<std::string_view> parts = split(joined, relative ? ',' : ' ');
+  for (const std::string_view part : parts) {
     const auto range = relative ? parse_relative_range(part, whole) : parse_absolute_range(part);
-    if (!range) {
+    // "1 2" would be two ranges without an end.
+    if (!range || (!relative && parts.size() > 1 && part.find(',') == std::string_view::npos)) {
       throw UsageError(fmt::format("--time cannot be '{}'", part),
                        "Give START,STOP in seconds, or a part such as 10%-30% or 10%/2.");
     }

@@ -52,6 +52,7 @@ class StackVerdicts {
 
   /// By `dsos` and `symbols`.
   [[nodiscard]] bool has(SiteId site) const { return (sites_[raw(site)] & kNamed) != 0; }
+  [[nodiscard]] bool has_site_in(StackId stack) const { return (stacks_[raw(stack)] & kNamed) != 0; }
   /// By `focus` and `ignore`.
   [[nodiscard]] bool has(StackId stack) const {
     return (stacks_[raw(stack)] & (kFocused | kIgnored)) == kFocused;

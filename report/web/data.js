@@ -30,7 +30,7 @@
 /**
  * A path is a chain of calls. Path 0 is the root, its children are commands, and a parent comes
  * before its children. A piece is what one path of one thread was charged in one slice of time;
- * its thread and slice are -1 if no sample covers it.
+ * its thread is -1 if no sample covers it, and its slice is -1 if it counts only for the whole time.
  * @typedef {object} Profile
  * @property {string} title
  * @property {{label: string, text: string}[]} facts
@@ -40,8 +40,11 @@
  * @property {Ratio[]} ratios
  * @property {{name: string, tid: number}[]} threads
  * @property {number} sliceCount
+ * @property {number} startSeconds When the first slice starts, on the recording's clock...
+ * @property {number} startNanos ...and how far into that second.
  * @property {number} sliceLength In nanoseconds.
- * @property {{name: string[], binary: string[], kind: FrameKind[]}} frames
+ * @property {{name: string[], binary: string[], kind: FrameKind[], command: number[]}} frames A
+ *     function's `command` is the frame of the command that ran it.
  * @property {{parent: Int32Array, frame: Int32Array}} paths
  * @property {{path: Int32Array, thread: Int32Array, slice: Int32Array}} pieces
  */
@@ -57,6 +60,7 @@ function parseProfile(text) {
   for (const lists of [profile.paths, profile.pieces]) {
     for (const key of Object.keys(lists)) lists[key] = new Int32Array(numbers(lists[key]));
   }
+  profile.frames.command = numbers(profile.frames.command);
   for (const measure of profile.measures) {
     for (const key of ['samples', 'weight', 'squares', 'standardError']) {
       measure[key] = new Float64Array(numbers(measure[key]));

@@ -36,12 +36,11 @@ class NumberColumn {
 };
 
 /// Numbers the frames and call paths that the page needs. Path 0 is the root, and a path's first
-/// step is a command.
+/// step is a command. As in the text report, each command has a function to itself.
 class PagePaths {
  public:
   explicit PagePaths(const Profile& profile)
       : profile_(&profile),
-        frames_(profile.frames.size(), kUnseen),
         commands_(profile.comms.size(), kUnseen) {
     parents_.add(0);
     path_frames_.add(add_frame("all", {}, "root"));
@@ -53,7 +52,7 @@ class PagePaths {
     if (command == kUnseen) command = add_frame((*profile_)[comm], {}, "command");
     std::uint32_t path = step(0, command);
     profile_->frames_of(cell.stack, chain_);
-    for (std::size_t i = chain_.size(); i-- > 0;) path = step(path, frame_number(chain_[i]));
+    for (std::size_t i = chain_.size(); i-- > 0;) path = step(path, frame_number(comm, chain_[i]));
     return path;
   }
 
@@ -62,27 +61,27 @@ class PagePaths {
   }
 
   void write_to(Json& page) const {
-    page.set("frames", Json::object({{"name", names_}, {"binary", binaries_}, {"kind", kinds_}}));
+    page.set("frames", Json::object({{"name", names_}, {"binary", binaries_}, {"kind", kinds_}, {"command", owners_.json()}}));
     page.set("paths", Json::object({{"parent", parents_.json()}, {"frame", path_frames_.json()}}));
   }
 
  private:
   static constexpr std::uint32_t kUnseen = ~0U;
 
-  std::uint32_t add_frame(std::string_view name, std::string_view binary, std::string_view kind) {
+  std::uint32_t add_frame(std::string_view name, std::string_view binary, std::string_view kind, std::uint32_t command = 0) {
+    owners_.add(command);
     names_.push_back(escape_controls(name));
     binaries_.push_back(escape_controls(binary));
     kinds_.push_back(kind);
     return static_cast<std::uint32_t>(names_.size() - 1);
   }
 
-  std::uint32_t frame_number(FrameId id) {
-    std::uint32_t& number = frames_[raw(id)];
-    if (number != kUnseen) return number;
+  std::uint32_t frame_number(CommId comm, FrameId id) {
+    const auto [function, is_new] = functions_.intern({raw(comm), raw(id)});
+    if (!is_new) return frames_[function];
     const Frame& frame = (*profile_)[id];
     const std::string_view kind = frame.in_kernel ? "kernel" : "user";
-    number = add_frame(frame.label, (*profile_)[frame.dso], frame.inlined ? "inlined" : kind);
-    return number;
+    return frames_.emplace_back(add_frame(frame.label, (*profile_)[frame.dso], frame.inlined ? "inlined" : kind, commands_[raw(comm)]));
   }
 
   std::uint32_t step(std::uint32_t parent, std::uint32_t frame) {
@@ -95,13 +94,15 @@ class PagePaths {
   }
 
   const Profile* profile_;
-  std::vector<std::uint32_t> frames_;    ///< By FrameId.
+  Interner<std::array<std::uint32_t, 2>, std::uint32_t> functions_;  ///< By CommId and FrameId.
+  std::vector<std::uint32_t> frames_;    ///< For each of those.
   std::vector<std::uint32_t> commands_;  ///< By CommId.
   std::vector<FrameId> chain_;
   std::vector<std::string> names_;
   std::vector<std::string> binaries_;
   std::vector<std::string_view> kinds_;
   Interner<std::array<std::uint32_t, 2>, std::uint32_t> steps_;
+  NumberColumn owners_;
   NumberColumn parents_;
   NumberColumn path_frames_;
 };
@@ -109,7 +110,7 @@ class PagePaths {
 /// What was charged to one path of one thread in one slice.
 struct PagePiece {
   std::uint32_t path = 0;
-  std::int32_t thread = -1;  ///< This and `slice` are -1 for what no sample covers.
+  std::int32_t thread = -1;  ///< This and `slice` are -1 for what belongs to none.
   std::int32_t slice = -1;
 
   bool operator==(const PagePiece&) const = default;
@@ -166,8 +167,8 @@ Json page_measure_json(const View& view, const Measure& measure, const PagePiece
     const EventTally tally = measure.of(pieces.tallies[i]);
     samples.add(static_cast<double>(tally.samples));
     weights.add(tally.weight, 8);
-    squares.add(tally.squares, 4);
-    standard_errors.add(tally.standard_error, 3);
+    squares.add(tally.squares, 5);
+    standard_errors.add(tally.standard_error, 4);
   }
   return Json::object({{"name", escape_controls(measure_title(view, measure))},
                        {"isClock", measure.is_duration()},
@@ -241,6 +242,8 @@ Json page_json(const View& view, const TimeSlices& slices) {
       .set("ratios", std::move(ratios))
       .set("threads", std::move(threads))
       .set("sliceCount", slices.count())
+      .set("startSeconds", slices.start() / kSecond)
+      .set("startNanos", slices.start() % kSecond)
       .set("sliceLength", slices.length())
       .set("pieces", page_pieces_json(pieces));
   paths.write_to(page);

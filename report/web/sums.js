@@ -72,7 +72,9 @@ class Sums {
     if (!this.scope) return true;
     const {first, last, threads} = this.scope;
     const {slice, thread} = this.profile.pieces;
-    return slice[piece] >= first && slice[piece] <= last && (!threads || threads.has(thread[piece]));
+    const isWhole = first === 0 && last === this.profile.sliceCount - 1;
+    const isInRange = slice[piece] >= first && slice[piece] <= last;
+    return (isWhole ? thread[piece] >= 0 : isInRange) && (!threads || threads.has(thread[piece]));
   }
 
   /** @param {number} measure */

@@ -42,6 +42,11 @@ function tableColumns({measures, ratios, frames}, sums, weight) {
     {title: 'Function', style: 'name text', value: frame => frames.name[frame]},
     {title: 'Binary', style: 'faint text', value: frame => placeText(frames, frame)},
   ];
+  if (frames.kind.filter(kind => kind === 'command').length > 1) {
+    const command = (/** @type {number} */ frame) =>
+      (frames.command[frame] ? frames.name[frames.command[frame]] : '');
+    columns.push({title: 'Command', style: 'faint text', value: command});
+  }
   measures.forEach((measure, i) => {
     if (i !== weight && measure.total > 0) columns.push(ownShares(i, measure.name));
   });

@@ -165,9 +165,22 @@ class Timeline {
     const parts = [];
     if (this.lane >= 0) parts.push(this.lanes[this.lane].label);
     if (this.range) parts.push(`${time(first)} to ${time(last + 1)}`);
+    if (this.range) parts.push(`--time ${this.timeOption(first, last)}`);
     byId('whole').hidden = parts.length === 0;
     byId('range').textContent = parts.length > 0 ?
-      `${parts.join(', ')}; shares are still of the whole` : 'Drag over a range, or click a name';
+      `${parts.join('; ')} (shares are still of the whole)` : 'Drag over a range, or click a name';
+  }
+
+  /**
+   * The same slices, as the command line takes them.
+   * @param {number} first
+   * @param {number} last
+   */
+  timeOption(first, last) {
+    const {startSeconds, startNanos, sliceLength} = this.profile;
+    const stamp = (/** @type {number} */ nanos) =>
+      `${startSeconds + Math.floor(nanos / 1e9)}.${String(nanos % 1e9).padStart(9, '0')}`;
+    return `${stamp(startNanos + first * sliceLength)},${stamp(startNanos + (last + 1) * sliceLength - 1)}`;
   }
 
   /** @param {CanvasRenderingContext2D} context */

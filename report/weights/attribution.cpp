@@ -75,17 +75,18 @@ void Attribution::add_period(CellId cell, std::size_t event, std::uint64_t perio
                                                     : static_cast<double>(period));
 }
 
-void Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sample,
+bool Attribution::add_deltas(CellId cell, std::size_t event, const Sample& sample,
                              const SampleAmounts& amounts) {
   const std::span<EventTally> tallies = tallies_.row(raw(cell));
   const bool is_tick = roles_[event] == EventRole::kTimer;
   if (is_tick) tallies[event].add_sample(time_of_tick(event, sample.period));
   const auto log = logs_.find(event);
-  if (log != logs_.end() && !log->second.add(cell, sample, amounts)) return;
+  if (log != logs_.end() && !log->second.add(cell, sample, amounts)) return false;
   for (const Amount& amount : amounts.amounts) {
     if (!is_tick || amount.event != event)
       tallies[amount.event].add_sample(static_cast<double>(amount.value));
   }
+  return true;
 }
 
 void Attribution::estimate_group(const GapLog& log) {

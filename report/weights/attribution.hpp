@@ -17,8 +17,8 @@ class Attribution {
 
   /// Takes a sample that read no counters. `event` is the one that took it.
   void add_period(CellId cell, std::size_t event, std::uint64_t period);
-  /// Takes the others, in time order.
-  void add_deltas(CellId cell, std::size_t event, const Sample& sample,
+  /// Takes the others, in time order. False if the deltas span a loss, and so go to no cell.
+  bool add_deltas(CellId cell, std::size_t event, const Sample& sample,
                   const SampleAmounts& amounts);
   /// Records were lost or sampling was paused, so the next deltas span unknown code.
   void note_loss();

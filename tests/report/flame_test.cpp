@@ -2,6 +2,7 @@
 #include "report/export/flame_svg.hpp"
 #include "report/profile/build/time_slices.hpp"
 #include "tests/report/made_recording.hpp"
+#include "tests/report/weighed_run.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
 
@@ -43,6 +44,18 @@ std::string write_distinct_stacks(MadeRecording& made, std::uint64_t count) {
     made.add({.ip = chain.front(), .amounts = {1000}, .chain = chain});
   }
   return made.write();
+}
+
+/// Two threads with different names run the same functions, which fault only in their middle third.
+Program program_with_a_faulting_phase() {
+  std::vector<Turn> turns;
+  for (const double rate : {0.0, 0.1, 0.0}) {
+    for (int i = 0; i < 500; ++i) {
+      turns.push_back({.function = "alpha", .length = 200 * kUs, .rates = {{"page-faults", rate}}});
+      turns.push_back({.function = "beta", .length = 200 * kUs, .rates = {{"page-faults", 0.01}}});
+    }
+  }
+  return {.threads = {{.turns = turns, .work = 600 * kMillisecond}, {.turns = turns, .work = 500 * kMillisecond, .name = "other"}}};
 }
 
 TEST_CASE("a flame graph puts siblings in order of name under their parent", "[flame]") {
@@ -116,8 +129,14 @@ TEST_CASE("the HTML report works in a browser, offline and without an error", "[
   MadeRecording large({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
   write_report(write_distinct_stacks(large, 100'000), "large.html");
 
+  for (const std::string name : {"sampled", "read"}) {
+    const WeighedRun phases(skylake_server(), program_with_a_faulting_phase(), name == "read" ? Words{"--weight=page-faults"} : Words{});
+    write_whole_file(dir / (name + ".data"), read_whole_file(phases.path()));
+    write_report(dir / (name + ".data"), name + ".html", {"--weight=page-faults"});
+  }
+
   const Outcome outcome = run({"timeout", "600", "node",
-                               source_path("tests/report/web/page_test.js"), chromium, dir.path()});
+                               source_path("tests/report/web/page_test.js"), chromium, dir.path(), build_path("pmuprof")});
   INFO(outcome.out + outcome.err);
   CHECK(outcome.code == 0);
   CHECK(contains(outcome.out, "ok: "));

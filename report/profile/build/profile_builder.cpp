@@ -53,8 +53,8 @@ void ProfileBuilder::add_sample(const DecodedRecord& record) {
     charge_waiting();
     const CellId cell =
         cells_.intern({thread, stacks_.intern(stacks_.draft(sample, record.event))});
-    attribution_.add_deltas(cell, record.event, sample, amounts);
-    note_time(cell, record.time, record.event, amounts.amounts);
+    const bool is_charged = attribution_.add_deltas(cell, record.event, sample, amounts);
+    note_time(cell, record.time, record.event, is_charged ? amounts.amounts : std::span<const Amount>());
     return;
   }
   waiting_[waiting_count_++] = {.stack = stacks_.draft(sample, record.event),

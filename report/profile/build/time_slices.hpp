@@ -16,10 +16,13 @@ class TimeSlices {
  public:
   static constexpr std::uint32_t kMostSlices = 256;
 
+  /// For what a cell has in the whole recording beyond the sum of its slices. It may be negative.
+  static constexpr std::uint32_t kNoSlice = ~0U;
+
   /// One cell during one slice.
   struct Piece {
     CellId cell{};
-    std::uint32_t slice = 0;
+    std::uint32_t slice = 0;  ///< Or kNoSlice.
 
     bool operator==(const Piece&) const = default;
   };
@@ -27,9 +30,11 @@ class TimeSlices {
   /// Takes every sample, in time order. `event` is the one that took it.
   void add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
            std::span<const Amount> amounts);
-  /// Shares each cell's final tallies out over its pieces, as its raw amounts fell.
+  /// Shares each cell's final tallies out over its pieces. Where those are estimates, each thread
+  /// still gets in each slice what its counter moved there, as it would from `--time`.
   void finish(const Profile& profile);
 
+  [[nodiscard]] Nanos start() const { return start_; }
   [[nodiscard]] Nanos length() const { return length_; }  ///< Of one slice.
   [[nodiscard]] std::uint32_t count() const { return count_; }
   [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_.keys(); }
@@ -38,6 +43,8 @@ class TimeSlices {
 
  private:
   void halve_count();
+  void share_out(const Profile& profile, std::size_t event);
+  void fit_to_slices(const Profile& profile, std::size_t event, const std::vector<double>& moved);
 
   std::size_t events_ = 0;
   Nanos start_ = 0;

@@ -18,11 +18,6 @@
 namespace pmuprof {
 namespace {
 
-EventTally scaled_tally(const EventTally& tally, double factor) {
-  return {tally.samples, tally.weight * factor, tally.squares * factor * factor,
-          tally.standard_error * factor};
-}
-
 std::optional<Nanos> sum_if_known(std::optional<Nanos> a, std::optional<Nanos> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
@@ -59,7 +54,7 @@ class ProfileMerger : NonMovable {
       column.resize(merged_.cells.size());
       const double unscaling = 1 / merged_.events[event].scaling();
       for (std::size_t cell = 0; cell < column.size(); ++cell) {
-        merged_.tallies.row(cell)[event] = scaled_tally(column[cell], unscaling);
+        merged_.tallies.row(cell)[event] = column[cell].scaled(unscaling);
       }
     }
     // Hosts do not share a clock, so the longest stretch on any one stands for all.
@@ -132,7 +127,7 @@ class ProfileMerger : NonMovable {
     for (std::size_t i = 0; i < tallies.size(); ++i) {
       std::vector<EventTally>& column = columns_[events[i].event];
       if (column.size() <= raw(cell)) column.resize(raw(cell) + 1);
-      column[raw(cell)] += scaled_tally(tallies[i], events[i].factor);
+      column[raw(cell)] += tallies[i].scaled(events[i].factor);
     }
   }
 

@@ -124,6 +124,10 @@ struct EventTally {
     squares += amount * amount;
   }
 
+  [[nodiscard]] EventTally scaled(double factor) const {
+    return {samples, weight * factor, squares * factor * factor, standard_error * factor};
+  }
+
   EventTally& operator+=(const EventTally& other) {
     samples += other.samples;
     weight += other.weight;

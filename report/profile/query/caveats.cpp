@@ -14,7 +14,10 @@ namespace pmuprof {
 namespace {
 
 void note_emptiness(const View& view, Warnings& notes) {
-  if (view.profile->samples == 0) {
+  const std::optional<RecordingSettings>& plan = view.profile->info.plan;
+  if (view.profile->samples == 0 && plan && plan->command.empty()) {
+    warn(notes, WarningCode::kNoSamples, "the recording has no samples: what it watched was idle");
+  } else if (view.profile->samples == 0) {
     warn(notes, WarningCode::kNoSamples,
          "the recording has no samples; run the command for longer, or record with a higher -F");
   } else if (view.rows.empty()) {

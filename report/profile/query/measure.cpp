@@ -1,6 +1,7 @@
 #include "report/profile/query/measure.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -110,16 +111,31 @@ std::vector<Metric> metrics_within(const Profile& profile, const EventIndices& e
   return found;
 }
 
-/// Events of exactly that name or, failing those, with a PMU or modifiers that were not typed.
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+/// Modifiers keep their case, in which :h and :H differ.
+EventNameParts caseless_parts(std::string_view name) {
+  EventNameParts parts = split_event_name(name);
+  parts.base = split_event_name(in_lower_case(parts.base)).base;
+  parts.pmu = in_lower_case(parts.pmu);
+  return parts;
+}
+
+/// Events of exactly that name or, failing those, in another case or with a PMU or modifiers that
+/// were not typed.
 EventIndices events_matching(const Profile& profile, std::string_view typed) {
   if (EventIndices exact = events_called(profile, typed); !exact.empty()) return exact;
-  const EventNameParts wanted = split_event_name(typed);
+  const EventNameParts wanted = caseless_parts(typed);
   const EventIndices loose = events_where(profile, [&](const ProfileEvent& event) {
-    const EventNameParts parts = split_event_name(event.name);
+    const EventNameParts parts = caseless_parts(event.name);
     return parts.base == wanted.base && (wanted.pmu.empty() || wanted.pmu == parts.pmu) &&
            (wanted.modifiers.empty() || wanted.modifiers == parts.modifiers);
   });
-  return loose.empty() && typed == "time" ? timers_of(profile) : loose;
+  return loose.empty() && wanted.base == "time" ? timers_of(profile) : loose;
 }
 
 std::vector<std::string> unique_event_names(const Profile& profile, const EventIndices& events) {
@@ -154,11 +170,7 @@ Measure default_measure(const Profile& profile) {
 
 EventTally Measure::of(std::span<const EventTally> tallies) const {
   EventTally sum;
-  for (const auto& [event, factor] : terms) {
-    const EventTally& tally = tallies[event];
-    sum += {tally.samples, tally.weight * factor, tally.squares * factor * factor,
-            tally.standard_error * factor};
-  }
+  for (const auto& [event, factor] : terms) sum += tallies[event].scaled(factor);
   return sum;
 }
 

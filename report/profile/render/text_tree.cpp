@@ -14,7 +14,13 @@ struct CommTree {
 
 std::vector<CommTree> trees_by_comm(const View& view, double least_weight) {
   const Profile& profile = *view.profile;
-  const auto parts = cells_by_comm(profile, view.selection.cells());
+  // As in the column of children, a function that passes the filter comes with all that it calls.
+  std::vector<CellId> cells;
+  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
+    const Cell& cell = profile.cells[i];
+    if (view.selection.has_stack_of(cell) && view.selection.has_site_in(cell.stack)) cells.push_back(CellId{i});
+  }
+  const auto parts = cells_by_comm(profile, cells);
   std::vector<CommTree> trees;
   for (std::size_t comm = 0; comm < parts.size(); ++comm) {
     CallTree tree = merge_stacks(profile, parts[comm], view.weight, {.fold_recursion = true});

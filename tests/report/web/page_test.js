@@ -1,12 +1,13 @@
 // Uses the pages that ../flame_test.cpp made, as a reader would.
-// usage: node page_test.js CHROMIUM DIRECTORY
+// usage: node page_test.js CHROMIUM DIRECTORY PMUPROF
 'use strict';
 
 const assert = require('assert').strict;
+const {execFileSync} = require('child_process');
 const {readFileSync} = require('fs');
 const {Browser} = require('./browser');
 
-const [program, directory] = process.argv.slice(2);
+const [program, directory, pmuprof] = process.argv.slice(2);
 const browser = new Browser(program, `${directory}/chromium`);
 const open = name => browser.open(`${directory}/${name}`);
 /** The middle of a row of the flame graph, in pixels. */
@@ -22,6 +23,33 @@ const pixel = (across, depth) => browser.evaluate((part, y) => {
   copy.drawImage(canvas, -Math.round(canvas.width * part), -y);
   return Array.from(copy.getImageData(0, 0, 1, 1).data);
 }, across, row(depth));
+
+/** The rows of the text report's JSON that have page faults, for the page's range and thread. */
+async function reportedRows(name) {
+  const scope = await browser.text('#range');
+  const [, range] = /--time (\S+)/.exec(scope) || [];
+  const [, tid] = /^\S+ (\d+)[; ]/.exec(range ? scope.replace(/^\d.*/, '') : scope) || [];
+  const words = ['report', '-i', `${directory}/${name}.data`, '--format=json', '--weight=page-faults',
+    ...(range ? ['--time', range] : []), ...(tid ? ['--tid', tid] : [])];
+  return JSON.parse(execFileSync(pmuprof, words)).rows.filter(each => each.symbol && each.weight > 0);
+}
+
+const amountOf = cells => Number(cells[2].replace(/,/g, ''));
+const functionRows = async () => (await table()).filter(cells => cells[6] && amountOf(cells) > 0);
+const sum = numbers => numbers.reduce((a, b) => a + b, 0);
+
+async function checkRows(name) {
+  const shown = (await functionRows())
+      .map(cells => [cells[6], cells[4], cells[0], cells[1], amountOf(cells)]);
+  const points = value => (value < 0.05 ? '<0.1' : value.toFixed(1));
+  const expected = (await reportedRows(name)).map(({comm, symbol, percent, error, weight}) =>
+    [comm, symbol, `${points(percent)}%`, points(error), Math.round(weight)]);
+  assert.ok(expected.length > 0);
+  assert.deepEqual(shown.sort(), expected.sort());
+}
+
+const dragOver = async (from, to) =>
+  browser.drag(await browser.point('#timeline', from), await browser.point('#timeline', to));
 
 // In known.html, a.so calls b.so for 300 ms with 1 fault a tick, and then c.so for 100 ms with 9.
 const tests = {
@@ -91,6 +119,29 @@ const tests = {
     await browser.press('Escape');
     await browser.click('#timeline', 0.02);
     assert.deepEqual(await ownShares(), ['[b.so] 75.0%', '[a.so] –']);
+  },
+
+  async 'ranges and threads have the rows of the command line'() {
+    await open('sampled.html');
+    await checkRows('sampled');
+    await dragOver(0.45, 0.7);
+    await checkRows('sampled');
+    await browser.press('ArrowDown');
+    await checkRows('sampled');
+  },
+
+  async 'weights that a timer read have its rows, and its total in any range'() {
+    await open('read.html');
+    await checkRows('read');
+    await browser.click('#timeline', 0.02, 10);
+    await checkRows('read');
+    await browser.press('Escape');
+    for (const [from, to] of [[0.2, 0.35], [0.45, 0.7], [0.6, 0.95]]) {
+      await dragOver(from, to);
+      const expected = sum((await reportedRows('read')).map(({weight}) => weight));
+      const shown = sum((await functionRows()).map(amountOf));
+      assert.ok(expected > 0 && Math.abs(shown - expected) <= 4, `${shown} against ${expected}`);
+    }
   },
 
   async 'the theme can be switched'() {
