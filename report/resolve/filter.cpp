@@ -38,7 +38,7 @@ struct NamePattern::Compiled : NonMovable {
     std::array<char, 100> reason{};
     regerror(error, &regex, reason.data(), reason.size());
     throw UsageError("'" + text + "' is no regular expression: " + reason.data(),
-                     "Put a backslash before each of ( [ { * + ? | that is part of the name.");
+                     "Put a backslash before each of ( [ { * + ? | that is part of the name, and leave out its parameters.");
   }
   ~Compiled() { regfree(&regex); }
 

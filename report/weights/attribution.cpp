@@ -30,11 +30,11 @@ bool follows_the_clock(const ProfileEvent& event) {
          base.ends_with("-clock");
 }
 
-/// How much of a function's weight would be its neighbours', if they took `blur` of the time around
+/// How much of a function's weight would be its neighbours', if they took `contamination` of the time around
 /// it at several times its rate.
-double share_at_risk(double blur) {
+double share_at_risk(double contamination) {
   constexpr double kRateRatio = 4;
-  return kRateRatio * blur / ((kRateRatio * blur) + 1 - blur);
+  return kRateRatio * contamination / ((kRateRatio * contamination) + 1 - contamination);
 }
 
 AttributionKind kind_of_estimate(const WeightEstimate& estimate) {
@@ -124,9 +124,9 @@ void Attribution::estimate_group(const GapLog& log) {
     std::vector<double> errors;
     double smear = 0;
     for (std::size_t frame = 0; frame < shown.size(); ++frame) {
-      const double blurred = estimated[frame] * share_at_risk(estimate.contaminations[frame]);
+      const double at_risk = estimated[frame] * share_at_risk(estimate.contaminations[frame]);
       const double off = std::abs(shown[frame] - estimated[frame]);
-      errors.push_back(std::hypot(estimate.errors[frame], blurred / 2) + (off / 2));
+      errors.push_back(std::hypot(estimate.errors[frame], at_risk / 2) + (off / 2));
       smear += ((estimate.contaminations[frame] * estimated[frame]) + (off / 2)) / total;
     }
     if (log.has_windows() && (follows_the_clock(event) || estimator.resolves_functions(counter)))

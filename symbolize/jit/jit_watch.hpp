@@ -29,7 +29,7 @@ class JitWatch {
   std::optional<JitLog> log_;
   JitCode code_;
   std::set<std::uint64_t> sampled_;
-  std::vector<std::uint64_t> unchecked_;  ///< Sampled addresses that may have new tenants.
+  std::vector<std::uint64_t> unchecked_;  ///< Sampled addresses that may have new functions.
   std::unordered_set<const StoredFunction*> given_;
 };
 

@@ -123,6 +123,7 @@ void note_missing_fields(const View& view, const ViewOptions& options, Warnings&
          "--fold-kernel did nothing: this file does not say which user code entered the kernel; "
          "record with -g, or with pmuprof");
   }
+  if (options.filter.needs_callers() && !profile.has_stacks) notes.push_back(no_stacks_warning());
   if ((std::ranges::count(view.keys, SortKey::kCpu) > 0 || !options.filter.cpus.empty()) &&
       !profile.info.has_field(PERF_SAMPLE_CPU)) {
     notes.push_back(no_cpu_warning());
@@ -139,6 +140,10 @@ void note_truncation(const Profile& profile, Warnings& notes) {
 }
 
 }  // namespace
+
+Warning no_stacks_warning() {
+  return {WarningCode::kNoStacks, "this file has no callers for --focus and --ignore to match; record with -g"};
+}
 
 Warning no_cpu_warning() {
   return {WarningCode::kNoCpu, "this file's samples do not say which CPU they were taken on"};

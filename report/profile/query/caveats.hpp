@@ -9,5 +9,6 @@ Warnings caveats_of(const View& view, const ViewOptions& options);
 
 /// For a filter or a sort by CPU, in a file that has none.
 Warning no_cpu_warning();
+Warning no_stacks_warning();
 
 }  // namespace pmuprof
