@@ -24,8 +24,10 @@ class DiffCommand final : public Subcommand {
                  [this](const std::string& text) {
                    query_.render.percent_limit = parse_percent_limit(text);
                  });
-    flags.choice("--by", query_.basis, {{"auto", DiffBasis::kAuto}, {"amount", DiffBasis::kAmount}, {"share", DiffBasis::kShare}},
-                 "What to compare (default: amounts if both ran a command to its end, or else shares)");
+    flags.choice(
+        "--by", query_.basis,
+        {{"auto", DiffBasis::kAuto}, {"amount", DiffBasis::kAmount}, {"share", DiffBasis::kShare}},
+        "What to compare (default: amounts if both ran a command to its end, or else shares)");
     flags.text("-o,--output", "FILE", output_.path, "Write the comparison to this file");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");

@@ -64,7 +64,8 @@ void declare_weight_flags(Flags& flags, ProfileQuery& query) {
                 {"delta", AttributionMode::kDelta},
                 {"window", AttributionMode::kWindow}},
                "How a timer's readings are charged to functions (default: auto)");
-  flags.toggle("--show-arguments", query.input.keeps_arguments, "Keep the command's arguments in files and in formats other than text");
+  flags.toggle("--show-arguments", query.input.keeps_arguments,
+               "Keep the command's arguments in files and in formats other than text");
   flags.action("--fold-kernel", "Charge kernel work to the user function that caused it",
                [&query] { query.view.fold_kernel = true; });
 }

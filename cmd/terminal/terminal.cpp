@@ -72,7 +72,8 @@ mode_t mode_of_new_files() {
 /// nothing done, for what can only be written in place.
 bool replace_file(const std::string& path, std::string_view text) {
   // Names such as /dev/stdout stand for a file that is already open.
-  if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/")) return false;
+  if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/"))
+    return false;
   const std::string target = follow_trusted_links(path);
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
@@ -84,9 +85,10 @@ bool replace_file(const std::string& path, std::string_view text) {
   bool is_renamed = false;
   try {
     write_text(file, path, text);
-    is_renamed = (!exists || fchown(file.get(), old.st_uid, old.st_gid) == 0) &&
-                 fchmod(file.get(), exists ? old.st_mode & ACCESSPERMS : mode_of_new_files()) == 0 &&
-                 rename(draft.c_str(), target.c_str()) == 0;
+    is_renamed =
+        (!exists || fchown(file.get(), old.st_uid, old.st_gid) == 0) &&
+        fchmod(file.get(), exists ? old.st_mode & ACCESSPERMS : mode_of_new_files()) == 0 &&
+        rename(draft.c_str(), target.c_str()) == 0;
   } catch (const Error&) {
     unlink(draft.c_str());
     throw;

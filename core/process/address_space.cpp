@@ -32,7 +32,9 @@ void insert_map(std::vector<Mapping>& maps, const Mapping& mapping) {
 
 std::size_t AddressSpace::block_for(Address address) const {
   const auto end_of = [](const std::shared_ptr<Block>& block) { return block->back().end; };
-  return static_cast<std::size_t>(std::ranges::upper_bound(blocks_.begin(), blocks_.end() - 1, address, {}, end_of) - blocks_.begin());
+  return static_cast<std::size_t>(
+      std::ranges::upper_bound(blocks_.begin(), blocks_.end() - 1, address, {}, end_of) -
+      blocks_.begin());
 }
 
 void AddressSpace::map(const Mapping& mapping) {
@@ -78,7 +80,9 @@ const Mapping* AddressSpace::code_near(Address address) const {
   const Mapping* map = at_or_below(address);
   const Mapping* const next = above(address);
   // Some linkers put constants ahead of the code.
-  if (map != nullptr && !map->is_file_code && next != nullptr && next->is_file_code && next->module == map->module) return next;
+  if (map != nullptr && !map->is_file_code && next != nullptr && next->is_file_code &&
+      next->module == map->module)
+    return next;
   for (int tried = 0; map != nullptr && tried < kMostMapsOfOneFile; ++tried) {
     if (map->is_file_code) return map;
     map = map->start == Address{} ? nullptr : at_or_below(map->start - 1);

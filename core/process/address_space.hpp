@@ -56,7 +56,8 @@ class AddressSpace {
   [[nodiscard]] const Mapping* at_or_below(Address address) const;
   [[nodiscard]] const Mapping* above(Address address) const;
 
-  std::vector<std::shared_ptr<Block>> blocks_;  ///< None is empty. The maps are sorted and disjoint.
+  std::vector<std::shared_ptr<Block>>
+      blocks_;  ///< None is empty. The maps are sorted and disjoint.
   mutable const Mapping* last_hit_ = nullptr;
 };
 

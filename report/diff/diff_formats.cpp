@@ -28,7 +28,8 @@ std::string diff_weight_title(const ProfileDiff& diff) {
 
 std::string diff_weight_heading(const ProfileDiff& diff) {
   const bool is_smeared = diff.views[0].weight.is_smeared || diff.views[1].weight.is_smeared;
-  return diff_weight_title(diff) + (diff.by_share ? " by share" : "") + (is_smeared ? " (smeared)" : "");
+  return diff_weight_title(diff) + (diff.by_share ? " by share" : "") +
+         (is_smeared ? " (smeared)" : "");
 }
 
 std::string signed_delta_text(const ProfileDiff& diff, const WeightChange& change) {
@@ -53,8 +54,12 @@ std::string change_sentence(const ProfileDiff& diff, const WeightChange& change)
 
 /// The shares of everything cannot change.
 std::string total_sentence(const ProfileDiff& diff) {
-  if (!diff.by_share || diff.views[0].selection.is_partial() || diff.views[1].selection.is_partial()) return change_sentence(diff, diff.total);
-  return fmt::format("of {} and of {}, which are not compared", amount_text(diff.views[0].weight, diff.totals[0]), amount_text(diff.views[1].weight, diff.totals[1]));
+  if (!diff.by_share || diff.views[0].selection.is_partial() ||
+      diff.views[1].selection.is_partial())
+    return change_sentence(diff, diff.total);
+  return fmt::format("of {} and of {}, which are not compared",
+                     amount_text(diff.views[0].weight, diff.totals[0]),
+                     amount_text(diff.views[1].weight, diff.totals[1]));
 }
 
 std::string dsos_text(const MatchedFunction& function) {
@@ -81,8 +86,7 @@ std::string diff_heading(const ProfileDiff& diff, const TextStyle& style) {
       diff.rows, [](const DiffRow& row) { return row.change.is_significant(); });
   std::string text =
       side_line("Before", *diff.views[0].profile) + side_line("After", *diff.views[1].profile) +
-      heading_line("Total", diff_weight_heading(diff) + " " + total_sentence(diff),
-                   style) +
+      heading_line("Total", diff_weight_heading(diff) + " " + total_sentence(diff), style) +
       heading_line("Changed",
                    fmt::format("{} of {}; ~ marks a difference within the noise", changed,
                                count_of(diff.rows.size(), "function")),

@@ -113,10 +113,15 @@ void note_unlike_recordings(ProfileDiff& diff) {
 
 /// Only then do its amounts measure a job, and not how long it was watched.
 bool covers_whole_command(const Profile& profile) {
-  const auto starts_at_exec = [](const RecordedEvent& event) { return event.attr.enable_on_exec != 0; };
+  const auto starts_at_exec = [](const RecordedEvent& event) {
+    return event.attr.enable_on_exec != 0;
+  };
   const RecordingInfo& info = profile.info;
-  const bool has_command = info.plan ? !info.plan->command.empty() : std::ranges::any_of(info.events, starts_at_exec);
-  return has_command && profile.complete && !has_warning(profile.warnings, WarningCode::kCommandEnded) && !has_warning(profile.warnings, WarningCode::kCommandKilled);
+  const bool has_command =
+      info.plan ? !info.plan->command.empty() : std::ranges::any_of(info.events, starts_at_exec);
+  return has_command && profile.complete &&
+         !has_warning(profile.warnings, WarningCode::kCommandEnded) &&
+         !has_warning(profile.warnings, WarningCode::kCommandKilled);
 }
 
 void rescale_to_percent(View& view) {
@@ -131,14 +136,18 @@ void rescale_to_percent(View& view) {
 /// A misspelt name must not pass for "no change".
 void refuse_empty_selection(const BothSides<View>& views) {
   const auto keeps_nothing = [](const View& view) { return view.selection.cells().empty(); };
-  if (!std::ranges::all_of(views, keeps_nothing) || !(views[0].selection.is_partial() || views[1].selection.is_partial())) return;
+  if (!std::ranges::all_of(views, keeps_nothing) ||
+      !(views[0].selection.is_partial() || views[1].selection.is_partial()))
+    return;
   throw Error("the filters match no sample in either recording, so there is nothing to compare",
-              "`pmuprof report` shows the names that -S, -d and -c take; -c names commands, and is not perf's --compute.");
+              "`pmuprof report` shows the names that -S, -d and -c take; -c names commands, and is "
+              "not perf's --compute.");
 }
 
 }  // namespace
 
-ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options, DiffBasis basis) {
+ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options,
+                          DiffBasis basis) {
   options.rows = {.keys = {SortKey::kSymbol}, .children = false};
   View first = comparable_view(before, options);
   if (options.weight.empty()) {
@@ -152,14 +161,18 @@ ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptio
                    .match = match_functions(before, after)};
   refuse_empty_selection(diff.views);
   diff.totals = {diff.views[0].weight.total(), diff.views[1].weight.total()};
-  diff.by_share = basis == DiffBasis::kShare || (basis == DiffBasis::kAuto && !(covers_whole_command(before) && covers_whole_command(after)));
+  diff.by_share =
+      basis == DiffBasis::kShare ||
+      (basis == DiffBasis::kAuto && !(covers_whole_command(before) && covers_whole_command(after)));
   if (diff.by_share) std::ranges::for_each(diff.views, rescale_to_percent);
   diff.rows = compare_functions(diff);
   diff.total = ChangeJudge(diff.views[0].weight, diff.views[1].weight, 1)
                    .judge(total_kept(diff.views[0]), total_kept(diff.views[1]));
   diff.warnings = warnings_of_both(diff.views);
   if (diff.by_share && basis == DiffBasis::kAuto) {
-    warn(diff.warnings, WarningCode::kComparedByShare, "compared by share, since a recording did not run a command to its end, and its amounts follow its length; --by amount compares those");
+    warn(diff.warnings, WarningCode::kComparedByShare,
+         "compared by share, since a recording did not run a command to its end, and its amounts "
+         "follow its length; --by amount compares those");
   }
   note_unlike_recordings(diff);
   return diff;

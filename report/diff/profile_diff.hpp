@@ -34,7 +34,8 @@ struct ProfileDiff {
 
 /// The profiles must outlive the result. Throws if they do not both have the weight,
 /// or if the filter keeps nothing of either.
-ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options, DiffBasis basis = DiffBasis::kAuto);
+ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options,
+                          DiffBasis basis = DiffBasis::kAuto);
 
 /// A call path that either profile has.
 struct DiffNode {

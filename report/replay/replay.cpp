@@ -21,6 +21,7 @@ Replay::Replay(const ReplayOptions& options)
 
 Replay::Replay(std::unique_ptr<RecordSource> source, ReplayOptions options, bool is_file)
     : source_(std::move(source)), options_(std::move(options)), is_file_(is_file) {
+  processes_.add_build_ids(info().build_ids);
   const bool is_relative = is_relative_time(options_.time);
   // perf's directories are no regular files, but can be read twice.
   if (is_relative && !is_file_ && !RegularFile::open(options_.path + "/data")) {
@@ -50,26 +51,14 @@ void Replay::apply(Record record, Nanos time) {
   chains_.on_record(record, time);
 }
 
-const DecodedRecord* Replay::next() {
-  if (record_ != nullptr && !record_->record.is_sample() && applies_records_)
-    apply(record_->record, record_->time);
-  record_ = source_->next();
+void Replay::note_other_record() {
   has_ended_ = record_ == nullptr;
   if (const std::span<const FileBuildId> files = info().build_ids; files.size() > build_ids_)
     processes_.add_build_ids(files.subspan(std::exchange(build_ids_, files.size())));
-  if (has_ended_) return nullptr;
-  if (record_->record.is_sample()) {
-    amounts_of_sample_ = &amounts_.take(record_->event, record_->sample);
-    for (const auto& [event, value] : amounts_of_sample_->amounts) {
-      ++events_[event].samples;
-      events_[event].total += value;
-    }
-    if (span_.first == 0) span_.first = record_->time;
-    span_.last = std::max(span_.last, record_->time);
-  } else if (const auto task = parse_task(record_->record); task && task->is_exit) {
+  if (has_ended_) return;
+  if (const auto task = parse_task(record_->record); task && task->is_exit)
     amounts_.end_thread(task->tid);
-  }
-  return record_;
+  must_apply_ = applies_records_;
 }
 
 Profile Replay::summary() const {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/perfdata/read/amounts.hpp"
 #include "report/profile/model/profile.hpp"
@@ -36,7 +37,21 @@ class Replay : NonMovable {
   Replay(std::unique_ptr<RecordSource> source, ReplayOptions options, bool is_file = false);
 
   /// Null at the end. A record that is no sample takes effect at the call after.
-  const DecodedRecord* next();
+  [[gnu::always_inline]] const DecodedRecord* next() {
+    if (std::exchange(must_apply_, false)) apply(record_->record, record_->time);
+    record_ = source_->next();
+    if (record_ == nullptr || !record_->record.is_sample()) {
+      note_other_record();
+      return record_;
+    }
+    amounts_of_sample_ = &amounts_.take(record_->event, record_->sample);
+    for (const auto& [event, value] : amounts_of_sample_->amounts) {
+      ++events_[event].samples;
+      events_[event].total += value;
+    }
+    span_ = {span_.first == 0 ? record_->time : span_.first, std::max(span_.last, record_->time)};
+    return record_;
+  }
   /// For a view that holds records back to merge them with a trace: from now on it calls apply().
   void leave_records_to_caller() { applies_records_ = false; }
   void apply(Record record, Nanos time = 0);
@@ -68,6 +83,7 @@ class Replay : NonMovable {
   };
 
   const Outline& read_ahead();
+  void note_other_record();
 
   std::unique_ptr<RecordSource> source_;
   const RecordingInfo* info_ = &source_->info();
@@ -80,7 +96,8 @@ class Replay : NonMovable {
   AmountTracker amounts_{info().events};
   std::vector<ProfileEvent> events_ = describe_events(info());
   TimeRange span_{0, 0};
-  std::size_t build_ids_ = 0;
+  std::size_t build_ids_ = info().build_ids.size();
+  bool must_apply_ = false;
   bool applies_records_ = true;
   bool has_ended_ = false;
   const DecodedRecord* record_ = nullptr;

@@ -55,7 +55,8 @@ std::optional<TimeRange> parse_relative_range(std::string_view text, TimeRange w
     const auto last = parse_percentage(text.substr(mark + 1));
     return last ? part_of_range(whole, *first, *last) : std::nullopt;
   }
-  const auto place = static_cast<double>(parse_unsigned(trim(text.substr(mark + 1)), 10).value_or(0));
+  const auto place =
+      static_cast<double>(parse_unsigned(trim(text.substr(mark + 1)), 10).value_or(0));
   return part_of_range(whole, *first * (place - 1), *first * place);
 }
 

@@ -10,9 +10,9 @@
 namespace pmuprof {
 namespace {
 
-template <typename Value>
-bool list_admits(const std::vector<Value>& list, const Value& value) {
-  return list.empty() || std::ranges::count(list, value) > 0;
+template <typename Entry, typename Value>
+bool list_admits(const std::vector<Entry>& list, const Value& value) {
+  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
 }
 
 bool is_named_by(const Filter& filter, const Frame& frame, const std::string& dso) {
@@ -38,7 +38,8 @@ struct NamePattern::Compiled : NonMovable {
     std::array<char, 100> reason{};
     regerror(error, &regex, reason.data(), reason.size());
     throw UsageError("'" + text + "' is no regular expression: " + reason.data(),
-                     "Put a backslash before each of ( [ { * + ? | that is part of the name, and leave out its parameters.");
+                     "Put a backslash before each of ( [ { * + ? | that is part of the name, and "
+                     "leave out its parameters.");
   }
   ~Compiled() { regfree(&regex); }
 
@@ -51,7 +52,7 @@ bool NamePattern::matches(const std::string& name) const {
   return regexec(&compiled_->regex, name.c_str(), 0, nullptr, 0) == 0;
 }
 
-bool Filter::admits_thread(const std::string& comm, Pid pid, Tid tid, Cpu cpu) const {
+bool Filter::admits_thread(std::string_view comm, Pid pid, Tid tid, Cpu cpu) const {
   return list_admits(comms, comm) && list_admits(pids, pid) && list_admits(tids, tid) &&
          list_admits(cpus, cpu);
 }

@@ -36,7 +36,7 @@ struct Filter {
   std::vector<NamePattern> ignore;
   bool matches_inlined = true;  ///< Whether an inlined function counts as being on the stack.
 
-  [[nodiscard]] bool admits_thread(const std::string& comm, Pid pid, Tid tid, Cpu cpu) const;
+  [[nodiscard]] bool admits_thread(std::string_view comm, Pid pid, Tid tid, Cpu cpu) const;
   [[nodiscard]] bool admits_dso(const std::string& name) const;
   [[nodiscard]] bool needs_callers() const { return !focus.empty() || !ignore.empty(); }
   [[nodiscard]] bool needs_functions() const { return needs_callers() || !symbols.empty(); }
@@ -52,7 +52,9 @@ class StackVerdicts {
 
   /// By `dsos` and `symbols`.
   [[nodiscard]] bool has(SiteId site) const { return (sites_[raw(site)] & kNamed) != 0; }
-  [[nodiscard]] bool has_site_in(StackId stack) const { return (stacks_[raw(stack)] & kNamed) != 0; }
+  [[nodiscard]] bool has_site_in(StackId stack) const {
+    return (stacks_[raw(stack)] & kNamed) != 0;
+  }
   /// By `focus` and `ignore`.
   [[nodiscard]] bool has(StackId stack) const {
     return (stacks_[raw(stack)] & (kFocused | kIgnored)) == kFocused;

@@ -73,9 +73,12 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   add_warnings(summary.warnings, resolver.warnings());
   add_warnings(summary.warnings, samples.warnings());
   if (!replay.can_read_ahead() && !summary.info.names.empty() && !resolver.warnings().empty()) {
-    warn(summary.warnings, WarningCode::kNamesComeLate, "the recording stores names after their samples, too late for a pipe; save it to a file and read that");
+    warn(summary.warnings, WarningCode::kNamesComeLate,
+         "the recording stores names after their samples, too late for a pipe; save it to a file "
+         "and read that");
   }
-  if (options.filter.needs_callers() && !summary.info.has_field(PERF_SAMPLE_CALLCHAIN)) summary.warnings.push_back(no_stacks_warning());
+  if (options.filter.needs_callers() && !summary.info.has_field(PERF_SAMPLE_CALLCHAIN))
+    summary.warnings.push_back(no_stacks_warning());
   // What the recorder did not weigh is of no concern to a list of what it did.
   remove_warnings(summary.warnings, WarningCode::kWeightsMissing);
   if (summary.samples == 0) {

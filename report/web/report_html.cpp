@@ -40,8 +40,7 @@ class NumberColumn {
 class PagePaths {
  public:
   explicit PagePaths(const Profile& profile)
-      : profile_(&profile),
-        commands_(profile.comms.size(), kUnseen) {
+      : profile_(&profile), commands_(profile.comms.size(), kUnseen) {
     parents_.add(0);
     path_frames_.add(add_frame("all", {}, "root"));
   }
@@ -61,14 +60,18 @@ class PagePaths {
   }
 
   void write_to(Json& page) const {
-    page.set("frames", Json::object({{"name", names_}, {"binary", binaries_}, {"kind", kinds_}, {"command", owners_.json()}}));
+    page.set("frames", Json::object({{"name", names_},
+                                     {"binary", binaries_},
+                                     {"kind", kinds_},
+                                     {"command", owners_.json()}}));
     page.set("paths", Json::object({{"parent", parents_.json()}, {"frame", path_frames_.json()}}));
   }
 
  private:
   static constexpr std::uint32_t kUnseen = ~0U;
 
-  std::uint32_t add_frame(std::string_view name, std::string_view binary, std::string_view kind, std::uint32_t command = 0) {
+  std::uint32_t add_frame(std::string_view name, std::string_view binary, std::string_view kind,
+                          std::uint32_t command = 0) {
     owners_.add(command);
     names_.push_back(escape_controls(name));
     binaries_.push_back(escape_controls(binary));
@@ -81,7 +84,8 @@ class PagePaths {
     if (!is_new) return frames_[function];
     const Frame& frame = (*profile_)[id];
     const std::string_view kind = frame.in_kernel ? "kernel" : "user";
-    return frames_.emplace_back(add_frame(frame.label, (*profile_)[frame.dso], frame.inlined ? "inlined" : kind, commands_[raw(comm)]));
+    return frames_.emplace_back(add_frame(frame.label, (*profile_)[frame.dso],
+                                          frame.inlined ? "inlined" : kind, commands_[raw(comm)]));
   }
 
   std::uint32_t step(std::uint32_t parent, std::uint32_t frame) {
@@ -95,8 +99,8 @@ class PagePaths {
 
   const Profile* profile_;
   Interner<std::array<std::uint32_t, 2>, std::uint32_t> functions_;  ///< By CommId and FrameId.
-  std::vector<std::uint32_t> frames_;    ///< For each of those.
-  std::vector<std::uint32_t> commands_;  ///< By CommId.
+  std::vector<std::uint32_t> frames_;                                ///< For each of those.
+  std::vector<std::uint32_t> commands_;                              ///< By CommId.
   std::vector<FrameId> chain_;
   std::vector<std::string> names_;
   std::vector<std::string> binaries_;

@@ -30,8 +30,8 @@ bool follows_the_clock(const ProfileEvent& event) {
          base.ends_with("-clock");
 }
 
-/// How much of a function's weight would be its neighbours', if they took `contamination` of the time around
-/// it at several times its rate.
+/// How much of a function's weight would be its neighbours', if they took `contamination` of the
+/// time around it at several times its rate.
 double share_at_risk(double contamination) {
   constexpr double kRateRatio = 4;
   return kRateRatio * contamination / ((kRateRatio * contamination) + 1 - contamination);

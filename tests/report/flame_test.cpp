@@ -55,7 +55,8 @@ Program program_with_a_faulting_phase() {
       turns.push_back({.function = "beta", .length = 200 * kUs, .rates = {{"page-faults", 0.01}}});
     }
   }
-  return {.threads = {{.turns = turns, .work = 600 * kMillisecond}, {.turns = turns, .work = 500 * kMillisecond, .name = "other"}}};
+  return {.threads = {{.turns = turns, .work = 600 * kMillisecond},
+                      {.turns = turns, .work = 500 * kMillisecond, .name = "other"}}};
 }
 
 TEST_CASE("a flame graph puts siblings in order of name under their parent", "[flame]") {
@@ -130,13 +131,15 @@ TEST_CASE("the HTML report works in a browser, offline and without an error", "[
   write_report(write_distinct_stacks(large, 100'000), "large.html");
 
   for (const std::string name : {"sampled", "read"}) {
-    const WeighedRun phases(skylake_server(), program_with_a_faulting_phase(), name == "read" ? Words{"--weight=page-faults"} : Words{});
+    const WeighedRun phases(skylake_server(), program_with_a_faulting_phase(),
+                            name == "read" ? Words{"--weight=page-faults"} : Words{});
     write_whole_file(dir / (name + ".data"), read_whole_file(phases.path()));
     write_report(dir / (name + ".data"), name + ".html", {"--weight=page-faults"});
   }
 
-  const Outcome outcome = run({"timeout", "600", "node",
-                               source_path("tests/report/web/page_test.js"), chromium, dir.path(), build_path("pmuprof")});
+  const Outcome outcome =
+      run({"timeout", "600", "node", source_path("tests/report/web/page_test.js"), chromium,
+           dir.path(), build_path("pmuprof")});
   INFO(outcome.out + outcome.err);
   CHECK(outcome.code == 0);
   CHECK(contains(outcome.out, "ok: "));

@@ -10,10 +10,15 @@ namespace pmuprof::test {
 namespace {
 
 /// `alpha` and `beta` share the time of a process that was attached to for `length`.
-std::string attach_for(const ScratchDir& dir, const std::string& name, Nanos alpha_turn, Nanos length) {
+std::string attach_for(const ScratchDir& dir, const std::string& name, Nanos alpha_turn,
+                       Nanos length) {
   FakeKernel kernel(skylake_server());
-  const Pid pid = kernel.run_in_background({.threads = {{.turns = {{.function = "alpha", .length = alpha_turn}, {.function = "beta"}}, .work = length}}});
-  REQUIRE(pmuprof_on(kernel, {"record", "-e", "cpu-clock", "-p", std::to_string(raw(pid)), "-o", dir / name}).code == 0);
+  const Pid pid = kernel.run_in_background(
+      {.threads = {{.turns = {{.function = "alpha", .length = alpha_turn}, {.function = "beta"}},
+                    .work = length}}});
+  REQUIRE(pmuprof_on(kernel, {"record", "-e", "cpu-clock", "-p", std::to_string(raw(pid)), "-o",
+                              dir / name})
+              .code == 0);
   return dir / name;
 }
 
@@ -21,8 +26,11 @@ std::string attach_for(const ScratchDir& dir, const std::string& name, Nanos alp
 
 TEST_CASE("a command's arguments stay out of what is made to be shared", "[safe-defaults]") {
   const ScratchDir dir;
-  FakeKernel kernel(skylake_server(), program_of({missing_turn("alpha", 20 * kUs, 1), missing_turn("beta", 20 * kUs, 0)}));
-  REQUIRE(pmuprof_on(kernel, {"record", "-g", "-F", "200", "--weight=cache-misses", "-o", dir / "a", "simulated", "--key=s3cret"}).code == 0);
+  FakeKernel kernel(skylake_server(), program_of({missing_turn("alpha", 20 * kUs, 1),
+                                                  missing_turn("beta", 20 * kUs, 0)}));
+  REQUIRE(pmuprof_on(kernel, {"record", "-g", "-F", "200", "--weight=cache-misses", "-o", dir / "a",
+                              "simulated", "--key=s3cret"})
+              .code == 0);
   const auto leaks = [&](Words words) {
     words.insert(words.end(), {"--weight=cache-misses", "-o", dir / "out"});
     REQUIRE(pmuprof_on(kernel, words).code == 0);
@@ -33,8 +41,10 @@ TEST_CASE("a command's arguments stay out of what is made to be shared", "[safe-
     CHECK(!leaks({"report", dir / "a", "--format", format}));
     CHECK(leaks({"report", dir / "a", "--format", format, "--show-arguments"}));
   }
-  for (const std::string format : {"text", "json", "svg"}) CHECK(!leaks({"diff", dir / "a", dir / "a", "--format", format}));
-  CHECK(!contains(pmuprof_on(kernel, {"annotate", "-i", dir / "a", "--format=json"}).out, "s3cret"));
+  for (const std::string format : {"text", "json", "svg"})
+    CHECK(!leaks({"diff", dir / "a", dir / "a", "--format", format}));
+  CHECK(
+      !contains(pmuprof_on(kernel, {"annotate", "-i", dir / "a", "--format=json"}).out, "s3cret"));
   CHECK_CONTAINS(pmuprof({"report", dir / "a"}).out, "simulated --key=s3cret");
 }
 
@@ -43,11 +53,15 @@ TEST_CASE("a write that fails midway leaves the earlier output", "[safe-defaults
   made.add({.amounts = {5}});
   const ScratchDir dir;
   const std::string report = "pmuprof report --format html -i " + made.write();
-  const Outcome outcome = shell(dir.path(), "echo earlier >out; chmod 640 out; ln -s out link; ulimit -f 8; " + report + " -o link");
+  const Outcome outcome =
+      shell(dir.path(), "echo earlier >out; chmod 640 out; ln -s out link; ulimit -f 8; " + report +
+                            " -o link");
   CHECK(outcome.code == 1);
   CHECK_CONTAINS(outcome.err, "cannot write link");
   CHECK(shell(dir.path(), "cat out; ls -A").out == "earlier\nlink\nout\n");
-  CHECK(shell(dir.path(), "umask 022; " + report + " -o link; " + report + " -o new; stat -c '%a %F' out new link").out == "640 regular file\n644 regular file\n777 symbolic link\n");
+  CHECK(shell(dir.path(), "umask 022; " + report + " -o link; " + report +
+                              " -o new; stat -c '%a %F' out new link")
+            .out == "640 regular file\n644 regular file\n777 symbolic link\n");
 }
 
 TEST_CASE("--time and --weight read what people type", "[safe-defaults]") {
@@ -55,13 +69,18 @@ TEST_CASE("--time and --weight read what people type", "[safe-defaults]") {
   made.add({.amounts = {1}}, 100);
   made.add({.event = 1, .amounts = {7}});
   const std::string path = made.write();
-  const auto samples_in = [&](const std::string& range) { return report_json(path, {"--time", range})["rows"][0]["samples"].integer(); };
-  for (const std::string range : {"1.011,1.02", "1.011, 1.02", " 1.011 ,1.02 ", "1.011 , 1.015  1.016,1.02", "10 % - 20 %"}) {
+  const auto samples_in = [&](const std::string& range) {
+    return report_json(path, {"--time", range})["rows"][0]["samples"].integer();
+  };
+  for (const std::string range :
+       {"1.011,1.02", "1.011, 1.02", " 1.011 ,1.02 ", "1.011 , 1.015  1.016,1.02", "10 % - 20 %"}) {
     INFO(range);
     CHECK(samples_in(range) == 10);
   }
-  for (const std::string range : {"1.011 1.02", "1.011, 1.02,1.03", "1.011,1.02s"}) CHECK(pmuprof({"report", path, "--time", range}).code == 2);
-  for (const std::string weight : {"PAGE-FAULTS", "Page-Faults:u", " FAULTS"}) CHECK(report_json(path, {"--weight", weight})["weight_total"].integer() == 7);
+  for (const std::string range : {"1.011 1.02", "1.011, 1.02,1.03", "1.011,1.02s"})
+    CHECK(pmuprof({"report", path, "--time", range}).code == 2);
+  for (const std::string weight : {"PAGE-FAULTS", "Page-Faults:u", " FAULTS"})
+    CHECK(report_json(path, {"--weight", weight})["weight_total"].integer() == 7);
   CHECK(report_json(path, {"--weight", "Time"})["weight"].text() == "cpu-clock");
 }
 
@@ -69,7 +88,8 @@ TEST_CASE("recordings that were attached are compared by share", "[safe-defaults
   const ScratchDir dir;
   const std::string brief = attach_for(dir, "brief", kMillisecond, kSecond);
   const std::string longer = attach_for(dir, "longer", kMillisecond, 2 * kSecond);
-  const auto compare = [](const std::string& before, const std::string& after, const std::string& by) {
+  const auto compare = [](const std::string& before, const std::string& after,
+                          const std::string& by) {
     return parse_json(pmuprof({"diff", before, after, "--format=json", "--by", by}).out);
   };
   const JsonValue same = compare(brief, longer, "auto");
@@ -77,9 +97,12 @@ TEST_CASE("recordings that were attached are compared by share", "[safe-defaults
   CHECK(!same["total"]["significant"].boolean());
   for (const JsonValue& row : same["rows"].items()) CHECK(!row["significant"].boolean());
   CHECK_CONTAINS(pmuprof({"diff", brief, longer}).out, "time by share");
-  CHECK(compare(brief, longer, "amount")["total"]["change_percent"].number() == Approx(100).margin(2));
+  CHECK(compare(brief, longer, "amount")["total"]["change_percent"].number() ==
+        Approx(100).margin(2));
 
-  const JsonValue alpha = compare(brief, attach_for(dir, "slower", 3 * kMillisecond, kSecond), "auto")["rows"].find("symbol", "alpha");
+  const JsonValue alpha =
+      compare(brief, attach_for(dir, "slower", 3 * kMillisecond, kSecond), "auto")["rows"].find(
+          "symbol", "alpha");
   CHECK(alpha["significant"].boolean());
   CHECK(alpha["after"].number() == Approx(75).margin(2));
 }
@@ -97,9 +120,11 @@ TEST_CASE("a filter that matches nothing fails a comparison", "[safe-defaults]")
 TEST_CASE("names are compared without what changes between runs", "[safe-defaults]") {
   using Pair = std::pair<std::string, std::string>;
   for (const auto& [one, other] : std::vector<Pair>{
-           {"long Main$$Lambda$1/0x00007f3a14000a00.applyAsLong(long)", "long Main$$Lambda$14/0x0000000801001200.applyAsLong(long)"},
+           {"long Main$$Lambda$1/0x00007f3a14000a00.applyAsLong(long)",
+            "long Main$$Lambda$14/0x0000000801001200.applyAsLong(long)"},
            {"Main$$Lambda/0x00007f3a14000a00.run()", "Main$$Lambda$7.0x0000000801001200.run()"},
-           {"LambdaForm$MH/0x00007f3a14000a00.invoke()", "LambdaForm$MH/0x00007f0000000400.invoke()"},
+           {"LambdaForm$MH/0x00007f3a14000a00.invoke()",
+            "LambdaForm$MH/0x00007f0000000400.invoke()"},
            {"com.sun.proxy.$Proxy12.get()", "com.sun.proxy.$Proxy7.get()"},
            {"JS:*parse /app/main.js:12:3", "JS:^parse /app/main.js:40:15"},
            {"void [app] A::B(int32)[QuickJitted]", "void [app] A::B(int32)[OptimizedTier1]"},
@@ -109,17 +134,24 @@ TEST_CASE("names are compared without what changes between runs", "[safe-default
            {"scan.isra.0", "scan.cold"}}) {
     CHECK(stable_name(one) == stable_name(other));
   }
-  for (const std::string name : {"sha_256", "crc32", "main.func1", "f<0x12345678u>", "A::h1", "Base64.encode_2"}) CHECK(stable_name(name) == name);
+  for (const std::string name :
+       {"sha_256", "crc32", "main.func1", "f<0x12345678u>", "A::h1", "Base64.encode_2"})
+    CHECK(stable_name(name) == name);
 }
 
 TEST_CASE("a function that passes a filter has its callees in the tree", "[safe-defaults]") {
-  const WeighedRun run(skylake_server(), {.threads = {{.turns = {{.function = "inner", .callers = {"main", "outer"}}, {.function = "beta"}}, .work = kSecond / 10}}}, {"-g"});
+  const WeighedRun run(skylake_server(),
+                       {.threads = {{.turns = {{.function = "inner", .callers = {"main", "outer"}},
+                                               {.function = "beta"}},
+                                     .work = kSecond / 10}}},
+                       {"-g"});
   const std::string text = run.read({"report", "-S", "outer"}).out;
   CHECK_CONTAINS(text, "inner");
   CHECK(!contains(text, "beta"));
 }
 
-TEST_CASE("thousands of overlapping maps resolve as a plain array does, in copies too", "[safe-defaults]") {
+TEST_CASE("thousands of overlapping maps resolve as a plain array does, in copies too",
+          "[safe-defaults]") {
   constexpr std::uint64_t kPlaces = 20'000;
   std::mt19937_64 random(GENERATE(1U, 2U));
   AddressSpace maps;
@@ -127,8 +159,12 @@ TEST_CASE("thousands of overlapping maps resolve as a plain array does, in copie
   std::vector<std::pair<AddressSpace, std::vector<ModuleId>>> copies;
   for (std::uint32_t i = 1; i <= 12'000; ++i) {
     const std::uint64_t start = random() % kPlaces;
-    const std::uint64_t end = std::min(kPlaces, start + 1 + (random() % (i % 3000 == 0 ? 6000 : 4)));
-    maps.map({.start = Address{start}, .end = Address{end}, .offset = FileOffset{start}, .module = ModuleId{i}});
+    const std::uint64_t end =
+        std::min(kPlaces, start + 1 + (random() % (i % 3000 == 0 ? 6000 : 4)));
+    maps.map({.start = Address{start},
+              .end = Address{end},
+              .offset = FileOffset{start},
+              .module = ModuleId{i}});
     for (std::uint64_t at = start; at < end; ++at) truth[at] = ModuleId{i};
     if (i % 2000 == 0) copies.emplace_back(maps, truth);
   }
@@ -136,7 +172,8 @@ TEST_CASE("thousands of overlapping maps resolve as a plain array does, in copie
   for (const auto& [copy, modules] : copies) {
     for (std::uint64_t at = 0; at < kPlaces; ++at) {
       const Mapping* const map = copy.find(Address{at});
-      const Location place = map != nullptr ? map->locate(Address{at}) : Location{.offset = FileOffset{at}};
+      const Location place =
+          map != nullptr ? map->locate(Address{at}) : Location{.offset = FileOffset{at}};
       if (place != Location{modules[at], FileOffset{at}}) ++wrong;
     }
   }

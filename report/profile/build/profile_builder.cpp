@@ -43,7 +43,7 @@ void ProfileBuilder::add(const DecodedRecord& record) {
     attribution_.note_loss();
 }
 
-void ProfileBuilder::add_sample(const DecodedRecord& record) {
+[[gnu::always_inline]] inline void ProfileBuilder::add_sample(const DecodedRecord& record) {
   const Sample& sample =
       options_.callers || options_.fold_kernel ? replay_->with_callers() : record.sample;
   has_stacks_ = has_stacks_ || !sample.callchain.empty();
@@ -54,7 +54,8 @@ void ProfileBuilder::add_sample(const DecodedRecord& record) {
     const CellId cell =
         cells_.intern({thread, stacks_.intern(stacks_.draft(sample, record.event))});
     const bool is_charged = attribution_.add_deltas(cell, record.event, sample, amounts);
-    note_time(cell, record.time, record.event, is_charged ? amounts.amounts : std::span<const Amount>());
+    note_time(cell, record.time, record.event,
+              is_charged ? amounts.amounts : std::span<const Amount>());
     return;
   }
   waiting_[waiting_count_++] = {.stack = stacks_.draft(sample, record.event),
@@ -87,7 +88,7 @@ void ProfileBuilder::note_time(CellId cell, Nanos time, std::size_t event,
     timed_samples_.push_back({time, cell, static_cast<std::uint32_t>(event)});
 }
 
-ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
+[[gnu::always_inline]] inline ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
   using enum ProfileThread::Timing;
   const Sample& sample = record.sample;
   ProfileThread thread{.pid = sample.pid,

@@ -14,13 +14,15 @@ double samples_in_all_events(std::span<const EventTally> tallies) {
   return static_cast<double>(samples);
 }
 
-std::vector<double> sums_by(const std::vector<std::uint32_t>& groups, const std::vector<double>& values, std::size_t count) {
+std::vector<double> sums_by(const std::vector<std::uint32_t>& groups,
+                            const std::vector<double>& values, std::size_t count) {
   std::vector<double> sums(count);
   for (std::size_t i = 0; i < values.size(); ++i) sums[groups[i]] += values[i];
   return sums;
 }
 
-void scale_to_sums(const std::vector<std::uint32_t>& groups, const std::vector<double>& wanted, std::vector<double>& values) {
+void scale_to_sums(const std::vector<std::uint32_t>& groups, const std::vector<double>& wanted,
+                   std::vector<double>& values) {
   const std::vector<double> sums = sums_by(groups, values, wanted.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (sums[groups[i]] > 0) values[i] *= wanted[groups[i]] / sums[groups[i]];
@@ -74,7 +76,8 @@ void TimeSlices::finish(const Profile& profile) {
     for (std::size_t i = 0; i < moved.size(); ++i) moved[i] = tallies_[i][event].weight;
     share_out(profile, event);
     const AttributionKind kind = profile.events[event].attribution;
-    if (kind == AttributionKind::kWindow || kind == AttributionKind::kMixed) fit_to_slices(profile, event, moved);
+    if (kind == AttributionKind::kWindow || kind == AttributionKind::kMixed)
+      fit_to_slices(profile, event, moved);
   }
 }
 
@@ -94,13 +97,15 @@ void TimeSlices::share_out(const Profile& profile, std::size_t event) {
     EventTally& part = tallies_.row(i)[event];
     const double share = sum.weight > 0 ? part.weight / sum.weight : by_samples;
     const double of_squares = sum.squares > 0 ? part.squares / sum.squares : by_samples;
-    part = {part.samples, whole.weight * share, whole.squares * of_squares, whole.standard_error * share};
+    part = {part.samples, whole.weight * share, whole.squares * of_squares,
+            whole.standard_error * share};
   }
 }
 
 /// Iterative proportional fitting, to the cells' estimates and to what each thread's counter moved
 /// in each slice. The latter is met exactly, and what is left of the former goes to kNoSlice.
-void TimeSlices::fit_to_slices(const Profile& profile, std::size_t event, const std::vector<double>& moved) {
+void TimeSlices::fit_to_slices(const Profile& profile, std::size_t event,
+                               const std::vector<double>& moved) {
   constexpr int kRounds = 12;
   constexpr double kTrace = 1e-6;  // So that a piece without a weight can gain one.
   Interner<std::array<std::uint32_t, 2>, std::uint32_t> thread_slices;
@@ -115,7 +120,8 @@ void TimeSlices::fit_to_slices(const Profile& profile, std::size_t event, const 
   }
   const std::vector<double> in_slices = sums_by(slice_of, moved, thread_slices.keys().size());
   std::vector<double> in_cells(profile.cells.size());
-  for (std::size_t cell = 0; cell < in_cells.size(); ++cell) in_cells[cell] = profile.tallies[cell][event].weight;
+  for (std::size_t cell = 0; cell < in_cells.size(); ++cell)
+    in_cells[cell] = profile.tallies[cell][event].weight;
   for (int round = 0; round < kRounds; ++round) {
     scale_to_sums(cell_of, in_cells, weights);
     for (std::size_t i = 0; i < weights.size(); ++i) weights[i] += kTrace * moved[i];
@@ -126,7 +132,8 @@ void TimeSlices::fit_to_slices(const Profile& profile, std::size_t event, const 
   const std::vector<double> reached = sums_by(cell_of, weights, in_cells.size());
   for (std::uint32_t cell = 0; cell < in_cells.size(); ++cell) {
     const double rest = in_cells[cell] - reached[cell];
-    if (std::abs(rest) > kTrace) tallies_.row(pieces_.intern({CellId{cell}, kNoSlice}).id)[event].weight = rest;
+    if (std::abs(rest) > kTrace)
+      tallies_.row(pieces_.intern({CellId{cell}, kNoSlice}).id)[event].weight = rest;
   }
 }
 

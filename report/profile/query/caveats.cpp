@@ -142,7 +142,8 @@ void note_truncation(const Profile& profile, Warnings& notes) {
 }  // namespace
 
 Warning no_stacks_warning() {
-  return {WarningCode::kNoStacks, "this file has no callers for --focus and --ignore to match; record with -g"};
+  return {WarningCode::kNoStacks,
+          "this file has no callers for --focus and --ignore to match; record with -g"};
 }
 
 Warning no_cpu_warning() {

@@ -113,7 +113,8 @@ std::vector<Metric> metrics_within(const Profile& profile, const EventIndices& e
 
 std::string in_lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
 }
 

@@ -18,7 +18,8 @@ std::vector<CommTree> trees_by_comm(const View& view, double least_weight) {
   std::vector<CellId> cells;
   for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
     const Cell& cell = profile.cells[i];
-    if (view.selection.has_stack_of(cell) && view.selection.has_site_in(cell.stack)) cells.push_back(CellId{i});
+    if (view.selection.has_stack_of(cell) && view.selection.has_site_in(cell.stack))
+      cells.push_back(CellId{i});
   }
   const auto parts = cells_by_comm(profile, cells);
   std::vector<CommTree> trees;
