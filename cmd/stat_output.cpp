@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <fstream>
 #include <ostream>
 
 #include "cmd/terminal/ignored_signal.hpp"
@@ -14,18 +13,6 @@
 #include "core/sys/trusted_path.hpp"
 
 namespace pmuprof {
-namespace {
-
-void refuse_to_overwrite_recording(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  std::string magic(8, ' ');
-  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
-  if (magic != "PERFILE2" && magic != "2ELIFREP" && magic != "PERFFILE") return;
-  throw UsageError(path + " is a recording, and -o would overwrite it", "Choose another file.");
-}
-
-}  // namespace
 
 StatOutput::StatOutput(const Console& console, std::string path, Mode mode)
     : console_(console), path_(std::move(path)), to_out_(path_ == "-"), mode_(mode) {

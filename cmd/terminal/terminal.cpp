@@ -123,10 +123,13 @@ void page(const Console& console, std::string_view text) {
   *console.out << text;
 }
 
+void refuse_to_overwrite_recording(const std::string& path) {
+  if (!holds_a_recording(path)) return;
+  throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
+}
+
 void write_output_file(const std::string& path, std::string_view text) {
-  if (holds_a_recording(path)) {
-    throw UsageError(path + " is a recording, and -o would overwrite it", "To read it, use -i.");
-  }
+  refuse_to_overwrite_recording(path);
   // Past `ulimit -f` a write should fail, and not kill us.
   const IgnoredSignal size_limit(SIGXFSZ);
   if (!replace_file(path, text)) write_text(open_for_writing(path, O_TRUNC), path, text);

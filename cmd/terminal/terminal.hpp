@@ -22,6 +22,8 @@ TextStyle message_style(Console console);
 /// Prints `text`, through $PAGER or less if it is too long for the terminal that it goes to.
 void page(const Console& console, std::string_view text);
 
+/// Throws UsageError if the file at `path` is a recording.
+void refuse_to_overwrite_recording(const std::string& path);
 /// Makes `text` the content of the file at `path`. If that fails, the file stays as it was.
 void write_output_file(const std::string& path, std::string_view text);
 /// Writes all of `text` to the open file that has that path, or throws Error.
