@@ -76,8 +76,9 @@ std::optional<CfiRow> CfiRow::find(Dwarf_CFI* table, ElfAddress address,
 
 CfiRow::CfiRow(Dwarf_Frame* frame, const CallingConvention& convention)
     : frame_(frame), convention_(&convention) {
-  return_column_ =
-      static_cast<unsigned>(dwarf_frame_info(frame, nullptr, nullptr, &is_signal_frame_));
+  Dwarf_Addr end = 0;
+  return_column_ = static_cast<unsigned>(dwarf_frame_info(frame, nullptr, &end, &is_signal_frame_));
+  end_ = ElfAddress{end};
 }
 
 bool CfiRow::is_outermost() const {

@@ -21,6 +21,8 @@ class CfiRow {
   /// Whether it says that the function has no caller.
   [[nodiscard]] bool is_outermost() const;
   [[nodiscard]] bool is_signal_frame() const { return is_signal_frame_; }
+  /// The first address that it does not hold for.
+  [[nodiscard]] ElfAddress end() const { return end_; }
   /// Nothing if it does not fit that form.
   [[nodiscard]] std::optional<CompactRule> reduce() const;
   Step apply(const StackCopy& stack, FrameRegisters& registers) const;
@@ -35,6 +37,7 @@ class CfiRow {
 
   std::unique_ptr<Dwarf_Frame_s, Free> frame_;
   const CallingConvention* convention_;
+  ElfAddress end_{};
   unsigned return_column_ = 0;
   bool is_signal_frame_ = false;
 };

@@ -26,8 +26,9 @@ std::optional<Word> frame_address_by_record(std::span<const CompactRule::Slot> s
 CompactRule CompactRule::at_entry(const CallingConvention& convention) {
   CompactRule rule{.base = static_cast<std::uint8_t>(convention.stack_pointer)};
   if (convention.has_link_register()) return rule;
-  rule.offset = 8;
-  rule.slots[rule.slot_count++] = {static_cast<std::uint8_t>(convention.return_address), -8};
+  rule.offset = static_cast<std::int32_t>(convention.word_size);
+  rule.slots[rule.slot_count++] = {static_cast<std::uint8_t>(convention.return_address),
+                                   -rule.offset};
   return rule;
 }
 
@@ -49,7 +50,7 @@ Step CompactRule::apply(const CallingConvention& convention, const StackCopy& st
   }
   const std::optional<Word> return_address = registers[convention.return_address];
   if (!return_address) return Step::kOutOfStack;
-  registers.keep_only(convention.callee_saved);
+  registers.keep_only(convention.callee_saved & ~lost);
   registers.set(convention.stack_pointer, frame);
   registers.set(convention.program_counter, return_address);
   return Step::kCaller;

@@ -16,6 +16,7 @@ struct CompactRule {
   std::uint8_t slot_count = 0;
   std::int32_t offset = 0;
   std::array<Slot, 12> slots{};
+  std::uint64_t lost = 0;  ///< A bit for each register whose saved value cannot be found.
 
   /// The rule at a function's first instruction.
   static CompactRule at_entry(const CallingConvention& convention);

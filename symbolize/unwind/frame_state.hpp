@@ -38,10 +38,12 @@ class FrameRegisters {
 struct StackCopy {
   Word start = 0;
   Bytes bytes;
+  unsigned word_size = sizeof(Word);
 
   [[nodiscard]] std::optional<Word> read(Word address) const {
-    if (bytes.size() < sizeof(Word) || address - start > bytes.size() - sizeof(Word)) return {};
-    return load<Word>(bytes.data() + (address - start));
+    if (bytes.size() < word_size || address - start > bytes.size() - word_size) return {};
+    const std::byte* const word = bytes.data() + (address - start);
+    return word_size == sizeof(Word) ? load<Word>(word) : load<std::uint32_t>(word);
   }
 
   /// Compilers leave a register's rule standing after an epilogue has popped it. Its slot is then
@@ -57,6 +59,8 @@ enum class Step : std::uint8_t {
   kCaller,
   kInterrupted,  ///< The "caller" is where a signal arrived.
   kOutermost,
+  kNeverCalled,     ///< This frame is a return address that the maker of a fiber put at its base.
+  kOtherStack,      ///< The callers are on another stack, and frame pointers lead there.
   kOutOfStack,      ///< It needs what the copy of the stack does not hold.
   kOutOfRegisters,  ///< There is a rule, but it needs a register that an earlier step lost.
   kNoRule,

@@ -33,7 +33,8 @@ std::optional<Nanos> version_of_file(const RegularFile& file, Nanos mapped_at) {
 
 class LiveTables final : public TableSource {
  public:
-  explicit LiveTables(const EarlyFiles& files) : files_(&files) {}
+  LiveTables(const EarlyFiles& files, const ByteBuffer& compat_vdso)
+      : files_(&files), compat_vdso_(&compat_vdso) {}
 
   bool note_map(ModuleId id, const MmapRecord& map, Nanos time) override {
     Entry& entry = entries_[id];
@@ -52,6 +53,7 @@ class LiveTables final : public TableSource {
   }
 
   std::unique_ptr<TableCopy> take(ModuleId id, const Module& module) override {
+    if (module.is_32_bit_vdso()) return TableCopy::of_whole_image(*compat_vdso_);
     if (module.kind == ModuleKind::kVdso) return TableCopy::of_own_vdso();
     const auto found = entries_.find(id);
     if (found == entries_.end() || !found->second.is_trusted) return nullptr;
@@ -65,6 +67,16 @@ class LiveTables final : public TableSource {
     std::unique_ptr<TableCopy> copy = copy_tables(map, entry);
     entry.was_missed = !entry.was_tried;
     return copy;
+  }
+
+  std::optional<RegularFile> reopen(ModuleId id, const Module& module) override {
+    const auto found = entries_.find(id);
+    if (found == entries_.end()) return std::nullopt;
+    MmapRecord map = found->second.latest;
+    map.path = module.path;
+    std::optional<MappedFile> mapped = files_->open(map);
+    if (!mapped) return std::nullopt;
+    return std::move(mapped->file);
   }
 
   void forget(ModuleId id) override {
@@ -110,14 +122,15 @@ class LiveTables final : public TableSource {
   }
 
   const EarlyFiles* files_;
+  const ByteBuffer* compat_vdso_;
   std::unordered_map<ModuleId, Entry> entries_;
   std::size_t early_copies_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TableSource> live_tables(const EarlyFiles& files) {
-  return std::make_unique<LiveTables>(files);
+std::unique_ptr<TableSource> live_tables(const EarlyFiles& files, const ByteBuffer& compat_vdso) {
+  return std::make_unique<LiveTables>(files, compat_vdso);
 }
 
 }  // namespace pmuprof

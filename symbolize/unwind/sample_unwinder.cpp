@@ -13,11 +13,13 @@ namespace {
 
 FrameRegisters registers_of_sample(const CallingConvention& convention, std::uint64_t mask,
                                    std::span<const Word> values) {
+  const Word word_mask = ~Word{0} >> (64 - 8 * convention.word_size);
   FrameRegisters registers;
   for (unsigned number = 0; number < convention.sample_bits.size(); ++number) {
     const std::uint64_t bit = std::uint64_t{1} << convention.sample_bits[number];
     const auto index = static_cast<std::size_t>(std::popcount(mask & (bit - 1)));
-    if ((mask & bit) != 0 && index < values.size()) registers.set(number, values[index]);
+    if ((mask & bit) != 0 && index < values.size())
+      registers.set(number, values[index] & word_mask);
   }
   return registers;
 }
@@ -25,7 +27,7 @@ FrameRegisters registers_of_sample(const CallingConvention& convention, std::uin
 std::string_view why_stacks_stop(const Module& module, bool has_table) {
   if (module.kind == ModuleKind::kUnknown) return "that code is in no recorded map";
   if (module.kind == ModuleKind::kAnonymous) return "that generated code keeps no frame pointers";
-  if (!has_table) return "it is missing, has changed, or is not 64-bit";
+  if (!has_table) return "it is missing, has changed, or is for another architecture";
   return "it has code without unwind tables; if that keeps frame pointers, use --call-graph fp";
 }
 
@@ -34,6 +36,7 @@ std::string_view why_stacks_stop(const Module& module, bool has_table) {
 SampleUnwinder::SampleUnwinder(const CallingConvention& convention, ProcessTable& processes,
                                std::unique_ptr<TableSource> source, UnwindEngine engine)
     : convention_(convention),
+      compat_convention_(compat_calling_convention(convention.architecture)),
       processes_(&processes),
       source_(std::move(source)),
       engine_(engine) {}
@@ -72,12 +75,15 @@ void SampleUnwinder::forget(std::span<const ModuleId> modules) {
 
 void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
   pid_ = sample.pid;
-  UnwindCursor cursor{.registers = registers_of_sample(convention_, attr.sample_regs_user,
+  const bool is_64_bit = sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64;
+  const bool is_compat = !is_64_bit && compat_convention_ != nullptr;
+  const CallingConvention& convention = is_compat ? *compat_convention_ : convention_;
+  UnwindCursor cursor{.registers = registers_of_sample(convention, attr.sample_regs_user,
                                                        sample.user_registers.values)};
-  const std::optional<Word> start = cursor.registers[convention_.program_counter];
-  const std::optional<Word> top = cursor.registers[convention_.stack_pointer];
+  const std::optional<Word> start = cursor.registers[convention.program_counter];
+  const std::optional<Word> top = cursor.registers[convention.stack_pointer];
   if (!start || !top) return;
-  cursor.stack = {*top, sample.user_stack};
+  cursor.stack = {*top, sample.user_stack, convention.word_size};
   cursor.place = locate(Address{*start});
 
   const Callchain kernel = kernel_part(sample.callchain);
@@ -88,9 +94,13 @@ void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
   }
   chain_.assign(kernel.begin(), kernel.end());
   chain_.insert(chain_.end(), {PERF_CONTEXT_USER, *start});
-  const bool is_64_bit = sample.user_registers.abi == PERF_SAMPLE_REGS_ABI_64;
-  const Step end =
-      is_64_bit ? unwind_callers(convention_, *this, cursor, chain_, steps_) : Step::kNoRule;
+  // The user part begins with its marker and the sampled address.
+  cursor.kernels_callers =
+      sample.callchain.subspan(std::min(kernel.size() + 2, sample.callchain.size()));
+  cursor.first_frame_pointer = cursor.registers[convention.frame_pointer].value_or(0);
+  const Step end = is_64_bit || is_compat
+                       ? unwind_callers(convention, *this, cursor, chain_, steps_)
+                       : Step::kNoRule;
   ++stacks_;
   largest_copy_ = std::max(largest_copy_, attr.sample_stack_user);
   if (end == Step::kOutOfStack)
@@ -140,12 +150,17 @@ UnwindTable* SampleUnwinder::table_of(ModuleId id) {
   const Module& module = processes_->module(id);
   if (module.kind != ModuleKind::kFile && module.kind != ModuleKind::kVdso) return nullptr;
   std::unique_ptr<TableCopy> copy = source_->take(id, module);
-  if (!copy || copy->file().machine() != convention_.elf_machine) return nullptr;
+  if (!copy) return nullptr;
+  const std::uint16_t machine = copy->file().machine();
+  const CallingConvention* const convention =
+      machine == convention_.elf_machine ? &convention_ : compat_convention_;
+  if (convention == nullptr || machine != convention->elf_machine) return nullptr;
+  const auto reopen = [this, id] { return source_->reopen(id, processes_->module(id)); };
   const auto find_debug_file = [this, id](const ElfFile& file) {
     return source_->debug_file(processes_->module(id), file);
   };
   entry.table =
-      std::make_unique<UnwindTable>(std::move(copy), convention_, find_debug_file, engine_);
+      std::make_unique<UnwindTable>(std::move(copy), *convention, find_debug_file, engine_, reopen);
   return entry.table.get();
 }
 

@@ -37,6 +37,7 @@ class SampleUnwinder final : UnwindModules {
     std::unique_ptr<UnwindTable> table;
     bool was_asked_for = false;
     std::uint64_t dead_ends = 0;
+    std::set<FileOffset> python_trampolines;
   };
 
   /// The stacks that stop in one module.
@@ -48,10 +49,14 @@ class SampleUnwinder final : UnwindModules {
   Location locate(Address address) override { return processes_->resolve_code(pid_, address); }
   UnwindTable* table_of(ModuleId id) override;
   bool keeps_frame_pointers(ModuleId id) override;
+  std::set<FileOffset>& python_trampolines(ModuleId id) override {
+    return known(id).python_trampolines;
+  }
   KnownModule& known(ModuleId id);
   void keep_if_worse(ModuleId id, DeadEnds& worst) const;
 
   CallingConvention convention_;
+  const CallingConvention* compat_convention_;  ///< For 32-bit programs; may be null.
   ProcessTable* processes_;
   std::unique_ptr<TableSource> source_;
   UnwindEngine engine_;

@@ -23,6 +23,10 @@ class StoredTables final : public TableSource {
     return kept ? TableCopy::of_image(kept->image()) : nullptr;
   }
 
+  std::optional<RegularFile> reopen(ModuleId /*id*/, const Module& module) override {
+    return RegularFile::open(finder_.symfs() + module.path);
+  }
+
   std::unique_ptr<ElfFile> debug_file(const Module& module, const ElfFile& file) override {
     return finder_.debug_file(file, module.path);
   }

@@ -21,6 +21,7 @@ class UnwindStage final : public Stage {
  private:
   RecordLayout layout_;
   EarlyFiles early_files_;
+  ByteBuffer compat_vdso_;
   ProcessTable code_;  ///< Only maps of user code.
   std::optional<SampleUnwinder> unwinder_;
 };

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "symbolize/unwind/cfi_row.hpp"
+#include "symbolize/unwind/code_reader.hpp"
+#include "symbolize/unwind/go_frames.hpp"
 #include "symbolize/unwind/libunwind_stepper.hpp"
 #include "symbolize/unwind/unwinder.hpp"
 
@@ -18,26 +20,41 @@ class UnwindTable : NonMovable {
   using DebugFileOpener = std::function<std::unique_ptr<ElfFile>(const ElfFile&)>;
 
   UnwindTable(std::unique_ptr<TableCopy> tables, const CallingConvention& convention,
-              DebugFileOpener find_debug_file, UnwindEngine engine);
+              DebugFileOpener find_debug_file, UnwindEngine engine, CodeReader::Opener reopen = {});
   ~UnwindTable();
 
+  [[nodiscard]] const CallingConvention& convention() const { return *convention_; }
+
   /// `offset` is the interrupted instruction, or the last byte of the call.
-  Step step(FileOffset offset, const StackCopy& stack, FrameRegisters& registers,
-            StepCounts& counts);
+  Step step(FileOffset offset, bool was_interrupted, const StackCopy& stack,
+            FrameRegisters& registers, StepCounts& counts);
+  /// For where `step` has no rule. It goes by the instructions, which is unsafe in a JIT's stubs.
+  Step step_by_code(FileOffset offset, bool was_interrupted, const StackCopy& stack,
+                    FrameRegisters& registers);
+
+  [[nodiscard]] std::optional<GoFrame> go_frame(FileOffset offset);
+  [[nodiscard]] bool is_python_evaluator(FileOffset offset) const;
 
  private:
-  /// At most one of the first four is set.
+  /// The first of `compact`, `row` and `signal_context` that is set takes the step.
   struct Rule {
     std::optional<CompactRule> compact;
-    std::optional<std::uint64_t> signal_context;
-    bool is_outermost = false;
     std::optional<CfiRow> row;
+    std::optional<SignalContext> signal_context;
+    Step otherwise = Step::kNoRule;
+    std::optional<GoFrame> go;
+    bool is_in_clone = false;  ///< The child comes here too, with 0 as the result and no caller.
     bool is_in_eh_frame = false;
     ElfAddress address{};
   };
 
-  Rule look_up(FileOffset offset);
-  void fill_without_row(Rule& rule) const;
+  const Rule& rule_at(FileOffset offset, bool was_interrupted);
+  Rule look_up(FileOffset offset, bool was_interrupted);
+  std::optional<SignalContext> find_signal_context(ElfAddress address, bool was_interrupted);
+  bool follows_no_call(ElfAddress return_address);
+  std::optional<CompactRule> follow_code(ElfAddress address, bool was_interrupted);
+  void fill_from_go(Rule& rule) const;
+  void fill_without_row(Rule& rule, bool was_interrupted);
   Dwarf_CFI_s* debug_frame();
   Step step_by_row(const Rule& rule, const StackCopy& stack, FrameRegisters& registers,
                    StepCounts& counts) const;
@@ -50,7 +67,13 @@ class UnwindTable : NonMovable {
   std::unique_ptr<TableCopy> debug_tables_;
   Dwarf* dwarf_ = nullptr;
   UnwindEngine engine_;
-  std::unordered_map<FileOffset, Rule> rules_;
+  CodeReader code_;
+  std::optional<GoFrames> go_frames_;
+  Symbol python_evaluator_;
+  bool holds_musl_;
+  /// For calls, and for interrupted instructions.
+  std::array<std::unordered_map<FileOffset, Rule>, 2> rules_;
+  std::unordered_map<FileOffset, std::optional<CompactRule>> rules_from_code_;
 };
 
 }  // namespace pmuprof

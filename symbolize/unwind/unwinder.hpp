@@ -2,6 +2,7 @@
 // continued by guessing.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "arch/call_frames.hpp"
@@ -36,6 +37,8 @@ class UnwindModules : NonMovable {
   /// Elsewhere that register may still point at the frame of some outer function, and following it
   /// would skip callers.
   virtual bool keeps_frame_pointers(ModuleId module) = 0;
+  /// Where calls return to in those of CPython's trampolines that stacks have passed so far.
+  virtual std::set<FileOffset>& python_trampolines(ModuleId module) = 0;
 };
 
 /// The frame that an unwind has come to.
@@ -44,6 +47,10 @@ struct UnwindCursor {
   StackCopy stack;
   Location place;
   bool was_interrupted = true;
+  Location callee;  ///< The place of the frame before.
+  /// The return addresses that the kernel found by frame pointers, and the pointer it began with.
+  std::span<const Word> kernels_callers;
+  Word first_frame_pointer = 0;
 };
 
 /// Appends return addresses to `chain`, which ends with the cursor's own address, and moves the

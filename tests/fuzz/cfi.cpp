@@ -2,6 +2,7 @@
 // sources: symbolize/unwind/{cfi_expression,cfi_row,compact_rule,libunwind_stepper}.cpp
 // sources: symbolize/unwind/{table_copy,unwind_table}.cpp symbolize/elf/{elf_file,frame_ranges}.cpp
 // sources: symbolize/base/{regular_file,symbol_table}.cpp arch/call_frames.cpp
+// sources: symbolize/unwind/{code_reader,go_frames}.cpp arch/x86/return_path.cpp
 #include <algorithm>
 #include <array>
 
@@ -28,9 +29,9 @@ void step_both_ways(UnwindTable& fastest, UnwindTable& libdw, FileOffset offset,
   FrameRegisters theirs = ours;
 
   StepCounts counts;
-  const Step step = fastest.step(offset, stack, ours, counts);
+  const Step step = fastest.step(offset, true, stack, ours, counts);
   const bool was_cached = counts.cached > 0;
-  if (libdw.step(offset, stack, theirs, counts) != Step::kCaller) return;
+  if (libdw.step(offset, true, stack, theirs, counts) != Step::kCaller) return;
   if (step != Step::kCaller || !was_cached) return;
   require(ours[convention.program_counter] == theirs[convention.program_counter]);
   require(ours[convention.stack_pointer] == theirs[convention.stack_pointer]);

@@ -105,6 +105,71 @@ TEST_CASE("a stack that cannot be finished is marked, and no caller is invented"
   CHECK(small.share(";spin;", "stacks;[truncated];array_root;spin;") == 1);
 }
 
+TEST_CASE("a fiber's stack is whole, and its base is no caller", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const std::string mode = GENERATE("fiber", "planted");
+  INFO(mode);
+  const ScratchDir dir;
+  const FoldedStacks stacks(dir, kRecordUserStacks + "switches " + mode + " 60");
+  CHECK(stacks.share(";spin;", "[truncated]") == 0);
+  CHECK(stacks.share(";spin;", ";fiber;spin;") == 1);
+  CHECK(stacks.share(";spin;", "neighbour") == 0);
+}
+
+TEST_CASE("in clone, the parent has its callers and the child has none", "[unwind]") {
+  SKIP_UNLESS(host_allows_kernel_profiling(), "this user may not profile the kernel");
+  const ScratchDir dir;
+  const FoldedStacks parent(dir, "pmuprof record -g --no-inherit switches clone 100");
+  CHECK(parent.share("clone;", ";main;clone_root;") > 0.95);
+  const FoldedStacks both(dir, "pmuprof record -g switches clone 100");
+  CHECK(both.share("clone;", "[truncated]") < 0.05);
+}
+
+TEST_CASE("stacks pass CPython's trampolines", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  const FoldedStacks stacks(dir, "cc -O2 -rdynamic -fno-optimize-sibling-calls " +
+                                     source_path("tests/workloads/switches.c") + "; " +
+                                     kRecordUserStacks + "./a.out trampoline 60");
+  CHECK(stacks.share(";spin;", ";main;trampoline_root;") == 1);
+}
+
+TEST_CASE("work on Go's system stack has the goroutine's callers", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("go"), "go is not installed");
+  const ScratchDir dir;
+  const FoldedStacks stacks(dir, "GOCACHE=$PWD/cache go build -o p " +
+                                     source_path("tests/workloads/system_stack.go") + "; " +
+                                     kRecordUserStacks + "./p");
+  CHECK(stacks.share(";c_spin;", ";main.main;main.viaC;") == 1);
+  CHECK(stacks.share(";runtime.callers.func1;", ";main.main;main.viaRuntime;") == 1);
+  CHECK(stacks.share(";main.viaVdso;", "[truncated]") == 0);
+}
+
+#ifdef __x86_64__
+TEST_CASE("stacks pass through musl, which has no unwind tables, and 32-bit code", "[unwind]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("musl-gcc"), "musl is not installed");
+  const std::string compiler = GENERATE("musl-gcc", "musl-gcc -static", "cc -m32");
+  INFO(compiler);
+  const ScratchDir dir;
+  // Debian leaves the link to the kernel's headers to a package that cross compilers conflict with.
+  const Outcome built = shell(dir.path(), compiler +
+                                              " -O2 -pthread -fno-optimize-sibling-calls "
+                                              "-idirafter /usr/include/x86_64-linux-gnu " +
+                                              source_path("tests/workloads/callbacks.c"));
+  SKIP_UNLESS(built.code == 0, "there is no 32-bit C library");
+  const FoldedStacks stacks(
+      dir, kRecordUserStacks +
+               "sh -c 'for mode in signal siginfo sort thread; do ./a.out $mode 100; done'");
+  for (const char* const place : {";handler;spin;", ";info_handler;spin;", ";compare;spin;"}) {
+    INFO(place);
+    CHECK(stacks.share(place, ";main;root;") == 1);
+  }
+  CHECK(stacks.share(";spin;", "[truncated]") == 0);
+}
+#endif
+
 TEST_CASE("a user without privileges gets stacks", "[unwind]") {
   SKIP_UNLESS(can_test_unprivileged(), kNoUnprivilegedUser);
   const ScratchDir dir;
