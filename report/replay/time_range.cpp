@@ -27,7 +27,11 @@ std::optional<TimeRange> parse_absolute_range(std::string_view text) {
   const auto first = parse_timestamp(text.substr(0, comma));
   const auto last = stop.empty() ? TimeRange{}.last : parse_timestamp(stop);
   if (!first || !last || *first > *last) return std::nullopt;
-  return TimeRange{*first, *last};
+  // `script` cuts times to microseconds, and one that is pasted from it should keep its sample.
+  constexpr std::size_t kPointAndMicroseconds = 7;
+  const bool is_pasted =
+      stop.size() > kPointAndMicroseconds && stop[stop.size() - kPointAndMicroseconds] == '.';
+  return TimeRange{*first, is_pasted ? std::max(*last, *last + kMicrosecond - 1) : *last};
 }
 
 std::optional<double> parse_percentage(std::string_view text) {

@@ -3,6 +3,7 @@
 
 #include "core/process/address_space.hpp"
 #include "report/diff/stable_names.hpp"
+#include "report/replay/time_range.hpp"
 #include "tests/report/made_recording.hpp"
 #include "tests/report/weighed_run.hpp"
 
@@ -82,6 +83,11 @@ TEST_CASE("--time and --weight read what people type", "[safe-defaults]") {
   for (const std::string weight : {"PAGE-FAULTS", "Page-Faults:u", " FAULTS"})
     CHECK(report_json(path, {"--weight", weight})["weight_total"].integer() == 7);
   CHECK(report_json(path, {"--weight", "Time"})["weight"].text() == "cpu-clock");
+}
+
+TEST_CASE("a time that is pasted from script keeps its sample", "[safe-defaults]") {
+  CHECK(parse_time_ranges("7.000001,7.000001", {}).front().holds(7'000'001'554));
+  CHECK(!parse_time_ranges("7.000001,7.000001000", {}).front().holds(7'000'001'554));
 }
 
 TEST_CASE("recordings that were attached are compared by share", "[safe-defaults]") {
