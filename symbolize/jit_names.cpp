@@ -3,6 +3,9 @@
 #include <ctime>
 
 #include "core/perfdata/info/recording_info.hpp"
+#include "core/procfs/procfs.hpp"
+#include "symbolize/base/user_cache.hpp"
+#include "symbolize/jit/jvm_advice.hpp"
 #include "symbolize/jit/perf_map_place.hpp"
 
 namespace pmuprof {
@@ -18,6 +21,25 @@ bool is_on_monotonic_clock(const RecordingInfo& recording) {
 
 std::string process_label(Pid pid) { return "process " + std::to_string(raw(pid)); }
 
+bool was_attached(const RecordingInfo& recording) {
+  return recording.plan && recording.plan->command.empty();
+}
+
+/// A map that came too late for the recording is kept in the cache, so that its names outlive it.
+void keep_late_map(std::optional<JitLog>& map, Pid pid, Nanos recorded) {
+  constexpr std::size_t kMostKept = 16;
+  constexpr std::uint64_t kLargestKept = std::uint64_t{64} << 20;
+  const std::string prefix = "perf-map-";
+  const std::string name = fmt::format("{}{}-{}", prefix, recorded, raw(pid));
+  if (!map) {
+    if (auto kept = open_cached(name)) map.emplace(std::move(*kept), JitLog::Format::kPerfMap);
+  } else if (map->file().stamp().size <= kLargestKept) {
+    const std::string text = map->file().read_from(0);
+    save_in_cache(name, std::as_bytes(std::span(text)));
+    trim_cache(prefix, kMostKept);
+  }
+}
+
 }  // namespace
 
 void JitNames::note(const Module& module) {
@@ -27,24 +49,42 @@ void JitNames::note(const Module& module) {
     if (auto early = code_.extract(module.pid)) outdated_.push_back(std::move(early));
   }
   if (const std::optional<Caveat> hint = jit_hint_for(module)) hints_.emplace(module.pid, *hint);
+  if (is_jvm(module)) jvms_.insert(module.pid);
 }
 
 std::optional<Symbol> JitNames::find(const Module& module, std::uint64_t address, Nanos time) {
   if (!may_hold_jit_code(module)) return std::nullopt;
   const JitCode& code = code_of(module);
-  if (const StoredFunction* const function = code.at(address, time)) {
+  const JitCode& latest = code.functions_at(address).empty() ? later_code_of(module) : code;
+  if (const StoredFunction* const function = latest.at(address, time)) {
     return Symbol{.start = function->start, .size = function->size, .name = function->symbol};
   }
-  if (code.empty()) {
-    // A runtime's file is known under the first process that mapped it.
-    auto hint = hints_.find(module.pid);
-    if (hint == hints_.end() && hints_.size() == 1) hint = hints_.begin();
-    context_->caveats.add(hint != hints_.end() ? hint->second : kUnknownRuntime,
-                          process_label(module.pid));
-  } else if (!code.functions_at(address).empty()) {
+  if (latest.functions_at(address).empty()) {
+    explain_unnamed(module.pid, !code.empty() || !latest.empty());
+  } else {
     context_->caveats.add(kReusedCode, process_label(module.pid));
   }
   return std::nullopt;
+}
+
+void JitNames::explain_unnamed(Pid pid, bool has_names) {
+  // A runtime's file is known under the first process that mapped it.
+  const bool is_java = jvms_.contains(pid) || (!jvms_.empty() && hints_.empty());
+  Caveat caveat = kUnknownRuntime;
+  if (is_java && context_->options.recording) {
+    const RecordingInfo& recording = context_->options.recording();
+    // A JVM that runs on has compiled more since it wrote its map.
+    if (has_names && !was_attached(recording)) return;
+    if (has_names) caveat.effect = "some names are missing for generated code in";
+    const auto command = recording.plan ? recording.plan->command : std::vector<std::string>();
+    caveat.reason = *cures_.insert(cure_for_unnamed_java(pid, command)).first;
+  } else {
+    if (has_names) return;
+    auto hint = hints_.find(pid);
+    if (hint == hints_.end() && hints_.size() == 1 && jvms_.empty()) hint = hints_.begin();
+    if (hint != hints_.end()) caveat = hint->second;
+  }
+  context_->caveats.add(caveat, process_label(pid));
 }
 
 std::vector<Nanos> JitNames::changes_at(const Module& module, std::uint64_t address) {
@@ -56,9 +96,18 @@ const JitCode& JitNames::code_of(const Module& module) {
   if (is_new && context_->options.recording) {
     const RecordingInfo& recording = context_->options.recording();
     std::optional<StoredNames> stored = gather_stored_names(recording.names, module);
+    if (stored && was_attached(recording)) later_code_.try_emplace(module.pid);
     known->second.add(stored ? std::move(stored->functions) : read_log(module.pid, recording));
   }
   return known->second;
+}
+
+const JitCode& JitNames::later_code_of(const Module& module) {
+  const auto later = later_code_.find(module.pid);
+  if (later == later_code_.end()) return code_of(module);
+  std::optional<JitCode>& code = later->second;
+  if (!code) code.emplace().add(read_log(module.pid, context_->options.recording()));
+  return *code;
 }
 
 std::vector<StoredFunction> JitNames::read_log(Pid pid, const RecordingInfo& recording) {
@@ -77,9 +126,21 @@ std::vector<StoredFunction> JitNames::read_log(Pid pid, const RecordingInfo& rec
       return functions;
     }
   }
-  std::optional<JitLog> log = place.open();
+  return read_map(place, pid, recording);
+}
+
+std::vector<StoredFunction> JitNames::read_map(PerfMapPlace& place, Pid pid,
+                                               const RecordingInfo& recording) {
+  std::optional<JitLog> map = place.open();
   if (!place.distrusted().empty()) context_->caveats.add(kDistrustedMap, place.distrusted());
-  return log ? log->read_more() : std::vector<StoredFunction>();
+  const bool is_from_here = context_->options.symfs.empty();
+  if (is_from_here && recording.plan && recording.clock)
+    keep_late_map(map, pid, recording.clock->wall_time);
+  if (!map) return {};
+  std::vector<StoredFunction> functions =
+      map->read_more(!is_from_here || !is_alive(*context_->files, pid));
+  place.tell_unread_lines(*map, context_->caveats);
+  return functions;
 }
 
 }  // namespace pmuprof

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "symbolize/module_names.hpp"
 
 namespace pmuprof {
+
+class PerfMapPlace;
 
 /// Names a recording's generated code: from the recording, or else from the runtime's own log.
 class JitNames {
@@ -23,12 +26,20 @@ class JitNames {
 
  private:
   const JitCode& code_of(const Module& module);
+  const JitCode& later_code_of(const Module& module);
   std::vector<StoredFunction> read_log(Pid pid, const RecordingInfo& recording);
+  std::vector<StoredFunction> read_map(PerfMapPlace& place, Pid pid,
+                                       const RecordingInfo& recording);
+  void explain_unnamed(Pid pid, bool has_names);
 
   NamingContext* context_;
   std::map<Pid, std::string> dump_paths_;
   std::map<Pid, Caveat> hints_;
+  std::set<Pid> jvms_;
+  std::set<std::string> cures_;  ///< The caveats point into it.
   std::map<Pid, JitCode> code_;
+  /// For a process with names in the recording, those that its map has gained since.
+  std::map<Pid, std::optional<JitCode>> later_code_;
   /// Read before the process mapped its jitdump. Names that were handed out point into it.
   std::vector<std::map<Pid, JitCode>::node_type> outdated_;
 };

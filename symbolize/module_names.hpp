@@ -16,11 +16,13 @@ struct NamingContext {
   NamingContext(const SystemFiles& system, SymbolizerOptions given)
       : options(std::move(given)),
         places(users_debug_places(options.symfs)),
-        kernel(system, options.kernel_release) {}
+        kernel(system, options.kernel_release),
+        files(&system) {}
 
   SymbolizerOptions options;
   DebugPlaces places;
   RunningKernel kernel;
+  const SystemFiles* files;
   CaveatLog caveats;
 };
 

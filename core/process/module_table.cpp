@@ -1,5 +1,7 @@
 #include "core/process/module_table.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 
@@ -8,10 +10,15 @@ namespace {
 
 bool is_anonymous_memory(const MmapRecord& map) {
   constexpr std::array kNames{"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:"};
-  return map.build_id.empty() &&
-         (!map.path.starts_with('/') || std::ranges::any_of(kNames, [&map](const char* name) {
-           return map.path.starts_with(name);
-         }));
+  // Older kernels mark what a loader has mapped in this way, and so does our recorder.
+  const bool is_loaded = (map.flags & MAP_DENYWRITE) != 0 && map.inode.inode != 0;
+  if (!map.build_id.empty() || is_loaded) return false;
+  // A loader never shares its maps. A runtime does, to write code through a second one.
+  if (!map.is_data && (map.flags & MAP_SHARED) != 0 && map.path.ends_with(" (deleted)"))
+    return true;
+  return !map.path.starts_with('/') || std::ranges::any_of(kNames, [&map](const char* name) {
+    return map.path.starts_with(name);
+  });
 }
 
 ModuleKind kind_of_map(const MmapRecord& map) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/process/replaced_code.hpp"
 #include "core/procfs/procfs.hpp"
 #include "core/sys/read_build_id.hpp"
 
@@ -95,16 +96,23 @@ bool Synthesizer::add_thread(Pid pid, Tid tid, ByteBuffer& out) const {
 
 void Synthesizer::add_maps(Pid pid, const std::string& directory, std::string_view maps,
                            ByteBuffer& out) {
-  for (const std::string_view line : split(maps, '\n')) {
-    std::optional<MmapRecord> map = parse_maps_line(line);
-    if (!map || (map->is_data && !options_.data_maps)) continue;
-    map->pid = pid;
-    map->tid = main_thread(pid);
-    if (!map->is_data && map->inode.inode != 0) map->build_id = build_id_of(directory, *map);
+  const auto add = [&](MmapRecord map) {
+    map.pid = pid;
+    map.tid = main_thread(pid);
+    if (!map.is_data && map.inode.inode != 0) map.build_id = build_id_of(directory, map);
     // With its build id, a deleted file can be told from whatever has its name now.
-    if (!map->build_id.empty() && map->path.ends_with(kDeletedSuffix))
-      map->path.remove_suffix(kDeletedSuffix.size());
-    encode_record(attr_, *map, trailer(pid, map->tid), out);
+    if (!map.build_id.empty() && map.path.ends_with(kDeletedSuffix))
+      map.path.remove_suffix(kDeletedSuffix.size());
+    encode_record(attr_, map, trailer(pid, map.tid), out);
+  };
+  std::vector<MmapRecord> parsed;
+  for (const std::string_view line : split(maps, '\n')) {
+    if (const std::optional<MmapRecord> map = parse_maps_line(line)) parsed.push_back(*map);
+  }
+  for (std::size_t index = 0; index < parsed.size(); ++index) {
+    // A recording from the start would have had both, in this order.
+    if (const std::optional<MmapRecord> code = replaced_code(parsed, index, directory)) add(*code);
+    if (!parsed[index].is_data || options_.data_maps) add(parsed[index]);
   }
 }
 

@@ -78,7 +78,9 @@ void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
     const auto found = routes_.find(layout_.id(next.record));
     const Route* const route = found == routes_.end() ? nullptr : &found->second;
     if (!next.record.is_sample()) {
+      const ByteBuffer correction = stages_.correction_of(plan_->tracker.attr, next.record);
       rewrite_other(route, next.record, out);
+      if (!correction.empty()) rewrite_other(route, Record(correction), out);
     } else if (route != nullptr) {
       rewrite_sample(*route, next.record, out);
     } else {

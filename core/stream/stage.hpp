@@ -1,13 +1,15 @@
 #pragma once
 
+#include <optional>
+
 #include "core/base/error.hpp"
 #include "core/base/non_movable.hpp"
 #include "core/base/warnings.hpp"
 #include "core/perfdata/records/sample.hpp"
+#include "core/perfdata/records/side_records.hpp"
 
 namespace pmuprof {
 
-struct MmapRecord;
 struct RecordPlan;
 
 /// A step between a LiveSource and its RecordSink, by which higher layers work on a recording.
@@ -22,6 +24,9 @@ class Stage : NonMovable {
   virtual void begin(const RecordPlan& /*plan*/) {}
   /// A new map of user code, as soon as the source has it. `on_record` gets it again, in order.
   virtual void on_early_mmap(const MmapRecord& /*map*/) {}
+  /// Comes just before `on_record` gets a map of user code. What it returns is recorded right after
+  /// that map, and so replaces it. Its path must last until the next call.
+  virtual std::optional<MmapRecord> correct_map(const MmapRecord& /*map*/) { return std::nullopt; }
   /// Each record that is no sample, those synthesized for the kernel and for running processes too.
   virtual void on_record(Record /*record*/) {}
   /// Returns false to drop the sample, which no later stage then sees. Spans that it sets must last

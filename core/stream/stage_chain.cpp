@@ -19,6 +19,20 @@ void StageChain::on_early_mmaps(Bytes records) const {
   });
 }
 
+ByteBuffer StageChain::correction_of(const perf_event_attr& attr, Record record) const {
+  ByteBuffer encoded;
+  const std::optional<MmapRecord> map = parse_mmap(record);
+  if (!map || map->is_data || map->cpu_mode != PERF_RECORD_MISC_USER) return encoded;
+  for (Stage* const stage : stages_) {
+    if (const std::optional<MmapRecord> correction = stage->correct_map(*map)) {
+      encode_record(attr, *correction, parse_sample_id(attr, record).value_or(SampleId{}), encoded);
+      on_early_mmaps(encoded);
+      break;
+    }
+  }
+  return encoded;
+}
+
 void StageChain::on_record(Record record) const {
   for (Stage* const stage : stages_) stage->on_record(record);
 }
@@ -41,8 +55,11 @@ Warnings StageChain::finish(ByteBuffer& out) const {
 void StageChain::process(const perf_event_attr& attr, Bytes records, ByteBuffer& out) const {
   for_each_record(records, [&](Record record) {
     if (!record.is_sample()) {
+      const ByteBuffer correction = correction_of(attr, record);
       on_record(record);
       append(out, record.bytes());
+      if (!correction.empty()) on_record(Record(correction));
+      append(out, correction);
     } else if (Sample sample; parse_sample(attr, record, sample) && on_sample(attr, sample, out)) {
       encode_sample(attr, sample, out);
     }

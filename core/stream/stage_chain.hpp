@@ -16,6 +16,8 @@ class StageChain {
   void begin(const RecordPlan& plan) const;
   /// For each map of code among `records`.
   void on_early_mmaps(Bytes records) const;
+  /// The record that is to follow `record`, encoded under `attr` as that is; nearly always none.
+  [[nodiscard]] ByteBuffer correction_of(const perf_event_attr& attr, Record record) const;
   void on_record(Record record) const;
   bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) const;
   void on_batch_end(ByteBuffer& out) const;

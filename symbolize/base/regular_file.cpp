@@ -1,6 +1,8 @@
 #include "symbolize/base/regular_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -38,6 +40,16 @@ std::string RegularFile::read_from(std::uint64_t offset, std::uint64_t limit) co
   }
   text.resize(filled);
   return text;
+}
+
+std::optional<RegularFile> RegularFile::copy_to_memory(std::uint64_t offset,
+                                                       std::uint64_t size) const {
+  UniqueFd copy(memfd_create("pmuprof-binary", MFD_CLOEXEC));
+  auto from = static_cast<off_t>(offset);
+  if (!copy || sendfile(copy.get(), descriptor(), &from, size) != static_cast<ssize_t>(size)) {
+    return std::nullopt;
+  }
+  return RegularFile(std::move(copy));
 }
 
 }  // namespace pmuprof

@@ -40,6 +40,9 @@ class RegularFile {
   [[nodiscard]] FileStamp stamp() const { return FileStamp::of(descriptor()); }
   /// As far as it goes now, or at most `limit` bytes.
   [[nodiscard]] std::string read_from(std::uint64_t offset, std::uint64_t limit = UINT64_MAX) const;
+  /// A nameless file with that part of it; nothing unless all of it is there.
+  [[nodiscard]] std::optional<RegularFile> copy_to_memory(std::uint64_t offset,
+                                                          std::uint64_t size) const;
 
  private:
   explicit RegularFile(UniqueFd descriptor) : descriptor_(std::move(descriptor)) {}

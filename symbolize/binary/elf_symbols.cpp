@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "symbolize/base/demangle.hpp"
+#include "symbolize/binary/unsized_symbols.hpp"
 #include "symbolize/elf/frame_ranges.hpp"
+#include "symbolize/elf/go_functions.hpp"
 #include "symbolize/elf/stubs.hpp"
 
 namespace pmuprof {
@@ -16,16 +18,10 @@ constexpr Caveat kMissingSplitUnit{WarningCode::kSplitDwarfMissing,
                                    "some inlined calls are missing in",
                                    "a .dwo file is gone or is of another build"};
 
-Bytes code_of(const ElfFile& file, const Symbol& symbol) {
-  for (const ElfSection& section : file.sections()) {
-    if (!section.executable || !section.covers(symbol.start)) continue;
-    const Bytes code = file.contents(section);
-    const std::uint64_t offset = symbol.start - section.address;
-    if (offset < code.size() && symbol.size <= code.size() - offset) {
-      return code.subspan(offset, symbol.size);
-    }
-  }
-  return {};
+/// GNAT makes these for a program, a library or a package.
+bool is_made_by_gnat(const Symbol& symbol) {
+  return symbol.name.starts_with("_ada_") || symbol.name.ends_with("___elabb") ||
+         symbol.name.ends_with("___elabs") || symbol.name == "adainit";
 }
 
 }  // namespace
@@ -39,6 +35,8 @@ ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
   std::vector<Symbol> symbols;
   file_->read_functions(symbols);
   if (debug_file_) debug_file_->read_functions(symbols);
+  if (!file_->has_full_symbols() && !debug_file_) read_go_functions(*file_, symbols);
+  if (std::ranges::any_of(symbols, is_made_by_gnat)) spell_ada_names(symbols);
   symbols_ = SymbolTable(symbols);
   for (const ElfSection& section : file_->sections()) {
     if (section.executable && (section.name.starts_with(".plt") || section.name == ".iplt")) {
@@ -47,10 +45,17 @@ ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
   }
 }
 
+void ElfSymbols::spell_ada_names(std::vector<Symbol>& symbols) {
+  for (Symbol& symbol : symbols) {
+    std::string name = demangle_ada(symbol.name);
+    if (name != symbol.name) symbol.name = ada_names_.emplace_back(std::move(name));
+  }
+}
+
 void ElfSymbols::name_jump_targets() {
   std::vector<Symbol> targets;
   for (const Symbol& symbol : symbols_.symbols()) {
-    const auto target = sole_jump_target(file_->machine(), code_of(*file_, symbol), symbol.start);
+    const auto target = sole_jump_target(file_->machine(), file_->code_of(symbol), symbol.start);
     if (!target || symbols_.find(*target)) continue;
     if (const auto frame = frames().find(*target); frame && frame->start == *target) {
       targets.push_back({frame->start, frame->size, symbol.name, symbol.binding});
@@ -81,8 +86,8 @@ std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
     return frames().find(address);
   }
   std::optional<Symbol> symbol = symbols_.find(address);
-  if (symbol && symbol->open_ended) symbol = within_its_frame(*symbol);
-  return symbol && symbol->covers(address) ? symbol : frames().find(address);
+  if (!symbol || symbol->open_ended) symbol = unsized().find(address);
+  return symbol ? symbol : frames().find(address);
 }
 
 std::vector<StoredFunction> ElfSymbols::all_functions() {
@@ -161,12 +166,12 @@ std::optional<Caveat> ElfSymbols::why_calls_are_missing() const {
   return std::nullopt;
 }
 
-/// Keeps a symbol without a size from swallowing stripped functions that follow it.
-Symbol ElfSymbols::within_its_frame(Symbol symbol) {
-  const std::optional<Symbol> frame = frames().find(symbol.start);
-  const std::optional<std::uint64_t> end = frame ? frame->end() : frames().next_start(symbol.start);
-  if (end) symbol.size = std::min(symbol.size, *end - symbol.start);
-  return symbol;
+const SymbolTable& ElfSymbols::unsized() {
+  if (unsized_) return *unsized_;
+  std::vector<Symbol> typed;
+  file_->read_unsized_functions(typed);
+  if (debug_file_) debug_file_->read_unsized_functions(typed);
+  return unsized_.emplace(settle_unsized(*file_, symbols_, SymbolTable(typed), frames()));
 }
 
 std::optional<Caveat> ElfSymbols::why_unnamed() const {

@@ -41,7 +41,8 @@ class ElfSymbols : public SymbolSource {
   const SymbolTable& frames();
   const SymbolTable& stubs();
   [[nodiscard]] std::string_view name_of(const ElfImport& import) const;
-  Symbol within_its_frame(Symbol symbol);
+  const SymbolTable& unsized();
+  void spell_ada_names(std::vector<Symbol>& symbols);
 
   DebugFileFinder finder_;
   std::unique_ptr<ElfFile> file_;
@@ -52,7 +53,9 @@ class ElfSymbols : public SymbolSource {
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   std::optional<SymbolTable> frames_;
   std::optional<SymbolTable> stubs_;
+  std::optional<SymbolTable> unsized_;
   std::optional<SymbolTable> variables_;
+  std::deque<std::string> ada_names_;
   std::deque<std::string> stub_names_;
 };
 

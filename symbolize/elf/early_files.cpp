@@ -1,8 +1,6 @@
 #include "symbolize/elf/early_files.hpp"
 
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 
 #include <algorithm>
 
@@ -26,11 +24,8 @@ std::optional<RegularFile> copy_if_just_built(const RegularFile& file) {
   constexpr Nanos kOldest = 600 * kSecond;
   const FileStamp stamp = file.stamp();
   if (stamp.size > kLargest || stamp.modified + kOldest < host_clock(CLOCK_REALTIME)) return {};
-  const UniqueFd copy(memfd_create("pmuprof-binary", MFD_CLOEXEC));
-  off_t offset = 0;
-  const ssize_t copied = copy ? sendfile(copy.get(), file.descriptor(), &offset, stamp.size) : -1;
-  if (copied != static_cast<ssize_t>(stamp.size) || file.stamp() != stamp) return {};
-  return RegularFile::open("/proc/self/fd/" + std::to_string(copy.get()));
+  std::optional<RegularFile> copy = file.copy_to_memory(0, stamp.size);
+  return file.stamp() == stamp ? std::move(copy) : std::nullopt;
 }
 
 }  // namespace

@@ -20,12 +20,19 @@ std::string_view unversioned_name(Elf* elf, const ElfSection& table, const GElf_
   return name.substr(0, name.find('@'));
 }
 
+/// These mark where some code starts or ends, whoever's it is.
+bool is_boundary(std::string_view name) {
+  if (name.starts_with("caml")) return name.ends_with("code_begin") || name.ends_with("code_end");
+  return name.starts_with("__start_") || name.starts_with("__stop_") || name == "etext" ||
+         name == "_etext" || name == "__etext";
+}
+
 bool may_name_code(const GElf_Sym& symbol, std::string_view name) {
   const int type = GELF_ST_TYPE(symbol.st_info);
   if (name.empty()) return false;
   if (type == STT_FUNC || type == STT_GNU_IFUNC) return true;
   // Assembly often leaves a function untyped. Names like "$x" and ".L1" are the tools' own marks.
-  return type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
+  return type == STT_NOTYPE && name[0] != '$' && name[0] != '.' && !is_boundary(name);
 }
 
 SymbolBinding binding_of(const GElf_Sym& symbol) {
@@ -160,6 +167,18 @@ Bytes ElfFile::contents(const ElfSection& section) const {
   return {static_cast<const std::byte*>(data->d_buf), data->d_size};
 }
 
+Bytes ElfFile::code_of(const Symbol& symbol) const {
+  for (const ElfSection& home : sections_) {
+    if (!home.executable || !home.covers(symbol.start)) continue;
+    const Bytes code = contents(home);
+    const std::uint64_t offset = symbol.start - home.address;
+    if (offset < code.size() && symbol.size <= code.size() - offset) {
+      return code.subspan(offset, symbol.size);
+    }
+  }
+  return {};
+}
+
 bool ElfFile::has_full_symbols() const {
   return std::ranges::count(sections_, std::uint32_t{SHT_SYMTAB}, &ElfSection::type) != 0;
 }
@@ -170,17 +189,26 @@ bool ElfFile::has_dwarf() const {
 
 void ElfFile::read_functions(std::vector<Symbol>& symbols) const {
   for (const ElfSection& table : sections_) {
-    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM) read_functions(table, symbols);
+    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM) read_functions(table, false, symbols);
   }
 }
 
-void ElfFile::read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const {
+void ElfFile::read_unsized_functions(std::vector<Symbol>& symbols) const {
+  for (const ElfSection& table : sections_) {
+    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM) read_functions(table, true, symbols);
+  }
+}
+
+void ElfFile::read_functions(const ElfSection& table, bool only_unsized,
+                             std::vector<Symbol>& symbols) const {
   Elf_Data* const data = section_data(elf_, table.index);
-  if (data != nullptr) symbols.reserve(symbols.size() + (data->d_size / sizeof(Elf64_Sym)));
+  if (data != nullptr && !only_unsized)
+    symbols.reserve(symbols.size() + (data->d_size / sizeof(Elf64_Sym)));
   // On 32-bit Arm the lowest bit tells the instruction set.
   const std::uint64_t address_mask = machine_ == EM_ARM ? ~std::uint64_t{1} : ~std::uint64_t{0};
   GElf_Sym entry;
   for (int index = 1; gelf_getsym(data, index, &entry) != nullptr; ++index) {
+    if (only_unsized && (entry.st_size != 0 || GELF_ST_TYPE(entry.st_info) == STT_NOTYPE)) continue;
     if (entry.st_shndx >= std::min<std::size_t>(sections_.size(), SHN_LORESERVE)) continue;
     const ElfSection& home = sections_[entry.st_shndx];
     const std::uint64_t start = entry.st_value & address_mask;

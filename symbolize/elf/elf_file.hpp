@@ -74,12 +74,16 @@ class ElfFile : NonMovable {
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
   [[nodiscard]] Bytes contents(const ElfSection& section) const;
+  /// Empty unless all of it is in one section of code.
+  [[nodiscard]] Bytes code_of(const Symbol& symbol) const;
 
   /// Whether it lists local functions too, and not only those that it exports.
   [[nodiscard]] bool has_full_symbols() const;
   [[nodiscard]] bool has_dwarf() const;
   /// Appends the symbols of code from all its tables, without their versions.
   void read_functions(std::vector<Symbol>& symbols) const;
+  /// Only those that have no size, and yet are declared to be functions.
+  void read_unsized_functions(std::vector<Symbol>& symbols) const;
   /// The same for variables and constants, but not those that each thread has a copy of.
   void read_variables(std::vector<Symbol>& symbols) const;
   /// In order of slot.
@@ -96,7 +100,8 @@ class ElfFile : NonMovable {
   static std::unique_ptr<ElfFile> adopt(Elf* elf, ByteBuffer image);
   void read_segments();
   void read_sections();
-  void read_functions(const ElfSection& table, std::vector<Symbol>& symbols) const;
+  void read_functions(const ElfSection& table, bool only_unsized,
+                      std::vector<Symbol>& symbols) const;
   void read_imports(const ElfSection& relocations, std::vector<ElfImport>& imports) const;
 
   std::string path_;

@@ -22,8 +22,17 @@ bool have_load_times(const Generations& generations) {
 
 void JitCode::add(std::vector<StoredFunction> functions) {
   for (StoredFunction& function : functions) {
-    longest_ = std::max(longest_, function.size);
     const std::uint64_t start = function.start;
+    // A map that is written afresh repeats most of the last one.
+    const auto repeats = [&](const auto& known) {
+      return known.second.size == function.size && known.second.loaded == 0 &&
+             known.second.symbol == function.symbol;
+    };
+    if (function.loaded == 0) {
+      const auto [first, last] = functions_.equal_range(start);
+      if (std::any_of(first, last, repeats)) continue;
+    }
+    longest_ = std::max(longest_, function.size);
     functions_.emplace(start, std::move(function));
   }
 }
@@ -61,20 +70,20 @@ bool may_hold_jit_code(const Module& module) {
           module.path == "[heap]");
 }
 
+bool is_jvm(const Module& module) { return module.path.find("/libjvm.so") != std::string::npos; }
+
 std::optional<Caveat> jit_hint_for(const Module& module) {
   struct Runtime {
     std::string_view file;
     std::string_view cure;
   };
   constexpr std::string_view kNode = "run node with --perf-basic-prof or --perf-prof";
-  constexpr Runtime kRuntimes[] = {
-      {"node", kNode},
-      {"nodejs", kNode},
-      {"libnode", kNode},
-      {"libjvm", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"},
-      {"libcoreclr", "run dotnet with DOTNET_PerfMapEnabled=1"},
-      {"julia", "run julia with ENABLE_JITPROFILING=1"},
-      {"beam", "run erl with +JPperf true"}};
+  constexpr Runtime kRuntimes[] = {{"node", kNode},
+                                   {"nodejs", kNode},
+                                   {"libnode", kNode},
+                                   {"libcoreclr", "run dotnet with DOTNET_PerfMapEnabled=1"},
+                                   {"julia", "run julia with ENABLE_JITPROFILING=1"},
+                                   {"beam", "run erl with +JPperf true"}};
   const std::string_view name = std::string_view(module.path).substr(module.path.rfind('/') + 1);
   const auto* const runtime =
       std::ranges::find(kRuntimes, name.substr(0, name.find('.')), &Runtime::file);

@@ -31,7 +31,10 @@ class JitCode {
 /// Whether a runtime may have generated code in this module.
 bool may_hold_jit_code(const Module& module);
 
-/// How to make the runtime that has mapped `module` name its code; nothing if it is no runtime.
+bool is_jvm(const Module& module);
+
+/// How to make the runtime that has mapped `module` name its code; nothing if it is no runtime, or
+/// is a JVM, whose cure depends on how it was started.
 std::optional<Caveat> jit_hint_for(const Module& module);
 
 inline constexpr Caveat kUnknownRuntime{

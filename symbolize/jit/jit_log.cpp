@@ -38,34 +38,66 @@ std::optional<std::uint64_t> take_hex_field(std::string_view& line) {
   return parse_unsigned(field.substr(field.starts_with("0x") ? 2 : 0), 16);
 }
 
+/// Without a byte order mark, and the zeros that fill a hole or a preallocated file.
+std::string_view clean_map_line(std::string_view line) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  line.remove_prefix(std::min(line.find_first_not_of('\0'), line.size()));
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  return trim(line.substr(0, line.find('\0')));
+}
+
 }  // namespace
 
 bool is_jit_dump_path(std::string_view path) {
   return path.ends_with(".dump") && path.substr(path.rfind('/') + 1).starts_with("jit-");
 }
 
-std::vector<StoredFunction> JitLog::read_more() {
+std::vector<StoredFunction> JitLog::read_more(bool is_finished) {
   std::vector<StoredFunction> functions;
+  if (format_ == Format::kPerfMap) {
+    read_map_lines(is_finished, functions);
+    return functions;
+  }
   const std::uint64_t size = file_.stamp().size;
   if (size < offset_) offset_ = 0;  // It was written afresh.
-  if (format_ == Format::kPerfMap) {
-    read_map_lines(functions);
-  } else if (offset_ != 0 || read_dump_header()) {
+  if (offset_ != 0 || read_dump_header()) {
     while (read_dump_record(size, functions)) {
     }
   }
   return functions;
 }
 
-/// Each line is "START SIZE NAME".
-void JitLog::read_map_lines(std::vector<StoredFunction>& functions) {
-  std::string text = file_.read_from(offset_);
-  text.resize(text.rfind('\n') + 1);
+std::string JitLog::take_map_text(bool is_finished) {
+  constexpr std::size_t kMostCompared = 64 * 1024;
+  std::string text = file_.read_from(offset_ - last_read_.size());
+  if (text.starts_with(last_read_)) {
+    text.erase(0, last_read_.size());
+  } else {
+    // It was written afresh, perhaps to the same size or a greater one.
+    offset_ = unread_lines_ = 0;
+    last_read_.clear();
+    text = file_.read_from(0);
+  }
+  if (!is_finished) text.resize(text.find_last_of("\r\n") + 1);
   offset_ += text.size();
-  for (std::string_view line : split(text, '\n')) {
+  last_read_.append(text, text.size() - std::min(text.size(), kMostCompared));
+  last_read_.erase(0, last_read_.size() - std::min(last_read_.size(), kMostCompared));
+  return text;
+}
+
+/// Each line is "START SIZE NAME".
+void JitLog::read_map_lines(bool is_finished, std::vector<StoredFunction>& functions) {
+  std::string text = take_map_text(is_finished);
+  std::ranges::replace(text, '\r', '\n');
+  for (const std::string_view written : split(text, '\n')) {
+    std::string_view line = clean_map_line(written);
+    if (line.empty()) continue;
     const std::optional<std::uint64_t> start = take_hex_field(line);
     const std::optional<std::uint64_t> size = take_hex_field(line);
-    if (!start || !size || line.empty()) continue;
+    if (!start || !size || line.empty()) {
+      ++unread_lines_;
+      continue;
+    }
     functions.push_back(
         {.position = *start, .start = *start, .size = *size, .symbol = std::string(line)});
   }

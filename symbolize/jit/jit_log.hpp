@@ -19,17 +19,25 @@ class JitLog {
 
   JitLog(RegularFile file, Format format) : file_(std::move(file)), format_(format) {}
 
-  /// The whole entries since the last call. Times, if any, are on CLOCK_MONOTONIC.
-  std::vector<StoredFunction> read_more();
+  /// The whole entries since the last call. Times, if any, are on CLOCK_MONOTONIC. A log that was
+  /// written afresh is read from its start. Once it `is_finished`, its last line needs no newline.
+  std::vector<StoredFunction> read_more(bool is_finished = false);
+  [[nodiscard]] const RegularFile& file() const { return file_; }
+  [[nodiscard]] Format format() const { return format_; }
+  /// The lines of a perf map that made no sense.
+  [[nodiscard]] std::uint64_t unread_lines() const { return unread_lines_; }
 
  private:
-  void read_map_lines(std::vector<StoredFunction>& functions);
+  std::string take_map_text(bool is_finished);
+  void read_map_lines(bool is_finished, std::vector<StoredFunction>& functions);
   bool read_dump_header();
   bool read_dump_record(std::uint64_t file_size, std::vector<StoredFunction>& functions);
 
   RegularFile file_;
   Format format_;
   std::uint64_t offset_ = 0;
+  std::string last_read_;  ///< What a perf map had just before `offset_`.
+  std::uint64_t unread_lines_ = 0;
   bool has_monotonic_times_ = false;
   std::unordered_map<std::uint64_t, std::string> names_;  ///< By index, for code that moves.
 };

@@ -1,19 +1,46 @@
 #include "symbolize/jit/jit_watch.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace pmuprof {
 
 void JitWatch::use_dump(RegularFile file, const std::string& path) {
-  if (place_.trusts(file, path)) log_.emplace(std::move(file), JitLog::Format::kJitDump);
+  if (!place_.trusts(file, path)) return;
+  log_.emplace(std::move(file), JitLog::Format::kJitDump);
+  if (given_.empty()) code_ = {};
 }
 
 void JitWatch::note_sample(std::uint64_t address) {
   if (sampled_.insert(address).second) unchecked_.push_back(address);
 }
 
-std::vector<StoredFunction> JitWatch::take_sampled() {
-  if (sampled_.empty()) return {};
-  if (!log_) log_ = place_.open();
-  std::vector<StoredFunction> listed = log_ ? log_->read_more() : std::vector<StoredFunction>();
+/// Samples come late, and a map may be gone or rewritten by then. So it is opened without waiting
+/// for any, and read too unless it is large.
+std::vector<StoredFunction> JitWatch::read_log(bool has_ended) {
+  constexpr std::uint64_t kLargestReadUnsampled = std::uint64_t{1} << 20;
+  std::vector<StoredFunction> listed;
+  if (!log_ || log_->format() == JitLog::Format::kPerfMap) {
+    std::optional<JitLog> latest = place_.open();
+    if (latest && !(log_ && log_->file().stamp().is_same_file(latest->file().stamp()))) {
+      if (log_) listed = log_->read_more(true);
+      log_ = std::move(latest);
+    }
+  }
+  if (log_ && (!sampled_.empty() || log_->file().stamp().size <= kLargestReadUnsampled)) {
+    std::ranges::move(log_->read_more(has_ended), std::back_inserter(listed));
+  }
+  return listed;
+}
+
+void JitWatch::tell_caveats(CaveatLog& caveats) const {
+  if (sampled_.empty()) return;
+  if (!place_.distrusted().empty()) caveats.add(kDistrustedMap, place_.distrusted());
+  if (log_) place_.tell_unread_lines(*log_, caveats);
+}
+
+std::vector<StoredFunction> JitWatch::take_sampled(bool has_ended) {
+  std::vector<StoredFunction> listed = read_log(has_ended);
   for (const StoredFunction& function : listed) {
     const auto next = sampled_.lower_bound(function.start);
     if (next != sampled_.end() && *next - function.start < function.size) {

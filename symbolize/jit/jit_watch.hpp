@@ -20,11 +20,14 @@ class JitWatch {
   /// A jitdump has times, so it is preferred to a perf map.
   void use_dump(RegularFile file, const std::string& path);
   void note_sample(std::uint64_t address);
-  /// The sampled functions that it has not given before.
-  std::vector<StoredFunction> take_sampled();
-  [[nodiscard]] const PerfMapPlace& place() const { return place_; }
+  /// The sampled functions that it has not given before. `has_ended` is about the process.
+  std::vector<StoredFunction> take_sampled(bool has_ended);
+  /// Adds what was wrong with the log, if anything was sampled.
+  void tell_caveats(CaveatLog& caveats) const;
 
  private:
+  std::vector<StoredFunction> read_log(bool has_ended);
+
   PerfMapPlace place_;
   std::optional<JitLog> log_;
   JitCode code_;

@@ -51,6 +51,14 @@ std::optional<JitLog> PerfMapPlace::open() {
   return JitLog(std::move(*file), JitLog::Format::kPerfMap);
 }
 
+void PerfMapPlace::tell_unread_lines(const JitLog& map, CaveatLog& caveats) const {
+  constexpr Caveat kUnreadLines{WarningCode::kJitLinesUnread, "could not read",
+                                "each must be a start and a size in hexadecimal, and then a name"};
+  if (map.unread_lines() == 0) return;
+  caveats.add(kUnreadLines, fmt::format("{} of /tmp/perf-{}.map",
+                                        count_of(map.unread_lines(), "line"), raw(own_pid_)));
+}
+
 bool PerfMapPlace::trusts(const RegularFile& log, const std::string& path) {
   const std::uint32_t owner = log.stamp().owner;
   const bool trusted = owner == 0 || owner == geteuid() || owner == user_;

@@ -28,6 +28,8 @@ class PerfMapPlace {
 
   /// Nothing unless the file is to be trusted.
   std::optional<JitLog> open();
+  /// Warns of the lines that `map`, which was opened here, could not read.
+  void tell_unread_lines(const JitLog& map, CaveatLog& caveats) const;
   /// Whether a log of that process is ours, root's or that of the process's user.
   bool trusts(const RegularFile& log, const std::string& path);
   /// The path of a file that was passed over for its owner; empty if none was.

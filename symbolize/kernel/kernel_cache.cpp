@@ -1,18 +1,14 @@
 #include "symbolize/kernel/kernel_cache.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <cstdlib>
 
 #include "core/base/text.hpp"
 #include "core/perfdata/records/cursor.hpp"
 #include "core/sys/system_files.hpp"
-#include "symbolize/base/regular_file.hpp"
+#include "symbolize/base/user_cache.hpp"
 
 namespace pmuprof {
 namespace {
@@ -37,25 +33,7 @@ std::array<char, 48> boot_tag(const std::string& boot_id) {
   return tag;
 }
 
-std::string users_cache_folder() {
-  const char* const cache = secure_getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return cache;
-  const char* const home = secure_getenv("HOME");
-  return home != nullptr && *home == '/' ? std::string(home) + "/.cache" : "";
-}
-
-constexpr const char* kCacheFolder = "/pmuprof";
-constexpr const char* kCacheFile = "/pmuprof/kernel-functions";
-
-/// Under sudo the home may be another user's, where root must leave nothing.
-bool make_own_folder(const std::string& path) {
-  const auto is_own = [](const std::string& folder) {
-    struct stat status{};
-    return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid();
-  };
-  return is_own(path) ||
-         (is_own(path.substr(0, path.rfind('/') + 1)) && mkdir(path.c_str(), S_IRWXU) == 0);
-}
+constexpr const char* kCacheFile = "kernel-functions";
 
 ByteBuffer cache_image(const std::string& boot_id, const std::vector<Symbol>& symbols) {
   ByteBuffer image(sizeof(CacheHeader) + symbols.size() * sizeof(CacheEntry));
@@ -77,10 +55,8 @@ std::string current_boot_id(const SystemFiles& system) {
 }
 
 std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
-  const std::string folder = users_cache_folder();
-  if (folder.empty() || boot_id.empty()) return std::nullopt;
-  std::optional<RegularFile> file = RegularFile::open(folder + kCacheFile);
-  if (!file || file->stamp().owner != geteuid()) return std::nullopt;
+  const std::optional<RegularFile> file = open_cached(kCacheFile);
+  if (!file || boot_id.empty()) return std::nullopt;
   // The file is only ever replaced whole, so its mapping cannot shrink.
   const std::size_t size = file->stamp().size;
   void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
@@ -94,20 +70,7 @@ std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
 void KernelCache::Unmap::operator()(std::byte* start) const { munmap(start, size); }
 
 void KernelCache::save(const std::string& boot_id, const SymbolTable& functions) {
-  const std::string folder = users_cache_folder();
-  if (folder.empty() || boot_id.empty() || !make_own_folder(folder) ||
-      !make_own_folder(folder + kCacheFolder)) {
-    return;
-  }
-  const std::string path = folder + kCacheFile;
-  std::string draft = path + ".XXXXXX";
-  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) return;
-  const ByteBuffer image = cache_image(boot_id, functions.symbols());
-  if (write(file.get(), image.data(), image.size()) != std::ssize(image) ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
-    unlink(draft.c_str());
-  }
+  if (!boot_id.empty()) save_in_cache(kCacheFile, cache_image(boot_id, functions.symbols()));
 }
 
 std::optional<Symbol> KernelCache::find(std::uint64_t address) const {

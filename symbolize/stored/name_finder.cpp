@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/ranges.hpp"
+#include "core/procfs/procfs.hpp"
 #include "symbolize/base/clocks.hpp"
 #include "symbolize/binary/elf_symbols.hpp"
 #include "symbolize/binary/user_file.hpp"
@@ -45,7 +47,7 @@ void NameFinder::serve(NameRequest request, ByteBuffer& out) {
     encode_names_note(names, out);
     names.functions = {};
   }
-  write_runtime_notes(request.ended_runtimes, out);
+  write_runtime_notes(request.ended_runtimes, request.is_last, out);
   for (const ModuleId id : request.forgotten) modules_.erase(id);
 }
 
@@ -115,13 +117,13 @@ void NameFinder::note(ModuleId id, const StoredFunction& function) {
   changed_.insert(id);
 }
 
-void NameFinder::write_runtime_notes(const std::vector<Pid>& ended, ByteBuffer& out) {
+void NameFinder::write_runtime_notes(const std::vector<Pid>& ended, bool is_last, ByteBuffer& out) {
   for (auto& [pid, watch] : runtimes_) {
+    const bool has_ended = contains(ended, pid) || (is_last && !is_alive(*system_, pid));
     const StoredNames names{.key = stored_name_key({.kind = ModuleKind::kAnonymous, .pid = pid}),
-                            .functions = watch.take_sampled()};
+                            .functions = watch.take_sampled(has_ended)};
     if (!names.functions.empty()) encode_names_note(names, out);
-    const std::string& distrusted = watch.place().distrusted();
-    if (!distrusted.empty()) caveats_.add(kDistrustedMap, distrusted);
+    if (has_ended || is_last) watch.tell_caveats(caveats_);
   }
   for (const Pid pid : ended) runtimes_.erase(pid);
 }

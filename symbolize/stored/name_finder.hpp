@@ -39,6 +39,7 @@ struct NameRequest {
   std::vector<Pid> ended_runtimes;
   std::vector<ModuleId> forgotten;  ///< Later requests use these ids for other modules.
   bool may_be_slow = false;
+  bool is_last = false;
 };
 
 /// Looks up what a recording samples, and makes a note of each function once.
@@ -63,7 +64,7 @@ class NameFinder {
   void read_file(KnownModule& known, const NameRequest::NewModule& added);
   void look_up(Location location, bool may_be_slow);
   void note(ModuleId id, const StoredFunction& function);
-  void write_runtime_notes(const std::vector<Pid>& ended, ByteBuffer& out);
+  void write_runtime_notes(const std::vector<Pid>& ended, bool is_last, ByteBuffer& out);
 
   const SystemFiles* system_;
   std::optional<LiveKernel> kernel_;

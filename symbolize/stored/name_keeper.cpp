@@ -11,6 +11,7 @@
 #include "core/sys/system_files.hpp"
 #include "symbolize/base/clocks.hpp"
 #include "symbolize/elf/early_files.hpp"
+#include "symbolize/jit/jvm_advice.hpp"
 #include "symbolize/stored/name_worker.hpp"
 
 namespace pmuprof {
@@ -18,6 +19,9 @@ namespace {
 
 /// A shorter recording is not made to wait for the kernel's list of symbols.
 constexpr Nanos kWorthTheKernelsList = 100 * kMillisecond;
+
+/// The last samples of a process reach us well after it has gone.
+constexpr Nanos kRuntimeKeptAfterExit = 2 * kSecond;
 
 /// Remembers most of the addresses that were seen lately, at one probe each.
 class RecentAddresses {
@@ -44,7 +48,10 @@ class NameKeeper final : public Stage {
     architecture_ = plan.info.host.architecture;
   }
 
-  void on_early_mmap(const MmapRecord& map) override { early_files_.hold(map); }
+  void on_early_mmap(const MmapRecord& map) override {
+    early_files_.hold(map);
+    if (map.path == "//anon") watch_runtime(map.pid);
+  }
 
   void on_record(Record record) override {
     const std::optional<MmapRecord> map = parse_mmap(record);
@@ -55,7 +62,8 @@ class NameKeeper final : public Stage {
       early_files_.release(*map);
     }
     const std::optional<TaskRecord> task = parse_task(record);
-    if (task && task->is_exit && runtimes_.contains(task->pid)) exiting_runtimes_.insert(task->pid);
+    if (task && task->is_exit && runtimes_.contains(task->pid))
+      exiting_runtimes_.try_emplace(task->pid, 0);
   }
 
   bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& /*out*/) override {
@@ -79,7 +87,16 @@ class NameKeeper final : public Stage {
   }
 
   void on_batch_end(ByteBuffer& out) override { worker_.exchange(take_request(), out); }
-  Warnings finish(ByteBuffer& out) override { return worker_.finish(take_request(), out); }
+
+  Warnings finish(ByteBuffer& out) override {
+    Warnings warnings = worker_.finish(take_request(), out);
+    if (has_java_stacks_without_frames_) {
+      warn(warnings, WarningCode::kNoUnwindTable,
+           "stacks through compiled Java code are cut or lack callers; start java with "
+           "-XX:+PreserveFramePointer");
+    }
+    return warnings;
+  }
 
  private:
   /// A file that no sample has needed yet. It is held open in case it is replaced.
@@ -92,6 +109,8 @@ class NameKeeper final : public Stage {
     const ModuleId id = processes_.resolve(map.pid, map.start).module;
     const Module& module = processes_.module(id);
     if (may_hold_jit_code(module)) watch_runtime(map.pid);
+    if (is_jvm(module) && jvm_omits_frame_pointers(*system_, map.pid))
+      frameless_jvms_.insert(map.pid);
     if (module.kind == ModuleKind::kFile && is_jit_dump_path(map.path)) {
       watch_runtime(map.pid);
       if (std::optional<MappedFile> dump = early_files_.open(map)) {
@@ -132,6 +151,10 @@ class NameKeeper final : public Stage {
     const Location location =
         in_kernel ? processes_.resolve_kernel(address) : processes_.resolve(sample.pid, address);
     if (location.module == kUnknownModule) return;
+    if (!sample.callchain.empty() && frameless_jvms_.contains(sample.pid) &&
+        may_hold_jit_code(processes_.module(location.module))) {
+      has_java_stacks_without_frames_ = true;
+    }
     introduce(location.module, sample.time);
     request_.sampled.push_back(location);
   }
@@ -152,15 +175,25 @@ class NameKeeper final : public Stage {
     request_.modules.push_back(std::move(added));
   }
 
-  NameRequest take_request() {
-    for (const Pid pid : std::exchange(exiting_runtimes_, {})) {
-      if (system_->read_prefix("/proc/" + std::to_string(raw(pid)) + "/stat", 1)) {
-        exiting_runtimes_.insert(pid);  // Only one of its threads has gone.
-      } else {
-        runtimes_.erase(pid);
-        request_.ended_runtimes.push_back(pid);
+  void end_runtimes() {
+    const Nanos now = host_clock(CLOCK_MONOTONIC);
+    for (auto& [pid, gone_at] : exiting_runtimes_) {
+      // Perhaps only one of its threads has gone.
+      if (gone_at == 0 && !system_->read_prefix("/proc/" + std::to_string(raw(pid)) + "/stat", 1)) {
+        gone_at = now;
       }
+      if (gone_at != 0 && now - gone_at > kRuntimeKeptAfterExit)
+        request_.ended_runtimes.push_back(pid);
     }
+    for (const Pid pid : request_.ended_runtimes) {
+      exiting_runtimes_.erase(pid);
+      runtimes_.erase(pid);
+      frameless_jvms_.erase(pid);
+    }
+  }
+
+  NameRequest take_request() {
+    end_runtimes();
     request_.forgotten = processes_.forget_unused_modules();
     for (const ModuleId id : request_.forgotten) {
       introduced_.erase(id);
@@ -184,7 +217,9 @@ class NameKeeper final : public Stage {
   std::unordered_map<ModuleId, WaitingFile> waiting_;
   std::deque<ModuleId> held_;  ///< The oldest first.
   std::unordered_set<Pid> runtimes_;
-  std::unordered_set<Pid> exiting_runtimes_;
+  std::unordered_map<Pid, Nanos> exiting_runtimes_;  ///< When each was found gone; 0 until then.
+  std::unordered_set<Pid> frameless_jvms_;
+  bool has_java_stacks_without_frames_ = false;
   NameRequest request_;
   NameWorker worker_;
 };

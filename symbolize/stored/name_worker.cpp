@@ -16,6 +16,7 @@ void NameWorker::exchange(NameRequest request, ByteBuffer& out) {
 
 Warnings NameWorker::finish(NameRequest last, ByteBuffer& out) {
   stop();
+  last.is_last = true;
   serve(std::move(last));
   append(out, std::exchange(notes_, {}));
   Warnings warnings = finder_.warnings();

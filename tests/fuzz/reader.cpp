@@ -4,6 +4,8 @@
 // sources: report/replay/*.cpp report/resolve/{labels,resolver,stack_table}.cpp
 // sources: report/metrics/profile_event.cpp arch/base/architecture.cpp arch/call_frames.cpp
 // sources: symbolize/*.cpp symbolize/{base,binary,dwarf,elf,jit,kernel,unwind}/*.cpp
+// sources: arch/decode.cpp arch/{x86,arm64}/{decoder,evaluation}.cpp arch/x86/return_path.cpp
+// sources: arch/base/{arithmetic,operation}.cpp core/procfs/procfs.cpp
 #include "core/perfdata/read/reader.hpp"
 
 #include "core/sys/system_files.hpp"

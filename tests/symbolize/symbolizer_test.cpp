@@ -254,6 +254,56 @@ TEST_CASE("versions are dropped, and a sizeless symbol ends with its frame", "[s
   CHECK(bench.name(local + 16) == "versioned");
 }
 
+TEST_CASE("a label neither takes nor loses the code of a function", "[symbolize]") {
+  SymbolBench bench;
+  write_whole_file(bench.dir / "p.s", R"(
+    .text; .balign 16
+    .globl outer; outer: .cfi_startproc; .skip 16
+    again: .skip 16
+    .type inner, %function; inner: .skip 16; .size inner, 16
+    .skip 16; .cfi_endproc
+    .globl marker; marker: .type typed, %function; typed: .cfi_startproc; .skip 16; .cfi_endproc
+    hidden: .cfi_startproc; .skip 16
+    .globl resume; resume: .skip 16; .cfi_endproc
+    plain: nop; .balign 16
+    plain.loop: ret; .balign 16
+    next: nop; .balign 16
+    onward: ret)");
+  bench.sh("gcc -shared -o p p.s; strip -o bare p");
+  const FileOffset outer = bench.offset_of("outer");
+  CHECK(bench.name(outer + 16) == "outer");
+  CHECK(bench.name(outer + 32) == "inner");
+  CHECK(bench.name(outer + 48) == "outer");
+  CHECK(bench.name(outer + 64) == "typed");
+  CHECK(bench.name(outer + 96, "bare").empty());
+  CHECK(bench.name(outer + 128) == "plain");
+  CHECK(bench.name(outer + 144) == "next");
+  CHECK(bench.name(outer + 160) == "next");
+}
+
+TEST_CASE("Ada's names are demangled, but not those of C that look like them", "[symbolize]") {
+  SymbolBench bench;
+  bench.sh(
+      "gcc -O2 -Dspin=work__spin__2 -o c p.c; gcc -O2 -Dspin=work__spin__2 -Dother=_ada_main -o p "
+      "p.c");
+  CHECK(bench.name(bench.offset_of("work__spin__2")) == "work.spin");
+  CHECK(bench.name(bench.offset_of("work__spin__2", "c"), "c") == "work__spin__2");
+}
+
+TEST_CASE("OCaml's and D's names are demangled", "[symbolize]") {
+  const auto name = [](const std::string& symbol) { return demangle(symbol, NameDetail::kName); };
+  CHECK(name("camlWork__spin_81") == "Work.spin");
+  CHECK(demangle("camlWork__fun_81", NameDetail::kSignature) == "Work.fun_81");
+  CHECK(name("camlStdlib__List.map_300") == "Stdlib.List.map");
+  CHECK(name("camlWork__$2b$2a_86") == "Work.+*");
+  CHECK(name("camlWork$add_12") == "Work.add");
+  CHECK(name("caml_apply2") == "caml_apply2");
+  CHECK(name("camlCase") == "camlCase");
+  CHECK(name("_D4work4spinFiPFZvZi") == "work.spin");
+  CHECK(demangle("_D4work4spinFiZi", NameDetail::kSignature) == "work.spin(int)");
+  CHECK(name("_DYNAMIC") == "_DYNAMIC");
+}
+
 TEST_CASE("overloads share a name but not an id", "[symbolize]") {
   SymbolBench bench;
   bench.sh(

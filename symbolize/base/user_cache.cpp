@@ -1,0 +1,70 @@
+#include "symbolize/base/user_cache.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+namespace pmuprof {
+namespace {
+
+constexpr const char* kCacheFolder = "/pmuprof";
+
+std::string users_cache_folder() {
+  const char* const cache = secure_getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache == '/') return cache;
+  const char* const home = secure_getenv("HOME");
+  return home != nullptr && *home == '/' ? std::string(home) + "/.cache" : "";
+}
+
+/// Under sudo the home may be another user's, where root must leave nothing.
+bool make_own_folder(const std::string& path) {
+  const auto is_own = [](const std::string& folder) {
+    struct stat status{};
+    return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid();
+  };
+  return is_own(path) ||
+         (is_own(path.substr(0, path.rfind('/') + 1)) && mkdir(path.c_str(), S_IRWXU) == 0);
+}
+
+}  // namespace
+
+std::optional<RegularFile> open_cached(const std::string& name) {
+  const std::string folder = users_cache_folder();
+  if (folder.empty()) return std::nullopt;
+  std::optional<RegularFile> file = RegularFile::open(folder + kCacheFolder + '/' + name);
+  return file && file->stamp().owner == geteuid() ? std::move(file) : std::nullopt;
+}
+
+void save_in_cache(const std::string& name, Bytes contents) {
+  const std::string folder = users_cache_folder();
+  if (folder.empty() || !make_own_folder(folder) || !make_own_folder(folder + kCacheFolder)) return;
+  const std::string path = folder + kCacheFolder + '/' + name;
+  std::string draft = path + ".XXXXXX";
+  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) return;
+  if (write(file.get(), contents.data(), contents.size()) != std::ssize(contents) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    unlink(draft.c_str());
+  }
+}
+
+void trim_cache(const std::string& prefix, std::size_t kept) {
+  const std::string folder = users_cache_folder();
+  if (folder.empty()) return;
+  std::multimap<Nanos, std::string> by_age;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(folder + kCacheFolder, failure), end;
+       !failure && entry != end; entry.increment(failure)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(prefix)) continue;
+    if (const auto file = open_cached(name))
+      by_age.emplace(file->stamp().modified, entry->path().native());
+  }
+  for (; by_age.size() > kept; by_age.erase(by_age.begin())) unlink(by_age.begin()->second.c_str());
+}
+
+}  // namespace pmuprof
