@@ -11,30 +11,23 @@
 // clang-format off
 // NOLINTBEGIN(cppcoreguidelines-macro-usage)
 #define PMUPROF_WARNING_CODES(X) \
-  X(kNoStacks, "no-stacks") X(kNamesComeLate, "names-come-late") \
-  X(kStdinNotRepeated, "stdin-not-repeated") \
-  X(kShellDiffers, "shell-differs") \
-  X(kUnwaitedChild, "unwaited-child") \
-  X(kChildrenNotWatched, "children-not-watched") \
-  X(kJitLinesUnread, "jit-lines-unread") \
-  X(kJitMapReplaced, "jit-map-replaced") \
-  X(kComparedByShare, "compared-by-share") \
-  X(k32BitVdso, "32-bit-vdso") \
-  X(kAliased, "aliased") X(kAuxTruncated, "aux-truncated") X(kBranchAxis, "branch-axis") \
-  X(kBranchesUseBts, "branches-use-bts") X(kBtsThroughCounter, "bts-through-counter") \
-  X(kBuildIdMismatch, "build-id-mismatch") X(kCannotFoldKernel, "cannot-fold-kernel") \
+  X(k32BitVdso, "32-bit-vdso") X(kAliased, "aliased") X(kAuxTruncated, "aux-truncated") \
+  X(kBranchAxis, "branch-axis") X(kBranchesUseBts, "branches-use-bts") \
+  X(kBtsThroughCounter, "bts-through-counter") X(kBuildIdMismatch, "build-id-mismatch") \
+  X(kCannotFoldKernel, "cannot-fold-kernel") X(kChildrenNotWatched, "children-not-watched") \
   X(kChildrenStillRunning, "children-still-running") X(kCommandCutOff, "command-cut-off") \
   X(kCommandEnded, "command-ended") X(kCommandKilled, "command-killed") \
-  X(kCounterWentBack, "counter-went-back") X(kCpusDiffer, "cpus-differ") \
-  X(kCrudeTrace, "crude-trace") X(kEndedFull, "ended-full") X(kEndedInDelay, "ended-in-delay") \
-  X(kEventMissing, "event-missing") X(kEventsOverlap, "events-overlap") \
-  X(kFaultStacksShort, "fault-stacks-short") X(kFellBehind, "fell-behind") \
-  X(kFilteredBranches, "filtered-branches") X(kForeignFile, "foreign-file") \
-  X(kForeignStacks, "foreign-stacks") X(kFramePointersOnly, "frame-pointers-only") \
-  X(kFrequencyLowered, "frequency-lowered") X(kFunctionNotCalled, "function-not-called") \
-  X(kFunctionUnwatched, "function-unwatched") X(kGroupSplit, "group-split") \
-  X(kGuestSamples, "guest-samples") X(kInlinedElsewhere, "inlined-elsewhere") \
-  X(kJitCodeReused, "jit-code-reused") X(kJitMapDistrusted, "jit-map-distrusted") \
+  X(kComparedByShare, "compared-by-share") X(kCounterWentBack, "counter-went-back") \
+  X(kCpusDiffer, "cpus-differ") X(kCrudeTrace, "crude-trace") X(kEndedFull, "ended-full") \
+  X(kEndedInDelay, "ended-in-delay") X(kEventMissing, "event-missing") \
+  X(kEventsOverlap, "events-overlap") X(kFaultStacksShort, "fault-stacks-short") \
+  X(kFellBehind, "fell-behind") X(kFilteredBranches, "filtered-branches") \
+  X(kForeignFile, "foreign-file") X(kForeignStacks, "foreign-stacks") \
+  X(kFramePointersOnly, "frame-pointers-only") X(kFrequencyLowered, "frequency-lowered") \
+  X(kFunctionNotCalled, "function-not-called") X(kFunctionUnwatched, "function-unwatched") \
+  X(kGroupSplit, "group-split") X(kGuestSamples, "guest-samples") \
+  X(kInlinedElsewhere, "inlined-elsewhere") X(kJitCodeReused, "jit-code-reused") \
+  X(kJitLinesUnread, "jit-lines-unread") X(kJitMapDistrusted, "jit-map-distrusted") \
   X(kJitUnnamed, "jit-unnamed") X(kKernelAddressesHidden, "kernel-addresses-hidden") \
   X(kKernelCodeNotLoaded, "kernel-code-not-loaded") \
   X(kKernelPositionUnknown, "kernel-position-unknown") X(kLevelsDiffer, "levels-differ") \
@@ -42,39 +35,40 @@
   X(kMaxBranches, "max-branches") X(kMemoryPartly, "memory-partly") \
   X(kMissingFile, "missing-file") X(kMissingUserFrames, "missing-user-frames") \
   X(kMultiplexed, "multiplexed") X(kMultiplexingUnknown, "multiplexing-unknown") \
-  X(kNamesNotStored, "names-not-stored") X(kNeverRan, "never-ran") \
-  X(kNoBreakdown, "no-breakdown") X(kNoBreakpoints, "no-breakpoints") \
+  X(kNamesComeLate, "names-come-late") X(kNamesNotStored, "names-not-stored") \
+  X(kNeverRan, "never-ran") X(kNoBreakdown, "no-breakdown") X(kNoBreakpoints, "no-breakpoints") \
   X(kNoComparison, "no-comparison") X(kNoCpu, "no-cpu") X(kNoInterrupt, "no-interrupt") \
   X(kNoLatency, "no-latency") X(kNoMatch, "no-match") X(kNoSamples, "no-samples") \
   X(kNoSourceInfo, "no-source-info") X(kNoSourceLines, "no-source-lines") \
-  X(kNoSuchFunction, "no-such-function") X(kNoUnwindTable, "no-unwind-table") \
-  X(kNoWeight, "no-weight") X(kNotPrecise, "not-precise") X(kNotScaled, "not-scaled") \
-  X(kOtherKernel, "other-kernel") X(kOtherVdso, "other-vdso") X(kOutOfOrder, "out-of-order") \
-  X(kPartialFile, "partial-file") X(kPassesDiffer, "passes-differ") X(kPathLost, "path-lost") \
-  X(kPeriodRaised, "period-raised") X(kPeriodRounded, "period-rounded") \
-  X(kPrivilegeNotFiltered, "privilege-not-filtered") X(kProgramNotStepped, "program-not-stepped") \
-  X(kRecordingStopped, "recording-stopped") X(kRingsShrunk, "rings-shrunk") \
-  X(kRowsFolded, "rows-folded") X(kRunsStopped, "runs-stopped") \
+  X(kNoStacks, "no-stacks") X(kNoSuchFunction, "no-such-function") \
+  X(kNoUnwindTable, "no-unwind-table") X(kNoWeight, "no-weight") X(kNotPrecise, "not-precise") \
+  X(kNotScaled, "not-scaled") X(kOtherKernel, "other-kernel") X(kOtherVdso, "other-vdso") \
+  X(kOutOfOrder, "out-of-order") X(kPartialFile, "partial-file") \
+  X(kPassesDiffer, "passes-differ") X(kPathLost, "path-lost") X(kPeriodRaised, "period-raised") \
+  X(kPeriodRounded, "period-rounded") X(kPrivilegeNotFiltered, "privilege-not-filtered") \
+  X(kProgramNotStepped, "program-not-stepped") X(kRecordingStopped, "recording-stopped") \
+  X(kRingsShrunk, "rings-shrunk") X(kRowsFolded, "rows-folded") X(kRunsStopped, "runs-stopped") \
   X(kSkippedRecords, "skipped-records") X(kSkippedTicks, "skipped-ticks") \
   X(kSlowSource, "slow-source") X(kSmeared, "smeared") X(kSocketWide, "socket-wide") \
   X(kSomeRunsNotCounted, "some-runs-not-counted") X(kSourceChanged, "source-changed") \
   X(kSourceMissing, "source-missing") X(kSourcePassedOver, "source-passed-over") \
   X(kSpeCollisions, "spe-collisions") X(kSpeDamaged, "spe-damaged") X(kSpeThreads, "spe-threads") \
   X(kSplitDwarfMissing, "split-dwarf-missing") X(kStackCopyLowered, "stack-copy-lowered") \
-  X(kStackCopyShort, "stack-copy-short") X(kSteppingIsSlow, "stepping-is-slow") \
-  X(kStrippedFile, "stripped-file") X(kThreadsNotFollowed, "threads-not-followed") \
-  X(kThreadsRacedAttach, "threads-raced-attach") X(kThresholdShared, "threshold-shared") \
-  X(kThrottled, "throttled") X(kTimesIncludeDelay, "times-include-delay") \
-  X(kTraceSpansExec, "trace-spans-exec") X(kTraceTruncated, "trace-truncated") \
-  X(kTruncatedStacks, "truncated-stacks") X(kUnattributed, "unattributed") \
-  X(kUncheckedFile, "unchecked-file") X(kUndecodedTrace, "undecoded-trace") \
-  X(kUndecodedTracepoints, "undecoded-tracepoints") X(kUnevenPeriods, "uneven-periods") \
-  X(kUnknownInstructions, "unknown-instructions") X(kUnknownKinds, "unknown-kinds") \
-  X(kUnreadableMetadata, "unreadable-metadata") X(kUnseenKernelTime, "unseen-kernel-time") \
-  X(kUnseenTime, "unseen-time") X(kUntraceableFile, "untraceable-file") X(kUserOnly, "user-only") \
-  X(kWeightAdded, "weight-added") X(kWeightNotPerLine, "weight-not-per-line") \
-  X(kWeightsMissing, "weights-missing") X(kWeightsTakeTurns, "weights-take-turns") \
-  X(kOther, "other")
+  X(kStackCopyShort, "stack-copy-short") X(kStdinNotRepeated, "stdin-not-repeated") \
+  X(kSteppingIsSlow, "stepping-is-slow") X(kStrippedFile, "stripped-file") \
+  X(kThreadsNotFollowed, "threads-not-followed") X(kThreadsRacedAttach, "threads-raced-attach") \
+  X(kThresholdShared, "threshold-shared") X(kThrottled, "throttled") \
+  X(kTimesIncludeDelay, "times-include-delay") X(kTraceSpansExec, "trace-spans-exec") \
+  X(kTraceTruncated, "trace-truncated") X(kTruncatedStacks, "truncated-stacks") \
+  X(kUnattributed, "unattributed") X(kUncheckedFile, "unchecked-file") \
+  X(kUndecodedTrace, "undecoded-trace") X(kUndecodedTracepoints, "undecoded-tracepoints") \
+  X(kUnevenPeriods, "uneven-periods") X(kUnknownInstructions, "unknown-instructions") \
+  X(kUnknownKinds, "unknown-kinds") X(kUnreadableMetadata, "unreadable-metadata") \
+  X(kUnseenKernelTime, "unseen-kernel-time") X(kUnseenTime, "unseen-time") \
+  X(kUntraceableFile, "untraceable-file") X(kUnwaitedChild, "unwaited-child") \
+  X(kUserOnly, "user-only") X(kWeightAdded, "weight-added") \
+  X(kWeightNotPerLine, "weight-not-per-line") X(kWeightsMissing, "weights-missing") \
+  X(kWeightsTakeTurns, "weights-take-turns") X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)
 // clang-format on
