@@ -27,8 +27,8 @@ pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})
 pmuprof_layer(symbolize PUBLIC pmuprof_core
-              PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
-                      ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
+              PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ${DEFLATE_LIBRARY}
+                      ${IBERTY_LIBRARY} ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize
               PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY}
                       ${UTF8PROC_LIBRARY})

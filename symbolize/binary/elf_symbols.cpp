@@ -16,7 +16,7 @@ namespace {
 
 constexpr Caveat kMissingSplitUnit{WarningCode::kSplitDwarfMissing,
                                    "some inlined calls are missing in",
-                                   "a .dwo file is gone or is of another build"};
+                                   "a .dwo, .dwp or dwz file is gone or is of another build"};
 
 /// GNAT makes these for a program, a library or a package.
 bool is_made_by_gnat(const Symbol& symbol) {
@@ -139,20 +139,28 @@ std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64
 
 DebugInfo* ElfSymbols::debug_info() {
   if (!debug_info_) {
-    debug_info_ =
-        DebugInfo::open(file_->has_dwarf() || !debug_file_ ? *file_ : *debug_file_, finder_);
+    debug_info_ = DebugInfo::open(file_->has_dwarf() || !debug_file_ ? *file_ : *debug_file_,
+                                  *file_, finder_);
   }
   return debug_info_->get();
 }
 
+std::string_view ElfSymbols::symbol_at(ElfAddress address) {
+  const std::optional<Symbol> symbol = find_loaded(raw(address));
+  return symbol ? symbol->name : std::string_view();
+}
+
 SourceLine ElfSymbols::line_at(FileOffset offset) {
   const std::optional<ElfAddress> address = file_->address_of(offset);
-  return address && debug_info() != nullptr ? debug_info()->line_at(*address) : SourceLine{};
+  return address && debug_info() != nullptr ? debug_info()->line_at(*address, symbol_at(*address))
+                                            : SourceLine{};
 }
 
 InlinedCalls ElfSymbols::inlined_at(FileOffset offset) {
   const std::optional<ElfAddress> address = file_->address_of(offset);
-  return address && debug_info() != nullptr ? debug_info()->inlined_at(*address) : InlinedCalls{};
+  return address && debug_info() != nullptr
+             ? debug_info()->inlined_at(*address, symbol_at(*address))
+             : InlinedCalls{};
 }
 
 SourceOrigin ElfSymbols::origin_of(std::string_view source_file) {

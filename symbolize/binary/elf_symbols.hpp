@@ -38,6 +38,7 @@ class ElfSymbols : public SymbolSource {
  private:
   std::optional<Symbol> find_loaded(std::uint64_t address);
   DebugInfo* debug_info();
+  std::string_view symbol_at(ElfAddress address);
   const SymbolTable& frames();
   const SymbolTable& stubs();
   [[nodiscard]] std::string_view name_of(const ElfImport& import) const;

@@ -10,42 +10,47 @@
 
 #include "core/base/ids.hpp"
 #include "symbolize/base/source_place.hpp"
-#include "symbolize/dwarf/file_checksums.hpp"
+#include "symbolize/dwarf/line_table.hpp"
+#include "symbolize/dwarf/range_reader.hpp"
+#include "symbolize/dwarf/split_units.hpp"
 
 namespace pmuprof {
 
-struct CodeRange {
-  ElfAddress start{};
-  ElfAddress end{};
-
-  [[nodiscard]] bool covers(ElfAddress address) const { return start <= address && address < end; }
-};
-
-/// Without the code that the linker dropped.
-std::vector<CodeRange> code_ranges_of(Dwarf_Die& entry);
-
-/// The lines and inlined calls of one translation unit.
+/// The functions, lines and inlined calls of one translation unit. Each is read on demand.
 class CompileUnit {
  public:
-  explicit CompileUnit(const Dwarf_Die& root) : root_(root) {}
+  static constexpr std::size_t kNone = SIZE_MAX;
 
-  SourceLine line_at(ElfAddress address);
-  InlinedCalls inlined_at(ElfAddress address);
-  std::optional<Md5> checksum_of(std::string_view file);
+  /// A stretch of a function or of a call, with that one's index.
+  using Stretch = RangeIndex<std::size_t>::Entry;
+
+  CompileUnit(const Dwarf_Die& root, const RangeReader& ranges, DebugSections& sections,
+              SplitUnits& split_units)
+      : root_(root), ranges_(ranges), sections_(&sections), split_units_(&split_units) {}
+
+  /// More than one if the linker folded them.
+  std::vector<Stretch> functions_at(ElfAddress address);
+  /// The function of that symbol and size, if the linker took its address away; or kNone.
+  std::size_t dropped_function(std::string_view symbol, std::uint64_t size);
+  [[nodiscard]] Dwarf_Die entry_of(std::size_t function) const {
+    return functions_[function].entry;
+  }
+
+  /// `function` is one that covers the address, or has kNone as its index.
+  SourceLine line_at(ElfAddress address, const Stretch& function);
+  InlinedCalls inlined_at(ElfAddress address, std::size_t function);
+  [[nodiscard]] std::optional<Md5> checksum_of(std::string_view file) const;
   [[nodiscard]] bool lacks_split_half() const { return lacks_split_half_; }
 
  private:
-  static constexpr std::size_t kNone = SIZE_MAX;
+  struct Function {
+    Dwarf_Die entry;
+    std::vector<Stretch> calls;  ///< Outer calls first.
+  };
 
   struct Call {
     Dwarf_Die entry;
     std::size_t outer = kNone;  ///< The inlined call that it is part of.
-  };
-
-  /// A stretch of a function or of a call, with that one's index.
-  struct Stretch {
-    CodeRange range;
-    std::size_t owner = 0;
   };
 
   /// Where the walk over the entries is.
@@ -59,17 +64,23 @@ class CompileUnit {
   void index_children(Dwarf_Die& parent, Nesting nesting);
   std::size_t add_function(Dwarf_Die& entry);
   std::size_t add_call(Dwarf_Die& entry, Nesting nesting);
-  [[nodiscard]] std::size_t innermost_call(ElfAddress address) const;
+  [[nodiscard]] std::size_t innermost_call(ElfAddress address, std::size_t function) const;
   InlinedCall describe(Dwarf_Die& call);
-  std::string_view whole_path(const char* file);
+  std::uint64_t distance_into(Dwarf_Die function, SourceLine line);
+  LineTable& lines();
 
   Dwarf_Die root_;
+  RangeReader ranges_;
+  DebugSections* sections_;
+  SplitUnits* split_units_;
+  std::optional<SplitUnit> split_half_;
+  std::optional<LineTable> lines_;
   bool indexed_ = false;
   bool lacks_split_half_ = false;
-  std::vector<Stretch> functions_;                    ///< In order of start.
-  std::vector<std::vector<Stretch>> call_stretches_;  ///< By function, outer calls first.
+  std::vector<Function> functions_;
+  RangeIndex<std::size_t> live_;
+  std::vector<Stretch> dropped_;
   std::vector<Call> calls_;
-  std::unordered_map<const char*, std::string> paths_;  ///< By libdw's name of the file.
   std::unordered_map<const void*, std::string> names_;  ///< By the callee's entry.
 };
 

@@ -1,76 +1,71 @@
 #include "symbolize/dwarf/debug_info.hpp"
 
-#include <elfutils/libdwelf.h>
-
-#include <algorithm>
-#include <utility>
-
-#include "symbolize/dwarf/compile_unit.hpp"
-#include "symbolize/dwarf/dwarf_file.hpp"
-#include "symbolize/elf/debug_file.hpp"
+#include "symbolize/dwarf/shared_dwarf.hpp"
+#include "symbolize/dwarf/unit_index.hpp"
 
 namespace pmuprof {
+namespace {
 
-std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, const DebugFileFinder& finder) {
-  Handle dwarf = file.has_dwarf() ? DwarfFile::open(file) : nullptr;
-  if (!dwarf) return nullptr;
-  const char* name = nullptr;
-  const void* id = nullptr;
-  const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf->get(), &name, &id);
-  Handle shared;
-  if (id_size > 0) {
-    // Left to itself, libdw would take whatever has that name.
-    const BuildId wanted(
-        Bytes(static_cast<const std::byte*>(id), static_cast<std::size_t>(id_size)));
-    if (const auto found = finder.shared_dwarf(file, name, wanted))
-      shared = DwarfFile::open(*found);
-    if (!shared) return nullptr;
-    dwarf_setalt(dwarf->get(), shared->get());
-  }
-  return std::make_unique<DebugInfo>(std::move(dwarf), std::move(shared));
+/// Its map then shows the bytes of another build.
+bool was_written_over(const ElfFile& file) {
+  const std::optional<RegularFile> again = RegularFile::open(file.path());
+  return again && again->stamp().is_same_file(file.stamp()) && again->stamp() != file.stamp();
 }
 
-/// Goes by each unit's own ranges, since clang leaves its units out of .debug_aranges.
-DebugInfo::DebugInfo(Handle dwarf, Handle shared)
-    : shared_(std::move(shared)), dwarf_(std::move(dwarf)) {
-  Dwarf_Die root;
-  Dwarf_CU* unit = nullptr;
-  while (dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-    const std::vector<CodeRange> ranges = code_ranges_of(root);
-    if (ranges.empty()) continue;
-    units_.push_back(std::make_unique<CompileUnit>(root));
-    for (const auto& [start, end] : ranges) ranges_.push_back({start, end, units_.back().get()});
+std::unique_ptr<DwarfFile> entries_in(DebugSections& sections) {
+  return std::make_unique<DwarfFile>(EntrySections{.info = sections.get("info"),
+                                                   .abbreviations = sections.get("abbrev"),
+                                                   .strings = sections.get("str"),
+                                                   .string_offsets = sections.get("str_offsets"),
+                                                   .line_strings = sections.get("line_str")},
+                                     sections.order());
+}
+
+}  // namespace
+
+std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, const ElfFile& binary,
+                                           const DebugFileFinder& finder) {
+  if (!file.has_dwarf() || was_written_over(file)) return nullptr;
+  auto info = std::make_unique<DebugInfo>(file, binary, finder);
+  return info->units_->units().empty() ? nullptr : std::move(info);
+}
+
+DebugInfo::DebugInfo(const ElfFile& file, const ElfFile& binary, const DebugFileFinder& finder)
+    : sections_(std::make_unique<DebugSections>(file)), dwarf_(entries_in(*sections_)) {
+  if (const std::optional<SharedDwarfLink> link = shared_dwarf_link(file, *sections_)) {
+    shared_sections_ = open_shared_dwarf(file, *link, finder);
+    if (shared_sections_) shared_ = entries_in(*shared_sections_);
+    lacks_shared_ = !shared_ || shared_->get() == nullptr || dwarf_->get() == nullptr;
+    if (!lacks_shared_) dwarf_setalt(dwarf_->get(), shared_->get());
   }
-  std::ranges::stable_sort(ranges_, {}, &UnitRange::start);
+  units_ = std::make_unique<UnitIndex>(dwarf_->get(), *sections_,
+                                       finder.split_dwarf_places(file, binary));
+  sections_->get("line");  // Decompresses it now, while a second thread may be doing this.
 }
 
 DebugInfo::~DebugInfo() = default;
 
-CompileUnit* DebugInfo::unit_at(ElfAddress address) {
-  const auto after = std::ranges::upper_bound(ranges_, address, {}, &UnitRange::start);
-  if (after == ranges_.begin()) return nullptr;
-  // Every unit that has a copy of an inline function may claim it. The linker kept the first.
-  auto range = std::ranges::lower_bound(ranges_, std::prev(after)->start, {}, &UnitRange::start);
-  range = std::find_if(range, after, [&](const UnitRange& other) { return address < other.end; });
-  return range != after ? range->unit : nullptr;
+SourceLine DebugInfo::line_at(ElfAddress address, std::string_view symbol) {
+  const auto [unit, function, likeness] = units_->find(address, symbol);
+  if (unit == nullptr || likeness == Likeness::kOther) return {};
+  if (likeness == Likeness::kOtherInstance) {
+    // Instances share the template's own lines, but not those of what they inline.
+    const InlinedCalls calls = unit->inlined_at(address, function.owner);
+    if (!calls.empty()) return calls.back().called_from;
+  }
+  return unit->line_at(address, function);
 }
 
-SourceLine DebugInfo::line_at(ElfAddress address) {
-  CompileUnit* const unit = unit_at(address);
-  return unit != nullptr ? unit->line_at(address) : SourceLine{};
-}
-
-InlinedCalls DebugInfo::inlined_at(ElfAddress address) {
-  CompileUnit* const unit = unit_at(address);
-  if (unit == nullptr) return {};
-  InlinedCalls calls = unit->inlined_at(address);
-  missed_split_unit_ = missed_split_unit_ || unit->lacks_split_half();
-  return calls;
+InlinedCalls DebugInfo::inlined_at(ElfAddress address, std::string_view symbol) {
+  const auto [unit, function, likeness] = units_->find(address, symbol);
+  if (unit == nullptr || likeness < Likeness::kUnknown) return {};
+  missed_split_unit_ = missed_split_unit_ || lacks_shared_ || unit->lacks_split_half();
+  return lacks_shared_ ? InlinedCalls{} : unit->inlined_at(address, function.owner);
 }
 
 std::optional<Md5> DebugInfo::checksum_of(std::string_view file) const {
-  for (const std::unique_ptr<CompileUnit>& unit : units_) {
-    if (const std::optional<Md5> checksum = unit->checksum_of(file)) return checksum;
+  for (const CompileUnit& unit : units_->units()) {
+    if (const std::optional<Md5> checksum = unit.checksum_of(file)) return checksum;
   }
   return std::nullopt;
 }

@@ -3,52 +3,48 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "core/base/ids.hpp"
 #include "core/base/non_movable.hpp"
 #include "symbolize/base/source_place.hpp"
-#include "symbolize/dwarf/file_checksums.hpp"
+#include "symbolize/base/source_text.hpp"
 
 namespace pmuprof {
 
-class CompileUnit;
 class DebugFileFinder;
+class DebugSections;
 class DwarfFile;
 class ElfFile;
+class UnitIndex;
 
 /// The DWARF of one binary. A unit's lines and calls are read when an address first falls in it.
 class DebugInfo : NonMovable {
  public:
-  /// Null if `file` has no DWARF that can be trusted.
-  static std::unique_ptr<DebugInfo> open(const ElfFile& file, const DebugFileFinder& finder);
+  /// `file` is `binary` or its debug file, and must outlive the result. Null if it has no DWARF
+  /// that can be trusted.
+  static std::unique_ptr<DebugInfo> open(const ElfFile& file, const ElfFile& binary,
+                                         const DebugFileFinder& finder);
 
-  using Handle = std::unique_ptr<DwarfFile>;
-
-  /// `shared` holds what dwz moved out of `dwarf`, and may be null.
-  DebugInfo(Handle dwarf, Handle shared);
+  DebugInfo(const ElfFile& file, const ElfFile& binary, const DebugFileFinder& finder);
   ~DebugInfo();
 
-  SourceLine line_at(ElfAddress address);
-  InlinedCalls inlined_at(ElfAddress address);
+  /// `symbol` names the function there, or is empty, and stays in place. If several functions were
+  /// folded into that code, these two give what is that one's, or nothing.
+  SourceLine line_at(ElfAddress address, std::string_view symbol);
+  InlinedCalls inlined_at(ElfAddress address, std::string_view symbol);
   /// Of a file that one of those two has named, if the compiler stored one.
   [[nodiscard]] std::optional<Md5> checksum_of(std::string_view file) const;
-  /// Whether an address fell in a unit whose .dwo file is missing or of another build.
+  /// Whether the calls at an address were in a .dwo, .dwp or dwz file that is missing or of another
+  /// build.
   [[nodiscard]] bool missed_split_unit() const { return missed_split_unit_; }
 
  private:
-  struct UnitRange {
-    ElfAddress start{};
-    ElfAddress end{};
-    CompileUnit* unit = nullptr;
-  };
-
-  CompileUnit* unit_at(ElfAddress address);
-
-  Handle shared_;
-  Handle dwarf_;
-  std::vector<std::unique_ptr<CompileUnit>> units_;
-  std::vector<UnitRange> ranges_;  ///< In order of start.
+  std::unique_ptr<DebugSections> shared_sections_;  ///< What dwz moved out.
+  std::unique_ptr<DwarfFile> shared_;
+  std::unique_ptr<DebugSections> sections_;
+  std::unique_ptr<DwarfFile> dwarf_;
+  std::unique_ptr<UnitIndex> units_;
+  bool lacks_shared_ = false;
   bool missed_split_unit_ = false;
 };
 

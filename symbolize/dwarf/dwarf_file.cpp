@@ -1,96 +1,93 @@
 #include "symbolize/dwarf/dwarf_file.hpp"
 
 #include <elfutils/libdw.h>
-#include <gelf.h>
-#include <libdeflate.h>
+#include <libelf.h>
 
-#include <algorithm>
 #include <array>
-#include <new>
+#include <string>
 #include <string_view>
-
-#include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {
 namespace {
 
-/// Variables, macros and indexes of names play no part in finding lines and calls.
-bool is_never_read(std::string_view section) {
-  constexpr std::array<std::string_view, 7> kNames = {
-      ".debug_loc",     ".debug_loclists", ".debug_macro",   ".debug_macinfo",
-      ".debug_aranges", ".debug_pubnames", ".debug_pubtypes"};
-  return std::ranges::count(kNames, section) != 0;
+struct NamedSection {
+  std::string_view name;
+  Bytes bytes;
+};
+
+/// The null section and the table of names come first.
+constexpr std::size_t kFirstNamedSection = 2;
+
+template <typename Header>
+void append_header(ByteBuffer& image, Header header, Elf_Type type, unsigned encoding) {
+  Elf_Data data{.d_buf = &header, .d_type = type, .d_version = EV_CURRENT, .d_size = sizeof header};
+  elf64_xlatetof(&data, &data, encoding);
+  const std::size_t end = image.size();
+  image.resize(end + sizeof header);
+  store(&image[end], header);
+}
+
+/// An ELF file with sections of these names, each of which holds one zero.
+ByteBuffer empty_image_with(std::span<const NamedSection> sections, ByteOrder order) {
+  const unsigned char encoding = order == ByteOrder::kBig ? ELFDATA2MSB : ELFDATA2LSB;
+  const std::size_t count = kFirstNamedSection + sections.size();
+  const std::size_t names_offset = sizeof(Elf64_Ehdr) + (count * sizeof(Elf64_Shdr));
+  std::string names(1, '\0');
+  std::vector<Elf64_Shdr> headers(kFirstNamedSection);
+  for (const NamedSection& section : sections) {
+    headers.push_back({.sh_name = static_cast<Elf64_Word>(names.size()),
+                       .sh_type = SHT_PROGBITS,
+                       .sh_offset = names_offset,
+                       .sh_size = 1});
+    names.append(section.name).push_back('\0');
+  }
+  headers.at(1) = {.sh_type = SHT_STRTAB, .sh_offset = names_offset, .sh_size = names.size()};
+
+  const Elf64_Ehdr file{
+      .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT},
+      .e_version = EV_CURRENT,
+      .e_shoff = sizeof(Elf64_Ehdr),
+      .e_ehsize = sizeof(Elf64_Ehdr),
+      .e_shentsize = sizeof(Elf64_Shdr),
+      .e_shnum = static_cast<Elf64_Half>(count),
+      .e_shstrndx = 1};
+  ByteBuffer image;
+  append_header(image, file, ELF_T_EHDR, encoding);
+  for (const Elf64_Shdr& header : headers) append_header(image, header, ELF_T_SHDR, encoding);
+  append(image, std::as_bytes(std::span(names)));
+  return image;
 }
 
 }  // namespace
 
-std::unique_ptr<DwarfFile> DwarfFile::open(const ElfFile& file) {
-  // libdw looks for .dwo files beside the file that its descriptor names.
-  const std::optional<RegularFile> again = RegularFile::open(file.path());
-  if (!again || again->stamp() != file.stamp()) return nullptr;
-  auto opened =
-      std::make_unique<DwarfFile>(elf_begin(again->descriptor(), ELF_C_READ_MMAP_PRIVATE, nullptr));
-  opened->prepare_sections();
-  opened->dwarf_ = dwarf_begin_elf(opened->elf_, DWARF_C_READ, nullptr);
-  if (opened->dwarf_ == nullptr) return nullptr;
-  elf_cntl(opened->elf_, ELF_C_FDREAD);
-  return opened;
+DwarfFile::DwarfFile(const EntrySections& sections, ByteOrder order) {
+  // libdw refuses a file with nothing but strings, which dwz may write.
+  static constexpr std::array<std::byte, 1> kNoLines{};
+  const std::array<NamedSection, 6> named = {{{".debug_info", sections.info},
+                                              {".debug_abbrev", sections.abbreviations},
+                                              {".debug_str", sections.strings},
+                                              {".debug_str_offsets", sections.string_offsets},
+                                              {".debug_line_str", sections.line_strings},
+                                              {".debug_line", kNoLines}}};
+  elf_version(EV_CURRENT);
+  image_ = empty_image_with(named, order);
+  elf_ = elf_memory(reinterpret_cast<char*>(image_.data()), image_.size());
+  std::size_t index = kFirstNamedSection;
+  for (const NamedSection& source : named) {
+    Elf_Scn* const section = elf_getscn(elf_, index++);
+    // Versions of libdw differ in which of the two they read.
+    for (Elf_Data* const data : {elf_rawdata(section, nullptr), elf_getdata(section, nullptr)}) {
+      if (data == nullptr) return;
+      data->d_buf = const_cast<std::byte*>(source.bytes.data());
+      data->d_size = source.bytes.size();
+    }
+  }
+  dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
 }
-
-DwarfFile::DwarfFile(Elf* elf) : elf_(elf) {}
 
 DwarfFile::~DwarfFile() {
   dwarf_end(dwarf_);
   elf_end(elf_);
-}
-
-/// The edits stay in memory, since the file is mapped privately.
-void DwarfFile::prepare_sections() {
-  std::size_t names = 0;
-  if (elf_getshdrstrndx(elf_, &names) != 0) return;
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == nullptr || (header.sh_flags & SHF_COMPRESSED) == 0)
-      continue;
-    const char* const name = elf_strptr(elf_, names, header.sh_name);
-    if (name == nullptr || !std::string_view(name).starts_with(".debug_")) continue;
-    if (is_never_read(name)) {
-      header.sh_type = SHT_NOBITS;
-    } else if (inflate(section)) {
-      header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
-    }
-    gelf_update_shdr(section, &header);
-  }
-}
-
-/// What fails here is left as it is, for libdw to judge.
-bool DwarfFile::inflate(Elf_Scn* section) {
-  constexpr std::size_t kGreatestRatio = 1032;  // Of the deflate format.
-  GElf_Chdr header;
-  Elf_Data* const stored = elf_rawdata(section, nullptr);
-  Elf_Data* const converted = elf_getdata(section, nullptr);
-  const std::size_t header_size = gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT);
-  if (stored == nullptr || converted == nullptr || gelf_getchdr(section, &header) == nullptr ||
-      header.ch_type != ELFCOMPRESS_ZLIB || stored->d_size < header_size ||
-      header.ch_size / kGreatestRatio > stored->d_size) {
-    return false;
-  }
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[header.ch_size]);
-  if (!inflater || !bytes ||
-      libdeflate_zlib_decompress(
-          inflater.get(), static_cast<const std::byte*>(stored->d_buf) + header_size,
-          stored->d_size - header_size, bytes.get(), header.ch_size, nullptr) != LIBDEFLATE_SUCCESS)
-    return false;
-  // Versions of libdw differ in which of the two they read.
-  for (Elf_Data* const data : {stored, converted}) {
-    data->d_buf = bytes.get();
-    data->d_size = header.ch_size;
-    data->d_type = ELF_T_BYTE;
-  }
-  inflated_.push_back(std::move(bytes));
-  return true;
 }
 
 }  // namespace pmuprof

@@ -1,38 +1,36 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <vector>
-
+#include "core/base/bytes.hpp"
 #include "core/base/non_movable.hpp"
+#include "core/perfdata/records/byte_order.hpp"
 
 struct Dwarf;
 struct Elf;
-struct Elf_Scn;
 
 namespace pmuprof {
 
-class ElfFile;
+/// What it takes to read entries and their attributes.
+struct EntrySections {
+  Bytes info;
+  Bytes abbreviations;
+  Bytes strings;
+  Bytes string_offsets;
+  Bytes line_strings;
+};
 
-/// A file opened with libdw. Left to itself, libdw inflates every compressed section with zlib,
-/// which takes most of a short report's time.
+/// libdw's view of sections that are in memory, and must outlive it. They may have been
+/// decompressed, or cut from a package. libdw sees no more, and so opens no other file.
 class DwarfFile : NonMovable {
  public:
-  /// Null if the file has changed or libdw finds no DWARF in it.
-  static std::unique_ptr<DwarfFile> open(const ElfFile& file);
-
-  /// Takes over `elf`.
-  explicit DwarfFile(Elf* elf);
+  DwarfFile(const EntrySections& sections, ByteOrder order);
   ~DwarfFile();
 
+  /// Null if libdw refuses them.
   [[nodiscard]] Dwarf* get() const { return dwarf_; }
 
  private:
-  void prepare_sections();
-  bool inflate(Elf_Scn* section);
-
-  Elf* elf_;
-  std::vector<std::unique_ptr<std::byte[]>> inflated_;
+  ByteBuffer image_;
+  Elf* elf_ = nullptr;
   Dwarf* dwarf_ = nullptr;
 };
 

@@ -5,14 +5,28 @@
 #include <string_view>
 
 #include "symbolize/base/demangle.hpp"
+#include "symbolize/dwarf/attributes.hpp"
 
 namespace pmuprof {
 namespace {
 
-std::string_view text_in(Dwarf_Die& entry, unsigned name) {
-  Dwarf_Attribute attribute;
-  const char* const text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
-  return text != nullptr ? text : "";
+std::string_view inherited_text(Dwarf_Die entry, unsigned name) {
+  return text_in(holder_of(entry, name), name);
+}
+
+std::string_view linkage_name_of(Dwarf_Die function) {
+  const std::string_view symbol = inherited_text(function, DW_AT_linkage_name);
+  return symbol.empty() ? inherited_text(function, DW_AT_MIPS_linkage_name) : symbol;
+}
+
+/// Not so operators, nor what lies in a lambda, a function or an unnamed type.
+bool has_one_spelling(std::string_view name) {
+  constexpr std::size_t kNowhere = std::string_view::npos;
+  if (name.find("operator") != kNowhere || name.find('{') != kNowhere) return false;
+  for (std::size_t at = name.find('('); at != kNowhere; at = name.find('(', at + 1)) {
+    if (!name.substr(at).starts_with("(anonymous namespace)")) return false;
+  }
+  return true;
 }
 
 /// Moves `scope` to its child that is, or holds, the entry at `offset`.
@@ -27,7 +41,7 @@ bool step_towards(Dwarf_Die& scope, Dwarf_Off offset) {
 }
 
 std::string scope_prefix(Dwarf_Die& scope, bool of_call_operator) {
-  const std::string name(text_in(scope, DW_AT_name));
+  const std::string name(inherited_text(scope, DW_AT_name));
   switch (dwarf_tag(&scope)) {
     case DW_TAG_namespace:
       return (name.empty() ? "(anonymous namespace)" : name) + "::";
@@ -45,28 +59,12 @@ std::string scope_prefix(Dwarf_Die& scope, bool of_call_operator) {
 
 }  // namespace
 
-Dwarf_Die declaration_of(Dwarf_Die function) {
-  constexpr int kMostLinks = 8;
-  for (int links = 0; links < kMostLinks; ++links) {
-    Dwarf_Attribute link;
-    Dwarf_Die target;
-    if ((dwarf_attr(&function, DW_AT_abstract_origin, &link) == nullptr &&
-         dwarf_attr(&function, DW_AT_specification, &link) == nullptr) ||
-        dwarf_formref_die(&link, &target) == nullptr) {
-      break;
-    }
-    function = target;
-  }
-  return function;
-}
-
 std::string function_name_of(Dwarf_Die function) {
-  std::string_view symbol = text_in(function, DW_AT_linkage_name);
-  if (symbol.empty()) symbol = text_in(function, DW_AT_MIPS_linkage_name);
+  const std::string_view symbol = linkage_name_of(function);
   if (std::string name = demangle(symbol, NameDetail::kName); name != symbol) return name;
 
   // GCC gives no symbol to a function that other units cannot call.
-  const std::string_view own_name = text_in(function, DW_AT_name);
+  const std::string_view own_name = inherited_text(function, DW_AT_name);
   Dwarf_Die declaration = declaration_of(function);
   const Dwarf_Off offset = dwarf_dieoffset(&declaration);
   std::string name;
@@ -78,6 +76,36 @@ std::string function_name_of(Dwarf_Die function) {
     name += scope_prefix(scope, own_name.starts_with("operator()"));
   }
   return name.append(own_name);
+}
+
+bool is_symbol_of(Dwarf_Die function, std::string_view symbol) {
+  std::string_view own = linkage_name_of(function);
+  if (own.empty()) own = inherited_text(function, DW_AT_name);
+  return !own.empty() && symbol.starts_with(own) &&
+         (symbol.size() == own.size() || symbol[own.size()] == '.');
+}
+
+Likeness likeness_of(Dwarf_Die function, std::string_view symbol) {
+  if (is_symbol_of(function, symbol)) return Likeness::kSame;
+  const std::string shown = demangle(symbol, NameDetail::kName);
+  if (shown == symbol) return Likeness::kUnknown;
+  const std::string name = function_name_of(function);
+  if (name == shown) return Likeness::kSame;
+  const std::string_view own = linkage_name_of(function);
+  const bool are_spelled_alike =
+      is_mangled(symbol) && is_mangled(own) && demangle(own, NameDetail::kName) == name;
+  const std::string plain = without_template_arguments(name);
+  const std::string plain_shown = without_template_arguments(shown);
+  // Nothing is left of Rust's "<Type as Trait>" to compare.
+  if (plain == plain_shown && !plain.starts_with("::"))
+    return are_spelled_alike ? Likeness::kOtherInstance : Likeness::kSimilar;
+  if (are_spelled_alike) return Likeness::kOther;
+  // GCC gives a local C++ function no symbol, and with -g1 no scopes.
+  Dwarf_Die holder = holder_of(function, DW_AT_external);
+  const bool is_local = own.empty() && dwarf_hasattr(&holder, DW_AT_external) == 0;
+  const bool is_other = is_local && is_mangled(symbol) && has_one_spelling(plain) &&
+                        has_one_spelling(plain_shown) && !plain_shown.ends_with(plain);
+  return is_other ? Likeness::kOther : Likeness::kUnknown;
 }
 
 }  // namespace pmuprof

@@ -3,6 +3,8 @@
 #include <libdeflate.h>
 #include <lzma.h>
 
+#include <filesystem>
+
 #include <fmt/core.h>
 
 #include "symbolize/base/build_id_match.hpp"
@@ -19,6 +21,13 @@ std::string build_id_path(std::string_view root, const BuildId& id) {
 }
 
 std::string folder_of_file(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+/// Debug files are often reached through a link in .build-id.
+std::string without_links(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? path : real.string();
+}
 
 bool is_debug_file_of(const ElfFile& candidate, const ElfFile& file) {
   const BuildIdMatch by_id = compare_build_ids(candidate.build_id(), file.build_id());
@@ -85,12 +94,47 @@ std::unique_ptr<ElfFile> DebugFileFinder::binary(const BuildId& id) const {
   return download(id, BuildPart::kExecutable);
 }
 
-std::unique_ptr<ElfFile> DebugFileFinder::shared_dwarf(const ElfFile& file, const std::string& name,
-                                                       const BuildId& id) const {
+std::unique_ptr<ElfFile> DebugFileFinder::shared_dwarf(
+    const ElfFile& file, const std::string& name, const BuildId& id,
+    const std::function<bool(const ElfFile&)>& is_wanted) const {
   std::vector<std::string> paths = debug_paths_by_id(id);
   paths.push_back((name.starts_with('/') ? symfs() : folder_of_file(file.path())) + name);
-  std::unique_ptr<ElfFile> found = first_with_id(paths, id);
-  return found ? std::move(found) : download(id, BuildPart::kDebugInfo);
+  if (!name.starts_with('/')) paths.push_back(folder_of_file(without_links(file.path())) + name);
+  for (const std::string& path : paths) {
+    std::unique_ptr<ElfFile> candidate = ElfFile::open(path);
+    if (candidate && is_wanted(*candidate)) return candidate;
+  }
+  return download(id, BuildPart::kDebugInfo);
+}
+
+SplitDwarfPlaces DebugFileFinder::split_dwarf_places(const ElfFile& file,
+                                                     const ElfFile& binary) const {
+  constexpr std::string_view kDebugSuffix = ".debug";
+  SplitDwarfPlaces places{.symfs = symfs()};
+  for (const std::string& path : {binary.path(), file.path(), without_links(file.path())}) {
+    places.folders.push_back(folder_of_file(path));
+    places.packages.push_back(path + ".dwp");
+    if (path.ends_with(kDebugSuffix))
+      places.packages.push_back(path.substr(0, path.size() - kDebugSuffix.size()) + ".dwp");
+  }
+  if (binary.path().starts_with(symfs())) {
+    places.packages.push_back(
+        fmt::format("{}{}{}.dwp", symfs(), kDebugRoot, binary.path().substr(symfs().size())));
+  }
+  return places;
+}
+
+std::vector<std::string> SplitDwarfPlaces::objects(std::string_view name,
+                                                   std::string_view folder) const {
+  const std::filesystem::path compiled = std::filesystem::path(folder) / name;
+  std::vector<std::string> paths;
+  if (compiled.is_absolute()) paths.push_back(symfs + compiled.string());
+  for (const std::string& beside : folders) {
+    for (const std::filesystem::path& path :
+         {std::filesystem::path(name), compiled, compiled.filename()})
+      paths.push_back((beside / path).string());
+  }
+  return paths;
 }
 
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string& path,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +9,17 @@
 #include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {
+
+/// Where the split DWARF of a binary may be. Only the id of a unit tells whether it belongs.
+struct SplitDwarfPlaces {
+  std::string symfs;
+  std::vector<std::string> folders;   ///< Of the binary and its debug file.
+  std::vector<std::string> packages;  ///< Paths of .dwp files.
+
+  /// The paths of the .dwo file called `name`, of a unit that was compiled in `folder`.
+  [[nodiscard]] std::vector<std::string> objects(std::string_view name,
+                                                 std::string_view folder) const;
+};
 
 /// Finds the other files of a build. Whatever it gives belongs to that very build.
 class DebugFileFinder {
@@ -22,8 +34,12 @@ class DebugFileFinder {
   /// A copy of a binary that is no longer where it was.
   [[nodiscard]] std::unique_ptr<ElfFile> binary(const BuildId& id) const;
   /// The file called `name` to which dwz moved the DWARF that `file` shares with others.
-  [[nodiscard]] std::unique_ptr<ElfFile> shared_dwarf(const ElfFile& file, const std::string& name,
-                                                      const BuildId& id) const;
+  [[nodiscard]] std::unique_ptr<ElfFile> shared_dwarf(
+      const ElfFile& file, const std::string& name, const BuildId& id,
+      const std::function<bool(const ElfFile&)>& is_wanted) const;
+  /// `file` is `binary` or its debug file.
+  [[nodiscard]] SplitDwarfPlaces split_dwarf_places(const ElfFile& file,
+                                                    const ElfFile& binary) const;
 
  private:
   [[nodiscard]] std::vector<std::string> debug_paths_by_id(const BuildId& id) const;

@@ -104,7 +104,8 @@ void ElfFile::read_sections() {
                          .link = header.sh_link,
                          .address = header.sh_addr,
                          .size = header.sh_size,
-                         .executable = (header.sh_flags & SHF_EXECINSTR) != 0});
+                         .executable = (header.sh_flags & SHF_EXECINSTR) != 0,
+                         .compressed = (header.sh_flags & SHF_COMPRESSED) != 0});
   }
 }
 

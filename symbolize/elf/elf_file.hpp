@@ -26,6 +26,7 @@ struct ElfSection {
   std::uint64_t address = 0;
   std::uint64_t size = 0;
   bool executable = false;
+  bool compressed = false;
 
   [[nodiscard]] bool covers(std::uint64_t at) const { return at - address < size; }
 };

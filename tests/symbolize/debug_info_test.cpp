@@ -1,3 +1,5 @@
+#include <set>
+
 #include "core/base/text.hpp"
 #include "core/sys/kernel.hpp"
 #include "symbolize/elf/elf_file.hpp"
@@ -23,6 +25,23 @@ struct SpinBinary {
     }
     FAIL("no instruction is on line " << number);
     return {};
+  }
+
+  /// Each "function;inlined;... file:line" that the code of such functions has.
+  std::set<std::string> places_in(std::string_view prefix) {
+    std::set<std::string> places;
+    for (FileOffset offset{}; raw(offset) < size; offset = offset + 1) {
+      const std::optional<FunctionId> function = symbolizer.function_at(module, offset);
+      if (!function || !symbolizer.name(*function).starts_with(prefix)) continue;
+      std::string place;
+      for (const InlinedCall& call : symbolizer.inlined_at(module, offset))
+        place.insert(0, ";" + std::string(call.callee));
+      const SourceLine line = symbolizer.line_at(module, offset);
+      places.insert(std::string(symbolizer.name(*function)) + place + " " +
+                    std::string(line.file.substr(line.file.rfind('/') + 1)) + ":" +
+                    std::to_string(line.number));
+    }
+    return places;
   }
 
   std::unique_ptr<Kernel> kernel = make_linux_kernel();
@@ -55,6 +74,101 @@ TEST_CASE("inlined calls have their names and lines in every form of DWARF", "[d
   CHECK(calls[1].called_from.number == 10);
   CHECK(calls[1].called_from.file == bench.dir / "spin.c");
   CHECK(binary.symbolizer.warnings().empty());
+}
+
+TEST_CASE("DWARF says the same however it is packed", "[debug-info]") {
+  struct Packing {
+    std::string compiler;
+    std::string flags;
+    std::string tool;
+    std::string script;
+  };
+  const std::string zstd = "objcopy --compress-debug-sections=zstd ";
+  const std::string package = " -e p -o p.dwp; rm *.dwo; ";
+  const Packing packing = GENERATE_COPY(
+      Packing{"gcc", "", "objcopy", zstd + "p"},
+      Packing{"gcc", "", "objcopy", "objcopy --compress-debug-sections=zlib-gnu p"},
+      Packing{"gcc", "-gdwarf-2", "true", "true"}, Packing{"gcc", "-gdwarf64", "true", "true"},
+      Packing{"gcc", "-gsplit-dwarf", "objcopy", "for f in *.dwo; do " + zstd + "$f; done"},
+      Packing{"gcc", "-gsplit-dwarf -gdwarf-4", "dwp", "dwp" + package + zstd + "p.dwp"},
+      Packing{"clang", "-gsplit-dwarf -gdwarf-4", "llvm-dwp", "llvm-dwp" + package},
+      Packing{"clang", "-gsplit-dwarf -gdwarf-5", "llvm-dwp", "llvm-dwp" + package},
+      Packing{"gcc", "", "dwz", "cp p q; dwz -m shared p q"},
+      Packing{"gcc", "", "dwz", "cp p q; dwz -5 -m shared p q"},
+      Packing{"g++", "", "dwz", "cp p q; dwz -5 -m shared p q; " + zstd + "shared"});
+  SKIP_UNLESS(has_program(packing.compiler), packing.compiler + " is not installed");
+  SKIP_UNLESS(has_program(packing.tool), packing.tool + " is not installed");
+  INFO(packing.compiler << ' ' << packing.flags << "; " << packing.script);
+  SpinBench bench;
+  // The unit under test is not the first, and its calls are in several pieces.
+  const std::string build = packing.compiler + " -O2 -g -DSPIN=spin -o p main.c first.c spin.c ";
+  bench.sh(
+      "sed -i 's/sink += i/if (sink % 3) sink += i/' spin.c;"
+      "sed 's/SPIN/first/; s/inner/other/' spin.c >first.c;" +
+      build);
+  const std::set<std::string> plain = SpinBinary(bench).places_in("spin");
+  REQUIRE(plain.contains("spin;outer;inner spin.c:4"));
+  bench.sh(build + packing.flags + "; " + packing.script);
+  SpinBinary binary(bench);
+  CHECK(binary.places_in("spin") == plain);
+  CHECK(binary.symbolizer.warnings().empty());
+}
+
+TEST_CASE("a package or a dwz file of another build is ignored", "[debug-info]") {
+  SKIP_UNLESS(has_program("dwz"), "dwz is not installed");
+  const std::string build =
+      GENERATE("build gcc spin -gsplit-dwarf -gdwarf-4; dwp -e p -o p.dwp; rm *.dwo;",
+               "build gcc spin; cp p q; dwz -5 -m shared p q;");
+  SpinBench bench;
+  bench.sh(build + "mv p kept; sed -i s/inner/wrong/ spin.c;" + build + "mv kept p");
+  SpinBinary binary(bench);
+  CHECK(binary.symbolizer.inlined_at(binary.module, binary.offset_of_line(4)).empty());
+  REQUIRE(binary.symbolizer.warnings().size() == 1);
+  CHECK(binary.symbolizer.warnings()[0].code == WarningCode::kSplitDwarfMissing);
+}
+
+TEST_CASE("code that the linker dropped lends no lines to live code", "[debug-info]") {
+  const std::string flags = GENERATE("-fuse-ld=bfd", "-fuse-ld=gold -gdwarf-4");
+  SpinBench bench;
+  const std::string build =
+      "build gcc spin -fPIE -pie -ffunction-sections -Wl,--gc-sections " + flags;
+  bench.sh(build);
+  const std::set<std::string> alone = SpinBinary(bench).places_in("spin");
+  REQUIRE(alone.contains("spin;outer;inner spin.c:4"));
+  // From address 0, it reaches past the live code.
+  bench.sh(R"(for i in {1..100}; do body+='asm(".skip 63"); sink++; '; done
+    echo "void dropped(void) { $body }" >>spin.c; )" +
+           build);
+  CHECK(SpinBinary(bench).places_in("spin") == alone);
+}
+
+TEST_CASE("folded functions have the lines and calls of the one that is named", "[debug-info]") {
+  const std::string linker = GENERATE("gold", "lld");
+  const std::string compiler = GENERATE("gcc -fno-ipa-icf", "clang++ -xc++");
+  const std::string files = GENERATE("ab.c", "ba.c", "b.c a.c");
+  SKIP_UNLESS(has_program("ld." + linker), "ld." + linker + " is not installed");
+  SKIP_UNLESS(has_program("clang++"), "clang is not installed");
+  INFO(linker << ' ' << compiler << ' ' << files);
+  SpinBench bench;
+  bench.sh(R"(twin() {
+      echo "#line $2 \"twins.c\""
+      echo "extern volatile long sink; static inline void in_$1(long i) { sink = sink + i; }"
+      echo "__attribute__((noinline)) void twin_$1(long n) { while (n--) in_$1(n); }"
+    }
+    twin a 10 >a.c; twin b 20 >b.c; cat a.c b.c >ab.c; cat b.c a.c >ba.c
+    echo 'volatile long sink; void twin_a(long), twin_b(long);
+          int main(void) { twin_a(1); twin_b(2); }' >main.c
+    )" + compiler +
+           " -O1 -g -ffunction-sections -Wl,--icf=all -o p main.c " + files +
+           " -fuse-ld=" + linker);
+  std::set<std::string> places = SpinBinary(bench).places_in("twin_");
+  REQUIRE_FALSE(places.empty());
+  // lld keeps the calls of the first function only.
+  if (linker == "gold" || files == "ab.c") CHECK(places.contains("twin_a;in_a twins.c:10"));
+  for (const std::string function : {"twin_a", "twin_a;in_a"}) {
+    for (const char* line : {" twins.c:10", " twins.c:11", " :0"}) places.erase(function + line);
+  }
+  CHECK(places == std::set<std::string>());
 }
 
 TEST_CASE("a .dwo file of another build is ignored, and the lines remain", "[debug-info]") {

@@ -15,6 +15,12 @@ namespace {
 
 constexpr std::size_t kLongestTracepointName = 512;
 
+// simpleperf's own records. One that is too long comes in pieces, its header in the first.
+constexpr std::uint32_t kSimpleperfPiece = 32772;
+constexpr std::uint32_t kSimpleperfPiecesEnd = 32773;
+constexpr std::uint32_t kSimpleperfTracingData = 32777;
+constexpr std::size_t kLongestSplitRecord = std::size_t{64} << 20U;
+
 }  // namespace
 
 bool InfoRecords::absorb(const StoredRecord& stored) {
@@ -25,6 +31,14 @@ bool InfoRecords::absorb(const StoredRecord& stored) {
       return true;
     case user_record::kTracingData:
       info_->tracing_data.assign(stored.payload.begin(), stored.payload.end());
+      if (holds_tracing_data(record)) take_tracing_data(Cursor(record.body()));
+      return true;
+    case kSimpleperfTracingData:
+      take_tracing_data(Cursor(record.body()));
+      return true;
+    case kSimpleperfPiece:
+    case kSimpleperfPiecesEnd:
+      take_piece(record);
       return true;
     case user_record::kEventType:
     case user_record::kBuildId:
@@ -40,6 +54,23 @@ bool InfoRecords::absorb(const StoredRecord& stored) {
     default:
       return false;
   }
+}
+
+void InfoRecords::take_tracing_data(Cursor in) {
+  const Bytes data = in.bytes(in.u32());
+  info_->tracing_data.assign(data.begin(), data.end());
+  had_unreadable_ |= !in.ok();
+}
+
+void InfoRecords::take_piece(Record record) {
+  if (record.type() == kSimpleperfPiece) {
+    if (pieces_.size() < kLongestSplitRecord) append(pieces_, record.body());
+    return;
+  }
+  const ByteBuffer whole = std::exchange(pieces_, {});
+  Cursor in(whole);
+  const std::uint32_t type = in.read<perf_event_header>().type;
+  if (type == kSimpleperfTracingData || type == user_record::kTracingData) take_tracing_data(in);
 }
 
 void InfoRecords::fix_events() {

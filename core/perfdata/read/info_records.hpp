@@ -25,6 +25,8 @@ class InfoRecords {
 
  private:
   void name_unnamed_events();
+  void take_tracing_data(Cursor in);
+  void take_piece(Record record);
   bool add_event(Record record);
   bool describe(Record record);
   bool update_event(Record record);
@@ -36,6 +38,7 @@ class InfoRecords {
   EventIndex index_;
   NoteAssembler notes_;
   std::vector<ByteBuffer> waiting_;
+  ByteBuffer pieces_;  ///< Of a record that simpleperf has split.
   bool events_fixed_ = false;
   bool is_from_pmuprof_ = false;
   bool had_unreadable_ = false;

@@ -11,7 +11,8 @@ namespace {
 
 std::uint64_t trailing_payload_size(Record record) {
   if (record.type() == user_record::kAuxtrace) return Cursor(record.body()).u64();
-  if (record.type() == user_record::kTracingData) return Cursor(record.body()).u32();
+  if (record.type() == user_record::kTracingData && !holds_tracing_data(record))
+    return Cursor(record.body()).u32();
   return 0;
 }
 
@@ -20,6 +21,13 @@ bool holds_packed_records(Record record) {
 }
 
 }  // namespace
+
+bool holds_tracing_data(Record record) {
+  Cursor in(record.body());
+  const std::uint32_t size = in.u32();
+  // perf's record has at most a word of padding after the size.
+  return in.remaining() > sizeof(std::uint32_t) && in.remaining() >= size && size != 0;
+}
 
 bool RecordStream::next(StoredRecord& stored) {
   while (true) {

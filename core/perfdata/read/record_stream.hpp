@@ -19,6 +19,9 @@ struct StoredRecord {
   bool is_stable = false;
 };
 
+/// Whether the data of a TRACING_DATA record is inside it, as simpleperf has it, and not after it.
+bool holds_tracing_data(Record record);
+
 /// Cuts an input into records, in file order, unpacking the compressed ones. Of a big-endian file,
 /// the bodies of the kernel's records are still to be swapped, which takes their attrs.
 class RecordStream {

@@ -375,6 +375,23 @@ TEST_CASE("a tracepoint without a name takes it from the tracing data", "[readin
   record.finish();
   const std::string recording = bare_stream(event, records) + data;
   CHECK(Reader(kept_as_seed(recording)).info().events[0].name == "demo:ping");
+
+  // simpleperf has the data inside a record of perf's type or of its own, and splits a long one.
+  const auto inside = [&](std::uint32_t type, const std::string& body) {
+    const auto size = static_cast<std::uint16_t>(kRecordHeaderSize + body.size());
+    return as_string(bytes_of(perf_event_header{type, 0, size})) + body;
+  };
+  const std::string body = count(static_cast<std::uint32_t>(data.size())) + data;
+  const std::string own = inside(32777, body);
+  for (const std::string& form :
+       {inside(user_record::kTracingData, body), own,
+        inside(32772, own.substr(0, 50)) + inside(32772, own.substr(50)) + inside(32773, "")}) {
+    const std::string stream = bare_stream(event, {}) + form;
+    Reader reader(kept_as_seed(stream));
+    CHECK(reader.info().events[0].name == "demo:ping");
+    CHECK(reader.next() == nullptr);
+    CHECK(reader.summary().complete);
+  }
 }
 
 }  // namespace
