@@ -46,11 +46,16 @@ SourceLine CompileUnit::line_at(ElfAddress address, const Stretch& function) {
   const Dwarf_Die outermost = entry_of(function.owner);
   const std::size_t call = innermost_call(address, function.owner);
   const Dwarf_Die innermost = call != kNone ? calls_[call].entry : outermost;
+  const bool knows_calls = !functions_[function.owner].is_dropped;
   const auto distance = [&](const LineTable::Claim& claim) {
     return std::pair(distance_into(outermost, claim.first_line),
-                     distance_into(innermost, claim.line));
+                     knows_calls ? distance_into(innermost, claim.line) : 0);
   };
-  return std::ranges::min(claims, {}, distance).line;
+  const LineTable::Claim best = std::ranges::min(claims, {}, distance);
+  const auto is_rival = [&](const LineTable::Claim& claim) {
+    return claim.line != best.line && distance(claim) == distance(best);
+  };
+  return std::ranges::any_of(claims, is_rival) ? SourceLine{} : best.line;
 }
 
 /// How far below the start of its source `line` is; the most if it is above or in another file.
@@ -115,7 +120,8 @@ std::size_t CompileUnit::add_function(Dwarf_Die& entry) {
   const std::vector<CodeRange> ranges = ranges_.ranges_of(entry);
   if (ranges.empty()) return kNone;
   const std::size_t function = functions_.size();
-  functions_.push_back({.entry = entry});
+  const bool is_dropped = std::ranges::all_of(ranges, &CodeRange::is_dropped);
+  functions_.push_back({.entry = entry, .is_dropped = is_dropped});
   for (const CodeRange& range : ranges) {
     if (range.is_dropped()) {
       dropped_.push_back({range, function});
@@ -123,7 +129,7 @@ std::size_t CompileUnit::add_function(Dwarf_Die& entry) {
       live_.add(range, function);
     }
   }
-  return std::ranges::all_of(ranges, &CodeRange::is_dropped) ? kNone : function;
+  return is_dropped ? kNone : function;
 }
 
 std::size_t CompileUnit::add_call(Dwarf_Die& entry, Nesting nesting) {

@@ -45,6 +45,7 @@ class CompileUnit {
  private:
   struct Function {
     Dwarf_Die entry;
+    bool is_dropped = false;
     std::vector<Stretch> calls;  ///< Outer calls first.
   };
 

@@ -19,6 +19,23 @@ std::string_view linkage_name_of(Dwarf_Die function) {
   return symbol.empty() ? inherited_text(function, DW_AT_MIPS_linkage_name) : symbol;
 }
 
+/// That of the "<" with which `name` starts; 0 if there is none.
+std::size_t closing_bracket_in(std::string_view name) {
+  int depth = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name[at] == '<') ++depth;
+    if (name[at] == '>' && --depth == 0) return at;
+  }
+  return 0;
+}
+
+/// Keeps the type in Rust's "<Type<T> as Trait>::method".
+std::string template_name_of(std::string name) {
+  if (const std::size_t end = name.starts_with('<') ? closing_bracket_in(name) : 0; end != 0)
+    name.erase(end, 1).erase(0, 1);
+  return without_template_arguments(name);
+}
+
 /// Not so operators, nor what lies in a lambda, a function or an unnamed type.
 bool has_one_spelling(std::string_view name) {
   constexpr std::size_t kNowhere = std::string_view::npos;
@@ -94,10 +111,9 @@ Likeness likeness_of(Dwarf_Die function, std::string_view symbol) {
   const std::string_view own = linkage_name_of(function);
   const bool are_spelled_alike =
       is_mangled(symbol) && is_mangled(own) && demangle(own, NameDetail::kName) == name;
-  const std::string plain = without_template_arguments(name);
-  const std::string plain_shown = without_template_arguments(shown);
-  // Nothing is left of Rust's "<Type as Trait>" to compare.
-  if (plain == plain_shown && !plain.starts_with("::"))
+  const std::string plain = template_name_of(name);
+  const std::string plain_shown = template_name_of(shown);
+  if (plain == plain_shown)
     return are_spelled_alike ? Likeness::kOtherInstance : Likeness::kSimilar;
   if (are_spelled_alike) return Likeness::kOther;
   // GCC gives a local C++ function no symbol, and with -g1 no scopes.

@@ -43,7 +43,8 @@ class RangeIndex {
   [[nodiscard]] std::vector<Entry> covering(ElfAddress address) const {
     std::vector<Entry> found;
     auto entry = std::ranges::upper_bound(entries_, address, {}, start_of);
-    while (entry != entries_.begin() && address < (--entry)->reach) {
+    while (entry != entries_.begin() && address < std::prev(entry)->reach) {
+      --entry;
       if (entry->range.covers(address)) found.push_back(*entry);
     }
     return found;

@@ -171,6 +171,26 @@ TEST_CASE("folded functions have the lines and calls of the one that is named", 
   CHECK(places == std::set<std::string>());
 }
 
+TEST_CASE("folded instances of a template do not share what they inline", "[debug-info]") {
+  const std::string linker = GENERATE("gold", "lld");
+  SKIP_UNLESS(has_program("ld." + linker), "ld." + linker + " is not installed");
+  SpinBench bench;
+  write_whole_file(bench.dir / "t.cpp", R"(volatile long sink;
+    struct A { static void step(long i) { sink = sink + i; } };
+    struct B { static void step(long i) { sink = sink + i; } };
+    template <class T> __attribute__((noinline)) void run(long n) { while (n--) T::step(n); }
+    int main(int count, char**) { run<B>(count); run<A>(count); }
+  )");
+  bench.sh("g++ -O1 -g -Wl,--icf=all -o p t.cpp -fuse-ld=" + linker);
+  const std::set<std::string> places = SpinBinary(bench).places_in("run<A>");
+  CHECK(places.contains("run<A> t.cpp:4"));
+  if (linker == "gold") CHECK(places.contains("run<A>;A::step t.cpp:2"));
+  for (const std::string& place : places) {
+    INFO(place);
+    CHECK_FALSE((contains(place, "B::step") || place.ends_with(":3")));
+  }
+}
+
 TEST_CASE("a .dwo file of another build is ignored, and the lines remain", "[debug-info]") {
   SpinBench bench;
   bench.sh(
