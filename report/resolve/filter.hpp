@@ -37,6 +37,9 @@ struct Filter {
   bool matches_inlined = true;  ///< Whether an inlined function counts as being on the stack.
 
   [[nodiscard]] bool admits_thread(std::string_view comm, Pid pid, Tid tid, Cpu cpu) const;
+  [[nodiscard]] bool needs_threads() const {
+    return !(comms.empty() && pids.empty() && tids.empty() && cpus.empty());
+  }
   [[nodiscard]] bool admits_dso(const std::string& name) const;
   [[nodiscard]] bool needs_callers() const { return !focus.empty() || !ignore.empty(); }
   [[nodiscard]] bool needs_functions() const { return needs_callers() || !symbols.empty(); }

@@ -18,11 +18,10 @@ class SampleFilter {
   bool admits(const Sample& sample, std::size_t event) {
     Replay& replay = resolver_->replay();
     ProcessTable& processes = replay.processes();
-    const std::string_view name = filter_->comms.empty()
-                                      ? std::string_view()
-                                      : processes.name(processes.comm(sample.pid, sample.tid));
-    if (!replay.is_in_time_range(sample.time) ||
-        !filter_->admits_thread(name, sample.pid, sample.tid, sample.cpu))
+    if (!replay.is_in_time_range(sample.time)) return false;
+    if (filter_->needs_threads() &&
+        !filter_->admits_thread(processes.name(processes.comm(sample.pid, sample.tid)), sample.pid,
+                                sample.tid, sample.cpu))
       return false;
     if (filter_->dsos.empty() && !filter_->needs_functions()) return true;
     const StackTable::Draft draft = stacks_.draft(sample, event);
