@@ -85,6 +85,7 @@ class StatCommand final : public Subcommand {
     StatOutput output = descriptor_ ? StatOutput(context.console, *descriptor_)
                                     : StatOutput(context.console, output_, output_mode());
     query_.render.style = output.style();
+    query_.keeps_arguments |= query_.render.format == StatFormat::kText && !output.is_file();
     if (runs_a_command() && query_.render.in_perf_layout() && !output_.empty())
       output.begin_with(started_on_line());
     if (query_.render.format != StatFormat::kText && output.is_standard_output())
@@ -116,6 +117,8 @@ class StatCommand final : public Subcommand {
 
   void declare_output(Flags& flags) {
     flags.text("-o,--output", "FILE", output_, "Write here, not to standard error");
+    flags.toggle("--show-arguments", query_.keeps_arguments,
+                 "Keep the command's arguments in JSON and in files");
     flags.toggle("--append", append_, "Add to the file of -o");
     flags.option("--log-fd", "N", "Write to this open descriptor",
                  [this](const std::string& text) { descriptor_ = parse_descriptor(text); });

@@ -28,6 +28,7 @@ class StatOutput {
   /// Goes ahead of the next write.
   void begin_with(std::string heading) { heading_ = std::move(heading); }
   void write(std::string_view text);
+  [[nodiscard]] bool is_file() const { return static_cast<bool>(file_); }
   [[nodiscard]] bool is_standard_error() const { return !file_ && !to_out_; }
   /// Under whatever name.
   [[nodiscard]] bool is_standard_output() const;

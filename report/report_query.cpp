@@ -18,7 +18,7 @@ QueryResult describe_recording(const ReportQuery& query) {
   using enum ReportFormat;
   if (!is_one_of(query.format, {kText, kJson}))
     throw UsageError("--header prints only text or json");
-  const Survey survey = survey_recording(query.input.path, query.input.progress);
+  const Survey survey = survey_recording(query.input);
   return {query.format == kJson ? render_header_json(survey)
                                 : render_header_text(survey, query.render.style)};
 }

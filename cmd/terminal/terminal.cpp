@@ -68,6 +68,17 @@ mode_t mode_of_new_files() {
   return DEFFILEMODE & ~mask;
 }
 
+bool is_open_as(int descriptor, const struct stat& file) {
+  struct stat open{};
+  return fstat(descriptor, &open) == 0 && open.st_dev == file.st_dev && open.st_ino == file.st_ino;
+}
+
+/// A new file would leave its other names, or our own streams, with the old one.
+bool must_keep_inode(const struct stat& file) {
+  return !S_ISREG(file.st_mode) || file.st_nlink > 1 || is_open_as(STDOUT_FILENO, file) ||
+         is_open_as(STDERR_FILENO, file);
+}
+
 /// Writes beside the file and then renames, so that a failure leaves what was there. False, with
 /// nothing done, for what can only be written in place.
 bool replace_file(const std::string& path, std::string_view text) {
@@ -77,7 +88,7 @@ bool replace_file(const std::string& path, std::string_view text) {
   const std::string target = follow_trusted_links(path);
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && (!S_ISREG(old.st_mode) || access(path.c_str(), W_OK) != 0)) return false;
+  if (exists && (must_keep_inode(old) || access(path.c_str(), W_OK) != 0)) return false;
   std::string draft = target.substr(0, target.rfind('/') + 1) + ".pmuprof-XXXXXX";
   const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file && (errno == ENOSPC || errno == EDQUOT)) refuse_output(path, errno_text(errno));

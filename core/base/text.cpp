@@ -136,6 +136,10 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(count), noun, plural);
 }
 
+void hide_arguments(std::vector<std::string>& words) {
+  if (words.size() > 1) words = {words.front(), "ARGS..."};
+}
+
 std::string shell_words(std::span<const std::string> words) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter >= 0x80 ||

@@ -36,6 +36,8 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 
 /// The words as a shell would need them typed.
 std::string shell_words(std::span<const std::string> words);
+/// Leaves of a command only its program.
+void hide_arguments(std::vector<std::string>& words);
 
 /// The candidates that `typed` may be a slip for, nearest first.
 std::vector<std::string> near_matches(std::string_view typed,

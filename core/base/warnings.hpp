@@ -16,7 +16,8 @@
   X(kBtsThroughCounter, "bts-through-counter") X(kBuildIdMismatch, "build-id-mismatch") \
   X(kCannotFoldKernel, "cannot-fold-kernel") X(kChildrenNotWatched, "children-not-watched") \
   X(kChildrenStillRunning, "children-still-running") X(kCommandCutOff, "command-cut-off") \
-  X(kCommandEnded, "command-ended") X(kCommandKilled, "command-killed") \
+  X(kCommandEnded, "command-ended") X(kCommandInterrupted, "command-interrupted") \
+  X(kCommandKilled, "command-killed") \
   X(kComparedByShare, "compared-by-share") X(kCounterWentBack, "counter-went-back") \
   X(kCpusDiffer, "cpus-differ") X(kCrudeTrace, "crude-trace") X(kEndedFull, "ended-full") \
   X(kEndedInDelay, "ended-in-delay") X(kEventMissing, "event-missing") \

@@ -21,6 +21,8 @@ namespace {
 constexpr Nanos kLivenessInterval = 100 * kMillisecond;
 /// How long a command has to act on a stop signal before the session ends without it.
 constexpr Nanos kStopGrace = 2 * kSecond;
+/// timeout(1) signals its child and then the whole group. That is one request, not two.
+constexpr Nanos kSameRequest = 100 * kMillisecond;
 
 std::string signal_name(int signal) {
   const char* const name = sigabbrev_np(signal);
@@ -263,6 +265,11 @@ void Target::take_signals() {
     const auto signal = std::exchange(pending_signal_, std::nullopt);
     const Nanos now = kernel_->now();
     const bool is_passed_on = child_ && !command_has_had(*signal);
+    if (signal->number == end_.stop_signal && signal->sender == signalled_by_ &&
+        !signal->from_terminal && now < signalled_at_ + kSameRequest) {
+      if (!is_passed_on && kind_ == Kind::kCommand) give_up_at_.reset();
+      continue;
+    }
     if (is_passed_on) child_->send_signal(signal->number);
     const bool is_second = end_.stop_signal != 0 && now < signalled_at_ + kStopGrace;
     // A command that would have had the signal without us may take its time, or carry on.
@@ -272,6 +279,7 @@ void Target::take_signals() {
       give_up_at_ = give_up_at_.value_or(now + kStopGrace);
     }
     signalled_at_ = now;
+    signalled_by_ = signal->sender;
     end_.stop_signal = signal->number;
   }
 }
@@ -338,6 +346,10 @@ TargetEnd Target::finish() {
     if (end_.status->signal != 0) {
       warn(end_.warnings, WarningCode::kCommandKilled, "{} was killed by {}{}", program,
            signal_name(end_.status->signal), end_.status->dumped_core ? ", and dumped core" : "");
+    } else if (end_.stop_signal != 0 && kind_ == Kind::kCommand) {
+      warn(end_.warnings, WarningCode::kCommandInterrupted,
+           "{} exited after {}, perhaps with its work undone", program,
+           signal_name(end_.stop_signal));
     }
   }
   if (descendants_remain()) {

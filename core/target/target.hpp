@@ -131,6 +131,7 @@ class Target : NonMovable {
   Nanos next_check_ = 0;
   Nanos next_children_check_ = 0;
   Nanos signalled_at_ = 0;
+  Pid signalled_by_ = kNoPid;
   std::optional<StopSignal> pending_signal_;
   std::optional<Nanos> give_up_at_;
   std::vector<std::pair<Nanos, Nanos>> kernel_times_;  ///< First and last, for each of `pids`.

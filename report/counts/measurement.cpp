@@ -163,7 +163,7 @@ void note_early_stop(const RunOutcome& last, std::size_t runs, StatResult& resul
   const std::string fate =
       last.exit_code == 0 ? "was stopped" : fmt::format("exited with {}", last.exit_code);
   warn(result.warnings, WarningCode::kRunsStopped, "{} {}, so the figures are of {} and not of {}",
-       last.result.subject, fate, count_of(result.runs, "run"), runs);
+       last.result.command.front(), fate, count_of(result.runs, "run"), runs);
 }
 
 /// Adds to the notice that only user code was watched how much that left out.

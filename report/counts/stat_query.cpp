@@ -55,6 +55,36 @@ Measured compare_commands(Kernel& kernel, const CountOptions& options,
   return pair;
 }
 
+Measured measure(Kernel& kernel, const StatQuery& query, const MeasureListener& listener) {
+  if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
+  CountOptions options = query.options;
+  // These layouts have no place for times but as events.
+  if (options.times_only && query.render.in_perf_layout()) {
+    options.times_only = false;
+    options.events.assign(kRunTimeNames.begin(), kRunTimeNames.end());
+  }
+  if (query.parts.per_cpu) options.breakdown = Breakdown::kPerCpu;
+  if (query.parts.per_thread) options.breakdown = Breakdown::kPerThread;
+  if (query.compare) return compare_commands(kernel, options, query.runs, listener);
+  try {
+    return measure_counts(kernel, options, query.runs.value_or(1), listener);
+  } catch (const LaunchError& error) {
+    const std::string& program = options.target.command.words.front();
+    if (error.found() || (program != "record" && program != "report")) throw;
+    throw LaunchError(error.what(),
+                      "To save counts, use --format json -o FILE. To show a file from `perf stat "
+                      "record`, use -i FILE.",
+                      false);
+  }
+}
+
+void hide_arguments_of(StatResult& result, bool is_compared) {
+  if (result.command.empty()) return;
+  const bool is_the_subject = is_compared || result.subject == shell_words(result.command);
+  hide_arguments(result.command);
+  if (is_the_subject) result.subject = shell_words(result.command);
+}
+
 }  // namespace
 
 void check_stat_query(const StatQuery& query) {
@@ -87,26 +117,11 @@ void check_stat_query(const StatQuery& query) {
 }
 
 Measured run_stat_query(Kernel& kernel, const StatQuery& query, const MeasureListener& listener) {
-  if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
-  CountOptions options = query.options;
-  // These layouts have no place for times but as events.
-  if (options.times_only && query.render.in_perf_layout()) {
-    options.times_only = false;
-    options.events.assign(kRunTimeNames.begin(), kRunTimeNames.end());
-  }
-  if (query.parts.per_cpu) options.breakdown = Breakdown::kPerCpu;
-  if (query.parts.per_thread) options.breakdown = Breakdown::kPerThread;
-  if (query.compare) return compare_commands(kernel, options, query.runs, listener);
-  try {
-    return measure_counts(kernel, options, query.runs.value_or(1), listener);
-  } catch (const LaunchError& error) {
-    const std::string& program = options.target.command.words.front();
-    if (error.found() || (program != "record" && program != "report")) throw;
-    throw LaunchError(error.what(),
-                      "To save counts, use --format json -o FILE. To show a file from `perf stat "
-                      "record`, use -i FILE.",
-                      false);
-  }
+  Measured measured = measure(kernel, query, listener);
+  if (query.keeps_arguments) return measured;
+  hide_arguments_of(measured.result, query.compare);
+  if (measured.other) hide_arguments_of(*measured.other, query.compare);
+  return measured;
 }
 
 }  // namespace pmuprof

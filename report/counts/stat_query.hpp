@@ -16,8 +16,9 @@ struct StatQuery {
   StatFileOptions parts;
   StatRenderOptions render;
   std::optional<std::uint64_t> runs;
-  bool compare = false;  ///< The command's two words are each a command.
-  std::string input;     ///< A file to show, in place of counting.
+  bool compare = false;          ///< The command's two words are each a command.
+  bool keeps_arguments = false;  ///< They may hold secrets.
+  std::string input;             ///< A file to show, in place of counting.
 };
 
 /// Throws UsageError if its parts contradict each other.

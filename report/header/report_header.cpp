@@ -138,10 +138,10 @@ Json header_event_json(const Survey& survey, std::size_t index) {
 
 }  // namespace
 
-Survey survey_recording(const std::string& path, ReadProgress* progress) {
-  auto source = std::make_unique<Reader>(path, progress);
+Survey survey_recording(const ReplayOptions& input) {
+  auto source = std::make_unique<Reader>(input.path, input.progress);
   const Reader& reader = *source;
-  Replay replay(std::move(source), {.path = path, .keeps_arguments = true});
+  Replay replay(std::move(source), {.path = input.path, .keeps_arguments = input.keeps_arguments});
   replay.leave_records_to_caller();
   while (replay.next() != nullptr) {
   }

@@ -14,7 +14,7 @@ struct Survey : Profile {
   StorageFacts storage;
 };
 
-Survey survey_recording(const std::string& path, ReadProgress* progress = nullptr);
+Survey survey_recording(const ReplayOptions& input);
 std::string render_header_text(const Survey& survey, const TextStyle& style);
 std::string render_header_json(const Survey& survey);
 

@@ -7,13 +7,6 @@
 #include "symbolize/base/regular_file.hpp"
 
 namespace pmuprof {
-namespace {
-
-void hide_arguments(std::vector<std::string>& words) {
-  if (words.size() > 1) words = {words.front(), "ARGS..."};
-}
-
-}  // namespace
 
 Replay::Replay(const ReplayOptions& options)
     : Replay(std::make_unique<Reader>(options.path, options.progress), options,

@@ -203,7 +203,8 @@ TEST_CASE("what is counted across a gap is charged to no function", "[faults]") 
   kernel.stall_reader(200 * kMillisecond, 500 * kMillisecond);
   const ScratchDir scratch;
   const std::string path = scratch / "perf.data";
-  const Outcome recorded = pmuprof_on(kernel, {"record", "-m", "1", "-o", path, "simulated"});
+  const Outcome recorded = pmuprof_on(kernel, {"record", "--weight", "cache-misses", "--seed", "1",
+                                               "-m", "1", "-o", path, "simulated"});
   CHECK_CONTAINS(recorded.err, "sample less often (-F 1000)");
   for (const std::string attribution : {"delta", "auto"}) {
     const JsonValue report =

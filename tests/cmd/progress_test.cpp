@@ -57,9 +57,9 @@ TEST_CASE("a long read shows how far it has come, and takes the line away", "[pr
   const std::vector paths{small_recording(), small_recording()};
   ReadMeter meter(screen.console(), paths);
   CHECK(screen.shows("\rpmuprof: reading: 0% of "));
-  survey_recording(paths[0], meter.progress());
+  survey_recording({.path = paths[0], .progress = meter.progress()});
   CHECK(screen.shows("reading: 50% of "));
-  survey_recording(paths[1], meter.progress());
+  survey_recording({.path = paths[1], .progress = meter.progress()});
   CHECK(screen.shows("naming and summing"));
   meter.clear();
   CHECK(screen.shows("\r\033[K"));

@@ -88,6 +88,20 @@ TEST_CASE("a command may take its time over a signal that its group was sent",
   CHECK(report_json(scratch / "perf.data")["complete"].boolean());
 }
 
+TEST_CASE("a run that timeout(1) interrupts may clean up, and is compared by share",
+          "[running][signals]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), R"(
+      timeout 600 pmuprof record bash -c \
+        'trap "trap \"\" TERM; sleep 0.3; echo saved; exit 0" TERM; lifecycle threads 20; touch ready
+         while :; do sleep 0.05; done' &
+      await test -e ready; kill -ALRM $!; wait)");
+  CHECK(outcome.out == "saved\n");
+  const std::string path = scratch / "perf.data";
+  CHECK(parse_json(pmuprof({"diff", path, path, "--format=json"}).out)["by"].text() == "share");
+}
+
 TEST_CASE("the command's exit is passed on", "[running]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;

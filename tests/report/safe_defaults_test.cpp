@@ -42,11 +42,44 @@ TEST_CASE("a command's arguments stay out of what is made to be shared", "[safe-
     CHECK(!leaks({"report", dir / "a", "--format", format}));
     CHECK(leaks({"report", dir / "a", "--format", format, "--show-arguments"}));
   }
+  for (const std::string format : {"text", "json"})
+    CHECK(!leaks({"report", dir / "a", "--header", "--format", format}));
   for (const std::string format : {"text", "json", "svg"})
     CHECK(!leaks({"diff", dir / "a", dir / "a", "--format", format}));
   CHECK(
       !contains(pmuprof_on(kernel, {"annotate", "-i", dir / "a", "--format=json"}).out, "s3cret"));
   CHECK_CONTAINS(pmuprof({"report", dir / "a"}).out, "simulated --key=s3cret");
+}
+
+TEST_CASE("saved counts name only the program, unless asked", "[safe-defaults]") {
+  const ScratchDir dir;
+  FakeKernel kernel(skylake_server(), program_of({missing_turn("alpha", 20 * kUs, 1)}));
+  const auto leaks = [&](Words words, const Words& command) {
+    words.insert(words.begin(), {"stat", "-e", "page-faults", "-o", dir / "out"});
+    words.insert(words.end(), command.begin(), command.end());
+    REQUIRE(pmuprof_on(kernel, words).code == 0);
+    CHECK_CONTAINS(read_whole_file(dir / "out"), "simulated");
+    return contains(read_whole_file(dir / "out"), "s3cret");
+  };
+  const Words one{"simulated", "--key=s3cret"};
+  const Words two{"-r", "2", "--compare", "simulated s3cret", "simulated 's3cret'"};
+  for (const std::string format : {"--format=text", "--format=json"}) {
+    for (const Words& command : {one, two}) {
+      CHECK(!leaks({format}, command));
+      CHECK(leaks({format, "--show-arguments"}, command));
+    }
+  }
+  CHECK_CONTAINS(pmuprof_on(kernel, {"stat", "simulated", "--key=s3cret"}).err, "s3cret");
+}
+
+TEST_CASE("an output with two names is changed under both", "[safe-defaults]") {
+  MadeRecording made({{"cycles"}});
+  made.add({.amounts = {5}});
+  const ScratchDir dir;
+  CHECK_CONTAINS(
+      shell(dir.path(), "echo old >a; ln a b; pmuprof report -o a -i " + made.write() + "; cat b")
+          .out,
+      "cycles");
 }
 
 TEST_CASE("a write that fails midway leaves the earlier output", "[safe-defaults]") {
