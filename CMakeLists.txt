@@ -26,6 +26,7 @@ pmuprof_layer(arch PRIVATE ${ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})
+include(cmake/vendor_tables.cmake)
 pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ${DEFLATE_LIBRARY}
                       ${IBERTY_LIBRARY} ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
@@ -39,6 +40,10 @@ set_source_files_properties(core/base/version.cpp PROPERTIES
 
 add_executable(pmuprof cmd/main.cpp)
 target_link_libraries(pmuprof PRIVATE pmuprof_cmd)
+# `doctor --check` looks for these functions by name, also in a stripped program.
+foreach(function loop caller time cache branches faults)
+  target_link_options(pmuprof PRIVATE LINKER:--export-dynamic-symbol=pmuprof_check_${function})
+endforeach()
 
 add_executable(example examples/example.c)
 target_compile_options(example PRIVATE -O2 -g)

@@ -22,7 +22,7 @@ struct CallingConvention {
   unsigned return_address = 0;  ///< The link register, or the program counter if there is none.
   unsigned program_counter = 0;
   std::uint64_t callee_saved = 0;  ///< A bit for each register.
-  std::uint64_t address_mask = 0;  ///< Takes the signature off a return address.
+  std::uint64_t address_mask = 0;  ///< Of the usual width.
   /// Each register's bit in a sample's register mask.
   std::span<const std::uint8_t> sample_bits;
 

@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/sys/kernel.hpp"
+#include "report/check/programs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -64,6 +65,7 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
     out << "pmuprof " << version() << '\n';
     return 0;
   }
+  if (words[0] == check_program::kFlag) return check_program::run(words.back());
   if (words[0] == "--complete") {
     out << complete_command_line(std::span(words).subspan(1), *context.kernel);
     return 0;

@@ -89,7 +89,8 @@ Offers machine_event_offers(std::string_view typed, const SystemFiles& system) {
     }
   }
   if (has_counters) {
-    for (VendorEvent& event : VendorEvents().all()) {
+    const EventCatalog catalog(system);
+    for (VendorEvent& event : VendorEvents(catalog).all()) {
       offers.push_back({std::move(event.name), std::move(event.description)});
     }
   }

@@ -2,6 +2,7 @@
 
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal/terminal.hpp"
+#include "core/base/ranges.hpp"
 #include "core/probe/capabilities.hpp"
 #include "report/machine/machine.hpp"
 
@@ -11,19 +12,25 @@ namespace {
 class DoctorCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
+    flags.toggle("--check", checks_,
+                 "Also profile programs with known answers, and exit with 1 if any is wrong");
     flags.choice("--format", as_json_, {{"text", false}, {"json", true}},
                  "What to print (default: text)");
   }
 
   int run(const Context& context) override {
     const Capabilities found = probe_capabilities(*context.kernel);
-    *context.console.out << (as_json_ ? capabilities_json(found)
-                                      : capabilities_text(found, output_style(context.console)));
-    return 0;
+    const std::vector<CheckResult> checks =
+        checks_ ? run_checks(*context.kernel) : std::vector<CheckResult>();
+    *context.console.out << (as_json_
+                                 ? capabilities_json(found, checks)
+                                 : capabilities_text(found, checks, output_style(context.console)));
+    return contains(checks, CheckResult::Status::kFail, &CheckResult::status) ? 1 : 0;
   }
 
  private:
   bool as_json_ = false;
+  bool checks_ = false;
 };
 
 }  // namespace

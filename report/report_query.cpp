@@ -23,25 +23,6 @@ QueryResult describe_recording(const ReportQuery& query) {
                                 : render_header_text(survey, query.render.style)};
 }
 
-QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
-  using enum ReportFormat;
-  if (!is_one_of(query.format, {kText, kJson, kCsv}))
-    throw UsageError("--mem prints only text, json or csv");
-  if (query.view.fold_kernel)
-    throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");
-  MemoryOptions options{.tables = {{AccessKey::kLevel, AccessKey::kDso, AccessKey::kSymbol}},
-                        .event = query.view.weight,
-                        .filter = query.view.filter,
-                        .min_latency = query.min_latency.value_or(0)};
-  if (query.format == kText) options.tables = memory_overview_tables();
-  if (query.sort) options.tables = {parse_access_keys(*query.sort)};
-  const MemoryProfile profile = load_memory_profile(query.input, options, system);
-  auto* render = render_memory_text;
-  if (query.format == kJson) render = render_memory_json;
-  if (query.format == kCsv) render = render_memory_csv;
-  return {render(profile, query.render), profile.recording.warnings, query.format != kCsv};
-}
-
 std::string render_as(ReportFormat format, const View& view, const RenderOptions& options,
                       const TimeSlices& slices) {
   switch (format) {
@@ -63,6 +44,49 @@ std::string render_as(ReportFormat format, const View& view, const RenderOptions
       break;
   }
   return render_text(view, options);
+}
+
+/// Accesses by call stack, in a format that shows stacks.
+QueryResult report_memory_stacks(const ReportQuery& query, const MemoryProfile& profile) {
+  if (!profile.stacks)
+    throw Error(query.input.path + " has no call stacks", "Record with --mem -g.");
+  View view = make_view(*profile.stacks, {.shows_stacks = true});
+  view.warnings = profile.recording.warnings;
+  return {render_as(query.format, view, query.render, {}), view.warnings,
+          is_one_of(query.format, {ReportFormat::kHtml, ReportFormat::kSvg})};
+}
+
+std::string memory_call_graph(const Profile& stacks, RenderOptions options) {
+  options.quiet = true;
+  const bool children = options.call_graph == GraphLayout::kFromCallers;
+  return "\n" + render_text(
+                    make_view(stacks, {.rows = {.keys = {SortKey::kSymbol}, .children = children}}),
+                    options);
+}
+
+QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
+  using enum ReportFormat;
+  if (query.format == kFirefox)
+    throw UsageError("--mem has no timeline for --format firefox", "Use --format pprof.");
+  const bool is_table = is_one_of(query.format, {kText, kJson, kCsv});
+  if (query.view.fold_kernel)
+    throw UsageError("--mem charges an access to its own instruction", "Leave out --fold-kernel.");
+  MemoryOptions options{
+      .tables = {{AccessKey::kLevel, AccessKey::kDso, AccessKey::kSymbol}},
+      .event = query.view.weight,
+      .filter = query.view.filter,
+      .min_latency = query.min_latency.value_or(0),
+      .wants_stacks =
+          !is_table || (query.format == kText && query.render.call_graph != GraphLayout::kNone)};
+  if (query.format == kText) options.tables = memory_overview_tables();
+  if (query.sort) options.tables = {parse_access_keys(*query.sort)};
+  const MemoryProfile profile = load_memory_profile(query.input, options, system);
+  if (!is_table) return report_memory_stacks(query, profile);
+  auto* render = render_memory_text;
+  if (query.format == kJson) render = render_memory_json;
+  if (query.format == kCsv) render = render_memory_csv;
+  const std::string graph = profile.stacks ? memory_call_graph(*profile.stacks, query.render) : "";
+  return {render(profile, query.render) + graph, profile.recording.warnings, query.format != kCsv};
 }
 
 QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {

@@ -10,7 +10,8 @@ std::optional<BtsRecord> decode_bts_record(std::span<const std::byte, kBtsRecord
   std::array<std::uint64_t, 3> words{};
   std::memcpy(words.data(), bytes.data(), bytes.size());
   const auto [from, to, flags] = words;
-  if (from == 0 && to == 0) return std::nullopt;
+  // bts_buffer_pad_out() can leave the last words of an old record standing.
+  if (from == 0) return std::nullopt;
   return BtsRecord{.from = from, .to = to, .predicted = (flags & kPredictedFlag) != 0};
 }
 

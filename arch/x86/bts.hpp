@@ -17,7 +17,7 @@ struct BtsRecord {
   bool predicted = false;
 };
 
-/// Nothing for padding, which is all zeros.
+/// Nothing for padding, which has no source.
 std::optional<BtsRecord> decode_bts_record(std::span<const std::byte, kBtsRecordSize> bytes);
 
 }  // namespace pmuprof

@@ -39,7 +39,8 @@ MemoryLevel ibs_source_level(const IbsRegisters& registers) {
   if (source == 7) return kIo;
   if (source == (is_zen4 ? 1 : 2)) return kL3;
   if (!is_zen4) return source == 4 ? kRemoteCache : kUnknown;
-  if (source == 2 || source == 5) return remote ? kRemoteCache : kPeerCache;
+  if (source == 2) return kPeerCache;
+  if (source == 5) return kRemoteCache;
   if (source == 6) return kPersistent;
   return source == 8 ? kCxl : kUnknown;
 }

@@ -18,7 +18,8 @@
   X(kChildrenStillRunning, "children-still-running") X(kCommandCutOff, "command-cut-off") \
   X(kCommandEnded, "command-ended") X(kCommandInterrupted, "command-interrupted") \
   X(kCommandKilled, "command-killed") \
-  X(kComparedByShare, "compared-by-share") X(kCounterWentBack, "counter-went-back") \
+  X(kComparedByShare, "compared-by-share") X(kCounterJumped, "counter-jumped") \
+  X(kCounterWentBack, "counter-went-back") \
   X(kCpusDiffer, "cpus-differ") X(kCrudeTrace, "crude-trace") X(kEndedFull, "ended-full") \
   X(kEndedInDelay, "ended-in-delay") X(kEventMissing, "event-missing") \
   X(kEventsOverlap, "events-overlap") X(kFaultStacksShort, "fault-stacks-short") \
@@ -27,6 +28,7 @@
   X(kFramePointersOnly, "frame-pointers-only") X(kFrequencyLowered, "frequency-lowered") \
   X(kFunctionNotCalled, "function-not-called") X(kFunctionUnwatched, "function-unwatched") \
   X(kGroupSplit, "group-split") X(kGuestSamples, "guest-samples") \
+  X(kGuestsExcluded, "guests-excluded") \
   X(kInlinedElsewhere, "inlined-elsewhere") X(kJitCodeReused, "jit-code-reused") \
   X(kJitLinesUnread, "jit-lines-unread") X(kJitMapDistrusted, "jit-map-distrusted") \
   X(kJitUnnamed, "jit-unnamed") X(kKernelAddressesHidden, "kernel-addresses-hidden") \
@@ -57,6 +59,7 @@
   X(kSplitDwarfMissing, "split-dwarf-missing") X(kStackCopyLowered, "stack-copy-lowered") \
   X(kStackCopyShort, "stack-copy-short") X(kStdinNotRepeated, "stdin-not-repeated") \
   X(kSteppingIsSlow, "stepping-is-slow") X(kStrippedFile, "stripped-file") \
+  X(kStuckAtZero, "stuck-at-zero") \
   X(kThreadsNotFollowed, "threads-not-followed") X(kThreadsRacedAttach, "threads-raced-attach") \
   X(kThresholdShared, "threshold-shared") X(kThrottled, "throttled") \
   X(kTimesIncludeDelay, "times-include-delay") X(kTraceSpansExec, "trace-spans-exec") \

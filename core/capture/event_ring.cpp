@@ -29,13 +29,16 @@ void EventRing::add(Kernel& kernel, std::span<const Event> events, const EventSc
 
 void EventRing::add(OpenGroup group, std::span<const Event> events, std::size_t planned) {
   for (std::size_t member = 0; member < events.size(); ++member) {
-    if (member > 0 && events[member].attr.sample_period == 0) continue;
+    // From Linux 6.16 on, the kernel's leader reports throttling, even if it takes no samples.
+    const bool samples = member == 0 || events[member].attr.sample_period != 0;
+    if (!samples && &group.event(member) != &group.leader()) continue;
     writers_.push_back(&group.event(member));
     if (planned == kTracker) continue;
     const std::size_t size = trailing_stack_size(events[member].attr);
     // Samples with a smaller dump are copied whole.
-    stack_size_ =
-        routes_.empty() || (size > 0 && stack_size_ > 0) ? std::max(size, stack_size_) : 0;
+    if (samples)
+      stack_size_ =
+          routes_.empty() || (size > 0 && stack_size_ > 0) ? std::max(size, stack_size_) : 0;
     routes_.push_back({group.event(member).id(), group.leader().id(), planned, member});
   }
   members_.push_back({std::move(group), planned});

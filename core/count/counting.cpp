@@ -197,7 +197,10 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
         {WarningCode::kCommandCutOff,
          options.target.command.words.front() + " was ended when the time to count was up"});
   }
-  return {.whole = std::move(whole), .end = std::move(end), .rotation = rotation};
+  return {.whole = std::move(whole),
+          .end = std::move(end),
+          .from_exec = watches_its_command(options.target) && options.delay == 0,
+          .rotation = rotation};
 }
 
 }  // namespace pmuprof

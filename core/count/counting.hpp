@@ -22,7 +22,8 @@ struct CountedSpan {
 struct CountedRun {
   CountedSpan whole;
   TargetEnd end;
-  Nanos rotation = 0;  ///< How often perf_mux_hrtimer_handler() rotates the groups.
+  bool from_exec = false;  ///< A command was counted from its start.
+  Nanos rotation = 0;      ///< How often perf_mux_hrtimer_handler() rotates the groups.
 };
 
 using IntervalListener = std::function<void(const CountedSpan&)>;

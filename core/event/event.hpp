@@ -28,8 +28,10 @@ struct Event {
   /// A count times `scale` is in `unit`. Clocks have "ns".
   std::string unit;
   double scale = 1;
-  bool privilege_given = false;  ///< `:u`, `:k` or `:h` was typed, so no fallback may change it.
-  bool most_precise = false;     ///< `:P`: the highest precise_ip that opens.
+  bool privilege_given = false;    ///< `:u`, `:k` or `:h` was typed, so no fallback may change it.
+  bool most_precise = false;       ///< `:P`: the highest precise_ip that opens.
+  std::uint64_t usual_period = 0;  ///< What its vendor suggests for sampling it, or 0.
+  bool needs_precision = false;    ///< Its samples mean nothing without precise_ip.
   /// Which typed event this came from, counted from 0. The copies of one generic event for the core
   /// types of a hybrid CPU share it.
   std::size_t typed_index = 0;

@@ -239,30 +239,18 @@ std::vector<FoundEvent> EventLookup::tracepoints(std::string_view name) const {
 }
 
 std::vector<Event> EventLookup::vendor_events(std::string_view name) {
-  const std::vector<perf_event_attr> encodings = vendor().encode(name);
+  const std::vector<std::pair<Pmu, Event>> encodings = vendor().find(name);
   std::vector<Event> copies;
-  for (const perf_event_attr& attr : encodings) {
-    const auto pmu = pmu_of_vendor_type(attr.type);
-    if (!pmu) continue;
-    Event event = blank_event(*pmu, name, encodings.size() > 1 || (pmu->is_core && is_hybrid()));
-    event.attr = attr;
-    event.attr.type = pmu->type;
-    event.privilege_given = attr.exclude_user != 0 || attr.exclude_kernel != 0;
+  for (const auto& [pmu, encoded] : encodings) {
+    Event event = blank_event(pmu, name, encodings.size() > 1 || (pmu.is_core && is_hybrid()));
+    event.attr = encoded.attr;
+    event.attr.type = pmu.type;
+    event.privilege_given = event.attr.exclude_user != 0 || event.attr.exclude_kernel != 0;
+    event.usual_period = encoded.usual_period;
+    event.needs_precision = encoded.needs_precision;
     copies.push_back(std::move(event));
   }
   return copies;
-}
-
-std::optional<Pmu> EventLookup::pmu_of_vendor_type(std::uint32_t type) const {
-  for (const std::string& name : catalog_->pmus().names()) {
-    if (auto pmu = catalog_->find_pmu(name); pmu && pmu->type == type) return pmu;
-  }
-  if (type != PERF_TYPE_RAW) return std::nullopt;
-  // On Arm, libpfm4 goes by the model of the first CPU.
-  for (const Pmu& core : catalog_->core_pmus()) {
-    if (!is_hybrid() || std::ranges::count(core.cpus, Cpu{0}) != 0) return core;
-  }
-  return Pmu{.type = PERF_TYPE_RAW, .is_core = true};
 }
 
 Event EventLookup::blank_event(const Pmu& pmu, std::string_view name, bool name_pmu) const {
@@ -279,8 +267,8 @@ Event EventLookup::blank_event(const Pmu& pmu, std::string_view name, bool name_
   return event;
 }
 
-const VendorEvents& EventLookup::vendor() {
-  if (!vendor_) vendor_.emplace();
+VendorEvents& EventLookup::vendor() {
+  if (!vendor_) vendor_.emplace(*catalog_);
   return *vendor_;
 }
 

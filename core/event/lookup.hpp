@@ -28,7 +28,7 @@ class EventLookup {
   /// Gives several only for a tracepoint pattern. Throws EventTypo or Error.
   std::vector<FoundEvent> find(const TypedEvent& typed);
 
-  const VendorEvents& vendor();
+  VendorEvents& vendor();
   /// The copies of the vendor's event `name`, without a look at any other source of names.
   std::vector<Event> vendor_events(std::string_view name);
 
@@ -43,7 +43,6 @@ class EventLookup {
   [[nodiscard]] std::vector<Event> aliased_events(std::string_view name, Terms given) const;
   [[nodiscard]] Event generic_on(const Pmu& core, const GenericEvent& generic) const;
   [[nodiscard]] std::vector<FoundEvent> tracepoints(std::string_view name) const;
-  [[nodiscard]] std::optional<Pmu> pmu_of_vendor_type(std::uint32_t type) const;
   /// An event of `pmu` with no config yet, whose name says which PMU if `name_pmu`.
   [[nodiscard]] Event blank_event(const Pmu& pmu, std::string_view name, bool name_pmu) const;
   [[nodiscard]] bool is_hybrid() const { return catalog_->core_pmus().size() > 1; }
@@ -53,7 +52,7 @@ class EventLookup {
   [[noreturn]] void reject_pmu_event(const Pmu& pmu, std::string_view name) const;
 
   const EventCatalog* catalog_;
-  std::optional<VendorEvents> vendor_;  ///< Slow to start, so made on first use.
+  std::optional<VendorEvents> vendor_;  ///< Made on first use.
 };
 
 }  // namespace pmuprof

@@ -71,7 +71,7 @@ void EventLookup::reject_name(std::string_view name, bool has_terms) {
     throw EventTypo(name, "there is no PMU named 'cpu'", "Here it is " + join(cores, " or ") + '.');
   }
   std::string advice = kSeeList;
-  if (vendor_names.empty()) advice += " libpfm4 has no vendor names for this CPU; rNNN needs none.";
+  if (vendor_names.empty()) advice += " This CPU has no known vendor names; rNNN needs none.";
   throw EventTypo(name, fmt::format("unknown {} '{}'", has_terms ? "PMU or event" : "event", name),
                   suggestion_for(name, known, suggestion_for(folded, vendor_names, advice)));
 }

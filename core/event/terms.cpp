@@ -85,12 +85,31 @@ void set_common_term(const TypedTerm& term, perf_event_attr& attr) {
   }
 }
 
+/// For a machine that shows no core PMU, on which the event will not open anyway.
+std::optional<std::string> usual_core_format(std::string_view term) {
+  constexpr auto kFormats = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"event", "config:0-7,32-39"},
+       {"umask", "config:8-15,40-47"},
+       {"edge", "config:18"},
+       {"any", "config:21"},
+       {"inv", "config:23"},
+       {"cmask", "config:24-31"},
+       {"ldlat", "config1:0-15"},
+       {"frontend", "config1:0-23"},
+       {"offcore_rsp", "config1:0-63"}});
+  for (const auto& [name, format] : kFormats) {
+    if (name == term) return std::string(format);
+  }
+  return std::nullopt;
+}
+
 void apply_term(const PmuDirectory& pmus, const TypedTerm& term, Event& event) {
   if (contains(kCommonTerms, term.name)) {
     set_common_term(term, event.attr);
     return;
   }
-  const auto format = pmus.term_format(event.pmu, term.name);
+  const auto format =
+      event.pmu.empty() ? usual_core_format(term.name) : pmus.term_format(event.pmu, term.name);
   if (!format) {
     const std::vector<std::string> terms = known_terms(pmus, event.pmu);
     throw EventTypo(

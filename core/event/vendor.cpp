@@ -1,89 +1,132 @@
 #include "core/event/vendor.hpp"
 
-#include <perfmon/pfmlib_perf_event.h>
-
 #include <algorithm>
-#include <optional>
+
+#include <fmt/core.h>
 
 #include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "core/event/syntax.hpp"
+#include "core/event/terms.hpp"
 
 namespace pmuprof {
 namespace {
 
-std::optional<perf_event_attr> encode_with_libpfm(const std::string& name) {
-  perf_event_attr full{};
-  full.size = sizeof full;
-  pfm_perf_encode_arg_t request{.attr = &full, .size = sizeof request};
-  if (pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request) !=
-      PFM_SUCCESS) {
-    return std::nullopt;
-  }
-  // The library also excludes guests and the hypervisor, which nobody asked for.
-  perf_event_attr attr{};
-  attr.type = full.type;
-  attr.config = full.config;
-  attr.config1 = full.config1;
-  attr.config2 = full.config2;
-  attr.exclude_user = full.exclude_user;
-  attr.exclude_kernel = full.exclude_kernel;
-  return attr;
+Pmu missing_core_pmu() { return {.type = PERF_TYPE_RAW, .is_core = true}; }
+
+/// libpfm4 has a colon where the manuals have a dot.
+std::string dotted(std::string_view name) {
+  std::string lower = lower_case(name);
+  std::ranges::replace(lower, ':', '.');
+  return lower;
 }
 
-/// Adds an entry for each unit mask of an event, or for the event itself if it has none.
-void add_vendor_event(int index, std::vector<VendorEvent>& events) {
-  pfm_event_info_t event{.size = sizeof event};
-  if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS) return;
-  const std::string name = lower_case(event.name);
-  const std::size_t before = events.size();
-  for (int i = 0; i < event.nattrs; ++i) {
-    pfm_event_attr_info_t mask{.size = sizeof mask};
-    if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
-        mask.type == PFM_ATTR_UMASK) {
-      events.push_back({name + '.' + lower_case(mask.name), mask.desc != nullptr ? mask.desc : ""});
-    }
-  }
-  if (events.size() == before) events.push_back({name, event.desc != nullptr ? event.desc : ""});
+std::string describe(const TableEvent& event) {
+  std::string text(event.terms);
+  if (!event.counters.empty()) text += fmt::format("; on counters {}", event.counters);
+  return event.needs_precision ? text + "; samples only precisely" : text;
 }
 
 }  // namespace
 
-VendorEvents::VendorEvents() {
-  if (pfm_initialize() != PFM_SUCCESS) return;
-  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
-    pfm_pmu_info_t pmu{.size = sizeof pmu};
-    if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) continue;
-    if (pmu.is_present == 0 || pmu.type == PFM_PMU_TYPE_OS_GENERIC) continue;
-    // A model's own table goes ahead of the one for its whole architecture.
-    tables_.insert(pmu.is_dfl != 0 ? tables_.begin() : tables_.end(), {pmu.name, pmu.first_event});
+VendorEvents::VendorEvents(const EventCatalog& catalog) : catalog_(&catalog) {
+  std::vector<Pmu> cores = catalog.core_pmus();
+  // The event still exists, and opening it will tell why it cannot be counted.
+  if (cores.empty()) cores.push_back(missing_core_pmu());
+  for (const Pmu& core : cores) {
+    if (const auto table = VendorTable::of(catalog.files(), core))
+      tables_.emplace_back(core, *table);
   }
 }
 
-VendorEvents::~VendorEvents() { pfm_terminate(); }
-
-std::vector<perf_event_attr> VendorEvents::encode(std::string_view name) const {
-  const std::size_t scope = name.find("::");
-  const std::string_view event = scope == std::string_view::npos ? name : name.substr(scope + 2);
-  std::vector<perf_event_attr> found;
-  for (const Table& table : tables_) {
-    if (event != name && !same_ignoring_case(name.substr(0, scope), table.name)) continue;
-    const auto attr = encode_with_libpfm(std::string(table.name).append("::").append(event));
-    if (attr && !contains(found, attr->type, &perf_event_attr::type)) found.push_back(*attr);
+std::vector<std::pair<Pmu, Event>> VendorEvents::find_in_tables(const std::string& name) const {
+  std::vector<std::pair<Pmu, Event>> copies;
+  for (const auto& [pmu, table] : tables_) {
+    const std::optional<TableEvent> found = table.find(name);
+    if (!found) continue;
+    Event event{
+        .pmu = pmu.name, .usual_period = found->period, .needs_precision = found->needs_precision};
+    event.attr.type = pmu.type;
+    try {
+      apply_terms(catalog_->pmus(), split_terms(found->terms), event);
+    } catch (const EventTypo&) {
+      throw Error(fmt::format("{} is {}, which the {} PMU of this kernel cannot take", name,
+                              found->terms, pmu.name),
+                  "It needs a newer kernel or, in a virtual machine, more of the host's PMU.");
+    }
+    copies.emplace_back(pmu, std::move(event));
   }
-  return found;
+  return copies;
 }
 
-std::vector<VendorEvent> VendorEvents::all() const {
-  std::vector<VendorEvent> events;
-  for (const Table& table : tables_) {
-    for (int index = table.first_event; index != -1; index = pfm_get_event_next(index)) {
-      add_vendor_event(index, events);
+std::vector<std::pair<Pmu, Event>> VendorEvents::find(std::string_view name) {
+  std::vector<std::pair<Pmu, Event>> copies = find_in_tables(dotted(name));
+  if (!copies.empty()) return copies;
+  for (perf_event_attr attr : libpfm().encode(name)) {
+    const std::optional<Pmu> pmu = pmu_of_type(attr.type);
+    if (!pmu) continue;
+    correct_code(name, *pmu, attr);
+    copies.emplace_back(*pmu, Event{.attr = attr});
+  }
+  return copies;
+}
+
+/// libpfm4 has some codes wrong. Of EVENT:MASK:OPTION, only what the option changes is taken from
+/// it.
+void VendorEvents::correct_code(std::string_view name, const Pmu& pmu, perf_event_attr& attr) {
+  if (const std::size_t scope = name.find("::"); scope != std::string_view::npos)
+    name.remove_prefix(scope + 2);
+  std::string plain;
+  for (const std::string_view part : split(name, ':')) {
+    if (contains(part, '=')) continue;
+    plain += (plain.empty() ? "" : ".") + lower_case(part);
+  }
+  for (const auto& [own_pmu, own] : find_in_tables(plain)) {
+    for (const perf_event_attr& theirs : libpfm().encode(plain)) {
+      if (own_pmu.name == pmu.name && theirs.type == attr.type)
+        attr.config ^= theirs.config ^ own.attr.config;
+    }
+  }
+}
+
+std::vector<VendorEvent> VendorEvents::all() {
+  std::vector<VendorEvent> events = libpfm().all();
+  const auto from_libpfm = static_cast<std::ptrdiff_t>(events.size());
+  for (const auto& [pmu, table] : tables_) {
+    for (const TableEvent& event : table.all()) {
+      const auto end = events.begin() + from_libpfm;
+      const auto known = std::ranges::lower_bound(
+          events.begin(), end, event.name, {},
+          [](const VendorEvent& each) { return std::string_view(each.name); });
+      if (known == end || known->name != event.name) {
+        events.push_back({std::string(event.name), describe(event)});
+      } else if (!event.counters.empty()) {
+        known->description += fmt::format(" (on counters {})", event.counters);
+      }
     }
   }
   std::ranges::stable_sort(events, {}, &VendorEvent::name);
   const auto repeats = std::ranges::unique(events, {}, &VendorEvent::name);
   events.erase(repeats.begin(), repeats.end());
   return events;
+}
+
+std::optional<Pmu> VendorEvents::pmu_of_type(std::uint32_t type) const {
+  for (const std::string& name : catalog_->pmus().names()) {
+    if (auto pmu = catalog_->find_pmu(name); pmu && pmu->type == type) return pmu;
+  }
+  if (type != PERF_TYPE_RAW) return std::nullopt;
+  // On Arm, libpfm4 goes by the model of the first CPU.
+  const std::vector<Pmu>& cores = catalog_->core_pmus();
+  for (const Pmu& core : cores) {
+    if (cores.size() == 1 || contains(core.cpus, Cpu{0})) return core;
+  }
+  return missing_core_pmu();
+}
+
+const LibpfmEvents& VendorEvents::libpfm() {
+  if (!libpfm_) libpfm_.emplace();
+  return *libpfm_;
 }
 
 }  // namespace pmuprof

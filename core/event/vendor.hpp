@@ -1,39 +1,44 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "core/base/non_movable.hpp"
+#include "core/event/catalog.hpp"
+#include "core/event/libpfm.hpp"
+#include "core/event/vendor_tables.hpp"
 
 namespace pmuprof {
 
-struct VendorEvent {
-  std::string name;  ///< In lower case, with a dot before its unit mask: "inst_retired.any_p".
-  std::string description;
-};
+inline constexpr std::string_view kWithoutVendorNames =
+    "Give an event's code as rNNN, or install a newer pmuprof or libpfm4.";
 
-/// The names from the manual of the CPU that this program runs on, through libpfm4. That library
-/// has one state for the whole process, so only one of these may live at a time.
-class VendorEvents : NonMovable {
+/// The names from the manual of this machine's CPU: those of our tables, and then libpfm4's.
+class VendorEvents {
  public:
-  VendorEvents();
-  ~VendorEvents();
+  explicit VendorEvents(const EventCatalog& catalog);
 
-  /// The type and configs for each PMU that has this event; none if the name is unknown.
-  [[nodiscard]] std::vector<perf_event_attr> encode(std::string_view name) const;
-  /// Sorted by name. Empty if libpfm4 does not know this CPU.
-  [[nodiscard]] std::vector<VendorEvent> all() const;
+  /// A copy for each PMU that has it, with only its `attr`, `pmu` and what its vendor advises.
+  /// Throws Error if the kernel's driver cannot take it.
+  std::vector<std::pair<Pmu, Event>> find(std::string_view name);
+  /// Sorted by name.
+  std::vector<VendorEvent> all();
+  /// The tables' name for this CPU; empty if they do not know it.
+  [[nodiscard]] std::string_view cpu_name() const {
+    return tables_.empty() ? std::string_view() : tables_.front().second.cpu_name();
+  }
 
  private:
-  struct Table {
-    std::string name;
-    int first_event = -1;
-  };
+  [[nodiscard]] std::vector<std::pair<Pmu, Event>> find_in_tables(const std::string& name) const;
+  [[nodiscard]] std::optional<Pmu> pmu_of_type(std::uint32_t type) const;
+  void correct_code(std::string_view name, const Pmu& pmu, perf_event_attr& attr);
+  const LibpfmEvents& libpfm();
 
-  std::vector<Table> tables_;
+  const EventCatalog* catalog_;
+  std::vector<std::pair<Pmu, VendorTable>> tables_;
+  std::optional<LibpfmEvents> libpfm_;  ///< Slow to start, so made on first use.
 };
 
 }  // namespace pmuprof

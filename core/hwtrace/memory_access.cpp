@@ -44,7 +44,11 @@ MemoryLevel level_in_source(std::uint64_t word) {
   // Zen 2 and 3 do not tell the L3 from a sibling's cache behind it, so the kernel sets both flags.
   constexpr unsigned kL3OrSibling = PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1;
   if ((flags & kL3OrSibling) == kL3OrSibling) level = kL3;
-  if (source_field(word, 37, 1) != 0) {
+  const bool is_remote = source_field(word, 37, 1) != 0;
+  constexpr unsigned kSameNode = 1;  // PERF_MEM_HOPS_0
+  if (is_remote && source_field(word, 43, 3) == kSameNode) {
+    if (level <= kMemorySideCache || level == kRemoteCache) return kPeerCache;
+  } else if (is_remote) {
     if (level == kRam) return kRemoteRam;
     if (level <= kMemorySideCache) return kRemoteCache;
     if (level == kUnknown) return kRemote;
@@ -75,6 +79,13 @@ SnoopOutcome snoop_in_source(std::uint64_t word) {
   if ((flags & PERF_MEM_SNOOP_HIT) != 0) return SnoopOutcome::kHit;
   if ((flags & PERF_MEM_SNOOP_MISS) != 0) return SnoopOutcome::kMiss;
   return (flags & PERF_MEM_SNOOP_NONE) != 0 ? SnoopOutcome::kNone : SnoopOutcome::kUnknown;
+}
+
+/// Until September 2026, Intel's driver called all accesses of an E-core loads.
+bool samples_atom_stores(const perf_event_attr& attr) {
+  constexpr std::uint16_t kStoreLatency = 0x06d0;
+  return attr.precise_ip != 0 && attr.type >= PERF_TYPE_RAW &&
+         static_cast<std::uint16_t>(attr.config) == kStoreLatency;
 }
 
 }  // namespace
@@ -124,6 +135,7 @@ std::optional<MemoryAccess> access_in(MemorySource source, const perf_event_attr
                       .latency = latency_in_weight(attr, sample.weight),
                       .outcome = decode_data_source(sample.data_source)};
   if (sample.addr != Address{} || source == MemorySource::kFaults) access.data = sample.addr;
+  if (samples_atom_stores(attr)) access.outcome.operation = MemoryOperation::kStore;
   if (access.outcome.operation != MemoryOperation::kUnknown) return access;
   if (source != MemorySource::kIbs) return access.data ? std::optional(access) : std::nullopt;
 

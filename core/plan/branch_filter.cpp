@@ -21,9 +21,11 @@ static_assert(kBranchFilterNames[PERF_SAMPLE_BRANCH_ANY_SHIFT] == "any" &&
               kBranchFilterNames[PERF_SAMPLE_BRANCH_COND_SHIFT] == "cond" &&
               kBranchFilterNames[PERF_SAMPLE_BRANCH_HW_INDEX_SHIFT] == "hw_index");
 
-/// The bits that choose branches; the others choose privilege levels and what an entry holds.
+/// The bits that choose branches. The others only narrow that choice, or say what an entry holds.
 constexpr std::uint64_t kBranchKindBits =
-    (std::uint64_t{PERF_SAMPLE_BRANCH_NO_FLAGS} - 1) & ~std::uint64_t{PERF_SAMPLE_BRANCH_PLM_ALL};
+    (std::uint64_t{PERF_SAMPLE_BRANCH_NO_FLAGS} - 1) &
+    ~std::uint64_t{PERF_SAMPLE_BRANCH_PLM_ALL | PERF_SAMPLE_BRANCH_IN_TX |
+                   PERF_SAMPLE_BRANCH_NO_TX};
 
 }  // namespace
 

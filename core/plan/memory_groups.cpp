@@ -49,6 +49,11 @@ class MemoryChooser {
     return event;
   }
 
+  /// A copy of the stack makes a sample some hundred times as large.
+  [[nodiscard]] std::uint64_t thinning_for_stacks() const {
+    return options_->call_graph == CallGraph::kDwarf ? 4 : 1;
+  }
+
   [[nodiscard]] SampledGroup admitted_group(const Event& event) const {
     return {.events = {trial_->require(event)}, .cpus = event.cpus};
   }
@@ -87,7 +92,7 @@ class MemoryChooser {
                                                kLeastThreshold, kLoadThresholdMask);
     SampledGroup group =
         precise_group(sampler(fmt::format("{}/mem-loads,ldlat={}/P", core.name, threshold),
-                              (kPeriodTimesThreshold / threshold) | 1U),
+                              (thinning_for_stacks() * kPeriodTimesThreshold / threshold) | 1U),
                       kLoadPrecision);
     if (min_latency_ != 0) group.access_filters[group.events.size() - 1] = min_latency_;
     return group;
@@ -137,9 +142,14 @@ class MemoryChooser {
   }
 
   SampledGroup ibs() {
-    constexpr std::uint64_t kUsualPeriod = 250'000;
     constexpr std::uint64_t kPeriodStep = 16;
-    Event event = sampler(fmt::format("ibs_op/{}/", ibs_terms()), kUsualPeriod);
+    // Every sampled operation interrupts, and a fast core runs this many in a second.
+    constexpr std::uint64_t kMostOperations = 16'000'000'000;
+    constexpr std::uint64_t kMostInterrupts = 16'000;
+    const std::uint64_t rate = std::clamp<std::uint64_t>(highest_frequency(*kernel_) / 2, 1,
+                                                         kMostInterrupts / thinning_for_stacks());
+    Event event = sampler(fmt::format("ibs_op/{}/", ibs_terms()),
+                          kMostOperations / rate / kPeriodStep * kPeriodStep);
     // Kernels before 6.1 give only the registers.
     event.attr.sample_type |= PERF_SAMPLE_RAW;
     round_period(event, kIbsLeastPeriod, kPeriodStep);

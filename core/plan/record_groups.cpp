@@ -39,6 +39,7 @@ class GroupChooser {
   GroupChooser(Kernel& kernel, const RecordOptions& options, EventTrial& trial, Warnings& warnings)
       : catalog_(kernel), options_(&options), trial_(&trial), warnings_(&warnings) {
     frequency_ = allowed_frequency(kernel);
+    most_for_groups_ = std::max<std::uint64_t>(highest_frequency(kernel) * 3 / 4, 1);
   }
 
   std::vector<SampledGroup> choose() && {
@@ -70,6 +71,8 @@ class GroupChooser {
     if (attr.sample_period == 0 && is_spe(event)) {
       attr.sample_period = options_->period.value_or(kUsualSpePeriod);
     }
+    if (attr.sample_period == 0 && !options_->period && !options_->frequency)
+      attr.sample_period = event.usual_period;
     if (attr.sample_period == 0) {
       // Each hit of these is worth having, and a frequency would skip most.
       const bool every_hit = attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT;
@@ -77,8 +80,8 @@ class GroupChooser {
       attr.sample_period = attr.freq ? frequency_ : options_->period.value_or(1);
     }
     if (is_clock(attr) && !attr.freq) check_timer_period(attr.sample_period);
-    if (event.most_precise) {
-      for (unsigned level = 3; level <= 3; --level) {
+    if (event.most_precise || (event.needs_precision && attr.precise_ip == 0)) {
+      for (unsigned level = event.most_precise ? 3 : 2; level <= 3; --level) {
         attr.precise_ip = level & 3U;
         if (trial_->opens(event)) break;
       }
@@ -108,8 +111,8 @@ class GroupChooser {
 
   void note_lacking_precision(const SampledGroup& group) {
     for (const Event& event : group.events) {
-      if (!event.most_precise || event.attr.precise_ip != 0 || event.attr.sample_period == 0)
-        continue;
+      const bool wants_precision = event.most_precise || event.needs_precision;
+      if (!wants_precision || event.attr.precise_ip != 0 || event.attr.sample_period == 0) continue;
       warnings_->push_back(
           {WarningCode::kNotPrecise, event.name + " cannot be precise here: its samples land "
                                                   "some instructions after their cause"});
@@ -164,11 +167,22 @@ class GroupChooser {
          group_name(all), parts.size());
   }
 
+  /// From Linux 6.16 on, throttling stops a whole group, and some x86 kernels restart it wrongly.
+  void keep_clear_of_throttling(Event& leader) {
+    if (!leader.attr.freq || leader.attr.sample_freq <= most_for_groups_) return;
+    leader.attr.sample_freq = most_for_groups_;
+    remove_warnings(*warnings_, WarningCode::kFrequencyLowered);
+    warn(*warnings_, WarningCode::kFrequencyLowered,
+         "sampling a group at {} Hz, to keep clear of kernel.perf_event_max_sample_rate",
+         most_for_groups_);
+  }
+
   void add_group(std::vector<Event> events, bool sample_read) {
     for (Event& event : events) {
       event = sample_read && &event != events.data() ? as_counter(event) : as_sampler(event);
     }
     const std::size_t timers = is_clock(events.front().attr) ? 1 : 0;
+    if (events.size() > 1) keep_clear_of_throttling(events.front());
     std::vector<Cpu> cpus = common_cpus(events);
     groups_.push_back({std::move(events), sample_read, timers, std::move(cpus)});
   }
@@ -297,6 +311,7 @@ class GroupChooser {
   EventTrial* trial_;
   Warnings* warnings_;
   std::uint64_t frequency_ = 0;
+  std::uint64_t most_for_groups_ = 0;
   std::vector<Event> weights_;
   std::vector<SampledGroup> groups_;
 };

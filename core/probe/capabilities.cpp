@@ -8,6 +8,7 @@
 #include "core/event/tracepoints.hpp"
 #include "core/event/vendor.hpp"
 #include "core/probe/hardware_probes.hpp"
+#include "core/probe/host.hpp"
 #include "core/probe/open_group.hpp"
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
@@ -142,11 +143,19 @@ Finding probe_breakpoints(Kernel& kernel, const EventCatalog& catalog) {
   return Finding::available(fmt::format("{} at once", held.size()), held.size());
 }
 
-Finding probe_vendor_names(Kernel& /*kernel*/, const EventCatalog& /*catalog*/) {
-  const std::size_t count = VendorEvents().all().size();
-  if (count != 0) return Finding::available(count_of(count, "name") + " from libpfm4", count);
-  return Finding::missing("libpfm4 does not know this CPU",
-                          "Install a newer libpfm4, or give an event's code as rNNN.");
+Finding probe_vendor_names(Kernel& /*kernel*/, const EventCatalog& catalog) {
+  VendorEvents vendor(catalog);
+  const std::size_t count = vendor.all().size();
+  const std::string names = count_of(count, "name");
+  if (!vendor.cpu_name().empty())
+    return Finding::available(fmt::format("{}, for {}", names, vendor.cpu_name()), count);
+  if (count == 0)
+    return Finding::missing("this CPU is not known", std::string(kWithoutVendorNames));
+  // On a new Intel CPU these are only the few that all have.
+  return {.status = Finding::Status::kLimited,
+          .detail = "this CPU is not in pmuprof's tables; libpfm4 has " + names,
+          .cure = std::string(kWithoutVendorNames),
+          .amount = count};
 }
 
 Finding probe_any_counters(Kernel& kernel, const EventCatalog& catalog) {
@@ -213,6 +222,7 @@ Capabilities probe_capabilities(Kernel& kernel) {
   Capabilities found{.kernel_release = std::string(trim(release)),
                      .architecture = kernel.architecture(),
                      .cpu_model = std::string(proc_field(cpus, "model name")),
+                     .cpu_id = describe_host(kernel).cpu_id,
                      .cpu_count = catalog.online_cpus().size(),
                      .virtual_machine = is_virtual_machine(kernel)};
   const bool banned = explain_total_refusal(kernel).has_value();

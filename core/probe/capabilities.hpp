@@ -34,6 +34,7 @@ struct Capabilities {
   std::string kernel_release;
   std::string architecture;
   std::string cpu_model;  ///< Empty where /proc/cpuinfo gives none.
+  std::string cpu_id;     ///< Vendor, family, model and stepping, or the MIDR.
   std::size_t cpu_count = 0;
   bool virtual_machine = false;
   std::vector<Capability> list;  ///< Those of one topic are together.

@@ -125,11 +125,12 @@ class Lister {
     }
   }
 
-  /// For a name that may not resolve: an alias that leaves a term to the user, or a tracepoint
-  /// whose id only root may read.
-  void try_named(const ListedEvent& entry, EventSection& section) {
+  /// For a name that may not resolve: an alias that leaves a term to the user, a vendor's event
+  /// that the driver is too old for, or a tracepoint whose id only root may read.
+  void try_named(const ListedEvent& entry, EventSection& section, bool is_vendors = false) {
     try {
-      try_out(entry, copies_of(entry.name), section);
+      try_out(entry, is_vendors ? lookup_.vendor_events(entry.name) : copies_of(entry.name),
+              section);
     } catch (const Error& error) {
       ++section.refused;
       if (!section.obstacle) section.obstacle = error;
@@ -169,15 +170,13 @@ class Lister {
     }
     const std::vector<VendorEvent> events = lookup_.vendor().all();
     if (events.empty() && filter_.selects_kind(section.kind)) {
-      section.obstacle = Error("libpfm4 does not know this CPU",
-                               "Install a newer libpfm4, or give an event's code as rNNN.");
+      section.obstacle = Error("this CPU is not known", std::string(kWithoutVendorNames));
     }
     for (const VendorEvent& event : events) {
       if (filter_.empty()) {
         ++section.not_shown;
       } else if (filter_.selects(section.kind, event.name)) {
-        try_out({.name = event.name, .description = event.description},
-                lookup_.vendor_events(event.name), section);
+        try_named({.name = event.name, .description = event.description}, section, true);
       }
     }
     return section;

@@ -124,12 +124,12 @@ bool load_latency_opens(Kernel& kernel, const EventCatalog& catalog, const Pmu& 
   if (catalog.pmus().alias(core.name, "mem-loads-aux")) {
     Event aux = user_event(catalog, core.name + "/mem-loads-aux/");
     aux.attr.disabled = 1;
-    helper = kernel.open_event(aux.attr, {.tid = kThisThread}, nullptr);
+    helper = open_on_host(kernel, aux.attr, {.tid = kThisThread}, nullptr);
   }
   Event loads = sampling(user_event(catalog, core.name + "/mem-loads/p"));
   loads.attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
   loads.attr.disabled = 1;
-  return kernel.open_event(loads.attr, {.tid = kThisThread}, helper.handle.get()).error == 0;
+  return open_on_host(kernel, loads.attr, {.tid = kThisThread}, helper.handle.get()).error == 0;
 }
 
 Finding probe_ibs(Kernel& kernel, const EventCatalog& catalog) {
@@ -157,7 +157,7 @@ bool is_intel(const SystemFiles& files) {
 std::optional<bool> delivers_samples(Kernel& kernel, Event event, std::uint64_t period) {
   event = sampling(std::move(event), period);
   event.attr.disabled = 1;
-  const OpenResult opened = kernel.open_event(event.attr, {.tid = kThisThread}, nullptr);
+  const OpenResult opened = open_on_host(kernel, event.attr, {.tid = kThisThread}, nullptr);
   if (!opened.handle) return false;
   const std::span<const std::byte> ring = opened.handle->map_ring(1);
   if (ring.empty()) return std::nullopt;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/log.hpp"
+#include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
 
 namespace pmuprof {
@@ -65,7 +66,10 @@ OpenGroup::OpenGroup(Kernel& kernel, std::span<const Event> events, EventScope s
     const bool leads = index == order_.front();
     perf_event_attr attr = member_attr(event.attr, events.front().attr, leads);
     attr.read_format = kReadFormat | (reads_lost_ ? std::uint64_t{PERF_FORMAT_LOST} : 0);
-    OpenResult result = kernel.open_event(attr, scope_, leads ? nullptr : &leader());
+    OpenResult result = open_on_host(kernel, attr, scope_, leads ? nullptr : &leader());
+    had_to_exclude_guests_ =
+        had_to_exclude_guests_ || attr.exclude_guest != event.attr.exclude_guest;
+    if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK)) cpu_clocks_.push_back(index);
     if (is_verbose()) {
       log_debug(fmt::format("open {} (type {}, config {:#x}, period {}) on thread {}, CPU {}: {}",
                             event.name, attr.type, attr.config, attr.sample_period, raw(scope_.tid),
@@ -100,6 +104,8 @@ std::optional<GroupReading> OpenGroup::read() const {
     reading.values[order_[place]] = words[at];
     if (reads_lost_) reading.lost += words[at + 1];
   }
+  // Linux 6.16 to 6.17.9 drop what cpu-clock counted since it was last read, whenever it stops.
+  for (const std::size_t index : cpu_clocks_) reading.values[index] = reading.running;
   return reading;
 }
 

@@ -54,6 +54,7 @@ class OpenGroup {
                                        const EventScope& scope);
 
   [[nodiscard]] const std::optional<Refusal>& refusal() const { return refusal_; }
+  [[nodiscard]] bool had_to_exclude_guests() const { return had_to_exclude_guests_; }
   [[nodiscard]] const EventScope& scope() const { return scope_; }
   [[nodiscard]] std::size_t size() const { return handles_.size(); }
   [[nodiscard]] EventHandle& event(std::size_t index) const { return *handles_[index]; }
@@ -66,6 +67,8 @@ class OpenGroup {
  private:
   EventScope scope_;
   bool reads_lost_ = false;
+  bool had_to_exclude_guests_ = false;
+  std::vector<std::size_t> cpu_clocks_;
   std::vector<std::size_t> order_;
   std::vector<std::unique_ptr<EventHandle>> handles_;  ///< In the caller's order.
   std::optional<Refusal> refusal_;

@@ -8,12 +8,38 @@
 
 namespace pmuprof {
 
+OpenResult open_on_host(Kernel& kernel, perf_event_attr& attr, const EventScope& scope,
+                        EventHandle* leader) {
+  OpenResult result = kernel.open_event(attr, scope, leader);
+  if (result.error != EOPNOTSUPP || attr.exclude_guest || attr.exclude_host) return result;
+  attr.exclude_guest = 1;
+  OpenResult retried = kernel.open_event(attr, scope, leader);
+  if (retried.handle) return retried;
+  attr.exclude_guest = 0;
+  return result;
+}
+
+bool is_stuck_at_zero(const perf_event_attr& attr, std::uint64_t count, Nanos enabled,
+                      Nanos running, bool from_exec) {
+  const auto config = static_cast<std::uint32_t>(attr.config);
+  if (count != 0 || attr.type != PERF_TYPE_HARDWARE || attr.exclude_user || attr.exclude_host ||
+      config > PERF_COUNT_HW_BRANCH_MISSES || running < 100 * kMicrosecond)
+    return false;
+  // No program starts without misses, and no code runs without the other three.
+  const bool has_one_core_type = attr.config == config;
+  if (from_exec && has_one_core_type && running >= enabled) return true;
+  const bool counts_any_code = config == PERF_COUNT_HW_CPU_CYCLES ||
+                               config == PERF_COUNT_HW_INSTRUCTIONS ||
+                               config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+  return counts_any_code && !attr.exclude_kernel && !attr.exclude_idle;
+}
+
 int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope) {
   attr.disabled = 1;
   attr.enable_on_exec = 0;
   // Some cores refuse this field to any load event that is not behind its helper.
   attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_DATA_SRC};
-  return kernel.open_event(attr, scope, nullptr).error;
+  return open_on_host(kernel, attr, scope, nullptr).error;
 }
 
 std::uint64_t plainest_period(const Event& event) {

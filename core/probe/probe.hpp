@@ -9,6 +9,18 @@
 
 namespace pmuprof {
 
+/// Kernel::open_event, tried again without guests if need be. A host that lends its PMU to a
+/// virtual machine refuses any event that would count there. `attr` is left as it was opened.
+OpenResult open_on_host(Kernel& kernel, perf_event_attr& attr, const EventScope& scope,
+                        EventHandle* leader);
+
+/// Whether a counter that ran and read 0 must be one that a hypervisor filters out. `from_exec`
+/// says that it followed a command from its start.
+bool is_stuck_at_zero(const perf_event_attr& attr, std::uint64_t count, Nanos enabled,
+                      Nanos running, bool from_exec);
+inline constexpr std::string_view kStuckAtZero =
+    "ran and stayed at 0, so a hypervisor or the firmware filters it out";
+
 /// The errno from opening `attr` alone and disabled, or 0.
 int probe_error(Kernel& kernel, perf_event_attr attr, const EventScope& scope);
 

@@ -62,10 +62,14 @@ EventTrial::EventTrial(Kernel& kernel, Privilege privilege)
   }
 }
 
-int EventTrial::open_error(Event event) const {
+OpenGroup EventTrial::open_alone(Event event) const {
   event.attr.disabled = 1;
   const std::span events(&event, 1);
-  const OpenGroup group(*kernel_, events, trial_scope(events));
+  return {*kernel_, events, trial_scope(events)};
+}
+
+int EventTrial::open_error(Event event) const {
+  const OpenGroup group = open_alone(std::move(event));
   return group.refusal() ? group.refusal()->error : 0;
 }
 
@@ -102,8 +106,12 @@ EventTrial::Admission EventTrial::admit(Event event) {
     return {.event = std::move(event), .refusal = refusal};
   }
   const Event counter = plainest_form(restricted);
-  const int error = open_error(counter);
-  if (error == 0) return {.event = std::move(restricted)};
+  const OpenGroup alone = open_alone(counter);
+  if (!alone.refusal()) {
+    if (alone.had_to_exclude_guests()) restricted.attr.exclude_guest = excludes_guests_ = true;
+    return {.event = std::move(restricted)};
+  }
+  const int error = alone.refusal()->error;
   if (kernel_allowed_ && privilege_ != Privilege::kAll && opens(plainest_form(event))) {
     unfiltered_.push_back(event.name);
     return {.event = std::move(event)};
@@ -125,6 +133,10 @@ Warnings EventTrial::warnings() const {
   if (fell_back_to_user_) {
     warn(warnings, WarningCode::kUserOnly,
          "only user code may be watched; to see the kernel too: {}", kAllowKernel);
+  }
+  if (excludes_guests_) {
+    warn(warnings, WarningCode::kGuestsExcluded,
+         "hardware events leave out virtual machines, to which this host lends its PMU");
   }
   for (const std::string& name : unfiltered_) {
     warnings.push_back({WarningCode::kPrivilegeNotFiltered,

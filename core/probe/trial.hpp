@@ -13,6 +13,8 @@
 
 namespace pmuprof {
 
+class OpenGroup;
+
 /// Which privilege levels to watch where an event does not say.
 enum class Privilege : std::uint8_t { kAll, kUser, kKernel };
 
@@ -57,6 +59,7 @@ class EventTrial {
                                                            std::span<const Event> prefix) const;
 
  private:
+  [[nodiscard]] OpenGroup open_alone(Event event) const;
   [[nodiscard]] int open_error(Event event) const;
   [[nodiscard]] Event restrict_privilege(Event event);
 
@@ -64,6 +67,7 @@ class EventTrial {
   Privilege privilege_;
   bool kernel_allowed_ = true;
   bool fell_back_to_user_ = false;
+  bool excludes_guests_ = false;
   std::vector<std::string> unfiltered_;  ///< Events whose PMU cannot tell privilege levels apart.
 };
 

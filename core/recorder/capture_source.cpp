@@ -61,7 +61,7 @@ class CaptureSource final : public LiveSource {
     const Warnings fell_behind = pipeline_->warnings(lighter_load);
 
     RecordingTotals totals = capture_->totals();
-    totals.aliased_events = pipeline_->aliased_events();
+    pipeline_->complete(totals);
     totals.kernel_time = end.kernel_time;
     add_warnings(totals.warnings, unreadable_maps_);
     add_warnings(totals.warnings, fell_behind);

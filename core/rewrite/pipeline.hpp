@@ -38,10 +38,8 @@ class Pipeline : NonMovable {
   /// count, which also has the last loss of each ring, for which it sends no record.
   /// At least `skipped_ticks` of it were never records.
   Tally finish(std::uint64_t kernel_lost, std::uint64_t skipped_ticks = 0);
-  /// After finish(), as RecordingTotals has them.
-  [[nodiscard]] std::vector<std::size_t> aliased_events() const {
-    return rewriter_.aliased_events();
-  }
+  /// After finish(): see RecordRewriter.
+  void complete(RecordingTotals& totals) const { rewriter_.complete(totals); }
 
  private:
   void work();

@@ -22,7 +22,8 @@ RecordRewriter::RecordRewriter(const RecordPlan& plan, StageChain stages)
       stages_(std::move(stages)),
       layout_(plan.tracker.attr),
       access_filter_(plan),
-      totals_(plan),
+      audit_(plan),
+      totals_(plan, audit_),
       early_(plan),
       aux_(plan, tally_) {
   for (std::size_t i = 0; i < plan.info.events.size(); ++i)
@@ -61,12 +62,11 @@ void RecordRewriter::finish(ByteBuffer& out) {
   aux_.close_all(time_, out);
 }
 
-std::vector<std::size_t> RecordRewriter::aliased_events() const {
-  std::vector<std::size_t> events;
+void RecordRewriter::complete(RecordingTotals& totals) const {
   for (const FaultThinner& thinner : thinners_) {
-    if (thinner.is_aliased()) events.push_back(thinner.file_event());
+    if (thinner.is_aliased()) totals.aliased_events.push_back(thinner.file_event());
   }
-  return events;
+  audit_.correct(totals);
 }
 
 void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
@@ -104,6 +104,7 @@ void RecordRewriter::rewrite_sample(const Route& route, Record record, ByteBuffe
   const std::size_t event = group.file_event(route.member);
   const std::uint64_t ticks = ticks_in(sample.period, timer_periods_[event]).count;
   tally_.skipped_ticks += ticks - 1;
+  audit_.note_sample(event, group.sample_read ? 0 : sample.period);
   sample.id = file_event_id(event);
   sample.time = time_;
   if (group.timers > 1 && ticks == 1)
@@ -151,6 +152,8 @@ void RecordRewriter::rewrite_other(const Route* route, Record record, ByteBuffer
     return;
   }
   if (const auto throttle = parse_throttle(record)) {
+    audit_.note_throttle();
+    totals_.note_throttle(id.cpu, time_);
     tally_.throttles += throttle->is_throttled ? 1U : 0U;
     tally_.gaps += throttle->is_throttled ? 1U : 0U;
     encode_record(attr, ThrottleRecord{throttle->is_throttled, time_, id.id, id.id}, id, out);

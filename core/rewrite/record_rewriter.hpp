@@ -28,8 +28,8 @@ class RecordRewriter : NonMovable {
   void add_loss(std::uint64_t count, ByteBuffer& out);
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
-  /// As RecordingTotals has them.
-  [[nodiscard]] std::vector<std::size_t> aliased_events() const;
+  /// Adds what the samples have shown about the events, and mends the counts by it.
+  void complete(RecordingTotals& totals) const;
 
  private:
   void release(Nanos limit, ByteBuffer& out);
@@ -45,6 +45,7 @@ class RecordRewriter : NonMovable {
   std::unordered_map<EventId, Route> routes_;
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
   AccessFilter access_filter_;
+  CountAudit audit_;
   RunningTotals totals_;
   std::vector<FaultThinner> thinners_;
   EarlySamples early_;

@@ -6,8 +6,9 @@
 
 namespace pmuprof {
 
-RunningTotals::RunningTotals(const RecordPlan& plan)
+RunningTotals::RunningTotals(const RecordPlan& plan, CountAudit& audit)
     : plan_(&plan),
+      audit_(&audit),
       by_thread_(plan.info.plan->counter_span != CounterSpan::kCpu),
       totals_(plan.info.events.size()) {
   for (const PlannedGroup& group : plan.groups) {
@@ -29,18 +30,33 @@ RunningTotals::Stream& RunningTotals::stream_of(const Route& route, const Sample
 
 void RunningTotals::rewrite(const Route& route, Sample& sample) {
   const PlannedGroup& group = plan_->groups[route.group];
-  std::vector<std::uint64_t>& last = stream_of(route, sample).values;
+  Stream& stream = stream_of(route, sample);
+  std::vector<std::uint64_t>& last = stream.values;
+  // The sample that sets off a pause has the time of its record.
+  const bool spans_throttle = stream.time != 0 && latest_throttle_ >= stream.time &&
+                              throttled_at_[stream.cpu] >= stream.time;
+  const Nanos span = stream.time != 0 ? sample.time - stream.time : 0;
+  stream.time = sample.time;
+  stream.cpu = sample.cpu;
   const std::vector<std::size_t>& places = places_[route.group];
   last.resize(sample.read.size() == places.size() ? places.size() : 0);
   // Values that fell belong to a new thread with an old id, whose EXIT record was lost.
   if (!last.empty() && sample.read[places[0]].value < last[0]) std::ranges::fill(last, 0);
 
+  // The clock leaves out the time that the thread slept, but may stand still in a pause.
+  const Nanos clock_span = group.timers > 0 && !last.empty() && !spans_throttle
+                               ? sample.read[places[0]].value - last[0]
+                               : span;
   values_.clear();
   for (std::size_t member = 0; member < last.size(); ++member) {
     if (member > 0 && member < group.timers) continue;
     const std::uint64_t value = std::max(sample.read[places[member]].value, last[member]);
     const std::size_t event = group.file_event(member);
-    totals_[event] += value - std::exchange(last[member], value);
+    const std::uint64_t delta = value - std::exchange(last[member], value);
+    const bool is_audited = uses_core_counter(group.events[member]);
+    totals_[event] +=
+        is_audited ? audit_->believe(event, delta, std::min(span, clock_span), spans_throttle)
+                   : delta;
     values_.push_back({.value = totals_[event], .id = file_event_id(event)});
   }
   sample.read = ReadBlock::build(PERF_FORMAT_GROUP | PERF_FORMAT_ID, 0, 0, values_, storage_);

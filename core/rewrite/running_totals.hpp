@@ -7,6 +7,7 @@
 #include "core/capture/batch.hpp"
 #include "core/perfdata/records/sample.hpp"
 #include "core/plan/record_plan.hpp"
+#include "core/rewrite/count_audit.hpp"
 
 namespace pmuprof {
 
@@ -17,10 +18,12 @@ namespace pmuprof {
 /// It must see samples in time order, and after any stage that drops some.
 class RunningTotals {
  public:
-  explicit RunningTotals(const RecordPlan& plan);
+  RunningTotals(const RecordPlan& plan, CountAudit& audit);
 
   /// Points `sample.read` at storage of ours, which lasts until the next call.
   void rewrite(const Route& route, Sample& sample);
+  /// Sampling was paused on that CPU.
+  void note_throttle(Cpu cpu, Nanos time) { throttled_at_[cpu] = latest_throttle_ = time; }
   void end_thread(Pid pid, Tid tid);
 
  private:
@@ -28,6 +31,8 @@ class RunningTotals {
   struct Stream {
     EventId leader{};
     std::vector<std::uint64_t> values;
+    Nanos time = 0;
+    Cpu cpu = kAnyCpu;
   };
   struct Owner {
     Pid pid = kNoPid;
@@ -41,7 +46,10 @@ class RunningTotals {
   void pass_on_main_id(Pid pid);
 
   const RecordPlan* plan_;
+  CountAudit* audit_;
   bool by_thread_;
+  std::unordered_map<Cpu, Nanos> throttled_at_;
+  Nanos latest_throttle_ = 0;
   /// By group and member: the place of its value in the kernel's samples.
   std::vector<std::vector<std::size_t>> places_;
   Threads threads_;

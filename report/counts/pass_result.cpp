@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
+#include "core/probe/probe.hpp"
 #include "report/counts/scaling.hpp"
 
 namespace pmuprof {
@@ -182,6 +183,13 @@ void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& 
       if (row >= result.events.size() || plan.rows[row].refusal) continue;
       const Reading& reading = run.whole.tallies.totals[row];
       StatEvent& event = result.events[row];
+      if (is_stuck_at_zero(event.attr, reading.count, reading.enabled, reading.running,
+                           run.from_exec)) {
+        event.total = {.status = CountStatus::kNotSupported};
+        event.reason = fmt::format("it {}", kStuckAtZero);
+        event.cure = "`pmuprof doctor --check` says which counters can be trusted.";
+        continue;
+      }
       event.total = count_of_row(plan.rows[row], reading, run.whole.slices.of(row));
       const Error why =
           event.total.value ? Error("") : why_not_counted(planned, group, reading, run.rotation);

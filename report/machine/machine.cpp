@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "report/text/json.hpp"
 
 namespace pmuprof {
@@ -130,7 +131,9 @@ StatusLook look_of(Finding::Status status) {
 std::string machine_line(const Capabilities& machine) {
   std::string line = fmt::format("Linux {} on {}, {}", machine.kernel_release, machine.architecture,
                                  count_of(machine.cpu_count, "CPU"));
-  if (!machine.cpu_model.empty()) line += fmt::format(" ({})", machine.cpu_model);
+  const std::string_view separator = machine.cpu_model.empty() ? "" : "; ";
+  if (!machine.cpu_id.empty())
+    line += fmt::format(" ({}{}{})", machine.cpu_model, separator, machine.cpu_id);
   if (machine.virtual_machine) line += ", in a virtual machine";
   return line;
 }
@@ -145,6 +148,43 @@ std::string cures_text(std::span<const Capability> capabilities, const TextStyle
   }
   if (text.empty()) return text;
   return fmt::format("\n{}\n{}", style.paint(Tone::kStrong, "How to get the rest"), text);
+}
+
+StatusLook look_of(CheckResult::Status status) {
+  if (status == CheckResult::Status::kPass) return {"pass", "pass", Tone::kGood};
+  if (status == CheckResult::Status::kFail) return {"FAIL", "fail", Tone::kHot};
+  return {"skipped", "skipped", Tone::kFaint};
+}
+
+std::string checks_text(std::span<const CheckResult> checks, const TextStyle& style) {
+  constexpr std::size_t kNameWidth = 17;
+  constexpr std::size_t kStatusWidth = 9;
+  if (checks.empty()) return {};
+  std::string text = fmt::format(
+      "\n{}\n", style.paint(Tone::kStrong, fmt::format("Known answers, by pmuprof {}", version())));
+  for (const CheckResult& check : checks) {
+    const StatusLook look = look_of(check.status);
+    std::string detail =
+        check.expected.empty() ? "" : fmt::format("{}; expected {}", check.got, check.expected);
+    if (!check.reason.empty()) detail += (detail.empty() ? "" : ": ") + check.reason;
+    text += fmt::format("  {}{}{}", padded_to(check.name, kNameWidth),
+                        style.paint(look.tone, padded_to(look.word, kStatusWidth)),
+                        hanging(detail, 2 + kNameWidth + kStatusWidth, style));
+  }
+  const auto number = [&](CheckResult::Status status) {
+    return std::ranges::count(checks, status, &CheckResult::status);
+  };
+  using enum CheckResult::Status;
+  return text + fmt::format("\n{} passed, {} failed, {} skipped\n", number(kPass), number(kFail),
+                            number(kSkipped));
+}
+
+Json check_json(const CheckResult& check) {
+  return Json::object({{"name", check.name},
+                       {"status", look_of(check.status).json_word},
+                       {"expected", text_or_null(check.expected)},
+                       {"got", text_or_null(check.got)},
+                       {"reason", text_or_null(check.reason)}});
 }
 
 }  // namespace
@@ -181,7 +221,8 @@ std::string listing_json(const EventListing& listing) {
       .dump();
 }
 
-std::string capabilities_text(const Capabilities& capabilities, const TextStyle& style) {
+std::string capabilities_text(const Capabilities& capabilities, std::span<const CheckResult> checks,
+                              const TextStyle& style) {
   constexpr std::size_t kStatusWidth = 8;
   std::size_t title_width = 0;
   for (const Capability& each : capabilities.list) {
@@ -197,10 +238,12 @@ std::string capabilities_text(const Capabilities& capabilities, const TextStyle&
                         style.paint(look.tone, padded_to(look.word, kStatusWidth)),
                         hanging(each.finding.detail, 2 + title_width + kStatusWidth, style));
   }
-  return text + cures_text(capabilities.list, style);
+  return text +
+         (checks.empty() ? cures_text(capabilities.list, style) : checks_text(checks, style));
 }
 
-std::string capabilities_json(const Capabilities& capabilities) {
+std::string capabilities_json(const Capabilities& capabilities,
+                              std::span<const CheckResult> checks) {
   Json list = Json::array();
   for (const Capability& each : capabilities.list) {
     list.push(Json::object({{"name", each.key},
@@ -215,7 +258,10 @@ std::string capabilities_json(const Capabilities& capabilities) {
                        {"cpu_model", text_or_null(capabilities.cpu_model)},
                        {"cpus", capabilities.cpu_count},
                        {"virtual_machine", capabilities.virtual_machine},
+                       {"version", version()},
+                       {"cpu_id", text_or_null(capabilities.cpu_id)},
                        {"capabilities", list},
+                       {"checks", Json::array(checks, check_json)},
                        {"warnings", warnings_json({})}})
       .dump();
 }

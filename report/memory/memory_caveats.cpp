@@ -25,9 +25,14 @@ void note_untimed(const MemoryProfile& profile, Warnings& notes) {
   if (untimed == 0 || profile.weight != AccessWeight::kLatency) return;
   const bool is_ibs =
       std::ranges::count(profile.events, MemorySource::kIbs, &MemoryEvent::source) != 0;
+  std::string_view why = is_ibs ? "IBS times only loads that miss L1" : "most CPUs time only loads";
+  if (std::ranges::any_of(profile.events, &MemoryEvent::is_sparse))
+    why =
+        "stores are sampled too seldom to add to loads; --weight mem-stores shows any that are "
+        "timed";
   warn(notes, WarningCode::kNoLatency,
        "{} without a latency: counted, but in no share or mean ({})", count_of(untimed, "sample"),
-       is_ibs ? "IBS times only loads that miss L1" : "most CPUs time only loads");
+       why);
 }
 
 /// Two events of one code differ in their thresholds or filters, and see some of the same accesses.

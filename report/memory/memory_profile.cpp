@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/hwtrace/memory_decoder.hpp"
+#include "report/profile/build/profile_builder.hpp"
 #include "report/resolve/sample_filter.hpp"
 
 namespace pmuprof {
@@ -19,7 +20,13 @@ class MemoryBuilder final : public MemorySink {
     profile_.events.resize(replay_.info().events.size());
     for (const AccessKeys& keys : options_.tables) profile_.tables.emplace_back(keys);
     is_chosen_.assign(profile_.events.size(), options_.event.empty());
-    if (options_.event.empty()) return;
+    if (options_.wants_stacks && replay_.info().has_field(PERF_SAMPLE_CALLCHAIN))
+      stacks_.emplace(resolver_,
+                      BuildOptions{.inlined_in_stacks = options_.filter.matches_inlined});
+    if (options_.event.empty()) {
+      mark_sparse_events();
+      return;
+    }
     for (const Measure::Term term : choose_measure(replay_.summary(), options_.event).terms)
       is_chosen_[term.event] = true;
   }
@@ -34,6 +41,7 @@ class MemoryBuilder final : public MemorySink {
     if (profile_.whole.latencies().count() == 0) profile_.weight = AccessWeight::kEvents;
     for (AccessTable& table : profile_.tables) table.finish(profile_.weight);
     profile_.names = std::move(namer_).take_names();
+    if (stacks_) profile_.stacks = std::move(*stacks_).finish(metric_of_stacks());
     Warnings& warnings = profile_.recording.warnings;
     add_new_kinds(warnings, decoder_.warnings());
     add_warnings(warnings, resolver_.warnings());
@@ -43,8 +51,12 @@ class MemoryBuilder final : public MemorySink {
 
   void on_record(Record record) override { replay_.apply(record); }
 
-  void on_access(const MemoryAccess& access) override {
-    if (!is_chosen_[access.event]) return;
+  void on_access(const MemoryAccess& sampled) override {
+    if (!is_chosen_[sampled.event]) return;
+    MemoryAccess access = sampled;
+    if (profile_.events[access.event].is_sparse &&
+        access.outcome.operation == MemoryOperation::kStore)
+      access.latency = 0;
     span_ = {span_.first == 0 ? access.time : span_.first, std::max(span_.last, access.time)};
     ++profile_.events[access.event].accesses;
     profile_.whole.add(access);
@@ -52,21 +64,51 @@ class MemoryBuilder final : public MemorySink {
       profile_.shortest_period = std::min(profile_.shortest_period, access.period);
       profile_.longest_period = std::max(profile_.longest_period, access.period);
     }
-    if (access.latency < options_.min_latency) return;
     const Sample sample = sample_of(access);
-    if (!filter_.admits(sample, access.event)) return;
+    const bool is_kept =
+        access.latency >= options_.min_latency && filter_.admits(sample, access.event);
+    if (stacks_)
+      stacks_->add_amount(sample, {access.event, has_latencies_ ? access.latency : access.period},
+                          is_kept);
+    if (!is_kept) return;
     const AccessPlace place = namer_.place_of(access, sample.cpu_mode());
     profile_.kept.add(access);
     for (AccessTable& table : profile_.tables) table.add(place, access);
   }
 
  private:
+  /// Each sample counts once, so events of very different periods cannot share one sum.
+  void mark_sparse_events() {
+    const std::vector<RecordedEvent>& events = replay_.info().events;
+    const auto period_of = [&](std::size_t i) -> std::uint64_t {
+      return events[i].attr.freq || decoder_.sources()[i] != MemorySource::kSamples
+                 ? 0
+                 : events[i].attr.sample_period;
+    };
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      for (std::size_t other = 0; other < events.size(); ++other) {
+        if (period_of(other) != 0 && period_of(i) / 2 >= period_of(other))
+          profile_.events[i].is_sparse = true;
+      }
+    }
+  }
+
+  [[nodiscard]] Metric metric_of_stacks() const {
+    Metric metric{.name = has_latencies_ ? "latency" : "events",
+                  .unit = has_latencies_ ? "cycles" : ""};
+    for (std::size_t i = 0; i < profile_.events.size(); ++i) {
+      if (profile_.events[i].source != MemorySource::kNone) metric.events.push_back(i);
+    }
+    return metric;
+  }
+
   /// One from a trace has no callers.
   Sample sample_of(const MemoryAccess& access) {
     const bool is_in_hand = record_ != nullptr && record_->record.is_sample() &&
                             record_->event == access.event && record_->sample.time == access.time;
-    Sample sample =
-        is_in_hand && options_.filter.needs_callers() ? replay_.with_callers() : Sample{};
+    Sample sample = is_in_hand && (stacks_ || options_.filter.needs_callers())
+                        ? replay_.with_callers()
+                        : Sample{};
     sample.misc = cpu_mode_of(access);
     sample.ip = access.instruction;
     sample.pid = access.pid;
@@ -105,6 +147,9 @@ class MemoryBuilder final : public MemorySink {
   SampleFilter filter_{resolver_, options_.filter};
   AccessNamer namer_{resolver_};
   MemoryDecoder decoder_{replay_.info(), *this};
+  bool has_latencies_ = replay_.info().has_field(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT) &&
+                        std::ranges::count(decoder_.sources(), MemorySource::kFaults) == 0;
+  std::optional<ProfileBuilder> stacks_;
   const DecodedRecord* record_ = nullptr;
   TimeRange span_{0, 0};  ///< Of the accesses.
   MemoryProfile profile_;

@@ -17,11 +17,14 @@ struct MemoryOptions {
   std::string event;  ///< As `--weight` takes it; empty for all.
   Filter filter;
   std::uint64_t min_latency = 0;
+  bool wants_stacks = false;
 };
 
 struct MemoryEvent {
   MemorySource source = MemorySource::kNone;
   std::uint64_t accesses = 0;
+  /// It is sampled so much less often than another that its stores' latencies are left out.
+  bool is_sparse = false;
 };
 
 struct MemoryProfile {
@@ -36,6 +39,8 @@ struct MemoryProfile {
   std::uint64_t longest_period = 0;
   std::vector<AccessTable> tables;  ///< As asked for.
   AccessNames names;
+  /// The same weights by call stack, if that was asked for and the samples have stacks.
+  std::optional<Profile> stacks;
 
   [[nodiscard]] double percent(const AccessTally& part) const;
   /// The 95% half-width of that, in points.

@@ -55,8 +55,8 @@ Attribution::Attribution(const RecordingInfo& info, AttributionMode mode)
   }
 }
 
-void Attribution::note_loss() {
-  for (auto& [leader, log] : logs_) log.note_loss();
+void Attribution::note_loss(Cpu cpu) {
+  for (auto& [leader, log] : logs_) log.note_loss(cpu);
 }
 
 void Attribution::end_thread(Tid tid) {

@@ -21,7 +21,7 @@ class Attribution {
   bool add_deltas(CellId cell, std::size_t event, const Sample& sample,
                   const SampleAmounts& amounts);
   /// Records were lost or sampling was paused, so the next deltas span unknown code.
-  void note_loss();
+  void note_loss(Cpu cpu);
   void end_thread(Tid tid);
   /// A row for each cell.
   TallyTable& tallies() { return tallies_; }

@@ -50,6 +50,17 @@ GapLog::Stream& GapLog::stream_of(const Sample& sample, const SampleAmounts& amo
   return stream;
 }
 
+void GapLog::note_loss(Cpu cpu) {
+  // Only our own files say whether a stream keeps to one CPU.
+  const bool is_local = cpu != kAnyCpu && span_ && *span_ != CounterSpan::kThread;
+  ++(is_local ? cpu_losses_[cpu] : losses_);
+}
+
+std::uint64_t GapLog::losses_on(Cpu cpu) const {
+  const auto local = cpu_losses_.find(cpu);
+  return losses_ + (local != cpu_losses_.end() ? local->second : 0);
+}
+
 void GapLog::end_thread(Tid tid) {
   if (tid == kNoTid) return;
   using Limits = std::numeric_limits<std::int64_t>;
@@ -61,11 +72,12 @@ bool GapLog::add(CellId cell, const Sample& sample, const SampleAmounts& amounts
   const Nanos length = amount_of(amounts, leader_);
   const std::size_t ticked = ticks_in(sample.period, periods_).timer;
   Stream& stream = stream_of(sample, amounts);
+  const std::uint64_t losses = losses_on(sample.cpu);
   bool is_whole = false;
   if (stream.clock == 0) {
     // A first delta of several periods may be that of a thread whose first samples were lost.
-    is_whole = losses_ == 0 || length <= 2 * sample.period;
-  } else if (stream.losses == losses_) {
+    is_whole = losses == 0 || length <= 2 * sample.period;
+  } else if (stream.losses == losses) {
     is_whole = true;
     if (stream.tid != sample.tid) {
       follows_threads_ = false;
@@ -79,7 +91,7 @@ bool GapLog::add(CellId cell, const Sample& sample, const SampleAmounts& amounts
   stream.tid = sample.tid;
   stream.time = sample.time;
   stream.clock += length;
-  stream.losses = losses_;
+  stream.losses = losses;
   if (ticked < periods_.size()) stream.last_ticks[ticked] = stream.clock;
   return is_whole;
 }

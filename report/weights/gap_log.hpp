@@ -33,8 +33,8 @@ class GapLog {
   /// Takes each sample of the group, in time order. False if its deltas span samples that are
   /// missing.
   bool add(CellId cell, const Sample& sample, const SampleAmounts& amounts);
-  /// Records were lost or sampling was paused.
-  void note_loss() { ++losses_; }
+  /// Records were lost or sampling was paused: on that CPU, or on any.
+  void note_loss(Cpu cpu);
   void end_thread(Tid tid);
 
   [[nodiscard]] std::size_t leader() const { return leader_; }
@@ -64,6 +64,7 @@ class GapLog {
     std::vector<Nanos> last_ticks;  ///< On that clock, for each timer.
   };
 
+  [[nodiscard]] std::uint64_t losses_on(Cpu cpu) const;
   Stream& stream_of(const Sample& sample, const SampleAmounts& amounts);
   void note_expected_tick(const Stream& stream, std::size_t ticked, Gap& gap) const;
   void keep(const Gap& gap, const SampleAmounts& amounts);
@@ -76,7 +77,8 @@ class GapLog {
   /// Our files merge the copies of a group, and say so here how to tell them apart.
   std::optional<CounterSpan> span_;
   std::map<std::pair<Tid, std::int64_t>, Stream> streams_;
-  std::uint64_t losses_ = 0;
+  std::uint64_t losses_ = 0;  ///< Those that may concern every stream.
+  std::map<Cpu, std::uint64_t> cpu_losses_;
   std::vector<Gap> gaps_;
   std::vector<float> deltas_;
   unsigned halvings_ = 0;

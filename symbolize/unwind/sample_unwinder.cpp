@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/perfdata/records/callchain.hpp"
+#include "symbolize/unwind/skid.hpp"
 #include "symbolize/unwind/unwind_table.hpp"
 
 namespace pmuprof {
@@ -92,15 +93,19 @@ void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
     sample.callchain = kernel;
     return;
   }
-  chain_.assign(kernel.begin(), kernel.end());
-  chain_.insert(chain_.end(), {PERF_CONTEXT_USER, *start});
-  // The user part begins with its marker and the sampled address.
-  cursor.kernels_callers =
-      sample.callchain.subspan(std::min(kernel.size() + 2, sample.callchain.size()));
+  // The user part begins with its marker and the interrupted address.
+  const Callchain user = sample.callchain.subspan(kernel.size());
+  cursor.kernels_callers = user.subspan(std::min<std::size_t>(2, user.size()));
   cursor.first_frame_pointer = cursor.registers[convention.frame_pointer].value_or(0);
-  const Step end = is_64_bit || is_compat
-                       ? unwind_callers(convention, *this, cursor, chain_, steps_)
-                       : Step::kNoRule;
+  // A precise sample of user code may have been taken after that had entered the kernel.
+  chain_.assign(kernel.begin(), sample.in_kernel() ? kernel.end() : kernel.begin());
+  chain_.insert(chain_.end(), {PERF_CONTEXT_USER, *start});
+  Step end = Step::kNoRule;
+  if (is_64_bit && user.size() > 1 && user[1] != *start && !is_context_marker(user[1])) {
+    end = unwind_precise(cursor, user[1]);
+  } else if (is_64_bit || is_compat) {
+    end = unwind_callers(convention, *this, cursor, chain_, steps_);
+  }
   ++stacks_;
   largest_copy_ = std::max(largest_copy_, attr.sample_stack_user);
   if (end == Step::kOutOfStack)
@@ -108,6 +113,49 @@ void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
   if (end == Step::kNoRule) ++known(cursor.place.module).dead_ends;
   if (end != Step::kOutermost) mark_truncated(chain_);
   sample.callchain = chain_;
+}
+
+// IBS and most PEBS put the precise address among the interrupt's registers. Adaptive PEBS, in
+// kernels since April 2025, has registers of its own. No sample says which, so both are tried until
+// one has given a whole and plausible stack clearly more often.
+Step SampleUnwinder::unwind_precise(UnwindCursor& cursor, Word interrupted) {
+  constexpr int kClearLead = 16;
+  const Word sampled = chain_.back();
+  UnwindCursor at_sample = cursor;
+  std::vector<std::uint64_t>& from_sample = tried_frames_[0];
+  std::vector<std::uint64_t>& from_interrupt = tried_frames_[1];
+  Step sample_end = Step::kNoRule;
+  Step interrupt_end = Step::kNoRule;
+  const int lead = lead_of_interrupt_;
+  from_sample = {PERF_CONTEXT_USER, sampled};
+  from_interrupt = {PERF_CONTEXT_USER, interrupted};
+  if (lead < kClearLead)
+    sample_end = unwind_callers(convention_, *this, at_sample, from_sample, steps_);
+  if (lead > -kClearLead) {
+    cursor.registers.set(convention_.program_counter, interrupted);
+    cursor.place = locate(Address{interrupted});
+    interrupt_end = unwind_callers(convention_, *this, cursor, from_interrupt, steps_);
+  }
+  from_sample.erase(from_sample.begin());
+  from_interrupt.erase(from_interrupt.begin());
+  int vote = 0;
+  if (std::abs(lead) < kClearLead) {
+    vote = int{interrupt_end == Step::kOutermost && starts_with_its_call(*this, from_interrupt)} -
+           int{sample_end == Step::kOutermost && starts_with_its_call(*this, from_sample)};
+  }
+  lead_of_interrupt_ += vote;
+  if (lead > -kClearLead && (from_interrupt.empty() || !undo_skid(*this, sampled, from_interrupt)))
+    interrupt_end = Step::kOutOfRegisters;
+  // While the lead is small, callers count only if this sample tells, or both agree on them.
+  constexpr int kFairLead = 4;
+  const bool is_open = std::abs(lead_of_interrupt_) < kFairLead;
+  if (is_open && vote == 0 && from_sample != from_interrupt) return Step::kOutOfRegisters;
+  const bool is_interrupts = (is_open ? vote : lead_of_interrupt_) > 0;
+  const std::vector<std::uint64_t>& frames = is_interrupts ? from_interrupt : from_sample;
+  chain_.pop_back();
+  chain_.insert(chain_.end(), frames.begin(), frames.end());
+  if (!is_interrupts) cursor.place = at_sample.place;
+  return is_interrupts ? interrupt_end : sample_end;
 }
 
 Warnings SampleUnwinder::warnings() const {

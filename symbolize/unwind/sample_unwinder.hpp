@@ -52,6 +52,8 @@ class SampleUnwinder final : UnwindModules {
   std::set<FileOffset>& python_trampolines(ModuleId id) override {
     return known(id).python_trampolines;
   }
+  /// Adds the callers to `chain_`, which ends with an address other than `interrupted`.
+  Step unwind_precise(UnwindCursor& cursor, Word interrupted);
   KnownModule& known(ModuleId id);
   void keep_if_worse(ModuleId id, DeadEnds& worst) const;
 
@@ -65,6 +67,8 @@ class SampleUnwinder final : UnwindModules {
   std::vector<KnownModule> modules_;
   DeadEnds worst_forgotten_;
   std::vector<std::uint64_t> chain_;
+  std::array<std::vector<std::uint64_t>, 2> tried_frames_;
+  int lead_of_interrupt_ = 0;
   StepCounts steps_;
   std::uint64_t stacks_ = 0;
   std::uint64_t too_deep_ = 0;

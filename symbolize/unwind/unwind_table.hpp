@@ -3,6 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "symbolize/unwind/call_sites.hpp"
 #include "symbolize/unwind/cfi_row.hpp"
 #include "symbolize/unwind/code_reader.hpp"
 #include "symbolize/unwind/go_frames.hpp"
@@ -34,6 +35,11 @@ class UnwindTable : NonMovable {
 
   [[nodiscard]] std::optional<GoFrame> go_frame(FileOffset offset);
   [[nodiscard]] bool is_python_evaluator(FileOffset offset) const;
+  /// Made on first use, since only precise samples need them.
+  CallSites& call_sites() {
+    return call_sites_ ? *call_sites_
+                       : call_sites_.emplace(tables_->file(), code_, convention_->architecture);
+  }
 
  private:
   /// The first of `compact`, `row` and `signal_context` that is set takes the step.
@@ -68,6 +74,7 @@ class UnwindTable : NonMovable {
   Dwarf* dwarf_ = nullptr;
   UnwindEngine engine_;
   CodeReader code_;
+  std::optional<CallSites> call_sites_;
   std::optional<GoFrames> go_frames_;
   Symbol python_evaluator_;
   bool holds_musl_;

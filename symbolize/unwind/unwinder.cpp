@@ -1,10 +1,30 @@
 #include "symbolize/unwind/unwinder.hpp"
 
+#include <array>
+
 #include "core/perfdata/records/callchain.hpp"
 #include "symbolize/unwind/unwind_table.hpp"
 
 namespace pmuprof {
 namespace {
+
+/// The widths that arm64 kernels give addresses, the usual one first.
+constexpr std::array kAddressBits{48, 52, 47, 42, 39, 36};
+
+/// Takes the signature off a return address, which fills the bits above the kernel's width. That is
+/// not recorded, but is enough for the stack's address, and leads to code.
+Word without_signature(const CallingConvention& convention, UnwindModules& modules,
+                       const UnwindCursor& cursor, Word word) {
+  const Word usual = word & convention.address_mask;
+  if (!convention.has_link_register() || usual == 0) return usual;
+  for (const int bits : kAddressBits) {
+    const Word address = word & ((Word{1} << bits) - 1);
+    if (cursor.stack.start >> bits == 0 &&
+        modules.locate(Address{address} - 1).module != kUnknownModule)
+      return address;
+  }
+  return usual;
+}
 
 Step step_by_frame_pointer(const CallingConvention& convention, const StackCopy& stack,
                            FrameRegisters& registers) {
@@ -33,7 +53,7 @@ Step step_by_link_register(const CallingConvention& convention, const StackCopy&
   const std::optional<Word> link = registers[convention.return_address];
   const Word record = registers[convention.frame_pointer].value_or(0);
   const Word saved_link = stack.read(record + sizeof(Word)).value_or(0);
-  if (((saved_link ^ link.value_or(0)) & convention.address_mask) == 0) {
+  if (static_cast<std::uint32_t>(saved_link ^ link.value_or(0)) == 0) {
     return step_by_frame_pointer(convention, stack, registers);
   }
   registers.keep_only(std::uint64_t{1} << convention.frame_pointer);
@@ -52,7 +72,8 @@ bool link_register_is_live(const CallingConvention& convention, UnwindModules& m
                            const UnwindCursor& cursor) {
   const std::optional<Word> link = cursor.registers[convention.return_address];
   if (!convention.has_link_register() || !cursor.was_interrupted || !link) return false;
-  const ModuleId module = modules.locate(Address{*link & convention.address_mask}).module;
+  const ModuleId module =
+      modules.locate(Address{without_signature(convention, modules, cursor, *link)}).module;
   return module != kUnknownModule && module != cursor.place.module;
 }
 
@@ -165,8 +186,8 @@ Step unwind_callers(const CallingConvention& convention, UnwindModules& modules,
       return Step::kOutermost;
     }
     if (step != Step::kCaller && step != Step::kInterrupted) return step;
-    const Word address =
-        cursor.registers[convention.program_counter].value_or(0) & convention.address_mask;
+    const Word address = without_signature(
+        convention, modules, cursor, cursor.registers[convention.program_counter].value_or(0));
     if (address == 0) return Step::kOutermost;
 
     const bool is_call = step == Step::kCaller;

@@ -25,6 +25,12 @@ std::vector<BranchEntry> lbr_call_stack(const Activity& activity, unsigned depth
 
 }  // namespace
 
+PathBranch path_branch(const Task& task, std::uint64_t index) {
+  if (task.run == nullptr || !task.run->program.only_loops) return path_branch(*task.image, index);
+  const CodeRange loop = task.script.activity().user_stack.front();
+  return {loop.start + 2, loop.start, PathBranch::Kind::kLoop};
+}
+
 PathBranch path_branch(const Image& image, std::uint64_t index) {
   constexpr std::array kCallees{"alpha", "beta", "zeta"};
   const std::uint64_t choice = SeededRandom(index / 3).below(kCallees.size());
@@ -55,7 +61,7 @@ std::vector<BranchEntry> branch_stack(const Task& task, std::uint64_t filter, un
       std::min<std::uint64_t>(task.branches_taken(), std::uint64_t{3} * depth);
   std::vector<BranchEntry> entries;
   for (std::uint64_t end = task.branches_taken(); end > oldest && entries.size() < depth; --end) {
-    const PathBranch branch = path_branch(*task.image, end - 1);
+    const PathBranch branch = path_branch(task, end - 1);
     const PathKindCodes& codes = kPathKindCodes.at(raw(branch.kind));
     if ((filter & (PERF_SAMPLE_BRANCH_ANY | codes.filter)) == 0) continue;
     const std::uint64_t type = (filter & PERF_SAMPLE_BRANCH_TYPE_SAVE) != 0 ? codes.type : 0;

@@ -22,6 +22,8 @@ struct PathBranch {
 
 /// A thread's branch of that number, counted from 0.
 PathBranch path_branch(const Image& image, std::uint64_t index);
+/// The same, unless its program only loops.
+PathBranch path_branch(const Task& task, std::uint64_t index);
 
 BranchEntry bts_record(const PathBranch& branch);
 /// What LBR holds now under a filter of PERF_SAMPLE_BRANCH_* bits, newest first.

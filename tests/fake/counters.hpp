@@ -82,6 +82,7 @@ struct CounterCopy {
   double until_overflow = 0;
   Nanos last_overflow = 0;
   double value_at_tick = 0;
+  double value_at_read = 0;
   /// The overflows within the tick of the last one.
   std::uint64_t overflows_in_tick = 0;
   bool throttled = false;

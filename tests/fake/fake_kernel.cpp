@@ -134,7 +134,8 @@ OpenResult FakeKernel::open_event(const perf_event_attr& attr, const EventScope&
 
 std::unique_ptr<ChildProcess> FakeKernel::spawn(const Command& command) {
   const std::lock_guard lock(state_->tasks_mutex);
-  ProgramRun& run = state_->simulation.fork_program(program_, true);
+  ProgramRun& run =
+      state_->simulation.fork_program(choose_program_ ? choose_program_(command) : program_, true);
   commands_.push_back(&run);
   return std::make_unique<FakeChild>(*state_, run,
                                      command.words.empty() ? program_.name : command.words.front());

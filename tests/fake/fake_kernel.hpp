@@ -6,6 +6,7 @@
 //   kernel.truth().percent("cache-misses", "miss_cache");
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -39,6 +40,9 @@ class FakeKernel final : public Kernel {
 
   /// For the commands that are spawned from now on.
   void set_program(Program program) { program_ = std::move(program); }
+  void choose_program_by(std::function<Program(const Command&)> choose) {
+    choose_program_ = std::move(choose);
+  }
   /// Starts a process that is no child of the caller. Its first threads exist on return, and have
   /// the ids that follow its own.
   Pid run_in_background(Program program);
@@ -73,6 +77,7 @@ class FakeKernel final : public Kernel {
 
   std::unique_ptr<KernelState> state_;
   Program program_;
+  std::function<Program(const Command&)> choose_program_;
   std::shared_ptr<const FileTree> fixed_files_;
   std::vector<ProgramRun*> commands_;
   std::vector<OpenAttempt> open_log_;

@@ -58,6 +58,9 @@ std::size_t FakeEvent::read(std::span<std::uint64_t> words) {
       read_event(event_, state_->simulation.world().machine.kernel, storage).words();
   if (reading.size() > words.size()) fail_with(ENOSPC, "cannot read a counter");
   std::copy(reading.begin(), reading.end(), words.begin());
+  for (GroupCopy* group : event_.copies) {
+    for (CounterCopy& counter : group->members) counter.value_at_read = counter.value;
+  }
   return reading.size();
 }
 
@@ -69,6 +72,13 @@ void FakeEvent::enable() {
 void FakeEvent::disable() {
   if (event_.traces() || event_.is_spe()) state_->simulation.deliver_traces();
   set_enabled(event_, false);
+  if (state_->simulation.world().machine.kernel.cpu_clock_skips_last_update) {
+    for (GroupCopy* group : event_.copies) {
+      for (CounterCopy& counter : group->members) {
+        if (counter.event->source.name == "cpu-clock") counter.value = counter.value_at_read;
+      }
+    }
+  }
   state_->simulation.reschedule();
 }
 

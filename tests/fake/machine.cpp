@@ -111,6 +111,13 @@ KernelModel linux_6_12() { return {.release = "6.12.0"}; }
 
 KernelModel linux_6_16() { return {.release = "6.16.0", .throttles_whole_group = true}; }
 
+KernelModel linux_6_17_with_bugs() {
+  return {.release = "6.17.0",
+          .throttles_whole_group = true,
+          .counters_jump_at_unthrottle = true,
+          .cpu_clock_skips_last_update = true};
+}
+
 Machine skylake_server() {
   return {.cpu_description = x86_description(
               "GenuineIntel", 6, 85, "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz", "arch_perfmon"),

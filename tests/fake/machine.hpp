@@ -41,6 +41,10 @@ struct PmuModel {
   /// The one event that each fixed counter can count.
   std::vector<std::string> fixed_counters;
   bool can_interrupt = true;
+  bool loses_interrupts = false;  ///< It takes a period, and no overflow ever arrives.
+  /// What a faulty or filtered counter counts for each true event.
+  std::map<std::string, double> count_factors;
+  bool times_stores = false;  ///< PEBS gives stores a latency.
   unsigned max_precise = 0;
   EveryBranch every_branch = EveryBranch::kInterrupts;
   unsigned branch_stack_depth = 0;
@@ -62,6 +66,10 @@ struct KernelModel {
   /// A group read fails once an inherited copy lacks a member that joined later.
   bool checks_group_copies = true;
   bool throttles_whole_group = false;
+  /// x86_pmu_enable() restarts a stopped counter without giving it its value.
+  bool counters_jump_at_unthrottle = false;
+  /// cpu_clock_event_del() leaves out the time since the last read.
+  bool cpu_clock_skips_last_update = false;
   bool ibs_follows_threads = true;
   /// IBS samples get an address, a source and a weight, and not only raw registers.
   bool decodes_ibs = true;
@@ -71,6 +79,7 @@ KernelModel linux_5_10();
 KernelModel linux_6_1();
 KernelModel linux_6_12();
 KernelModel linux_6_16();
+KernelModel linux_6_17_with_bugs();
 
 /// What taking one sample does to the CPU that takes it.
 struct SampleCost {
@@ -90,6 +99,8 @@ struct Machine {
   double tsc_per_nanosecond = 2.5;
   KernelModel kernel = linux_6_12();
   Nanos tick = 4 * kMillisecond;
+  /// An idle CPU has no tick to reset the count of interrupts, so any timer there is throttled.
+  bool stops_tick_when_idle = false;
   /// Takes one cycles counter on every CPU.
   bool nmi_watchdog = false;
 

@@ -21,6 +21,8 @@ Truth::Access draw_access(SeededRandom& random, const Task& task, Address ip, bo
                          .is_store = is_store};
   };
   if (is_store) return drawn(kStackMap, "L1", 4, 6);
+  if (lies_in(task, "epsilon", ip)) return drawn(kAnonymousMap, "peer cache", 90, 150);
+  if (lies_in(task, "pmuprof_check_cache", ip)) return drawn(kAnonymousMap, "RAM", 200, 600);
   if (lies_in(task, "alpha", ip)) return drawn(kAnonymousMap, "L3", 40, 99);
   const bool is_usual = random.below(5) != 0;
   if (lies_in(task, "miss_cache", ip)) {
@@ -40,6 +42,7 @@ std::optional<Truth::Access> draw_operation(SeededRandom& random, const Task& ta
 
 template <typename Value>
 Value by_level(const Truth::Access& access, std::array<Value, 4> l1_l2_l3_ram) {
+  if (access.level == "peer cache") return l1_l2_l3_ram[2];
   return l1_l2_l3_ram.at(access.level == "RAM" ? 3
                                                : static_cast<std::size_t>(access.level[1] - '1'));
 }
@@ -53,6 +56,13 @@ std::uint64_t data_source_word(const Truth::Access& access) {
   source.mem_snoop = from_ram ? PERF_MEM_SNOOP_MISS : PERF_MEM_SNOOP_NONE;
   source.mem_dtlb =
       from_ram ? PERF_MEM_TLB_MISS | PERF_MEM_TLB_L2 : PERF_MEM_TLB_HIT | PERF_MEM_TLB_L1;
+  if (access.level == "peer cache") {
+    // g_zen4_data_src, for a neighbouring core complex.
+    source.mem_lvl = PERF_MEM_LVL_HIT | PERF_MEM_LVL_REM_CCE1;
+    source.mem_lvl_num = PERF_MEM_LVLNUM_ANY_CACHE;
+    source.mem_remote = 1;
+    source.mem_hops = PERF_MEM_HOPS_0;
+  }
   return source.val;
 }
 
@@ -119,11 +129,15 @@ bool sample_access(World& world, const Task& task, const OpenEvent& event, Sampl
   Truth::Access access =
       draw_access(world.noise, task, sample.ip, event.source.name == "mem-stores");
   if (access.is_store) {
-    access.latency = 0;
+    if (!event.source.pmu->times_stores) access.latency = 0;
   } else if (access.latency <= event.attr.config1) {
     return false;
   }
   report_access(world, access, sample);
+  // Until September 2026, __grt_latency_data() called every access a load.
+  if (event.source.pmu->name == "cpu_atom")
+    sample.data_source =
+        (sample.data_source & ~std::uint64_t{PERF_MEM_OP_STORE}) | PERF_MEM_OP_LOAD;
   return true;
 }
 

@@ -38,6 +38,11 @@ int check_attr_form(const KernelModel& kernel, const perf_event_attr& attr) {
 int check_attr_rights(const Machine& machine, const perf_event_attr& attr) {
   const bool sees_kernel = attr.exclude_kernel == 0 || attr_asks_for(attr, PERF_SAMPLE_PHYS_ADDR);
   if (sees_kernel && paranoid_forbids(machine, 2)) return EACCES;
+  if (attr_asks_for(attr, PERF_SAMPLE_BRANCH_STACK) && paranoid_forbids(machine, 2)) {
+    // perf_copy_attr() gives a filter without levels the event's, the hypervisor's among them.
+    const std::uint64_t levels = attr.branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+    if (levels != PERF_SAMPLE_BRANCH_USER && (levels != 0 || attr.exclude_hv == 0)) return EACCES;
+  }
   if (attr.namespaces != 0 && !machine.privileged) return EACCES;
   const bool too_much = attr.freq != 0 ? attr.sample_freq > machine.max_sample_rate
                                        : (attr.sample_period >> 63U) != 0;

@@ -103,7 +103,7 @@ void Processor::take_branches(Nanos elapsed) {
   for (CounterCopy* counter : running_counters_) {
     if (!counter->event->traces() || !counter->enabled) continue;
     for (std::uint64_t index = first; index < current_->branches_taken(); ++index) {
-      counter->traced.push_back(bts_record(path_branch(*current_->image, index)));
+      counter->traced.push_back(bts_record(path_branch(*current_, index)));
     }
   }
 }
@@ -211,6 +211,8 @@ void Processor::refresh_rates() {
       const bool counts =
           event.quantity < activity.rates.size() && !excludes_mode(event.attr, activity.in_kernel);
       counter->rate = counts ? activity.rates[event.quantity] : 0;
+      if (event.on_hardware() && event.source.pmu->count_factors.contains(event.source.name))
+        counter->rate *= event.source.pmu->count_factors.at(event.source.name);
     }
   }
 }
@@ -238,6 +240,7 @@ void Processor::overflow(CounterCopy& counter, bool in_kernel) {
     return;
   }
   if (excludes_mode(event.attr, in_kernel)) return;
+  if (event.on_hardware() && event.source.pmu->loses_interrupts) return;
   if (event.is_spe()) {
     emitter_.spe_record(*current_, counter);
     return;
@@ -249,7 +252,9 @@ void Processor::overflow(CounterCopy& counter, bool in_kernel) {
   if (adapts_period(counter) && gap > 0 && gap < 2 * machine.tick) {
     adapt_period(counter, static_cast<double>(period), gap);
   }
-  if (previous / machine.tick != world_->now / machine.tick) counter.overflows_in_tick = 0;
+  const bool has_ticks = !machine.stops_tick_when_idle || !current_->is_idle();
+  if (has_ticks && previous / machine.tick != world_->now / machine.tick)
+    counter.overflows_in_tick = 0;
   const std::uint64_t allowed = ((machine.max_sample_rate * machine.tick) + kSecond - 1) / kSecond;
   if (++counter.overflows_in_tick >= allowed && event.source.kind != CountSource::Kind::kSoftware) {
     set_throttled(counter, true);
@@ -277,6 +282,14 @@ void Processor::pay_for_sample() {
 
 void Processor::set_throttled(CounterCopy& counter, bool throttled) {
   counter.throttled = counter.stopped = throttled;
+  if (!throttled) counter.overflows_in_tick = 0;
+  if (!throttled && world_->machine.kernel.counters_jump_at_unthrottle) {
+    // It takes up another counter's value, which may be above or below its own in 48 bits.
+    for (CounterCopy& member : counter.group->members) {
+      if (member.event->on_hardware() && world_->noise.below(16) == 0)
+        member.value += world_->noise.below(4) == 0 ? 0x1p48 - 1e6 : 3e9;
+    }
+  }
   if (!world_->machine.kernel.throttles_whole_group) {
     emitter_.throttle(*current_, counter);
     return;

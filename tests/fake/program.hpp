@@ -79,6 +79,8 @@ struct Program {
   /// Only SIGKILL stops it.
   bool ignores_signals = false;
   bool owned_by_another_user = false;
+  /// Every branch closes a loop in the function that is running.
+  bool only_loops = false;
   /// Below /sys/fs/cgroup.
   std::string cgroup = "/user.slice";
 };

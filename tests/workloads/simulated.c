@@ -26,4 +26,12 @@ FUNCTION(zeta)
 FUNCTION(delta)
 FUNCTION(epsilon)
 
+// Those of `pmuprof doctor --check`.
+FUNCTION(pmuprof_check_loop)
+FUNCTION(pmuprof_check_caller)
+FUNCTION(pmuprof_check_time)
+FUNCTION(pmuprof_check_cache)
+FUNCTION(pmuprof_check_branches)
+FUNCTION(pmuprof_check_faults)
+
 int main(void) { return (int)sink; }

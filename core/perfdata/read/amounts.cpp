@@ -45,8 +45,13 @@ void AmountTracker::take_deltas(std::size_t event, const Sample& sample) {
     Counter& counter = entry->second;
     if (is_new) counter.event = has_ids ? index_.find(read.id) : event;
     if (member == 0) advance_stream(counter, sample.read);
-    if (read.value < counter.value) ++backward_steps_;
+    // In a counter's 48 bits, a step back looks like a huge one forward.
+    constexpr std::uint64_t kLongestStep = std::uint64_t{1} << 47U;
+    const bool went_back =
+        read.value < counter.value || (!is_new && read.value - counter.value > kLongestStep);
+    if (went_back) ++backward_steps_;
     const std::uint64_t delta = advance_counter(counter.value, read.value);
+    if (went_back) continue;
     if (delta != 0 && counter.event) amounts_.push_back({.event = *counter.event, .value = delta});
   }
 }

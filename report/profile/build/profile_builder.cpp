@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/perfdata/records/callchain.hpp"
+#include "core/perfdata/records/sample_id.hpp"
 
 namespace pmuprof {
 namespace {
@@ -39,8 +40,22 @@ void ProfileBuilder::add(const DecodedRecord& record) {
   if (type == PERF_RECORD_EXIT)
     attribution_.end_thread(parse_task(record.record).value_or(TaskRecord{}).tid);
   if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
-      type == PERF_RECORD_UNTHROTTLE)
-    attribution_.note_loss();
+      type == PERF_RECORD_UNTHROTTLE) {
+    const perf_event_attr& attr = replay_->info().events[record.event].attr;
+    attribution_.note_loss(parse_sample_id(attr, record.record).value_or(SampleId{}).cpu);
+  }
+}
+
+void ProfileBuilder::add_amount(const Sample& sample, Amount amount, bool is_shown) {
+  has_stacks_ = has_stacks_ || !sample.callchain.empty();
+  if (is_marked_truncated(sample.callchain)) ++truncated_stacks_;
+  using enum ProfileThread::Timing;
+  const ThreadId thread = stand_in_for({.comm = replay_->processes().comm(sample.pid, sample.tid),
+                                        .pid = sample.pid,
+                                        .tid = sample.tid,
+                                        .timing = is_shown ? kInRange : kOutOfRange});
+  const StackId stack = stacks_.intern(stacks_.draft(sample, amount.event));
+  attribution_.add_period(cells_.intern({thread, stack}), amount.event, amount.value);
 }
 
 [[gnu::always_inline]] inline void ProfileBuilder::add_sample(const DecodedRecord& record) {
@@ -138,9 +153,14 @@ Profile ProfileBuilder::snapshot() {
   return ProfileBuilder(*this).finish();
 }
 
-Profile ProfileBuilder::finish() && {
+Profile ProfileBuilder::finish(const std::optional<Metric>& only) && {
   charge_waiting();
   Profile profile = replay_->summary();
+  if (only) {
+    profile.info.metrics = {*only};
+    for (ProfileEvent& event : profile.events)
+      event = {.name = event.name, .role = event.role, .samples = event.samples};
+  }
   profile.truncated_stacks = truncated_stacks_;
   profile.has_stacks = has_stacks_;
   profile.timed_samples = std::move(timed_samples_);

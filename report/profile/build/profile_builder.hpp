@@ -38,11 +38,14 @@ class ProfileBuilder {
 
   /// Takes the record that the replay has just given. It needs all that are no samples.
   void add(const DecodedRecord& record);
+  /// In place of add(), for a view that has a metric and a filter of its own.
+  void add_amount(const Sample& sample, Amount amount, bool is_shown);
   void merge(ProfileBuilder shard);
 
   /// The profile so far.
   Profile snapshot();
-  Profile finish() &&;
+  /// `only` is the metric of add_amount().
+  Profile finish(const std::optional<Metric>& only = {}) &&;
 
  private:
   /// It holds until the next side record, which may rename the thread.

@@ -339,6 +339,10 @@ TEST_CASE_METHOD(SkylakeNames, "vendor names come from libpfm4", "[event]") {
   CHECK(one("cpu/mem_load_retired.l3_miss,inv/").attr.config == 0x8020d1);
   CHECK_CONTAINS(complaint("mem_load_retired.l3_mis"), "Did you mean mem_load_retired.l3_miss");
   CHECK_CONTAINS(complaint("mem_load_retired"), "unit masks");
+
+  // Where libpfm4 disagrees with the tables, as it does here with Sapphire Rapids', they hold.
+  files.files["/proc/cpuinfo"] = "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 143\n";
+  CHECK(one("skl::DTLB_LOAD_MISSES:STLB_HIT:c=1").attr.config == 0x1002012);
 }
 
 }  // namespace
