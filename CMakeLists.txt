@@ -41,7 +41,7 @@ set_source_files_properties(core/base/version.cpp PROPERTIES
 add_executable(pmuprof cmd/main.cpp)
 target_link_libraries(pmuprof PRIVATE pmuprof_cmd)
 # `doctor --check` looks for these functions by name, also in a stripped program.
-foreach(function loop caller time cache branches faults)
+foreach(function loop caller time cache branches faults outer inner)
   target_link_options(pmuprof PRIVATE LINKER:--export-dynamic-symbol=pmuprof_check_${function})
 endforeach()
 

@@ -205,6 +205,9 @@ Finding probe_overflow_interrupts(Kernel& kernel, const EventCatalog& catalog) {
 }
 
 Finding probe_precise_sampling(Kernel& kernel, const EventCatalog& catalog) {
+  // Arm's driver takes any precision, and ignores it.
+  if (kernel.architecture() == "aarch64")
+    return Finding::missing("a sample lands some instructions after its cause");
   for (const std::string_view name : {"cycles:ppp", "cycles:pp", "cycles:p"}) {
     // AMD hands these to IBS, which may take no exclude bits, so the kernel is tried too.
     const Event event = sampling(catalog.parse(name).front().events.front());

@@ -25,9 +25,10 @@ bool is_stuck_at_zero(const perf_event_attr& attr, std::uint64_t count, Nanos en
   if (count != 0 || attr.type != PERF_TYPE_HARDWARE || attr.exclude_user || attr.exclude_host ||
       config > PERF_COUNT_HW_BRANCH_MISSES || running < 100 * kMicrosecond)
     return false;
-  // No program starts without misses, and no code runs without the other three.
+  // No program starts without mispredictions, though it may without a miss in the last cache.
   const bool has_one_core_type = attr.config == config;
-  if (from_exec && has_one_core_type && running >= enabled) return true;
+  if (from_exec && has_one_core_type && config != PERF_COUNT_HW_CACHE_MISSES && running >= enabled)
+    return true;
   const bool counts_any_code = config == PERF_COUNT_HW_CPU_CYCLES ||
                                config == PERF_COUNT_HW_INSTRUCTIONS ||
                                config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;

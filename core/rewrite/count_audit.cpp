@@ -1,32 +1,43 @@
 #include "core/rewrite/count_audit.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/base/text.hpp"
 #include "core/probe/probe.hpp"
 
 namespace pmuprof {
 
-double CountAudit::most_in(const Sums& sums, Nanos span) {
-  constexpr double kFastestRate = 64;  // For each ns: a few times the slots of the widest core.
+CountAudit::CountAudit(const RecordPlan& plan) : plan_(&plan), events_(plan.info.events.size()) {
+  // No trial could show this fault without doing harm.
+  may_jump_ = plan.info.host.architecture == "x86_64" &&
+              strverscmp(plan.info.host.os_release.c_str(), "6.16") >= 0 &&
+              strverscmp(plan.info.host.os_release.c_str(), "7.0") < 0;
+}
+
+double CountAudit::most_in(const Sums& sums, Nanos span) const {
+  constexpr double kFastestRate = 1000;  // For each ns. Some events add up a queue in every cycle.
+  constexpr double kFastestUsualRate = 64;
   constexpr double kRateOfBurst = 0.1;
   constexpr double kOverMean = 4;
-  const double mean =
-      static_cast<double>(sums.sampled) / static_cast<double>(std::max<Nanos>(sums.span, 1));
-  return static_cast<double>(span) *
-         (sums.span == 0 ? kFastestRate : (kOverMean * mean) + kRateOfBurst);
+  double rate = may_jump_ ? kFastestUsualRate : kFastestRate;
+  if (may_jump_ && sums.cpu_time > 0)
+    rate = (kOverMean * static_cast<double>(sums.timed) / static_cast<double>(sums.cpu_time)) +
+           kRateOfBurst;
+  return rate * static_cast<double>(span);
 }
 
 std::uint64_t CountAudit::believe(std::size_t event, std::uint64_t delta, Nanos span,
-                                  bool spans_throttle) {
+                                  Nanos cpu_time, bool spans_throttle) {
   Sums& sums = events_[event];
-  // Older kernels let a throttled timer's siblings count on, so such a delta may well be right.
   if (spans_throttle && static_cast<double>(delta) > most_in(sums, span)) {
     sums.dropped += delta;
     return 0;
   }
   sums.sampled += delta;
-  sums.span += span;
+  if (spans_throttle || cpu_time == 0) return delta;
+  sums.timed += delta;
+  sums.cpu_time += cpu_time;
   return delta;
 }
 

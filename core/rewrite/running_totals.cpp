@@ -43,10 +43,8 @@ void RunningTotals::rewrite(const Route& route, Sample& sample) {
   // Values that fell belong to a new thread with an old id, whose EXIT record was lost.
   if (!last.empty() && sample.read[places[0]].value < last[0]) std::ranges::fill(last, 0);
 
-  // The clock leaves out the time that the thread slept, but may stand still in a pause.
-  const Nanos clock_span = group.timers > 0 && !last.empty() && !spans_throttle
-                               ? sample.read[places[0]].value - last[0]
-                               : span;
+  const Nanos cpu_time =
+      group.timers > 0 && !last.empty() ? sample.read[places[0]].value - last[0] : 0;
   values_.clear();
   for (std::size_t member = 0; member < last.size(); ++member) {
     if (member > 0 && member < group.timers) continue;
@@ -55,8 +53,7 @@ void RunningTotals::rewrite(const Route& route, Sample& sample) {
     const std::uint64_t delta = value - std::exchange(last[member], value);
     const bool is_audited = uses_core_counter(group.events[member]);
     totals_[event] +=
-        is_audited ? audit_->believe(event, delta, std::min(span, clock_span), spans_throttle)
-                   : delta;
+        is_audited ? audit_->believe(event, delta, span, cpu_time, spans_throttle) : delta;
     values_.push_back({.value = totals_[event], .id = file_event_id(event)});
   }
   sample.read = ReadBlock::build(PERF_FORMAT_GROUP | PERF_FORMAT_ID, 0, 0, values_, storage_);

@@ -97,29 +97,36 @@ std::string CheckRuns::record(const std::string& name, RecordOptions options,
                               Command command) const {
   const OutputOptions output{.path = folder_ + "/" + name};
   options.target.command = std::move(command);
-  // IBS may be unable to leave the kernel out.
-  if (!options.memory) options.privilege = Privilege::kUser;
   require_success(record_to_file(*kernel_, options, output, silent_listener()).exit_code);
   return output.path;
 }
 
-const Profile& CheckRuns::profile_of_phases(const std::string& name, const RecordOptions& options) {
+Profile CheckRuns::profile_of(const std::string& name, const RecordOptions& options,
+                              Command command) const {
+  return load_profile({.path = record(name, options, std::move(command))}, {.fold_kernel = true},
+                      *kernel_);
+}
+
+const Profile& CheckRuns::profile_of_phases(const std::string& name, RecordOptions options) {
+  options.privilege = Privilege::kUser;
   if (!profiles_.contains(name))
-    profiles_.emplace(name, load_profile({.path = record(name, options, check_program::phases())},
-                                         {.fold_kernel = true}, *kernel_));
+    profiles_.emplace(name, profile_of(name, options, check_program::phases()));
   return profiles_.at(name);
 }
 
 std::string CheckRuns::trace_loop(const TraceRequest& request, std::uint64_t rounds) const {
-  const OutputOptions output{.path = folder_ + "/trace"};
+  const OutputOptions output{.path = fmt::format("{}/trace-{}", folder_, raw(request.source))};
+  int exit_code = 0;
   try {
-    choose_trace_method(*kernel_, request);
+    exit_code =
+        trace_to_file(*kernel_, {request, check_program::loop(rounds)}, output, silent_listener())
+            .exit_code;
   } catch (const Error& error) {
+    // The file appears once the source is at work.
+    if (std::filesystem::exists(output.path)) throw;
     throw FeatureAbsent(error.what());
   }
-  require_success(
-      trace_to_file(*kernel_, {request, check_program::loop(rounds)}, output, silent_listener())
-          .exit_code);
+  require_success(exit_code);
   return output.path;
 }
 

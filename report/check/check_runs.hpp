@@ -44,7 +44,9 @@ class CheckRuns : NonMovable {
   /// Returns the file's path.
   [[nodiscard]] std::string record(const std::string& name, RecordOptions options,
                                    Command command) const;
-  const Profile& profile_of_phases(const std::string& name, const RecordOptions& options);
+  [[nodiscard]] Profile profile_of(const std::string& name, const RecordOptions& options,
+                                   Command command) const;
+  const Profile& profile_of_phases(const std::string& name, RecordOptions options);
   [[nodiscard]] std::string trace_loop(const TraceRequest& request, std::uint64_t rounds) const;
 
   /// `text` without the name of the folder for recordings.

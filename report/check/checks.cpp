@@ -188,7 +188,29 @@ CheckResult check_precise_stacks(CheckRuns& runs) {
   runs.require_capability("precise");
   const RecordOptions options{
       .events = {"cycles:P"}, .frequency = 2000, .call_graph = CallGraph::kDwarf};
-  return check_callers_in({runs.profile_of_phases("precise", options), "cycles"});
+  const Profile profile = runs.profile_of("precise", options, program::calls());
+  if (profile.info.events.front().attr.precise_ip == 0)
+    throw FeatureAbsent("cycles cannot be precise for this user");
+  double all = 0;
+  double right = 0;
+  std::vector<FrameId> frames;
+  for (std::size_t cell = 0; cell < profile.cells.size(); ++cell) {
+    profile.frames_of(profile.cells[cell].stack, frames);
+    const bool is_inner = profile[frames.front()].symbol == program::kInner;
+    if (!is_inner && profile[frames.front()].symbol != program::kOuter) continue;
+    double samples = 0;
+    for (const EventTally& tally : profile.tallies[cell])
+      samples += static_cast<double>(tally.samples);
+    const auto count = [&](std::string_view name) {
+      return std::ranges::count_if(frames, [&](FrameId id) { return profile[id].symbol == name; });
+    };
+    all += samples;
+    if (count(program::kOuter) == 1 && count(program::kInner) == (is_inner ? 1 : 0) &&
+        frames.size() > (is_inner ? 3U : 2U))
+      right += samples;
+  }
+  return verdict(right > 0.9 * all, "over 90% with the right callers", share_text(right, all),
+                 all > 0 ? "stacks are cut short, or wrong" : "the event gave no samples");
 }
 
 CheckResult check_timer_group(CheckRuns& runs) {
@@ -219,6 +241,8 @@ std::pair<double, double> branches_of_loop(CheckRuns& runs, const TraceRequest& 
         edge.to->routine->symbol == program::kLoop)
       within += static_cast<double>(edge.count);
   }
+  if (request.source == TraceSource::kBts && walk.tally().gaps() > 0)
+    throw FeatureAbsent("the trace's buffer overflowed; raise ulimit -l");
   return {within, static_cast<double>(walk.tally().branches)};
 }
 
@@ -230,14 +254,8 @@ CheckResult check_every_branch(CheckRuns& runs, const TraceRequest& request,
 }
 
 CheckResult check_stepping(CheckRuns& runs) {
-  try {
-    return check_every_branch(
-        runs, {.source = TraceSource::kStep, .function = std::string(program::kLoop)}, 200);
-  } catch (const CheckInterrupted&) {
-    throw;
-  } catch (const Error& refusal) {
-    throw FeatureAbsent(refusal.what());  // Only attaching shows whether ptrace is allowed.
-  }
+  return check_every_branch(
+      runs, {.source = TraceSource::kStep, .function = std::string(program::kLoop)}, 200);
 }
 
 CheckResult check_bts(CheckRuns& runs) {
@@ -245,7 +263,8 @@ CheckResult check_bts(CheckRuns& runs) {
 }
 
 CheckResult check_lbr(CheckRuns& runs) {
-  const auto [within, all] = branches_of_loop(runs, {.source = TraceSource::kLbr}, 50'000'000);
+  const auto [within, all] =
+      branches_of_loop(runs, {.source = TraceSource::kLbr}, runs.many_rounds());
   return verdict(
       within > 0.8 * all, "over 80% in a loop", share_text(within, all),
       all > 0 ? "the branches are not those that ran" : "the samples' branch stacks are empty");
@@ -254,7 +273,8 @@ CheckResult check_lbr(CheckRuns& runs) {
 CheckResult check_memory(CheckRuns& runs) {
   runs.require_capability("memory-sampling");
   // Slow loads leave time for few operations, so the usual periods of IBS and SPE would miss them.
-  const RecordOptions options{.period = 4096, .memory = true};
+  const bool is_pebs = probe_event_support(runs.kernel(), "mem-loads") != EventSupport::kUnknown;
+  const RecordOptions options{.period = is_pebs ? 211 : 4096, .memory = true, .min_latency = 50};
   const MemoryProfile profile =
       load_memory_profile({.path = runs.record("memory", options, program::misses())},
                           {.tables = {{AccessKey::kSymbol}}}, runs.kernel());

@@ -10,6 +10,8 @@
 
 namespace {
 
+constexpr std::uint64_t kRoundsOfTime = 20'000;
+
 [[gnu::always_inline]] inline void run_rounds(std::uint64_t rounds) {
 #if defined(__x86_64__)
   __asm__ volatile("1: .rept 8; nop; .endr; dec %0; jnz 1b" : "+r"(rounds) : : "cc");
@@ -47,7 +49,7 @@ extern "C" {
 
 [[gnu::noinline]] void pmuprof_check_loop(std::uint64_t rounds) { run_rounds(rounds); }
 
-[[gnu::noinline]] void pmuprof_check_time(std::uint64_t& /*state*/) { run_rounds(20'000); }
+[[gnu::noinline]] void pmuprof_check_time(std::uint64_t& /*state*/) { run_rounds(kRoundsOfTime); }
 
 [[gnu::noinline]] void pmuprof_check_cache(std::uint64_t& state) {
   std::array<volatile char, 4096> lines{};
@@ -65,21 +67,34 @@ extern "C" {
 }
 
 /// Most of its time is in user code, where a timer can see it.
-[[gnu::noinline]] void pmuprof_check_faults(volatile char* memory, std::size_t page_size) {
+[[gnu::noinline]] void pmuprof_check_faults(volatile char* memory, std::size_t page_size,
+                                            std::uint64_t rounds) {
   for (std::size_t page = 0; page < pmuprof::check_program::kPageFaults; ++page) {
     memory[page * page_size] = 1;
-    run_rounds(4000);
+    run_rounds(rounds);
   }
+}
+
+[[gnu::noinline]] void pmuprof_check_inner(std::uint64_t& state) {
+  std::array<volatile std::uint64_t, 32> frame;  // Beyond the red zone.
+  frame.front() = next_random(state);
+}
+
+[[gnu::noinline]] void pmuprof_check_outer(std::uint64_t& state) {
+  for (int i = 0; i < 20'000; ++i) pmuprof_check_inner(state);
 }
 
 [[gnu::noinline]] int pmuprof_check_caller() {
   using pmuprof::check_program::kPageFaults;
   using Phase = void (*)(std::uint64_t&);
   std::uint64_t state = 1;
+  std::uint64_t rounds_in_phase = 0;
   for (const volatile Phase phase :
        {pmuprof_check_time, pmuprof_check_cache, pmuprof_check_time, pmuprof_check_branches}) {
     const pmuprof::Nanos end = thread_time() + pmuprof::check_program::kTimeOfPhase;
-    while (thread_time() < end) phase(state);
+    std::uint64_t calls = 0;
+    for (; thread_time() < end; ++calls) phase(state);
+    if (phase == pmuprof_check_time) rounds_in_phase = calls * kRoundsOfTime;
   }
   const auto page_size = static_cast<std::size_t>(getpagesize());
   void* const memory = mmap(nullptr, kPageFaults * page_size, PROT_READ | PROT_WRITE,
@@ -87,7 +102,7 @@ extern "C" {
   if (memory == MAP_FAILED) return 1;
   madvise(memory, kPageFaults * page_size, MADV_NOHUGEPAGE);
   auto* const volatile touch = pmuprof_check_faults;
-  touch(static_cast<char*>(memory), page_size);
+  touch(static_cast<char*>(memory), page_size, (rounds_in_phase / kPageFaults) + 1);
   return 0;
 }
 
@@ -98,6 +113,7 @@ namespace {
 
 constexpr std::string_view kPhases = "phases";
 constexpr std::string_view kMisses = "misses";
+constexpr std::string_view kCalls = "calls";
 
 Command command_for(std::string argument) {
   return {.words = {"/proc/self/exe", std::string(kFlag), std::move(argument)}};
@@ -107,16 +123,18 @@ Command command_for(std::string argument) {
 
 Command loop(std::uint64_t rounds) { return command_for(std::to_string(rounds)); }
 Command phases() { return command_for(std::string(kPhases)); }
+Command calls() { return command_for(std::string(kCalls)); }
 Command misses() { return command_for(std::string(kMisses)); }
 
 int run(std::string_view argument) {
   auto* const volatile run_phases = pmuprof_check_caller;
   auto* const volatile run_loop = pmuprof_check_loop;
-  auto* const volatile miss = pmuprof_check_cache;
+  auto* const volatile repeated = argument == kMisses ? pmuprof_check_cache : pmuprof_check_outer;
   if (argument == kPhases) return run_phases();
-  if (argument == kMisses) {
+  if (argument == kMisses || argument == kCalls) {
     std::uint64_t state = 1;
-    for (const Nanos end = thread_time() + (4 * kTimeOfPhase); thread_time() < end;) miss(state);
+    for (const Nanos end = thread_time() + (4 * kTimeOfPhase); thread_time() < end;)
+      repeated(state);
     return 0;
   }
   const std::uint64_t rounds = parse_unsigned(argument).value_or(0);

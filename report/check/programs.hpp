@@ -26,6 +26,11 @@ inline constexpr std::string_view kFaults = "pmuprof_check_faults";
 inline constexpr Nanos kTimeOfPhase = 50 * kMillisecond;  ///< kTime gets twice this.
 inline constexpr std::uint64_t kPageFaults = 2048;
 
+/// kOuter calls kInner, which has a frame and returns at once, over and over.
+Command calls();
+inline constexpr std::string_view kOuter = "pmuprof_check_outer";
+inline constexpr std::string_view kInner = "pmuprof_check_inner";
+
 /// Runs only kCache.
 Command misses();
 

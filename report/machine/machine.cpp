@@ -238,8 +238,7 @@ std::string capabilities_text(const Capabilities& capabilities, std::span<const 
                         style.paint(look.tone, padded_to(look.word, kStatusWidth)),
                         hanging(each.finding.detail, 2 + title_width + kStatusWidth, style));
   }
-  return text +
-         (checks.empty() ? cures_text(capabilities.list, style) : checks_text(checks, style));
+  return text + cures_text(capabilities.list, style) + checks_text(checks, style);
 }
 
 std::string capabilities_json(const Capabilities& capabilities,

@@ -117,7 +117,7 @@ void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
 
 // IBS and most PEBS put the precise address among the interrupt's registers. Adaptive PEBS, in
 // kernels since April 2025, has registers of its own. No sample says which, so both are tried until
-// one has given a whole and plausible stack clearly more often.
+// one has given a plausible stack clearly more often.
 Step SampleUnwinder::unwind_precise(UnwindCursor& cursor, Word interrupted) {
   constexpr int kClearLead = 16;
   const Word sampled = chain_.back();
@@ -140,8 +140,13 @@ Step SampleUnwinder::unwind_precise(UnwindCursor& cursor, Word interrupted) {
   from_interrupt.erase(from_interrupt.begin());
   int vote = 0;
   if (std::abs(lead) < kClearLead) {
-    vote = int{interrupt_end == Step::kOutermost && starts_with_its_call(*this, from_interrupt)} -
-           int{sample_end == Step::kOutermost && starts_with_its_call(*this, from_sample)};
+    const auto is_plausible = [this](Step end, std::span<const std::uint64_t> frames) {
+      constexpr std::size_t kManyFrames = 5;
+      return (end == Step::kOutermost || frames.size() >= kManyFrames) &&
+             starts_with_its_call(*this, frames);
+    };
+    vote = int{is_plausible(interrupt_end, from_interrupt)} -
+           int{is_plausible(sample_end, from_sample)};
   }
   lead_of_interrupt_ += vote;
   if (lead > -kClearLead && (from_interrupt.empty() || !undo_skid(*this, sampled, from_interrupt)))

@@ -23,6 +23,9 @@ Program simulated_check(const Command& command) {
   constexpr Nanos kPhase = program::kTimeOfPhase;
   const Turn cache = turn(program::kCache, kPhase,
                           {{"cache-misses", 10}, {"mem-loads", 10}, {"instructions", 100}});
+  const Turn inner{
+      std::string(program::kInner), kPhase, {}, {"main", "outer", std::string(program::kOuter)}};
+  if (command.words.back() == "calls") return {.threads = {{.turns = {inner}, .work = 4 * kPhase}}};
   if (command.words.back() == "misses")
     return {.threads = {{.turns = {cache}, .work = 4 * kPhase}}};
   return {.threads = {{.turns = {turn(program::kTime, 2 * kPhase), cache,

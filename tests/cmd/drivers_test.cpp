@@ -109,6 +109,20 @@ TEST_CASE("a counter that runs on through a throttle keeps its total", "[drivers
   CHECK(report["weight_total"].number() == Approx(run.truth().count("instructions")).epsilon(0.01));
 }
 
+TEST_CASE("a thread that mostly sleeps is not taken for a jump", "[drivers]") {
+  Machine machine = skylake_server();
+  machine.kernel = linux_6_16();
+  machine.max_sample_rate = 2000;
+  const Program program{.threads = {{.work = 200 * kMillisecond,
+                                     .sleep_every = 10 * kMillisecond,
+                                     .sleep_for = 90 * kMillisecond}}};
+  const JsonValue report =
+      WeighedRun(machine, program, {"-e", "{cycles,instructions}:S", "-c", "300000"})
+          .report({}, "instructions");
+  CHECK(report.warns("throttled"));
+  CHECK(!report.warns("counter-jumped"));
+}
+
 TEST_CASE("a timer that leads a group keeps clear of throttling", "[drivers]") {
   Machine machine = skylake_server();
   machine.max_sample_rate = 2000;
@@ -155,10 +169,10 @@ TEST_CASE("a host whose guests own the PMU still counts itself", "[drivers]") {
 
 TEST_CASE("an event that a hypervisor filters out is not counted as 0", "[drivers]") {
   Machine machine = skylake_server();
-  machine.pmu("cpu").count_factors["cache-misses"] = 0;
+  machine.pmu("cpu").count_factors["branch-misses"] = 0;
   FakeKernel kernel(machine);
   const JsonValue events =
-      driver_counts(kernel, {"-e", "cache-misses,instructions,r1234"})["events"];
+      driver_counts(kernel, {"-e", "branch-misses,instructions,r1234"})["events"];
   CHECK(events[0]["value"].is_null());
   CHECK(events[0]["status"].text() == "not-supported");
   CHECK(events.where("status", "exact").size() == 2);

@@ -33,5 +33,7 @@ FUNCTION(pmuprof_check_time)
 FUNCTION(pmuprof_check_cache)
 FUNCTION(pmuprof_check_branches)
 FUNCTION(pmuprof_check_faults)
+FUNCTION(pmuprof_check_outer)
+FUNCTION(pmuprof_check_inner)
 
 int main(void) { return (int)sink; }

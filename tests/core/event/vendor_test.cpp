@@ -90,7 +90,7 @@ TEST_CASE("every name in the tables resolves on its own CPU", "[vendor][slow]") 
       intel(0xaf),       intel(0xbe),       intel(0xdd),       hybrid(0x97),     hybrid(0xaa),
       hybrid(0xbd),      hybrid(0xc5),      hybrid(0xcc),      amd(23, 1),       amd(23, 0x71),
       amd(25, 0x21),     amd(25, 0x11),     amd(26, 0x44),     amd(26, 0x50),    arm("0x410fd0c0"),
-      arm("0x410fd490"), arm("0x411fd401"), arm("0x410fd830"), arm("0x410fd8e0")};
+      arm("0x410fd490"), arm("0x411fd401"), arm("0x410fd841"), arm("0x410fd8e0")};
   for (const Machine& machine : machines) {
     const FakeKernel kernel(machine);
     const EventCatalog catalog(kernel);
@@ -159,7 +159,7 @@ TEST_CASE("vendor names are encoded as perf encodes them", "[vendor]") {
       try {
         const perf_event_attr ours = catalog.parse(words[0]).at(0).events.at(0).attr;
         // perf 6.1 has the masks of these cut short.
-        const bool is_cut = words[0].starts_with("offcore_response.");
+        const bool is_cut = line.find("offcore_rsp") != std::string_view::npos;
         if (ours.config == theirs.config && (is_cut || ours.config1 == theirs.config1)) {
           ++same;
           continue;
