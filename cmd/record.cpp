@@ -103,7 +103,7 @@ class RecordCommand final : public Subcommand {
     if (!ring_size_.empty()) {
       options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());
     }
-    output_.path = expand_output_name(output_.path, context.console);
+    place_recording(output_, context.console);
     output_.command_line.assign(context.command_line.begin(), context.command_line.end());
   }
 

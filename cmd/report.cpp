@@ -15,11 +15,11 @@ namespace {
 class ReportCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.repeated("-i,--input", "FILE", query_.paths, "A recording, or - (default: perf.data)");
+    flags.repeated("-i,--input", "FILE", paths_, "A recording, or - (default: perf.data)");
     flags.files("FILE...", more_paths_);
     declare_weight_flags(flags, query_);
     flags.option("-s,--sort", "KEYS",
-                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, host, file",
+                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, host, file, rank",
                  [this](const std::string& keys) { query_.sort = keys; });
     flags.offer_list_of(sort_key_names());
     declare_naming_flags(flags, query_.input);
@@ -36,8 +36,9 @@ class ReportCommand final : public Subcommand {
 
   int run(const Context& context) override {
     const Console& console = context.console;
-    query_.paths.insert(query_.paths.end(), more_paths_.begin(), more_paths_.end());
-    if (query_.paths.empty()) query_.paths = {query_.input.path};
+    paths_.insert(paths_.end(), more_paths_.begin(), more_paths_.end());
+    query_.files =
+        choose_job_files(paths_.empty() ? std::vector{query_.input.path} : paths_, paths_.empty());
     query_.render.call_graph = call_graph_.value_or(
         query_.view.rows.children ? GraphLayout::kFromCallers : GraphLayout::kFromCallees);
     query_.input.keeps_arguments |= query_.format == ReportFormat::kText && !output_.is_file();
@@ -46,7 +47,7 @@ class ReportCommand final : public Subcommand {
       throw UsageError("pprof's format is binary, and standard output is a terminal",
                        "Add -o profile.pb.gz.");
     }
-    ReadMeter meter(console, query_.paths);
+    ReadMeter meter(console, query_.files.paths);
     query_.input.progress = meter.progress();
     const QueryResult result = run_report(query_, *context.kernel);
     meter.clear();
@@ -111,6 +112,7 @@ class ReportCommand final : public Subcommand {
   }
 
   ReportQuery query_;
+  std::vector<std::string> paths_;
   std::vector<std::string> more_paths_;
   std::optional<GraphLayout> call_graph_;
   ResultOutput output_;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cmd/flags/target_flags.hpp"
+#include "cmd/output_name.hpp"
 #include "cmd/stat_output.hpp"
 #include "cmd/subcommand.hpp"
 #include "core/base/text.hpp"
@@ -82,6 +83,8 @@ class StatCommand final : public Subcommand {
     if (append_ && output_.empty() && !descriptor_)
       throw UsageError("--append has no file to add to", "Name one with -o.");
     check_stat_query(query_);
+    output_ = expand_output_name(output_, context.console,
+                                 append_ ? RankSharing::kOneFile : RankSharing::kFileEach);
     StatOutput output = descriptor_ ? StatOutput(context.console, *descriptor_)
                                     : StatOutput(context.console, output_, output_mode());
     query_.render.style = output.style();
@@ -116,7 +119,8 @@ class StatCommand final : public Subcommand {
   }
 
   void declare_output(Flags& flags) {
-    flags.text("-o,--output", "FILE", output_, "Write here, not to standard error");
+    flags.text("-o,--output", "FILE", output_,
+               "Write here, not to standard error; %h, %p and %r are the host, pid and rank");
     flags.toggle("--show-arguments", query_.keeps_arguments,
                  "Keep the command's arguments in JSON and in files");
     flags.toggle("--append", append_, "Add to the file of -o");

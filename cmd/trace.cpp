@@ -126,7 +126,8 @@ class TraceCommand final : public Subcommand {
     }
     OutputOptions output{
         .command_line = {context.command_line.begin(), context.command_line.end()}};
-    if (!output_.empty()) output.path = expand_output_name(output_, context.console);
+    if (!output_.empty()) output.path = output_;
+    place_recording(output, context.console);
     if (!buffer_size_.empty()) {
       options_.buffer_pages = parse_ring_pages(buffer_size_, context.kernel->page_size());
     }

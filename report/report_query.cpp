@@ -5,6 +5,7 @@
 #include "report/header/report_header.hpp"
 #include "report/memory/memory_formats.hpp"
 #include "report/profile/merge/merge.hpp"
+#include "report/ranks/rank_tally.hpp"
 #include "report/web/report_html.hpp"
 
 namespace pmuprof {
@@ -89,6 +90,17 @@ QueryResult report_memory(const ReportQuery& query, const SystemFiles& system) {
   return {render(profile, query.render) + graph, profile.recording.warnings, query.format != kCsv};
 }
 
+MergeOptions merge_options(const ReportQuery& query, RankTally& ranks) {
+  MergeOptions options{.by_host = query.sorts_by(SortKey::kHost),
+                       .by_file = query.sorts_by(SortKey::kFile) || query.sorts_by(SortKey::kRank)};
+  if (query.files.are_ranks) {
+    options.on_part = [&ranks](const Profile& part, MergedFrames frames) {
+      ranks.add(part, frames);
+    };
+  }
+  return options;
+}
+
 QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   using enum ReportFormat;
   const ReportFormat format = query.format;
@@ -98,20 +110,26 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   const bool shows_stacks =
       query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
 
+  // Several files have no one clock to draw a timeline on.
+  const bool has_timeline = format == kHtml && query.files.paths.size() == 1;
+
   BuildOptions options = query.build_options(shows_stacks || query.view.rows.children);
   options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) ||
-                      !filter.pids.empty() || !filter.tids.empty() ||
-                      is_one_of(format, {kHtml, kPprof, kFirefox});
+                      !filter.pids.empty() || !filter.tids.empty() || has_timeline ||
+                      is_one_of(format, {kPprof, kFirefox});
   options.inlined_in_stacks = filter.matches_inlined && shows_stacks;
   options.naming.lines |= is_one_of(format, {kPprof, kFirefox});
   options.sample_times = format == kFirefox;
 
   TimeSlices slices;
-  // Several files have no one clock to draw a timeline on.
-  const Profile profile = format == kHtml && query.paths.size() == 1
-                              ? load_profile(query.input, options, system, &slices)
-                              : load_profiles(query.paths, query.input, options, system);
-  const View view = make_view(profile, query.view);
+  RankTally ranks(query.view);
+  Profile profile = has_timeline ? load_profile(query.input, options, system, &slices)
+                                 : load_profiles(query.files.paths, query.input, options, system,
+                                                 merge_options(query, ranks));
+  profile.warnings.insert(profile.warnings.begin(), query.files.warnings.begin(),
+                          query.files.warnings.end());
+  View view = make_view(profile, query.view);
+  view.balance = ranks.balance_of(view);
   return {render_as(format, view, query.render, slices), view.warnings,
           is_one_of(format, {kText, kJson, kHtml, kSvg})};
 }
@@ -121,9 +139,10 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
 QueryResult run_report(ReportQuery query, Kernel& machine) {
   if (query.min_latency && !query.memory)
     throw UsageError("--min-latency filters only --mem", "Add --mem.");
-  if (query.paths.size() > 1 && (query.header || query.memory))
-    throw UsageError("--mem and --header read one recording at a time", "Name one file.");
-  query.input.path = query.paths.front();
+  if (query.files.paths.size() > 1 && (query.header || query.memory))
+    throw UsageError("--mem and --header read one recording at a time",
+                     "Name one file, such as " + query.files.paths.front() + ".");
+  query.input.path = query.files.paths.front();
   query.view.machine = &machine;
   if (query.header) return describe_recording(query);
   return query.memory ? report_memory(query, machine) : report_profile(query, machine);

@@ -3,6 +3,7 @@
 
 #include "report/profile/profile_query.hpp"
 #include "report/profile/render/report_formats.hpp"
+#include "report/ranks/job_files.hpp"
 
 namespace pmuprof {
 
@@ -18,7 +19,7 @@ enum class ReportFormat : std::uint8_t {
 };
 
 struct ReportQuery : ProfileQuery {
-  std::vector<std::string> paths;  ///< Several are summed.
+  JobFiles files;  ///< Several are summed.
   std::optional<std::string> sort;
   ReportFormat format = ReportFormat::kText;
   RenderOptions render;

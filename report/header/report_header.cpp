@@ -136,6 +136,20 @@ Json header_event_json(const Survey& survey, std::size_t index) {
                        {"fields", sample_field_names(attr)}});
 }
 
+std::string rank_text(const JobPlace& job) {
+  if (!job.has_rank()) return {};
+  return known_parts(
+      {std::to_string(job.rank) + (job.size > 0 ? fmt::format(" of {}", job.size) : ""),
+       job.id.empty() ? "" : "job " + job.id});
+}
+
+Json job_json(const JobPlace& job) {
+  if (!job.has_rank()) return {};
+  return Json::object({{"rank", job.rank},
+                       {"size", job.size > 0 ? Json(job.size) : Json()},
+                       {"id", text_or_null(job.id)}});
+}
+
 }  // namespace
 
 Survey survey_recording(const ReplayOptions& input) {
@@ -163,6 +177,7 @@ std::string render_header_text(const Survey& survey, const TextStyle& style) {
   line("Date", recording_date(survey.info));
   line("Host", known_parts({host.hostname, host.os_release, host.architecture,
                             host.memory_kib != 0 ? human_bytes(host.memory_kib * 1024) : ""}));
+  line("Rank", rank_text(host.job));
   line("CPU",
        known_parts({host.cpu_description, host.cpu_id,
                     host.cpus_online != 0 ? fmt::format("{} online", host.cpus_online) : ""}));
@@ -188,6 +203,7 @@ std::string render_header_json(const Survey& survey) {
                        {"command_line", survey.info.host.command_line},
                        {"date", text_or_null(recording_date(survey.info))},
                        {"host", header_host_json(survey.info.host)},
+                       {"job", job_json(survey.info.host.job)},
                        {"samples", survey.samples},
                        {"lost", survey.lost},
                        {"complete", survey.complete},

@@ -65,7 +65,7 @@ Profile Replay::summary() const {
                   .complete = read.complete,
                   .first_time = span_.first,
                   .last_time = span_.last,
-                  .sources = {{options_.path, info().host.hostname}}};
+                  .sources = {{options_.path, info().host.hostname, info().host.job.rank}}};
   if (!options_.keeps_arguments) {
     hide_arguments(profile.info.host.command_line);
     if (profile.info.plan) hide_arguments(profile.info.plan->command);

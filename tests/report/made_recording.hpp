@@ -44,6 +44,9 @@ class MadeRecording {
   void name_thread(Tid tid, std::string_view name);
   void lose(std::uint64_t records);
 
+  /// To change before it is written.
+  RecordingInfo& info() { return info_; }
+
   /// Returns the file's path.
   std::string write(const RecordingTotals& totals = {});
 

@@ -24,10 +24,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Evidence,
                              {{Evidence::kTimer, "timer"}, {Evidence::kOverflow, "overflow"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, scale, evidence, is_time,
                                                 events)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobPlace, rank, size, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostInfo, hostname, os_release, recorder_version,
                                                 architecture, cpu_description, cpu_id,
                                                 cpus_available, cpus_online, memory_kib,
-                                                command_line, pmus, branch_stack_depth)
+                                                command_line, pmus, branch_stack_depth, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClockReference, clock_id, clock_time, wall_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TraceNotes, source, exact, function)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordingSettings, command, timer_periods,

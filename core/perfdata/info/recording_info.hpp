@@ -34,6 +34,15 @@ struct PmuMapping {
   std::string name;
 };
 
+/// The recorder's place in a parallel job, as its launcher told it.
+struct JobPlace {
+  std::int32_t rank = -1;  ///< Negative outside any job.
+  std::uint32_t size = 0;  ///< How many ranks there are; 0 if the launcher does not say.
+  std::string id;          ///< Alike for the ranks of one launch; may be empty.
+
+  [[nodiscard]] bool has_rank() const { return rank >= 0; }
+};
+
 /// Where and how it was made. What a file does not say is empty.
 struct HostInfo {
   std::string hostname;
@@ -48,6 +57,7 @@ struct HostInfo {
   std::vector<std::string> command_line;
   std::vector<PmuMapping> pmus;
   std::uint64_t branch_stack_depth = 0;  ///< How many branches the CPU remembers.
+  JobPlace job;
 };
 
 /// What one counter of a timer-led group followed, and so what a delta spans.

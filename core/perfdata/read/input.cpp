@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -26,6 +27,8 @@ UniqueFd open_input(const std::string& path) {
   std::string cure;
   if (error == ENOENT)
     cure = "Make a recording with `pmuprof record`, or name one with -i (- is standard input).";
+  if (error == ENOENT && access((path + ".0").c_str(), F_OK) == 0)
+    cure = "The ranks of a parallel job have a file each. Name one, such as " + path + ".0.";
   if (error == EACCES)
     cure = "A recording is private: read it as the user who made it, or chown it.";
   throw Error("cannot open " + path + ": " + errno_text(error), cure);

@@ -39,7 +39,8 @@ void add_aux_index(std::span<const FileSection> records, std::vector<Feature>& f
 Writer::Writer(const OutputOptions& options)
     : container_(options.path == "-" ? make_pipe_container(STDOUT_FILENO)
                                      : make_file_container(options.path)),
-      command_line_(options.command_line) {
+      command_line_(options.command_line),
+      job_(options.job) {
   if (const auto level = options.compression_level)
     container_ = make_compressing_container(std::move(container_), static_cast<int>(*level));
 }
@@ -47,6 +48,7 @@ Writer::Writer(const OutputOptions& options)
 void Writer::begin(const RecordingInfo& info) {
   info_ = info;
   if (!command_line_.empty()) info_.host.command_line = command_line_;
+  if (job_.has_rank()) info_.host.job = job_;
   container_->begin(info_);
   encode_opening_notes(info_, buffer_);
   for (const RecordedEvent& event : info_.events) encode_name_update(event, buffer_);

@@ -20,6 +20,7 @@ struct OutputOptions {
   std::string path = "perf.data";                  ///< "-" is standard output.
   std::optional<std::uint64_t> compression_level;  ///< zstd's.
   std::vector<std::string> command_line;           ///< pmuprof's own, for the file's header.
+  JobPlace job;
 };
 
 /// The sink that writes perf.data, which can be read at every moment.
@@ -54,6 +55,7 @@ class Writer : public RecordSink {
 
   std::unique_ptr<Container> container_;
   std::vector<std::string> command_line_;
+  JobPlace job_;
   RecordingInfo info_;
   ByteBuffer buffer_;
   std::map<std::string, FileBuildId> build_ids_;

@@ -24,12 +24,15 @@ std::optional<Nanos> sum_if_known(std::optional<Nanos> a, std::optional<Nanos> b
 
 class ProfileMerger : NonMovable {
  public:
+  ProfileMerger(MergeOptions options, bool by_thread)
+      : options_(std::move(options)), by_thread_(by_thread) {}
+
   void add(const Profile& part) {
     const auto source = static_cast<SourceId>(merged_.sources.size());
     add_summary(part, source);
     const std::vector<MergedEvents::Placement> events = events_.add(part);
     const std::vector<ThreadId> threads = add_threads(part, source);
-    const std::vector<StackId> stacks = code_.add(part, source);
+    const auto [frames, stacks] = code_.add(part, source);
     columns_.resize(events_.size());
     std::vector<CellId> cells;
     for (const Cell& cell : part.cells) {
@@ -41,6 +44,7 @@ class ProfileMerger : NonMovable {
       merged_.timed_samples.push_back({sample.time, cells[raw(sample.cell)],
                                        static_cast<std::uint32_t>(events[sample.event].event)});
     }
+    if (options_.on_part) options_.on_part(part, frames);
   }
 
   Profile finish() && {
@@ -97,6 +101,7 @@ class ProfileMerger : NonMovable {
     RecordingInfo& info = merged_.info;
     if (merged_.sources.empty()) {
       info = {.host = more.host, .plan = more.plan, .totals = more.totals};
+      info.host.job = {};
       if (info.plan) info.plan->timer_periods.clear();
       if (info.totals) info.totals->counts.clear();
     } else if (info.totals && more.totals) {
@@ -108,6 +113,22 @@ class ProfileMerger : NonMovable {
     }
   }
 
+  /// The first thread that the view does not tell from this one, which is about to be added.
+  ThreadId stand_in_for(ProfileThread thread) {
+    const auto own = static_cast<ThreadId>(merged_.threads.size());
+    if (by_thread_) return own;
+    thread.pid = kNoPid;
+    thread.tid = kNoTid;
+    if (!options_.by_file) {
+      const std::string host = options_.by_host ? merged_[thread.source].host : "";
+      thread.source = first_of_host_.try_emplace(host, thread.source).first->second;
+    }
+    const auto [kind, is_new] = thread_kinds_.intern(thread);
+    if (is_new) stand_ins_.push_back(own);
+    return stand_ins_[kind];
+  }
+
+  /// Returns whose cells each thread's go to.
   std::vector<ThreadId> add_threads(const Profile& part, SourceId source) {
     std::vector<ThreadId> ids;
     for (ProfileThread thread : part.threads) {
@@ -116,7 +137,7 @@ class ProfileMerger : NonMovable {
       if (is_new) merged_.comms.push_back(comm->first);
       thread.comm = comm->second;
       thread.source = source;
-      ids.push_back(static_cast<ThreadId>(merged_.threads.size()));
+      ids.push_back(stand_in_for(thread));
       merged_.threads.push_back(thread);
     }
     return ids;
@@ -153,10 +174,15 @@ class ProfileMerger : NonMovable {
     }
   }
 
+  MergeOptions options_;
+  bool by_thread_;
   Profile merged_;
   MergedCode code_{merged_};
   MergedEvents events_;
   std::map<std::string, CommId> comms_;
+  std::map<std::string, SourceId> first_of_host_;
+  Interner<ProfileThread, std::uint32_t> thread_kinds_;
+  std::vector<ThreadId> stand_ins_;  ///< By kind.
   Interner<Cell, CellId> cells_;
   std::vector<std::vector<EventTally>> columns_;  ///< By event and cell, scaled.
   std::map<std::string, TimeRange> spans_;        ///< By host.
@@ -182,7 +208,8 @@ Warning warning_about(const std::string& files, Warning warning) {
 }
 
 Profile load_profiles(std::span<const std::string> paths, const ReplayOptions& input,
-                      const BuildOptions& options, const SystemFiles& system) {
+                      const BuildOptions& options, const SystemFiles& system,
+                      const MergeOptions& merging) {
   const auto load = [&](const std::string& path) {
     ReplayOptions own = input;
     own.path = path;
@@ -195,7 +222,7 @@ Profile load_profiles(std::span<const std::string> paths, const ReplayOptions& i
   // given makes the result the same every time.
   constexpr unsigned kMostAtOnce = 8;
   const unsigned at_once = std::clamp(std::thread::hardware_concurrency(), 1U, kMostAtOnce);
-  ProfileMerger merger;
+  ProfileMerger merger(merging, options.by_thread);
   std::deque<std::future<Profile>> loading;
   for (auto next = paths.begin(); next != paths.end() || !loading.empty(); loading.pop_front()) {
     while (next != paths.end() && loading.size() < at_once) {

@@ -60,11 +60,30 @@ LineId MergedCode::add_line(const Profile& part, LineId line) {
   return entry->second;
 }
 
-std::vector<SiteId> MergedCode::add_sites(const Profile& part, SourceId source) {
-  std::vector<ModuleId> modules;
-  modules.reserve(part.modules.size());
-  for (const Module& module : part.modules) modules.push_back(add_module(module, source));
-  std::vector<std::optional<FrameId>> frames(part.frames.size());
+/// Each host has its kernel at another address, and each process its generated code. Kept by
+/// address, their sites would grow with the files.
+MergedCode::SiteKey MergedCode::key_of(const Site& site) const {
+  constexpr std::uint64_t kInAnyKernel = ~std::uint64_t{0};
+  constexpr std::uint64_t kInAnyProcess = kInAnyKernel - 1;
+  const Module& module = merged_->modules[raw(site.location.module)];
+  const std::uint64_t offset = raw(site.location.offset);
+  if (module.is_kernel() && raw(module.anchor) != 0)
+    return {kInAnyKernel, offset - raw(module.anchor),
+            raw(site.frame) | std::uint64_t{raw(site.line)} << 32U};
+  if (module.kind == ModuleKind::kAnonymous && site.inlined.empty())
+    return {kInAnyProcess, raw(site.line), raw(site.frame)};
+  return {raw(site.location.module), offset, raw(site.frame)};
+}
+
+std::vector<SiteId> MergedCode::add_sites(const Profile& part, SourceId source,
+                                          std::vector<std::optional<FrameId>>& frames) {
+  // Most of what a process maps is never sampled, and some of that is its own.
+  std::vector<std::optional<ModuleId>> modules(part.modules.size());
+  const auto merged_module = [&](ModuleId id) {
+    std::optional<ModuleId>& known = modules[raw(id)];
+    return known ? *known : known.emplace(add_module(part.modules[raw(id)], source));
+  };
+  if (!modules.empty()) merged_module(kUnknownModule);
   const auto merged_frame = [&](FrameId id, ModuleId module) {
     std::optional<FrameId>& known = frames[raw(id)];
     if (known) return *known;
@@ -74,13 +93,12 @@ std::vector<SiteId> MergedCode::add_sites(const Profile& part, SourceId source) 
   };
   std::vector<SiteId> ids;
   for (Site site : part.sites) {
-    const ModuleId module = site.location.module = modules[raw(site.location.module)];
+    const ModuleId module = site.location.module = merged_module(site.location.module);
     site.frame = merged_frame(site.frame, module);
-    const auto [id, is_new] =
-        sites_.intern({raw(module), raw(site.location.offset), raw(site.frame)});
+    site.line = add_line(part, site.line);
+    const auto [id, is_new] = sites_.intern(key_of(site));
     ids.push_back(id);
     if (!is_new) continue;
-    site.line = add_line(part, site.line);
     for (InlinedFrame& call : site.inlined) {
       call = {merged_frame(call.frame, module), add_line(part, call.called_from)};
     }
@@ -89,8 +107,9 @@ std::vector<SiteId> MergedCode::add_sites(const Profile& part, SourceId source) 
   return ids;
 }
 
-std::vector<StackId> MergedCode::add(const Profile& part, SourceId source) {
-  const std::vector<SiteId> sites = add_sites(part, source);
+MergedCode::Placement MergedCode::add(const Profile& part, SourceId source) {
+  std::vector<std::optional<FrameId>> frames(part.frames.size());
+  const std::vector<SiteId> sites = add_sites(part, source, frames);
   std::vector<StackId> ids;
   for (const StackNode& node : part.stacks) {
     const StackNode moved{node.caller == kNoStack ? kNoStack : ids[raw(node.caller)],
@@ -99,7 +118,7 @@ std::vector<StackId> MergedCode::add(const Profile& part, SourceId source) {
     if (is_new) merged_->stacks.push_back(moved);
     ids.push_back(id);
   }
-  return ids;
+  return {std::move(frames), std::move(ids)};
 }
 
 }  // namespace pmuprof

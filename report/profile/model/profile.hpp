@@ -34,7 +34,8 @@ inline constexpr StackId kNoStack{~0U};
 /// One of the files that a profile was made from.
 struct ProfileSource {
   std::string path;
-  std::string host;  ///< Empty if the file does not say.
+  std::string host;        ///< Empty if the file does not say.
+  std::int32_t rank = -1;  ///< In a parallel job; negative if it has none.
 };
 
 /// A thread under one name. It is split further by what the view sorts or filters samples on.

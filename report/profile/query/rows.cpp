@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -15,18 +16,19 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::array<std::string_view, 9> kSortKeyNames = {
-    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "host", "file"};
+constexpr std::array<std::string_view, 10> kSortKeyNames = {
+    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "host", "file", "rank"};
 
 /// For each source, the first that the sort keys do not tell from it.
-std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool by_file) {
-  std::unordered_map<std::string_view, SourceId> first_of_host;
+std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool by_file,
+                                     bool by_rank) {
+  std::map<std::pair<std::string_view, std::int32_t>, SourceId> firsts;
   std::vector<SourceId> classes;
   for (const ProfileSource& source : profile.sources) {
     const auto id = static_cast<SourceId>(classes.size());
-    const SourceId first = first_of_host.try_emplace(source.host, id).first->second;
-    const SourceId without_file = by_host ? first : SourceId{};
-    classes.push_back(by_file ? id : without_file);
+    const std::string_view host = by_host ? source.host : std::string_view();
+    const SourceId first = firsts.try_emplace({host, by_rank ? source.rank : 0}, id).first->second;
+    classes.push_back(by_file ? id : first);
   }
   return classes;
 }
@@ -37,8 +39,8 @@ class RowSummer {
  public:
   RowSummer(const Profile& profile, const std::vector<SortKey>& keys) : profile_(&profile) {
     const auto sorts_by = [&](SortKey key) { return std::ranges::find(keys, key) != keys.end(); };
-    const auto sources =
-        source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile));
+    const auto sources = source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile),
+                                        sorts_by(SortKey::kRank));
     Interner<ProfileThread, std::uint32_t> classes;
     for (const ProfileThread& thread : profile.threads) {
       const ProfileThread key{.comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},

@@ -20,7 +20,8 @@ enum class SortKey : std::uint8_t {
   kSymbol,
   kSrcline,
   kHost,
-  kFile
+  kFile,
+  kRank
 };
 
 std::string_view sort_key_name(SortKey key);

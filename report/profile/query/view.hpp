@@ -7,6 +7,7 @@
 
 #include "report/profile/model/profile.hpp"
 #include "report/profile/query/measure.hpp"
+#include "report/profile/query/rank_balance.hpp"
 #include "report/profile/query/ratio.hpp"
 #include "report/profile/query/rows.hpp"
 #include "report/resolve/filter.hpp"
@@ -36,6 +37,7 @@ struct View {
   Warnings warnings;  ///< The profile's and the view's own.
   /// Those left out of `measures` when rows are lines, since a timer's evidence is too coarse.
   std::vector<Metric> hidden;
+  std::optional<RankBalance> balance;  ///< Only for the files of a parallel job.
 
   [[nodiscard]] bool shows(std::size_t event) const;
   /// The share of timer samples; nothing if the file has no timer.

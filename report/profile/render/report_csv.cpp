@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/profile/render/rank_figures.hpp"
 #include "report/profile/render/report_fields.hpp"
 #include "report/profile/render/report_formats.hpp"
 #include "report/profile/render/row_keys.hpp"
@@ -24,6 +25,7 @@ std::vector<std::string> csv_titles(const View& view) {
   if (view.has_children) titles.emplace_back("children_percent");
   for (const Measure& measure : view.measures) titles.push_back(csv_field(measure.name));
   for (const Ratio& ratio : view.ratios) titles.push_back(ratio.name);
+  add_rank_titles(view, titles);
   if (view.weight.error_kind() == ErrorKind::kNoise) titles.emplace_back("error_kind");
   if (view.weight.is_smeared) titles.emplace_back("smeared");
   return titles;
@@ -48,6 +50,7 @@ std::vector<std::string> csv_fields(const View& view, const Row& row) {
   if (view.has_children) fields.push_back(share(weight.percent(row.children)));
   for (const Measure& measure : view.measures) fields.push_back(csv_weight(measure, row));
   for (const Ratio& ratio : view.ratios) fields.push_back(csv_decimal(ratio.of(row.tallies)));
+  add_rank_fields(view, row, fields);
   if (weight.error_kind() == ErrorKind::kNoise)
     fields.emplace_back(error_kind_name(ErrorKind::kNoise));
   if (weight.is_smeared) fields.emplace_back("true");

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "report/profile/query/coverage.hpp"
+#include "report/profile/render/rank_figures.hpp"
 #include "report/profile/render/report_fields.hpp"
 #include "report/profile/render/report_formats.hpp"
 #include "report/profile/render/row_keys.hpp"
@@ -48,6 +49,7 @@ Json row_json(const View& view, const Row& row) {
       .set("error", if_it_ran(row.unattributed ? 0.0 : weight.error(row.self)))
       .set("time_percent", view.time_percent(row));
   if (view.has_children) json.set("children_percent", if_it_ran(weight.percent(row.children)));
+  add_rank_json(view, row, json);
   Json weights = Json::array();
   for (std::size_t i = 0; i < row.tallies.size(); ++i) {
     const ProfileEvent& event = view.profile->events[i];
@@ -88,6 +90,7 @@ std::string render_json(const View& view, const RenderOptions& options) {
       .set("smeared", view.weight.is_smeared)
       .set("error_kind", error_kind_name(view.weight.error_kind()))
       .set("weight_total", view.weight.never_ran ? Json() : weight_json(view.weight.total()))
+      .set("ranks", ranks_json(view))
       .set("rows", std::move(rows))
       .set("warnings", warnings_json(view.warnings))
       .dump();

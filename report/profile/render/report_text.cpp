@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "report/profile/render/figures.hpp"
+#include "report/profile/render/rank_figures.hpp"
 #include "report/profile/render/report_formats.hpp"
 #include "report/profile/render/row_keys.hpp"
 #include "report/profile/render/text_heading.hpp"
@@ -39,6 +40,7 @@ std::vector<Table::Column> row_columns(const View& view) {
       {.title = "±", .align = kRight}};
   if (view.has_children) columns.push_back({.title = "children", .align = kRight});
   columns.push_back({.title = "samples", .align = kRight, .drop_rank = 4});
+  add_rank_columns(view, columns);
   add_side_columns(view, columns);
   for (const SortKey key : view.keys) columns.push_back(key_column(view, key));
   return columns;
@@ -66,6 +68,7 @@ std::vector<Table::Cell> row_cells(const View& view, const Row& row) {
        Tone::kFaint}};
   if (view.has_children) cells.push_back(share_cell(weight, row.children));
   cells.push_back({sampled ? with_commas(row.self.samples) : "", Tone::kFaint});
+  add_rank_cells(view, row, cells);
   add_side_cells(view, row.tallies, cells);
   for (const SortKey key : view.keys) cells.push_back(key_cell(view, row, key));
   return cells;

@@ -10,6 +10,7 @@ std::optional<std::int32_t> key_number(const Profile& profile, const Row& row, S
   std::int32_t number = raw(thread.cpu);
   if (key == SortKey::kPid) number = raw(thread.pid);
   if (key == SortKey::kTid) number = raw(thread.tid);
+  if (key == SortKey::kRank) number = profile[thread.source].rank;
   if (number < 0) return std::nullopt;
   return number;
 }

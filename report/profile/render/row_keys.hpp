@@ -13,7 +13,8 @@ inline constexpr std::string_view kUnknownLabel = "[unknown]";
 inline constexpr std::string_view kUnattributedLabel = "[unattributed]";
 
 constexpr bool is_numeric(SortKey key) {
-  return key == SortKey::kPid || key == SortKey::kTid || key == SortKey::kCpu;
+  return key == SortKey::kPid || key == SortKey::kTid || key == SortKey::kCpu ||
+         key == SortKey::kRank;
 }
 
 /// For a numeric key; nothing if it is unknown.

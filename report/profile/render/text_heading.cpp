@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "report/profile/query/coverage.hpp"
 #include "report/profile/render/figures.hpp"
+#include "report/profile/render/rank_figures.hpp"
 
 namespace pmuprof {
 namespace {
@@ -88,6 +89,7 @@ std::vector<HeadingFact> heading_facts(const View& view) {
   std::vector<HeadingFact> facts = {
       {"Samples", samples_summary(*view.profile)},
       {"Time", coverage_summary(view)},
+      {"Ranks", rank_summary(view)},
       {"Events", totals_summary(view)},
       {"Weight", view.rows.empty() ? "" : weight_summary(view, view.weight)},
       {"Filter", filter_summary(view)}};
