@@ -155,6 +155,20 @@ bool ends_with_call(const CallingConvention& convention, std::span<const std::by
   return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
+std::uint64_t x86_stack_growth(std::span<const std::byte> instruction) {
+  const auto last = std::to_integer<std::uint8_t>(instruction.back());
+  const bool has_one_opcode =
+      instruction.size() == 1 || (instruction.size() == 2 && code_starts_with(instruction, {0x41}));
+  if (has_one_opcode) return (last & 0xf8U) == 0x50 ? 8 : 0;  // push
+  // sub $N, %rsp
+  if (code_starts_with(instruction, {0x48, 0x83, 0xec})) return last;
+  std::uint32_t size = 0;
+  if (code_starts_with(instruction, {0x48, 0x81, 0xec}))
+    std::ranges::copy(instruction.last(sizeof size),
+                      std::as_writable_bytes(std::span(&size, 1)).begin());
+  return size;
+}
+
 bool is_in_clone_return(const CallingConvention& convention, std::span<const std::byte> code) {
   if (convention.architecture != Architecture::kX86) return false;
   constexpr std::size_t kReach = kCodeLookBehind - 2;

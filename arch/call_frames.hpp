@@ -41,6 +41,9 @@ const CallingConvention* compat_calling_convention(Architecture architecture);
 bool is_frameless_stub(Architecture architecture, std::string_view section,
                        std::span<const std::byte> code, std::size_t offset);
 
+/// How many bytes one x86-64 instruction of a prologue takes on the stack.
+std::uint64_t x86_stack_growth(std::span<const std::byte> instruction);
+
 /// Where the kernel has put the registers that a signal interrupted.
 struct SignalContext {
   std::uint64_t offset = 0;             ///< From the stack pointer.

@@ -14,6 +14,9 @@ class DiffCommand final : public Subcommand {
   void declare(Flags& flags) override {
     flags.files("BEFORE AFTER", query_.paths);
     declare_weight_flags(flags, query_);
+    flags.text("-s,--sort", "KEYS", query_.sort,
+               "Rows by these keys, as in report (default: symbol)");
+    flags.offer_list_of(sort_key_names());
     declare_naming_flags(flags, query_.input);
     declare_filter_flags(flags, query_.input, query_.view.filter);
     flags.choice(

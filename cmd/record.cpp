@@ -55,6 +55,8 @@ class RecordCommand final : public Subcommand {
         "-j,--branch-filter", "KINDS", "The same, of these kinds: any_call,any_ret,u and so on",
         [this](const std::string& list) { options_.branch_filter |= parse_branch_filter(list); });
     flags.offer_list_of(branch_filter_names());
+    flags.toggle("--wall,--off-cpu", options_.wall,
+                 "Also record where threads wait, for a profile of wall-clock time");
     flags.toggle("--mem", options_.memory,
                  "Sample loads and stores with their latencies: Intel PEBS, AMD IBS or Arm SPE");
     flags.count("--min-latency,--ldlat", "CYCLES", options_.min_latency,

@@ -19,7 +19,7 @@ class ReportCommand final : public Subcommand {
     flags.files("FILE...", more_paths_);
     declare_weight_flags(flags, query_);
     flags.option("-s,--sort", "KEYS",
-                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, host, file, rank",
+                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, state, host, file, rank",
                  [this](const std::string& keys) { query_.sort = keys; });
     flags.offer_list_of(sort_key_names());
     declare_naming_flags(flags, query_.input);

@@ -58,7 +58,8 @@ Flags::Setter id_filter_setter(std::string_view flag, std::vector<Id>& ids) {
 }  // namespace
 
 void declare_weight_flags(Flags& flags, ProfileQuery& query) {
-  flags.text("--weight", "EVENT", query.view.weight, "Rank by this event (default: time)");
+  flags.text("--weight", "EVENT", query.view.weight,
+             "Rank by this event (default: time, or wall if it was recorded)");
   flags.choice("--attribution", query.attribution,
                {{"auto", AttributionMode::kAuto},
                 {"delta", AttributionMode::kDelta},
@@ -66,6 +67,8 @@ void declare_weight_flags(Flags& flags, ProfileQuery& query) {
                "How a timer's readings are charged to functions (default: auto)");
   flags.toggle("--show-arguments", query.input.keeps_arguments,
                "Keep the command's arguments in files and in formats other than text");
+  flags.toggle("--idle", query.keeps_idle_threads,
+               "In wall-clock time, count every thread of an idle pool");
   flags.action("--fold-kernel", "Charge kernel work to the user function that caused it",
                [&query] { query.view.fold_kernel = true; });
 }

@@ -72,7 +72,10 @@
   X(kUntraceableFile, "untraceable-file") X(kUnwaitedChild, "unwaited-child") \
   X(kUserOnly, "user-only") X(kWeightAdded, "weight-added") \
   X(kWeightNotPerLine, "weight-not-per-line") X(kWeightsMissing, "weights-missing") \
-  X(kWeightsTakeTurns, "weights-take-turns") X(kOther, "other")
+  X(kWallEvidence, "wall-evidence") X(kWaitsUnreadable, "waits-unreadable") \
+  X(kIdleThreads, "idle-threads") X(kWeightsTakeTurns, "weights-take-turns") \
+  X(kFilesLeftOut, "files-left-out") X(kJobsMixed, "jobs-mixed") \
+  X(kRanksMissing, "ranks-missing") X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)
 // clang-format on

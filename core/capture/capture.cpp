@@ -196,7 +196,7 @@ void Capture::limit_faults(Batch& batch) {
     if (!limiter.note(batch)) continue;
     const bool runs = limiter.runs();
     const Nanos before = kernel_->now();
-    for (const EventRing& ring : cpu_rings_) ring.set_enabled(limiter.group(), runs);
+    set_enabled(limiter.group(), runs);
     batch.dense_changes.push_back({limiter.group(), runs ? kernel_->now() : before, runs});
   }
 }
@@ -298,9 +298,11 @@ RecordingTotals Capture::totals() const {
     const PlannedGroup& group = plan_->groups[index];
     for (std::size_t member = 0; member < group.events.size(); ++member) {
       if (group.file_event(member) < totals.counts.size()) continue;
+      if (plan_->wall && plan_->wall->switch_group == index) continue;
       totals.counts.emplace_back(final_count(index, member));
     }
   }
+  totals.counts.resize(plan_->info.events.size());
   note_shrunk_rings(totals.warnings);
   if (follower_) add_warnings(totals.warnings, follower_->warnings());
   return totals;

@@ -26,6 +26,10 @@ class Capture : NonMovable {
   void wait(Nanos timeout);
   /// Empties every ring, and follows the threads that have started. The records go in `buffer`.
   Batch drain(ByteBuffer buffer = {});
+  /// Starts or stops one planned group.
+  void set_enabled(std::size_t group, bool enabled) const {
+    for (const EventRing& ring : cpu_rings_) ring.set_enabled(group, enabled);
+  }
   /// Stops and closes every event. Returns the last batch.
   Batch close();
 

@@ -52,6 +52,8 @@ class GroupChooser {
     }
     if (options_->has_default_events()) add_default_events();
     if (!weights_.empty() || groups_.empty()) add_timer_groups();
+    const auto has_timer = [](const SampledGroup& group) { return group.timers > 0; };
+    if (options_->wall && std::ranges::none_of(groups_, has_timer)) add_timer();
     return std::move(groups_);
   }
 
@@ -196,9 +198,13 @@ class GroupChooser {
     return std::min(of_timer, std::max(kEnough, of_timer / 4));
   }
 
+  void add_timer() {
+    add_group({make_timer(draw_timer_period(timer_interval(), options_->seed.value_or(0)))}, false);
+  }
+
   /// The timer comes first, since other readers take the first event for time.
   void add_default_events() {
-    add_group({make_timer(draw_timer_period(timer_interval(), options_->seed.value_or(0)))}, false);
+    add_timer();
     std::vector<std::string> missing;
     std::vector<std::string> read;
     bool has_counters = false;
@@ -329,7 +335,7 @@ std::vector<SampledGroup> choose_record_groups(Kernel& kernel, const RecordOptio
                                                EventTrial& trial, Warnings& warnings) {
   if (!options.memory) return GroupChooser(kernel, options, trial, warnings).choose();
   std::vector<SampledGroup> groups = choose_memory_groups(kernel, options, trial, warnings);
-  if (options.events.empty() && options.weights.empty()) return groups;
+  if (options.events.empty() && options.weights.empty() && !options.wall) return groups;
   const std::vector<SampledGroup> others = GroupChooser(kernel, options, trial, warnings).choose();
   groups.insert(groups.end(), others.begin(), others.end());
   return groups;

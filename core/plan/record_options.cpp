@@ -17,6 +17,19 @@ RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions opt
   if (options.branch_filter != 0 && options.call_graph == CallGraph::kLbr) {
     throw UsageError("--call-graph lbr needs the branch stack for itself", "Leave out -b and -j.");
   }
+  if (options.wall) {
+    if (!options.target.cpus.empty())
+      throw UsageError("--wall follows threads on every CPU, so it cannot take -C",
+                       "Use -a or -p.");
+    if (options.call_graph == CallGraph::kLbr)
+      throw UsageError("the LBR holds no stack of a thread that waits",
+                       "Leave out --call-graph lbr.");
+    if (options.call_graph == CallGraph::kNone) options.call_graph = CallGraph::kDwarf;
+    // A timer that is due before the kernel's own tick has to be set at every context switch.
+    constexpr std::uint64_t kWallFrequency = 1000;
+    if (!options.frequency && !options.period && options.events.empty())
+      options.frequency = kWallFrequency;
+  }
   if (!options.seed) options.seed = std::random_device()();
   return options;
 }

@@ -31,6 +31,7 @@ struct RecordOptions {
   std::optional<std::uint64_t>
       seed;  ///< For the timers' periods and for thinning; random if not given.
 
+  bool wall = false;    ///< Also follow each thread while it is off the CPU.
   bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
   std::optional<std::uint64_t> min_latency;
   bool data_addresses = false;  ///< Samples carry their data's address and source.

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
 #include "core/perfdata/info/timer_ticks.hpp"
+#include "core/perfdata/info/wall_time.hpp"
 #include "core/perfdata/records/callchain.hpp"
 #include "core/perfdata/records/read_block.hpp"
 #include "core/plan/memory_groups.hpp"
@@ -340,9 +341,9 @@ std::vector<Metric> choose_metrics(const RecordingInfo& info) {
 
 /// Each event takes a descriptor for each thread and CPU. If they would not suffice, this leaves
 /// out our own helper events, and then the default ones from the last.
-void fit_descriptor_limit(const Kernel& kernel, const Target& target,
+void fit_descriptor_limit(const Kernel& kernel, const Target& target, bool wall,
                           std::vector<SampledGroup>& groups, RecordPlan& plan) {
-  constexpr std::size_t kHelpers = 2;  // The tracker and the clock.
+  const std::size_t helpers = wall ? 3 : 2;  // The tracker, the clock, and context switches.
   constexpr std::size_t kMostFaultCopies = 4;
   constexpr std::uint64_t kForFiles = 64;
   const std::optional<std::uint64_t> limit = process_limit(kernel, "Max open files");
@@ -350,7 +351,7 @@ void fit_descriptor_limit(const Kernel& kernel, const Target& target,
   if (!limit || places == 0 || target.kind() == Target::Kind::kCommand) return;
   const std::uint64_t room = (*limit - std::min(*limit, kForFiles)) / places;
   std::size_t events = 0;
-  std::size_t with_helpers = kHelpers;
+  std::size_t with_helpers = helpers;
   for (const SampledGroup& group : groups) {
     events += group.events.size();
     with_helpers += group.kept_rate > 0 ? kMostFaultCopies : group.events.size();
@@ -391,6 +392,45 @@ void choose_sample_fields(Kernel& kernel, const RecordOptions& options, const Re
       ask_for_branch_stack(kernel, options, event);
     }
   }
+}
+
+/// Adds the events that the file gets, and the samples of context switches that help to make them.
+void plan_wall_time(Kernel& kernel, const RecordOptions& options, const Target& target,
+                    EventTrial& trial, RecordPlan& plan) {
+  if (plan.aux)
+    throw UsageError("--wall cannot be combined with a hardware trace", "Make two recordings.");
+  std::vector<RecordedEvent>& events = plan.info.events;
+  const auto timer = std::ranges::find_if(events, [](const RecordedEvent& event) {
+    return is_clock(event.attr) && event.attr.sample_period != 0;
+  });
+  WallPlan& wall =
+      plan.wall.emplace(WallPlan{.first_file_event = events.size(),
+                                 .timer = static_cast<std::size_t>(timer - events.begin()),
+                                 .stack_bytes = options.stack_bytes});
+  for (const ThreadState state :
+       {ThreadState::kRunning, ThreadState::kRunnable, ThreadState::kBlocked}) {
+    RecordedEvent event = wall_event(state);
+    set_common_fields(event.attr, {});
+    event.attr.read_format = PERF_FORMAT_ID;
+    event.attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_WEIGHT;
+    event.attr.sample_max_stack = kMostUnwoundFrames;
+    event.ids = {file_event_id(event.leader = events.size())};
+    events.push_back(std::move(event));
+    plan.info.plan->timer_periods.emplace_back();
+  }
+  plan.tracker.attr.context_switch = 1;
+
+  auto [switches, refusal, forbidden] =
+      trial.admit(EventCatalog(kernel).parse("context-switches").front().events.front());
+  if (refusal || plan.saves_descriptors) return;
+  PlannedGroup group{{.events = {std::move(switches)}}, wall.first_file_event};
+  perf_event_attr& attr = group.events.front().attr;
+  attr.sample_period = 1;
+  set_common_fields(attr, {.lost_counts = (plan.tracker.attr.read_format & kFormatLost) != 0});
+  choose_sample_fields(kernel, {.call_graph = options.call_graph}, plan, group);
+  target.prepare_leader(attr);
+  wall.switch_group = plan.groups.size();
+  plan.groups.push_back(std::move(group));
 }
 
 }  // namespace
@@ -443,7 +483,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   plan.has_default_events = options.has_default_events();
   RecordingSettings& notes = *plan.info.plan;
   std::vector<SampledGroup> groups = choose_record_groups(kernel, options, trial, notes.warnings);
-  fit_descriptor_limit(kernel, target, groups, plan);
+  fit_descriptor_limit(kernel, target, options.wall, groups, plan);
   if (options.call_graph == CallGraph::kDwarf)
     plan_stack_copies(kernel, options, target, groups, plan);
 
@@ -470,10 +510,12 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
     if (plan.groups[group].kept_rate > 0)
       add_fault_copies(group, expected_ring_bytes(kernel, plan, target), plan);
   }
+  if (options.wall) plan_wall_time(kernel, options, target, trial, plan);
   plan.info.metrics = choose_metrics(plan.info);
   plan.tracker.attr.mmap_data = options.memory || options.data_addresses;
   // The tracker is not in the file; its records pass as the first event's.
   copy_tracking(plan.tracker.attr, plan.info.events.front().attr);
+  if (plan.wall) plan.info.events.front().attr.context_switch = 0;
 
   const Warnings fallbacks = trial.warnings();
   notes.warnings.insert(notes.warnings.begin(), fallbacks.begin(), fallbacks.end());

@@ -42,6 +42,15 @@ struct TraceSetup {
   Warnings fallbacks;                         ///< Those taken in choosing its source.
 };
 
+struct WallPlan {
+  std::size_t first_file_event = 0;  ///< Of the three, by ThreadState.
+  std::size_t timer = 0;             ///< The event of the file whose samples say where threads run.
+  /// The group that samples every context switch, if the kernel may be watched. It is not in the
+  /// file.
+  std::optional<std::size_t> switch_group;
+  std::uint32_t stack_bytes = 0;  ///< What is read of a blocked thread's stack.
+};
+
 struct RecordPlan {
   std::vector<PlannedGroup> groups;
   /// For each event of the file that is a page fault with copies.
@@ -54,6 +63,7 @@ struct RecordPlan {
   /// How much of the user stack each sample copies. The file gets call chains, and not the copies.
   std::uint32_t stack_bytes = 0;
   std::optional<AuxPlan> aux;
+  std::optional<WallPlan> wall;
   std::uint64_t max_branches = UINT64_MAX;
   std::uint64_t seed = 0;
   bool has_default_events = false;

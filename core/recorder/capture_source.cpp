@@ -12,6 +12,7 @@
 #include "core/process/synthesis.hpp"
 #include "core/recorder/capture_warnings.hpp"
 #include "core/rewrite/pipeline.hpp"
+#include "core/wall/thread_poller.hpp"
 
 namespace pmuprof {
 namespace {
@@ -35,25 +36,36 @@ class CaptureSource final : public LiveSource {
     write_aux_format();
     // Events start first: a map made between the synthesis and the start would be in neither.
     capture_->enable();
+    if (plan_.wall) {
+      early_batches_.push_back({.started_at = kernel_->now()});
+      poller_.emplace(*kernel_, plan_, *target_).begin(early_batches_.back().records);
+    }
     synthesize_processes();
     downstream_->sink->flush();
     target_->start();
-    pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink);
+    pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink, Pipeline::kQueueBytes,
+                      kernel_);
     pace_ = DrainPace(kernel_->now());
   }
 
   std::optional<RecordProgress> poll() override {
-    for (Batch& batch : std::exchange(early_batches_, {})) pipeline_->submit(std::move(batch));
+    for (Batch& batch : std::exchange(early_batches_, {})) submit(std::move(batch));
     if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running())
       return std::nullopt;
-    capture_->wait(pace_.interval());
+    capture_->wait(poller_ ? poller_->interval() : pace_.interval());
     Batch batch = capture_->drain(pipeline_->spare_buffer());
     pace_.note(batch);
-    pipeline_->submit(std::move(batch));
+    submit(std::move(batch));
     return pipeline_->progress();
   }
 
-  void stop() override { pipeline_->submit(capture_->close()); }
+  void stop() override {
+    ByteBuffer end_of_waits;
+    if (poller_) poller_->end(end_of_waits);
+    Batch batch = capture_->close();
+    append(batch.records, end_of_waits);
+    pipeline_->submit(std::move(batch));
+  }
 
   SourceEnd finish(const TargetEnd& end) override {
     const Tally tally = pipeline_->finish(capture_->lost(), capture_->skipped_ticks());
@@ -65,6 +77,7 @@ class CaptureSource final : public LiveSource {
     totals.kernel_time = end.kernel_time;
     add_warnings(totals.warnings, unreadable_maps_);
     add_warnings(totals.warnings, fell_behind);
+    if (poller_) add_warnings(totals.warnings, poller_->warnings());
     if (capture_->ended_full() && tally.lost == 0 && capture_->lost() == 0) {
       warn(totals.warnings, WarningCode::kEndedFull,
            "a ring was nearly full at the end, so its last records may be lost; use larger rings "
@@ -88,6 +101,16 @@ class CaptureSource final : public LiveSource {
 
  private:
   [[nodiscard]] const perf_event_attr& first_attr() const { return plan_.info.events.front().attr; }
+
+  void submit(Batch batch) {
+    if (poller_) {
+      const bool sampled = poller_->can_sample_switches();
+      poller_->poll(batch.records);
+      if (plan_.wall->switch_group && sampled != poller_->can_sample_switches())
+        capture_->set_enabled(*plan_.wall->switch_group, !sampled);
+    }
+    pipeline_->submit(std::move(batch));
+  }
 
   void write_synthesized(Bytes records) const {
     ByteBuffer out;
@@ -138,6 +161,7 @@ class CaptureSource final : public LiveSource {
   const RecordOptions* options_;
   RecordPlan plan_;
   std::optional<Capture> capture_;
+  std::optional<ThreadPoller> poller_;
   std::optional<Pipeline> pipeline_;
   DrainPace pace_{0};
   std::vector<Batch> early_batches_;  ///< Drained before there was a pipeline.

@@ -7,7 +7,8 @@ namespace pmuprof {
 // A group's running totals must stay in their order.
 EarlySamples::EarlySamples(const RecordPlan& plan)
     : layout_(plan.tracker.attr),
-      is_waiting_(plan.has_default_events && !plan.info.has_field(PERF_SAMPLE_READ)) {}
+      is_waiting_(plan.has_default_events && !plan.wall && !plan.info.has_field(PERF_SAMPLE_READ)) {
+}
 
 void EarlySamples::release(Nanos time, ByteBuffer& out) {
   if (!std::exchange(is_waiting_, false)) return;

@@ -5,11 +5,11 @@
 namespace pmuprof {
 
 Pipeline::Pipeline(const RecordPlan& plan, const StageChain& stages, RecordSink& sink,
-                   std::size_t queue_bytes)
+                   std::size_t queue_bytes, const SystemFiles* files)
     : stages_(stages),
       sink_(&sink),
       shedder_(plan, queue_bytes),
-      rewriter_(plan, stages),
+      rewriter_(plan, stages, files),
       thread_([this] { work(); }) {}
 
 Pipeline::~Pipeline() { stop(); }

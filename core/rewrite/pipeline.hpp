@@ -20,7 +20,7 @@ class Pipeline : NonMovable {
 
   /// As the queue nears `queue_bytes`, a LoadShedder makes the batches smaller.
   Pipeline(const RecordPlan& plan, const StageChain& stages, RecordSink& sink,
-           std::size_t queue_bytes = kQueueBytes);
+           std::size_t queue_bytes = kQueueBytes, const SystemFiles* files = nullptr);
   ~Pipeline();
 
   /// Never waits.

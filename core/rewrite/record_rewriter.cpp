@@ -17,7 +17,7 @@ constexpr std::size_t kSmallBatchBytes = std::size_t{64} << 10;
 
 }  // namespace
 
-RecordRewriter::RecordRewriter(const RecordPlan& plan, StageChain stages)
+RecordRewriter::RecordRewriter(const RecordPlan& plan, StageChain stages, const SystemFiles* files)
     : plan_(&plan),
       stages_(std::move(stages)),
       layout_(plan.tracker.attr),
@@ -29,6 +29,7 @@ RecordRewriter::RecordRewriter(const RecordPlan& plan, StageChain stages)
   for (std::size_t i = 0; i < plan.info.events.size(); ++i)
     timer_periods_.push_back(timer_periods_of(plan.info, i));
   for (const auto& copies : plan.faults) thinners_.emplace_back(plan, copies);
+  if (plan.wall) wall_.emplace(*files, plan, stages_);
 }
 
 void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
@@ -67,6 +68,7 @@ void RecordRewriter::complete(RecordingTotals& totals) const {
     if (thinner.is_aliased()) totals.aliased_events.push_back(thinner.file_event());
   }
   audit_.correct(totals);
+  if (wall_) add_warnings(totals.warnings, wall_->warnings());
 }
 
 void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
@@ -77,7 +79,9 @@ void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
     if (early_.must_precede(next.record, time_)) early_.release(previous, out);
     const auto found = routes_.find(layout_.id(next.record));
     const Route* const route = found == routes_.end() ? nullptr : &found->second;
+    if (wall_) wall_->advance(time_, out);
     if (!next.record.is_sample()) {
+      if (wall_ && wall_->take(next.record, time_, out)) return;
       const ByteBuffer correction = stages_.correction_of(plan_->tracker.attr, next.record);
       rewrite_other(route, next.record, out);
       if (!correction.empty()) rewrite_other(route, Record(correction), out);
@@ -87,6 +91,12 @@ void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
       add_loss(1, out);
     }
   });
+  if (wall_) {
+    // Threads that sleep make no records, and their time passes all the same.
+    if (limit != kEndOfTime) time_ = std::max(time_, limit);
+    wall_->advance(time_, out);
+    tally_.samples += wall_->take_sample_count();
+  }
   for (; !closing_.empty() && closing_.front().first <= limit; closing_.pop_front()) {
     aux_.close(closing_.front().second, time_, out);
     routes_.erase(closing_.front().second);
@@ -99,6 +109,11 @@ void RecordRewriter::rewrite_sample(const Route& route, Record record, ByteBuffe
   const perf_event_attr& attr = group.events[route.member].attr;
   if (!parse_sample(attr, record, sample)) {
     add_loss(1, out);
+    return;
+  }
+  if (wall_ && route.group == plan_->wall->switch_group) {
+    sample.time = time_;
+    if (sample.tid != Tid{0} && stages_.on_sample(attr, sample, out)) wall_->take_switch(sample);
     return;
   }
   const std::size_t event = group.file_event(route.member);
@@ -115,6 +130,7 @@ void RecordRewriter::rewrite_sample(const Route& route, Record record, ByteBuffe
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;
   if (!access_filter_.keeps(attr, sample) || !stages_.on_sample(attr, sample, out)) return;
   if (plan_->is_trace()) count_branches(sample);
+  if (wall_ && event == plan_->wall->timer) wall_->take_tick(sample);
   if (!sample.in_kernel()) sample.user_registers = {};  // They would only repeat the address.
   if (group.sample_read) totals_.rewrite(route, sample);
   encode_sample(plan_->info.events[event].attr, sample, early_.place_for(event, out));

@@ -11,13 +11,16 @@
 #include "core/rewrite/fault_thinner.hpp"
 #include "core/rewrite/running_totals.hpp"
 #include "core/stream/stage_chain.hpp"
+#include "core/wall/wall_clock.hpp"
 
 namespace pmuprof {
 
 /// Turns the kernel's records into the file's: in time order, with our ids and running totals.
 class RecordRewriter : NonMovable {
  public:
-  explicit RecordRewriter(const RecordPlan& plan, StageChain stages = {});
+  /// A plan with wall-clock time needs `files`.
+  explicit RecordRewriter(const RecordPlan& plan, StageChain stages = {},
+                          const SystemFiles* files = nullptr);
 
   /// Takes what a batch holds, and appends the records that no later batch can precede. After a
   /// small batch that closely follows another, those may wait for the next.
@@ -48,6 +51,7 @@ class RecordRewriter : NonMovable {
   CountAudit audit_;
   RunningTotals totals_;
   std::vector<FaultThinner> thinners_;
+  std::optional<WallClock> wall_;
   EarlySamples early_;
   Nanos next_release_ = 0;
   Nanos time_ = 0;                                 ///< Of the last record written.

@@ -8,6 +8,7 @@
 #include "report/export/flame_svg.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/report_fields.hpp"
+#include "report/profile/render/row_keys.hpp"
 #include "report/profile/render/text_heading.hpp"
 #include "report/profile/render/text_tree.hpp"
 
@@ -68,6 +69,10 @@ std::string dsos_text(const MatchedFunction& function) {
   return after.empty() ? before : before + " → " + after;
 }
 
+std::string_view row_noun(const ProfileDiff& diff) {
+  return diff.other_keys.empty() ? "function" : "row";
+}
+
 bool shows_change(const ProfileDiff& diff, const DiffRow& row, double percent_limit) {
   return row.change.is_significant() ||
          std::max(diff.views[0].weight.percent(row.change.before.weight),
@@ -89,7 +94,7 @@ std::string diff_heading(const ProfileDiff& diff, const TextStyle& style) {
       heading_line("Total", diff_weight_heading(diff) + " " + total_sentence(diff), style) +
       heading_line("Changed",
                    fmt::format("{} of {}; ~ marks a difference within the noise", changed,
-                               count_of(diff.rows.size(), "function")),
+                               count_of(diff.rows.size(), row_noun(diff))),
                    style) +
       heading_line("Noise", kWhatNoiseCovers, style);
   for (const Warning& warning : diff.warnings) {
@@ -100,19 +105,21 @@ std::string diff_heading(const ProfileDiff& diff, const TextStyle& style) {
 
 std::vector<Table::Cell> diff_cells(const ProfileDiff& diff, const DiffRow& row) {
   const WeightChange& change = row.change;
-  const MatchedFunction& function = diff.function_of(row);
   const auto amount = [&](double weight) { return weight > 0 ? diff_amount(diff, weight) : "-"; };
   Tone tone = change.delta() > 0 ? Tone::kHot : Tone::kGood;
   if (!change.is_significant()) tone = Tone::kFaint;
-  return {
-      {verdict_text(change), tone},
-      {signed_delta_text(diff, change), tone},
-      {diff_amount(diff, change.error), Tone::kFaint},
-      {amount(change.before.weight)},
-      {amount(change.after.weight)},
-      {dsos_text(function), Tone::kFaint},
-      frame_cell(
-          {.in_kernel = function.in_kernel, .symbol = function.symbol, .label = function.label})};
+  std::vector<Table::Cell> cells{{verdict_text(change), tone},
+                                 {signed_delta_text(diff, change), tone},
+                                 {diff_amount(diff, change.error), Tone::kFaint},
+                                 {amount(change.before.weight)},
+                                 {amount(change.after.weight)}};
+  for (const auto& key : row.keys) cells.push_back({key.value_or(std::string(kUnknownLabel))});
+  if (!diff.by_symbol) return cells;
+  const MatchedFunction& function = diff.function_of(row);
+  cells.push_back({dsos_text(function), Tone::kFaint});
+  cells.push_back(frame_cell(
+      {.in_kernel = function.in_kernel, .symbol = function.symbol, .label = function.label}));
+  return cells;
 }
 
 Json& set_change_fields(Json& json, const WeightChange& change) {
@@ -128,10 +135,16 @@ Json& set_change_fields(Json& json, const WeightChange& change) {
 
 Json diff_row_json(const ProfileDiff& diff, const DiffRow& row) {
   const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
+  Json json = Json::object();
+  for (std::size_t i = 0; i < row.keys.size(); ++i) {
+    const std::optional<std::string>& key = row.keys[i];
+    const bool is_number = key && is_numeric(diff.other_keys[i]);
+    json.set(sort_key_name(diff.other_keys[i]), is_number ? Json(parse_unsigned(*key)) : Json(key));
+  }
+  if (!diff.by_symbol) return set_change_fields(json, row.change);
   const MatchedFunction& function = diff.function_of(row);
   const auto& [before, after] = function.dsos;
-  Json json = Json::object(
-      {{"symbol", or_null(function.symbol)}, {"dso", or_null(after.empty() ? before : after)}});
+  json.set("symbol", or_null(function.symbol)).set("dso", or_null(after.empty() ? before : after));
   if (function.label != function.symbol) json.set("label", function.label);
   if (!before.empty() && !after.empty() && before != after) json.set("before_dso", before);
   return set_change_fields(json, row.change);
@@ -163,13 +176,18 @@ FlameColour colour_of_change(const WeightChange& change) {
 std::string render_diff_text(const ProfileDiff& diff, const RenderOptions& options) {
   constexpr double kDefaultLimit = 0.5;
   constexpr auto kRight = Table::Align::kRight;
-  Table table({{.title = "change", .align = kRight},
-               {.title = diff_weight_title(diff), .align = kRight},
-               {.title = "±", .align = kRight},
-               {.title = "before", .align = kRight},
-               {.title = "after", .align = kRight},
-               {.title = "dso", .least_width = 10, .drop_rank = 1},
-               {.title = "symbol", .least_width = 24}});
+  std::vector<Table::Column> columns{{.title = "change", .align = kRight},
+                                     {.title = diff_weight_title(diff), .align = kRight},
+                                     {.title = "±", .align = kRight},
+                                     {.title = "before", .align = kRight},
+                                     {.title = "after", .align = kRight}};
+  for (const SortKey key : diff.other_keys)
+    columns.push_back({.title = std::string(sort_key_name(key)), .least_width = 10});
+  if (diff.by_symbol) {
+    columns.push_back({.title = "dso", .least_width = 10, .drop_rank = 1});
+    columns.push_back({.title = "symbol", .least_width = 24});
+  }
+  Table table(std::move(columns));
   const double limit = options.percent_limit.value_or(kDefaultLimit);
   std::size_t hidden = 0;
   for (const DiffRow& row : diff.rows) {
@@ -183,9 +201,10 @@ std::string render_diff_text(const ProfileDiff& diff, const RenderOptions& optio
   if (options.quiet) return rows;
   std::string text = diff_heading(diff, options.style) + rows;
   if (hidden > 0) {
-    text += options.style.paint(Tone::kFaint, fmt::format("and {} under {}%, within the noise",
-                                                          count_of(hidden, "function"), limit)) +
-            '\n';
+    text +=
+        options.style.paint(Tone::kFaint, fmt::format("and {} under {}%, within the noise",
+                                                      count_of(hidden, row_noun(diff)), limit)) +
+        '\n';
   }
   return text;
 }

@@ -8,6 +8,7 @@ namespace pmuprof {
 
 QueryResult run_diff(DiffQuery query, Kernel& machine) {
   query.view.machine = &machine;
+  query.view.rows.keys = parse_sort_keys(query.sort);
   const auto load = [&](const std::string& path) {
     ReplayOptions input = query.input;
     input.path = path;

@@ -11,6 +11,7 @@ enum class DiffFormat : std::uint8_t { kText, kJson, kSvg };
 
 struct DiffQuery : ProfileQuery {
   std::vector<std::string> paths;  ///< Before and after.
+  std::string sort = "symbol";
   DiffFormat format = DiffFormat::kText;
   DiffBasis basis = DiffBasis::kAuto;
   RenderOptions render;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/core.h>
 
 #include "core/base/interner.hpp"
 #include "report/profile/merge/merge.hpp"
+#include "report/profile/render/row_keys.hpp"
 
 namespace pmuprof {
 namespace {
@@ -38,20 +40,26 @@ double unattributed_weight(const View& view) {
   return view.selection.is_partial() ? 0 : view.weight.unattributed;
 }
 
-std::vector<DiffRow> compare_functions(const ProfileDiff& diff) {
-  std::vector<TallyPair> sums(diff.match.functions.size());
+std::vector<DiffRow> compare_rows(const ProfileDiff& diff) {
+  std::map<std::pair<std::uint32_t, decltype(DiffRow::keys)>, TallyPair> sums;
   for (std::size_t side = 0; side < diff.views.size(); ++side) {
-    for (const Row& row : diff.views.at(side).rows) {
+    const View& view = diff.views.at(side);
+    for (const Row& row : view.rows) {
       if (row.unattributed) continue;
-      sums[diff.match.of_frame.at(side)[raw(row.frame)]].at(side) += row.self;
+      decltype(DiffRow::keys) keys;
+      for (const SortKey key : diff.other_keys) keys.push_back(key_text(*view.profile, row, key));
+      sums[{diff.by_symbol ? diff.match.of_frame.at(side)[raw(row.frame)] : 0, keys}].at(side) +=
+          row.self;
     }
   }
+  std::erase_if(sums, [](const auto& entry) {
+    return entry.second[0].weight <= 0 && entry.second[1].weight <= 0;
+  });
+  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, sums.size());
   std::vector<DiffRow> rows;
-  for (std::uint32_t i = 0; i < sums.size(); ++i) {
-    if (sums[i][0].weight > 0 || sums[i][1].weight > 0) rows.push_back({.function = i});
-  }
-  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, rows.size());
-  for (DiffRow& row : rows) row.change = judge.judge(sums[row.function][0], sums[row.function][1]);
+  rows.reserve(sums.size());
+  for (const auto& [key, sum] : sums)
+    rows.push_back({key.first, key.second, judge.judge(sum[0], sum[1])});
   std::ranges::stable_sort(rows, std::greater(), [](const DiffRow& row) {
     return std::pair(row.change.is_significant(), std::abs(row.change.delta()));
   });
@@ -149,7 +157,7 @@ void refuse_empty_selection(const BothSides<View>& views) {
 
 ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options,
                           DiffBasis basis) {
-  options.rows = {.keys = {SortKey::kSymbol}, .children = false};
+  options.rows.children = false;
   View first = comparable_view(before, options);
   if (options.weight.empty()) {
     const bool same_name =
@@ -161,12 +169,15 @@ ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptio
   ProfileDiff diff{.views = {std::move(first), std::move(second)},
                    .match = match_functions(before, after)};
   refuse_empty_selection(diff.views);
+  diff.other_keys = options.rows.keys;
+  diff.by_symbol = std::erase(diff.other_keys, SortKey::kSymbol) > 0;
+  if (diff.by_symbol) std::erase(diff.other_keys, SortKey::kDso);
   diff.totals = {diff.views[0].weight.total(), diff.views[1].weight.total()};
   diff.by_share =
       basis == DiffBasis::kShare ||
       (basis == DiffBasis::kAuto && !(covers_whole_command(before) && covers_whole_command(after)));
   if (diff.by_share) std::ranges::for_each(diff.views, rescale_to_percent);
-  diff.rows = compare_functions(diff);
+  diff.rows = compare_rows(diff);
   diff.total = ChangeJudge(diff.views[0].weight, diff.views[1].weight, 1)
                    .judge(total_kept(diff.views[0]), total_kept(diff.views[1]));
   diff.warnings = warnings_of_both(diff.views);

@@ -1,4 +1,4 @@
-// Two profiles compared function by function.
+// Two profiles compared row by row.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,9 @@
 namespace pmuprof {
 
 struct DiffRow {
-  std::uint32_t function = 0;  ///< In ProfileDiff::match.
-  WeightChange change;         ///< Of its own weight.
+  std::uint32_t function = 0;  ///< In ProfileDiff::match, if the rows are by symbol.
+  std::vector<std::optional<std::string>> keys;  ///< By ProfileDiff::other_keys.
+  WeightChange change;                           ///< Of its own weight.
 };
 
 enum class DiffBasis : std::uint8_t { kAuto, kAmount, kShare };
@@ -20,7 +21,9 @@ enum class DiffBasis : std::uint8_t { kAuto, kAmount, kShare };
 struct ProfileDiff {
   BothSides<View> views;
   FunctionMatch match;
-  std::vector<DiffRow> rows;  ///< The significant first, and then the largest changes.
+  bool by_symbol = true;
+  std::vector<SortKey> other_keys;  ///< A function has its binary with it.
+  std::vector<DiffRow> rows;        ///< The significant first, and then the largest changes.
   WeightChange total;  ///< Of what the filters keep; without any, also what no sample covers.
   Warnings warnings;
   /// If so, all weights but these two totals are percentages of their recording.

@@ -174,7 +174,7 @@ class FirefoxThread {
   Interner<DsoId, Index> resource_ids_;
 };
 
-/// Shares each cell's weight equally among its samples: those of the weight's own events or, if it
+/// Shares each cell's weight out over its samples: those of the weight's own events or, if it
 /// has none because they are only read, all of them.
 class SampleWeights {
  public:
@@ -186,14 +186,14 @@ class SampleWeights {
     }
     for (const TimedSample& sample : view.profile->timed_samples) {
       Share& share = cells_[raw(sample.cell)];
-      ++(is_own_[sample.event] ? share.own : share.others);
+      (is_own_[sample.event] ? share.own : share.others) += sample.amount;
     }
   }
 
   [[nodiscard]] double of(const TimedSample& sample) const {
     const Share& share = cells_[raw(sample.cell)];
-    if (share.own == 0) return share.weight / share.others;
-    return is_own_[sample.event] ? share.weight / share.own : 0;
+    if (share.own == 0) return share.weight * sample.amount / share.others;
+    return is_own_[sample.event] ? share.weight * sample.amount / share.own : 0;
   }
 
  private:
@@ -236,7 +236,7 @@ Json firefox_threads(const View& view) {
     const auto time = static_cast<double>(sample.time - origins[raw(thread.source)]);
     tracks.try_emplace({thread.source, thread.pid, thread.tid}, profile)
         .first->second.add_sample(cell, as_milliseconds(time),
-                                  view.weight.is_time ? as_milliseconds(weight) : weight);
+                                  view.weight.is_duration() ? as_milliseconds(weight) : weight);
   }
   if (tracks.empty()) {
     throw Error("there are no samples to export, and the Firefox Profiler opens no empty profile",
@@ -247,7 +247,7 @@ Json firefox_threads(const View& view) {
     const auto [source, pid, tid] = key;
     const auto main = tracks.find({source, pid, Tid{raw(pid)}});
     const std::string name = profile[(main == tracks.end() ? track : main->second).thread().comm];
-    threads.push(std::move(track).take(name, view.weight.is_time));
+    threads.push(std::move(track).take(name, view.weight.is_duration()));
   }
   return threads;
 }

@@ -12,6 +12,7 @@ struct ProfileQuery {
   ReplayOptions input;
   ViewOptions view;
   AttributionMode attribution = AttributionMode::kAuto;
+  bool keeps_idle_threads = false;
 
   [[nodiscard]] bool sorts_by(SortKey key) const {
     return std::ranges::count(view.rows.keys, key) > 0;
@@ -26,7 +27,10 @@ struct ProfileQuery {
             .naming = {.lines = sorts_by(SortKey::kSrcline),
                        .inlined = filter.needs_inlined(),
                        .signatures = !filter.symbols.empty()},
-            .attribution = attribution};
+            .attribution = attribution,
+            .keeps_idle_threads = keeps_idle_threads || sorts_by(SortKey::kTid) ||
+                                  sorts_by(SortKey::kPid) || !filter.tids.empty() ||
+                                  !filter.pids.empty()};
   }
 };
 

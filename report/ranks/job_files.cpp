@@ -14,9 +14,6 @@
 namespace pmuprof {
 namespace {
 
-constexpr WarningCode kFilesLeftOut = WarningCode::kOther;  // CODE: files-left-out
-constexpr WarningCode kJobsMixed = WarningCode::kOther;     // CODE: jobs-mixed
-constexpr WarningCode kRanksMissing = WarningCode::kOther;  // CODE: ranks-missing
 constexpr std::size_t kMostListed = 3;
 constexpr std::string_view kOldSuffix = ".old";
 
@@ -89,10 +86,11 @@ void leave_out_old_copies(std::vector<JobFile>& files, Warnings& warnings) {
   const std::string old = list_files_where(files, is_old);
   if (old.empty() || std::ranges::all_of(files, is_old)) return;
   if (std::ranges::none_of(files, [](const auto& f) { return f.has_rank() && !f.is_old(); })) {
-    warn(warnings, kJobsMixed, "the sum includes what an earlier recording left: {}", old);
+    warn(warnings, WarningCode::kJobsMixed, "the sum includes what an earlier recording left: {}",
+         old);
     return;
   }
-  warn(warnings, kFilesLeftOut, "left out as copies of earlier recordings: {}", old);
+  warn(warnings, WarningCode::kFilesLeftOut, "left out as copies of earlier recordings: {}", old);
   std::erase_if(files, is_old);
 }
 
@@ -123,7 +121,7 @@ void leave_out_earlier_jobs(std::vector<JobFile>& files, Warnings& warnings) {
   };
   const std::string stale = list_files_where(files, is_stale);
   if (stale.empty()) return;
-  warn(warnings, kFilesLeftOut, "left out as files of an earlier job: {}", stale);
+  warn(warnings, WarningCode::kFilesLeftOut, "left out as files of an earlier job: {}", stale);
   std::erase_if(files, is_stale);
 }
 
@@ -137,8 +135,8 @@ void note_missing_ranks(const std::vector<JobFile>& files, Warnings& warnings) {
     if (!present.contains(rank)) missing.push_back(std::to_string(rank));
   }
   if (missing.empty()) return;
-  warn(warnings, kRanksMissing, "this is {} of the job's {} ranks; it lacks {}", present.size(),
-       size, first_few(missing, size - present.size()));
+  warn(warnings, WarningCode::kRanksMissing, "this is {} of the job's {} ranks; it lacks {}",
+       present.size(), size, first_few(missing, size - present.size()));
 }
 
 JobFiles sift_job_files(std::vector<JobFile> files, Warnings warnings) {
@@ -152,11 +150,12 @@ JobFiles sift_job_files(std::vector<JobFile> files, Warnings warnings) {
     if (jobs.size() == 1) {
       note_missing_ranks(files, warnings);
     } else {
-      warn(warnings, kJobsMixed, "the files are of {} jobs, whose equal ranks are added together",
-           jobs.size());
+      warn(warnings, WarningCode::kJobsMixed,
+           "the files are of {} jobs, whose equal ranks are added together", jobs.size());
     }
   } else if (std::ranges::any_of(files, &JobFile::has_rank)) {
-    warn(warnings, kJobsMixed, "ranks are not compared, since the sum has files without one: {}",
+    warn(warnings, WarningCode::kJobsMixed,
+         "ranks are not compared, since the sum has files without one: {}",
          list_files_where(files, [](const JobFile& file) { return !file.has_rank(); }));
   }
   JobFiles chosen{.are_ranks = are_ranks && files.size() > 1, .warnings = std::move(warnings)};
@@ -174,7 +173,7 @@ JobFiles files_called(const std::string& name, bool is_default) {
   if (exists) {
     if (peek_at(name).started >= std::ranges::max(ranks, {}, &JobFile::started).started)
       return {.paths = {name}};
-    warn(warnings, kFilesLeftOut,
+    warn(warnings, WarningCode::kFilesLeftOut,
          "showing the ranks' {0}.N, which are newer than {0}; -i {0} shows that", name);
   }
   return sift_job_files(std::move(ranks), std::move(warnings));

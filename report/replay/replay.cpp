@@ -39,6 +39,18 @@ const RecordingInfo& Replay::info_with_names() {
   return has_ended_ || !is_file_ || !info().plan ? info() : read_ahead().info;
 }
 
+double Replay::share_in_time_range(TimeRange stretch) const {
+  if (ranges_.empty() || stretch.first == stretch.last)
+    return is_in_time_range(stretch.last) ? 1 : 0;
+  Nanos overlap = 0;
+  for (const TimeRange range : ranges_) {
+    const Nanos first = std::max(range.first, stretch.first);
+    overlap += std::max(first, std::min(range.last, stretch.last)) - first;
+  }
+  return std::min(1.0,
+                  static_cast<double>(overlap) / static_cast<double>(stretch.last - stretch.first));
+}
+
 void Replay::apply(Record record, Nanos time) {
   processes_.apply(record);
   chains_.on_record(record, time);

@@ -64,6 +64,9 @@ class Replay : NonMovable {
     return ranges_.empty() ||
            std::ranges::any_of(ranges_, [time](TimeRange range) { return range.holds(time); });
   }
+  /// From 0 to 1.
+  [[nodiscard]] double share_in_time_range(TimeRange stretch) const;
+
   ProcessTable& processes() { return processes_; }
   [[nodiscard]] const ReplayOptions& options() const { return options_; }
   [[nodiscard]] const RecordSource& source() const { return *source_; }

@@ -36,6 +36,7 @@ Resolver::Resolver(Replay& replay, const SystemFiles& system, bool reads_source)
                            .preloader = &preloader_}) {}
 
 Location Resolver::locate_rare(Pid pid, Address address, AddressKind kind) {
+  if (kind == AddressKind::kKernel) return processes_->resolve_outside(wait_name(address));
   if (kind == AddressKind::kUserEntry) return processes_->resolve_entry(pid, address);
   if (kind == AddressKind::kGuestUser) return processes_->resolve_outside("[guest.user]");
   if (kind == AddressKind::kGuestKernel) return processes_->resolve_outside("[guest.kernel]");

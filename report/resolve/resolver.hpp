@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/base/interner.hpp"
+#include "core/perfdata/info/wall_time.hpp"
 #include "report/replay/replay.hpp"
 #include "report/resolve/labels.hpp"
 #include "symbolize/binary/file_preloader.hpp"
@@ -63,8 +64,9 @@ class Resolver : NonMovable {
   /// Under the maps of this moment.
   [[gnu::always_inline]] Location locate(Pid pid, Address address, AddressKind kind) {
     if (kind == AddressKind::kUser) return processes_->resolve(pid, address);
-    return kind == AddressKind::kKernel ? processes_->resolve_kernel(address)
-                                        : locate_rare(pid, address, kind);
+    return kind == AddressKind::kKernel && address < kFirstWaitAddress
+               ? processes_->resolve_kernel(address)
+               : locate_rare(pid, address, kind);
   }
   [[nodiscard]] const Module& module(ModuleId id) const { return processes_->module(id); }
 

@@ -38,7 +38,7 @@
  * @property {Measure[]} measures Time is first, if there is a timer.
  * @property {number} weight The measure to start with.
  * @property {Ratio[]} ratios
- * @property {{name: string, tid: number}[]} threads
+ * @property {{name: string, tid: number, state: string}[]} threads A thread is listed once for each state.
  * @property {number} sliceCount
  * @property {number} startSeconds When the first slice starts, on the recording's clock...
  * @property {number} startNanos ...and how far into that second.

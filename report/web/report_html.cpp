@@ -237,8 +237,9 @@ Json page_json(const View& view, const TimeSlices& slices) {
   }
   Json threads = Json::array();
   for (const ProfileThread& thread : profile.threads) {
-    threads.push(
-        Json::object({{"name", escape_controls(profile[thread.comm])}, {"tid", raw(thread.tid)}}));
+    threads.push(Json::object({{"name", escape_controls(profile[thread.comm])},
+                               {"tid", raw(thread.tid)},
+                               {"state", name_of(thread.state)}}));
   }
   Json page = page_heading_json(view);
   page.set("weight", place_among_measures(view, view.weight))

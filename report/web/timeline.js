@@ -4,6 +4,8 @@
 const LANE_LABELS = 170;
 const MOST_LANES = 16;
 const AXIS_HEIGHT = 17;
+/** From the bottom of a bar upwards. Each has a colour in the page's style. */
+const STATES = ['running', 'runnable', 'blocked'];
 
 /** @typedef {{label: string, threads: Set<number>}} Lane */
 
@@ -48,7 +50,7 @@ class Timeline {
     this.canvas = typedElement('timeline', HTMLCanvasElement);
     this.lanes = chooseLanes(profile);
     this.laneHeight = this.lanes.length > 4 ? 16 : 26;
-    /** @type {Float64Array[][]} By measure, lane and slice. */
+    /** @type {Float64Array[][]} By measure and lane, with an entry for each slice and state. */
     this.bars = [];
     this.weight = 0;
     /** @type {{anchor: number, end: number} | null} Slices, in either order. */
@@ -139,13 +141,15 @@ class Timeline {
   /** @param {number} measure */
   barsOf(measure) {
     if (!this.bars[measure]) {
-      const {pieces, measures, sliceCount} = this.profile;
-      const bars = this.lanes.map(() => new Float64Array(sliceCount));
+      const {pieces, measures, sliceCount, threads} = this.profile;
+      const bars = this.lanes.map(() => new Float64Array(sliceCount * STATES.length));
       /** @type {Float64Array[]} */
       const byThread = [];
       this.lanes.forEach((lane, i) => lane.threads.forEach(thread => (byThread[thread] = bars[i])));
       pieces.thread.forEach((thread, piece) => {
-        if (byThread[thread]) byThread[thread][pieces.slice[piece]] += measures[measure].weight[piece];
+        if (!byThread[thread] || pieces.slice[piece] < 0) return;
+        const state = STATES.indexOf(threads[thread].state);
+        byThread[thread][pieces.slice[piece] * STATES.length + state] += measures[measure].weight[piece];
       });
       this.bars[measure] = bars;
     }
@@ -186,7 +190,14 @@ class Timeline {
   /** @param {CanvasRenderingContext2D} context */
   drawLanes(context) {
     const bars = this.barsOf(this.weight);
-    const tallest = Math.max(...bars.map(lane => Math.max(...lane)));
+    const {sliceCount, sliceLength, measures} = this.profile;
+    const hasStates = bars.some(lane => lane.some((weight, i) => weight > 0 && i % STATES.length > 0));
+    byId('states').hidden = !hasStates;
+    const heights = (/** @type {Float64Array} */ lane) =>
+      Array.from({length: sliceCount}, (_, slice) => lane.subarray(slice * STATES.length, (slice + 1) * STATES.length).reduce((a, b) => a + b));
+    const tallest = Math.max(...bars.map(lane => Math.max(...heights(lane))));
+    // A thread's states fill its lane, and those of several threads are shown as shares.
+    const isWall = hasStates && measures[this.weight].isClock;
     const {first, last} = this.scope();
     const width = this.sliceWidth();
     const height = this.laneHeight - 2;
@@ -197,13 +208,18 @@ class Timeline {
       context.fillStyle = themeValue(isSelected ? '--text' : '--faint');
       drawClipped(context, this.lanes[i].label, 0, top + height / 2, LANE_LABELS - 8);
       context.fillStyle = themeValue('--wash');
-      context.fillRect(LANE_LABELS, top, width * lane.length, height);
-      context.fillStyle = themeValue('--fill');
-      lane.forEach((weight, slice) => {
-        if (weight <= 0) return;
-        const bar = Math.max(1, height * weight / tallest);
+      context.fillRect(LANE_LABELS, top, width * sliceCount, height);
+      heights(lane).forEach((sum, slice) => {
+        const full = isWall ? Math.max(sum, sliceLength) : tallest;
+        let bottom = top + height;
         context.globalAlpha = isSelected && slice >= first && slice <= last ? 1 : 0.25;
-        context.fillRect(edge(slice), top + height - bar, edge(slice + 1) - edge(slice) - 1 || 1, bar);
+        STATES.forEach((state, place) => {
+          const weight = lane[slice * STATES.length + place];
+          if (weight <= 0) return;
+          const bar = Math.max(isWall ? 0 : 1, height * weight / full);
+          context.fillStyle = themeValue(hasStates ? `--${state}` : '--fill');
+          context.fillRect(edge(slice), bottom -= bar, edge(slice + 1) - edge(slice) - 1 || 1, bar);
+        });
       });
       context.globalAlpha = 1;
     });

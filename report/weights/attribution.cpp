@@ -180,6 +180,7 @@ void Attribution::finish(Profile& profile) && {
     event.attributed = sums[i].weight;
     if (event.role == EventRole::kRead) event.attribution = AttributionKind::kDelta;
     if (event.role == EventRole::kTimer || event.role == EventRole::kSideBand) continue;
+    if (wall_state_of(info_->events[i])) continue;
     const std::uint64_t counted = std::max(event.total, event.count.value_or(FinalCount{}).value);
     event.unattributed = std::max(0.0, static_cast<double>(counted) - event.attributed);
     if (event.role == EventRole::kSampled) limit_to_count(i);

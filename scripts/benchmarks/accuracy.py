@@ -1,11 +1,8 @@
 #!/usr/bin/env python3
 """How close the default recording of real programs comes to one of every page fault, beside perf."""
 
-import glob
 import json
-import os
 import random
-import shlex
 import statistics
 import sys
 from collections import Counter
@@ -13,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from measuring import PMUPROF, ROOT, in_scratch_folder, require_perf, run
+from postgres import Postgres
 
 RUNS = 3
 QUICK_START = ["--no-bpf-event", "--no-buildid-cache"]
@@ -44,21 +42,10 @@ class Score(NamedTuple):
 
 
 def postgres_job() -> list[str]:
-    """A server, which refuses to run as root, with a client that keeps it busy."""
-    programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default="")
-    if not programs:
-        sys.exit("postgres is not installed; run scripts/setup bench")
-    folder = Path("postgres").resolve()
-    folder.mkdir()
-    folder.chmod(0o777)
-    folder.parent.chmod(0o755)
-    shell = ["sh", "-ec"]
-    if os.geteuid() == 0:
-        shell = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *shell]
-    prologue = f"cd {shlex.quote(str(folder))}; export PATH={programs}:$PATH PGHOST=$PWD PGDATA=$PWD/db"
-    start = 'pg_ctl -s -l log -o "-k $PWD -h \'\' -F" start'
-    run(*shell, f"{prologue}; initdb; {start}; pgbench -i -s 10 postgres; pg_ctl stop")
-    return [*shell, f"{prologue}; {start}; pgbench -n -S -c 4 -t 10000 --random-seed=1 postgres; pg_ctl stop"]
+    """A server with a client that keeps it busy."""
+    server = Postgres()
+    run(*server.script(f"initdb; {server.START}; pgbench -i -s 10 postgres; pg_ctl stop"))
+    return server.script(f"{server.START}; pgbench -n -S -c 4 -t 10000 --random-seed=1 postgres; pg_ctl stop")
 
 
 def real_programs() -> dict[str, list[str]]:

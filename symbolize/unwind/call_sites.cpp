@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/call_frames.hpp"
 #include "arch/decode.hpp"
 #include "symbolize/elf/frame_ranges.hpp"
 
@@ -29,6 +30,21 @@ std::optional<FileOffset> CallSites::callee_at(std::optional<std::uint64_t> addr
   };
   if (!address || std::ranges::any_of(file_->sections(), holds_stub)) return std::nullopt;
   return file_->offset_of(ElfAddress{*address});
+}
+
+std::uint64_t CallSites::frame_size(FileOffset offset) {
+  const std::optional<Symbol> function = function_at(offset);
+  if (!function || architecture_ != Architecture::kX86) return 0;
+  std::uint64_t size = 0;
+  for (std::uint64_t at = function->start;;) {
+    const Bytes code = code_->from(ElfAddress{at});
+    const auto instruction = decode_instruction(architecture_, code, at);
+    // The first push is that of the frame pointer.
+    if (!instruction || instruction->flow != Flow::kNext)
+      return size - std::min<std::uint64_t>(size, 8);
+    size += x86_stack_growth(code.first(instruction->length));
+    at += instruction->length;
+  }
 }
 
 std::span<const CallSites::Call> CallSites::calls_around(FileOffset offset) {

@@ -26,6 +26,8 @@ class CallSites {
   [[nodiscard]] std::optional<FileOffset> start_of_function(FileOffset offset) const;
   /// Those of the function that holds `offset`, in order.
   std::span<const Call> calls_around(FileOffset offset);
+  /// On x86-64, how far that function's prologue takes the stack pointer below the frame pointer.
+  std::uint64_t frame_size(FileOffset offset);
 
  private:
   [[nodiscard]] std::optional<Symbol> function_at(FileOffset offset) const;

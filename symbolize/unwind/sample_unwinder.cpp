@@ -86,6 +86,7 @@ void SampleUnwinder::unwind(const perf_event_attr& attr, Sample& sample) {
   if (!start || !top) return;
   cursor.stack = {*top, sample.user_stack, convention.word_size};
   cursor.place = locate(Address{*start});
+  cursor.began_without_registers = !cursor.registers[convention.frame_pointer];
 
   const Callchain kernel = kernel_part(sample.callchain);
   if (sample.in_kernel() && cursor.place.module == kUnknownModule) {

@@ -26,7 +26,7 @@ ByteBuffer read_compat_vdso(const MmapRecord& map) {
 void UnwindStage::begin(const RecordPlan& plan) {
   const CallingConvention* const convention =
       calling_convention(architecture_named(plan.info.host.architecture));
-  if (plan.stack_bytes == 0 || convention == nullptr) return;
+  if ((plan.stack_bytes == 0 && !plan.wall) || convention == nullptr) return;
   layout_ = RecordLayout(plan.tracker.attr);
   unwinder_.emplace(*convention, code_, live_tables(early_files_, compat_vdso_));
 }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/perfdata/records/callchain.hpp"
+#include "symbolize/unwind/frame_search.hpp"
 #include "symbolize/unwind/unwind_table.hpp"
 
 namespace pmuprof {
@@ -172,13 +173,28 @@ Step step_out(const CallingConvention& convention, UnwindModules& modules, Unwin
              : step_by_frame_pointer(convention, cursor.stack, cursor.registers);
 }
 
+Step step_out_with_search(const CallingConvention& convention, UnwindModules& modules,
+                          UnwindCursor& cursor, StepCounts& steps) {
+  if (!cursor.began_without_registers || cursor.registers[convention.frame_pointer])
+    return step_out(convention, modules, cursor, steps);
+  const FrameRegisters before = cursor.registers;
+  const Step step = step_out(convention, modules, cursor, steps);
+  const bool lacks_link =
+      step == Step::kOutOfStack && convention.has_link_register() && cursor.was_interrupted;
+  if (step != Step::kOutOfRegisters && !lacks_link) return step;
+  cursor.registers = before;
+  return recover_frame_registers(convention, modules, cursor)
+             ? step_out(convention, modules, cursor, steps)
+             : step;
+}
+
 }  // namespace
 
 Step unwind_callers(const CallingConvention& convention, UnwindModules& modules,
                     UnwindCursor& cursor, std::vector<std::uint64_t>& chain, StepCounts& steps) {
   while (chain.size() < kMostUnwoundFrames) {
     const std::optional<Word> old_top = cursor.registers[convention.stack_pointer];
-    const Step step = step_out(convention, modules, cursor, steps);
+    const Step step = step_out_with_search(convention, modules, cursor, steps);
     if (step == Step::kOtherStack)
       return append_goroutine_callers(convention, modules, cursor, chain);
     if (step == Step::kNeverCalled) {

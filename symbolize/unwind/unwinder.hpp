@@ -47,7 +47,8 @@ struct UnwindCursor {
   StackCopy stack;
   Location place;
   bool was_interrupted = true;
-  Location callee;  ///< The place of the frame before.
+  bool began_without_registers = false;  ///< It had only the stack pointer and the program counter.
+  Location callee;                       ///< The place of the frame before.
   /// The return addresses that the kernel found by frame pointers, and the pointer it began with.
   std::span<const Word> kernels_callers;
   Word first_frame_pointer = 0;

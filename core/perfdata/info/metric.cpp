@@ -1,6 +1,7 @@
 #include "core/perfdata/info/metric.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -8,6 +9,7 @@
 #include "core/event/event.hpp"
 #include "core/event/name_parts.hpp"
 #include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/info/wall_time.hpp"
 
 namespace pmuprof {
 namespace {
@@ -62,10 +64,23 @@ Metric& add_counter(const RecordingInfo& info, std::size_t counter, std::vector<
   return metrics.emplace_back(metric_of_event(info, counter));
 }
 
+void add_wall_metrics(const RecordingInfo& info, std::vector<Metric>& metrics) {
+  Metric wall{.name = std::string(kWallMetric), .unit = "ns", .evidence = Evidence::kSwitches};
+  Metric off_cpu = wall;
+  off_cpu.name = kOffCpuMetric;
+  for (std::size_t i = 0; i < info.events.size(); ++i) {
+    const std::optional<ThreadState> state = wall_state_of(info.events[i]);
+    if (state) wall.events.push_back(i);
+    if (state && state != ThreadState::kRunning) off_cpu.events.push_back(i);
+  }
+  if (!off_cpu.events.empty()) metrics.insert(metrics.end(), {wall, off_cpu});
+}
+
 }  // namespace
 
 std::string_view evidence_name(Evidence evidence) {
-  return evidence == Evidence::kOverflow ? "overflow" : "timer";
+  constexpr std::array<std::string_view, 3> kNames{"overflow", "timer", "switches"};
+  return kNames.at(raw(evidence));
 }
 
 std::vector<EventRole> event_roles(const RecordingInfo& info) {
@@ -97,8 +112,11 @@ std::vector<Metric> derive_metrics(const RecordingInfo& info, std::span<const Ev
   for (std::size_t i = 0; i < roles.size(); ++i) {
     if (roles[i] == EventRole::kTimer) add_timer(info, i, metrics);
   }
+  add_wall_metrics(info, metrics);
   for (std::size_t i = 0; i < roles.size(); ++i) {
-    if (roles[i] == EventRole::kTimer || roles[i] == EventRole::kSideBand) continue;
+    if (roles[i] == EventRole::kTimer || roles[i] == EventRole::kSideBand ||
+        wall_state_of(info.events[i]))
+      continue;
     Metric& metric = add_counter(info, i, metrics);
     if (roles[i] == EventRole::kRead) metric.evidence = Evidence::kTimer;
   }

@@ -20,8 +20,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Warning, code, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PmuMapping, type, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedEvent, name, leader, unit, scale)
 // An unknown name reads as the first, which claims the least.
-NLOHMANN_JSON_SERIALIZE_ENUM(Evidence,
-                             {{Evidence::kTimer, "timer"}, {Evidence::kOverflow, "overflow"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Evidence, {{Evidence::kTimer, "timer"},
+                                        {Evidence::kOverflow, "overflow"},
+                                        {Evidence::kSwitches, "switches"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, scale, evidence, is_time,
                                                 events)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobPlace, rank, size, id)

@@ -5,6 +5,7 @@
 
 #include "core/perfdata/records/callchain.hpp"
 #include "core/perfdata/records/sample_id.hpp"
+#include "report/profile/build/idle_pools.hpp"
 
 namespace pmuprof {
 namespace {
@@ -13,6 +14,10 @@ namespace {
 /// weights.
 BuildOptions with_needs_of_weights(BuildOptions options, const RecordingInfo& info) {
   if (info.has_field(PERF_SAMPLE_READ)) options.callers = options.by_thread = true;
+  // Idle threads are told by their stacks.
+  if (std::ranges::any_of(
+          info.events, [](const RecordedEvent& event) { return wall_state_of(event).has_value(); }))
+    options.callers = options.by_thread = true;
   return options;
 }
 
@@ -28,7 +33,10 @@ ProfileBuilder::ProfileBuilder(Resolver& resolver, const BuildOptions& options, 
       roles_(event_roles(replay_->info())),
       stacks_(resolver,
               {.fold_kernel = options.fold_kernel, .callers = options_.callers, .preloads = true}),
-      attribution_(replay_->info(), options.attribution) {}
+      attribution_(replay_->info(), options.attribution) {
+  for (const RecordedEvent& event : replay_->info().events)
+    wall_states_.push_back(wall_state_of(event));
+}
 
 void ProfileBuilder::add(const DecodedRecord& record) {
   const std::uint32_t type = record.record.type();
@@ -63,6 +71,10 @@ void ProfileBuilder::add_amount(const Sample& sample, Amount amount, bool is_sho
       options_.callers || options_.fold_kernel ? replay_->with_callers() : record.sample;
   has_stacks_ = has_stacks_ || !sample.callchain.empty();
   if (options_.callers && is_marked_truncated(sample.callchain)) ++truncated_stacks_;
+  if (const std::optional<ThreadState> state = wall_states_[record.event]) {
+    add_wall_time(record, sample, *state);
+    return;
+  }
   const ThreadId thread = thread_of(record);
   if (const SampleAmounts& amounts = replay_->amounts(); amounts.has_deltas) {
     charge_waiting();
@@ -78,6 +90,34 @@ void ProfileBuilder::add_amount(const Sample& sample, Amount amount, bool is_sho
                                 .time = record.time,
                                 .thread = thread};
   if (waiting_count_ == waiting_.size()) charge_waiting();
+}
+
+/// Such a sample stands for a stretch of time, which may lie partly outside `--time`.
+void ProfileBuilder::add_wall_time(const DecodedRecord& record, const Sample& sample,
+                                   ThreadState state) {
+  using enum ProfileThread::Timing;
+  charge_waiting();
+  const WallSpan span = WallSpan::of(sample.weight);
+  const TimeRange stretch{record.time - std::min(record.time, span.length), record.time};
+  const double in_range = replay_->share_in_time_range(stretch);
+  const StackId stack = stacks_.intern(stacks_.draft(sample, record.event));
+  for (const auto& [timing, share] : {std::pair{kInRange, in_range}, {kOutOfRange, 1 - in_range}}) {
+    if (share <= 0) continue;
+    const ThreadId thread = stand_in_for({.comm = replay_->processes().comm(sample.pid, sample.tid),
+                                          .pid = sample.pid,
+                                          .tid = sample.tid,
+                                          .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
+                                          .timing = timing,
+                                          .state = state});
+    const CellId cell = cells_.intern({thread, stack});
+    const double time = share * static_cast<double>(sample.period);
+    const double squares = span.samples > 0 ? time * time / static_cast<double>(span.samples) : 0;
+    const EventTally tally{1, time, squares};
+    attribution_.tallies().row(raw(cell))[record.event] += tally;
+    if (slices_ != nullptr) slices_->add_stretch(roles_.size(), cell, stretch, record.event, tally);
+    if (options_.sample_times)
+      timed_samples_.push_back({record.time, cell, static_cast<std::uint32_t>(record.event), time});
+  }
 }
 
 /// In a large program each step is a cache miss that needs the one before. Taking many samples
@@ -179,6 +219,7 @@ Profile ProfileBuilder::finish(const std::optional<Metric>& only) && {
   static_cast<CodeNames&>(profile) = resolver_->names_with_overloads();
   add_warnings(profile.warnings, resolver_->warnings());
   std::move(attribution_).finish(profile);
+  if (!options_.keeps_idle_threads) fold_idle_pools(profile);
   return profile;
 }
 

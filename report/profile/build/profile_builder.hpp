@@ -18,6 +18,7 @@ struct BuildOptions {
   bool inlined_in_stacks = false;  ///< As `naming.inlined`, but only in a file that has stacks.
   NamingOptions naming;
   AttributionMode attribution = AttributionMode::kAuto;
+  bool keeps_idle_threads = false;  ///< See idle_pools.hpp.
 
   [[nodiscard]] NamingOptions naming_for(const RecordingInfo& info) const {
     return {naming.lines,
@@ -67,6 +68,7 @@ class ProfileBuilder {
   };
 
   void add_sample(const DecodedRecord& record);
+  void add_wall_time(const DecodedRecord& record, const Sample& sample, ThreadState state);
   void charge_waiting();
   void note_time(CellId cell, Nanos time, std::size_t event, std::span<const Amount> amounts);
   ThreadId thread_of(const DecodedRecord& record);
@@ -77,6 +79,7 @@ class ProfileBuilder {
   BuildOptions options_;
   TimeSlices* slices_;
   std::vector<EventRole> roles_;
+  std::vector<std::optional<ThreadState>> wall_states_;  ///< By event.
   StackTable stacks_;
   Interner<ProfileThread, ThreadId> threads_;
   Interner<ProfileThread, std::uint32_t> thread_kinds_;

@@ -31,18 +31,38 @@ void scale_to_sums(const std::vector<std::uint32_t>& groups, const std::vector<d
 
 }  // namespace
 
-void TimeSlices::add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
-                     std::span<const Amount> amounts) {
+std::uint32_t TimeSlices::slice_at(Nanos time, std::size_t events) {
   if (count_ == 0) {
     start_ = time;
-    events_ = roles.size();
+    events_ = events;
     tallies_ = TallyTable(events_);
   }
   const Nanos elapsed = time - std::min(time, start_);
   while (elapsed / length_ >= kMostSlices) halve_count();
   const auto slice = static_cast<std::uint32_t>(elapsed / length_);
   count_ = std::max(count_, slice + 1);
+  return slice;
+}
 
+void TimeSlices::add_stretch(std::size_t events, CellId cell, TimeRange stretch, std::size_t event,
+                             const EventTally& tally) {
+  slice_at(stretch.first, events);
+  const std::uint32_t last = slice_at(stretch.last, events);
+  Nanos from = stretch.first;
+  for (std::uint32_t slice = slice_at(from, events); slice <= last; ++slice) {
+    const Nanos to = slice == last ? stretch.last : start_ + ((slice + Nanos{1}) * length_);
+    const double share = stretch.last > stretch.first
+                             ? static_cast<double>(to - std::exchange(from, to)) /
+                                   static_cast<double>(stretch.last - stretch.first)
+                             : 1;
+    tallies_.row(pieces_.intern({cell, slice}).id)[event] +=
+        {slice == last ? tally.samples : 0, tally.weight * share, tally.squares * share};
+  }
+}
+
+void TimeSlices::add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
+                     std::span<const Amount> amounts) {
+  const std::uint32_t slice = slice_at(time, roles.size());
   const std::span<EventTally> row = tallies_.row(pieces_.intern({cell, slice}).id);
   // A timer's ticks weigh the same, whatever its counter says.
   const bool is_tick = roles[event] == EventRole::kTimer;

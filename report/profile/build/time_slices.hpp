@@ -8,6 +8,7 @@
 #include "core/base/interner.hpp"
 #include "core/perfdata/read/amounts.hpp"
 #include "report/profile/model/profile.hpp"
+#include "report/replay/time_range.hpp"
 
 namespace pmuprof {
 
@@ -30,6 +31,9 @@ class TimeSlices {
   /// Takes every sample, in time order. `event` is the one that took it.
   void add(std::span<const EventRole> roles, CellId cell, Nanos time, std::size_t event,
            std::span<const Amount> amounts);
+  /// Takes a sample of wall-clock time, which is spread evenly over `stretch`.
+  void add_stretch(std::size_t events, CellId cell, TimeRange stretch, std::size_t event,
+                   const EventTally& tally);
   /// Shares each cell's final tallies out over its pieces. Where those are estimates, each thread
   /// still gets in each slice what its counter moved there, as it would from `--time`.
   void finish(const Profile& profile);
@@ -42,6 +46,8 @@ class TimeSlices {
   [[nodiscard]] const TallyTable& tallies() const { return tallies_; }
 
  private:
+  /// Makes room for it.
+  std::uint32_t slice_at(Nanos time, std::size_t events);
   void halve_count();
   void share_out(const Profile& profile, std::size_t event);
   void fit_to_slices(const Profile& profile, std::size_t event, const std::vector<double>& moved);

@@ -11,6 +11,7 @@
 #include "core/base/interner.hpp"
 #include "core/base/warnings.hpp"
 #include "core/perfdata/info/recording_info.hpp"
+#include "core/perfdata/info/wall_time.hpp"
 #include "core/process/module.hpp"
 #include "core/process/process_table.hpp"
 #include "report/metrics/profile_event.hpp"
@@ -47,6 +48,7 @@ struct ProfileThread {
   enum class Timing : std::uint32_t { kInRange, kOutOfRange };
   Timing timing = Timing::kInRange;
   SourceId source{};
+  ThreadState state = ThreadState::kRunning;
 
   bool operator==(const ProfileThread&) const = default;
 };
@@ -108,6 +110,7 @@ struct TimedSample {
   Nanos time = 0;
   CellId cell{};
   std::uint32_t event = 0;  ///< The one that took it.
+  double amount = 1;        ///< Only the proportions within a cell matter.
 };
 
 /// What was charged to something, for one event.

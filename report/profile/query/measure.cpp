@@ -159,8 +159,27 @@ std::vector<std::string> unique_event_names(const Profile& profile, const EventI
   throw UsageError(cause, "Did you mean " + nearest.front() + "?");
 }
 
+/// "wall", "off-cpu", or the event of one state.
+std::optional<Metric> wall_metric_named(const Profile& profile, std::string_view typed) {
+  std::string name = in_lower_case(trim(typed));
+  if (name == "offcpu" || name == "off_cpu") name = kOffCpuMetric;
+  for (const Metric& metric : metrics_of(profile.info)) {
+    if (metric.evidence != Evidence::kSwitches) continue;
+    if (metric.name == name) return metric;
+    for (const std::size_t event : metric.events) {
+      if (profile.events[event].name == name)
+        return Metric{name, metric.unit, 1, metric.evidence, false, {event}};
+    }
+  }
+  if (name != kWallMetric && name != kOffCpuMetric) return std::nullopt;
+  throw Error(fmt::format("{} has only the time that threads ran", profile.path),
+              "Record with --wall.");
+}
+
 Measure default_measure(const Profile& profile) {
   const std::vector<Measure> all = measures_of(profile);
+  const auto wall = std::ranges::find(all, Evidence::kSwitches, &Measure::evidence);
+  if (wall != all.end()) return *wall;
   const auto sampled = std::ranges::find_if(
       all, [](const Measure& measure) { return measure.attributed.samples > 0; });
   if (sampled != all.end()) return *sampled;
@@ -214,6 +233,8 @@ std::vector<Measure> measures_of(const Profile& profile) {
 
 Measure choose_measure(const Profile& profile, std::string_view typed, Kernel* machine) {
   if (typed.empty()) return default_measure(profile);
+  if (const std::optional<Metric> wall = wall_metric_named(profile, typed))
+    return measure_of(profile, *wall);
   const std::size_t mark = std::min(typed.rfind('#'), typed.size());
   EventIndices matches = events_matching(profile, typed.substr(0, mark));
   if (matches.empty()) throw_missing_event(profile, typed.substr(0, mark), machine);

@@ -46,7 +46,9 @@ struct Measure : Metric {
   /// The 95% half-width of the percentage of `part`, in points.
   [[nodiscard]] double error(const EventTally& part) const;
   [[nodiscard]] ErrorKind error_kind() const {
-    return is_smeared || has_gaps || is_aliased ? ErrorKind::kNoise : ErrorKind::kInterval;
+    return is_smeared || has_gaps || is_aliased || evidence == Evidence::kSwitches
+               ? ErrorKind::kNoise
+               : ErrorKind::kInterval;
   }
   [[nodiscard]] bool is_scaled() const;
 };

@@ -16,8 +16,8 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::array<std::string_view, 10> kSortKeyNames = {
-    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "host", "file", "rank"};
+constexpr std::array<std::string_view, 11> kSortKeyNames = {
+    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "state", "host", "file", "rank"};
 
 /// For each source, the first that the sort keys do not tell from it.
 std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool by_file,
@@ -43,11 +43,13 @@ class RowSummer {
                                         sorts_by(SortKey::kRank));
     Interner<ProfileThread, std::uint32_t> classes;
     for (const ProfileThread& thread : profile.threads) {
-      const ProfileThread key{.comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
-                              .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
-                              .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
-                              .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
-                              .source = sources[raw(thread.source)]};
+      const ProfileThread key{
+          .comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
+          .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
+          .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
+          .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
+          .source = sources[raw(thread.source)],
+          .state = sorts_by(SortKey::kState) ? thread.state : ThreadState::kRunning};
       thread_classes_.push_back(classes.intern(key).id);
     }
     Interner<std::array<std::uint32_t, 3>, std::uint32_t> places;

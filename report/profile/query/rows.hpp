@@ -19,6 +19,7 @@ enum class SortKey : std::uint8_t {
   kDso,
   kSymbol,
   kSrcline,
+  kState,
   kHost,
   kFile,
   kRank

@@ -47,8 +47,11 @@ std::string weight_summary(const View& view, const Measure& measure) {
       "sampled directly", "by its change between samples", "estimated from short windows",
       "estimated from short windows and longer deltas"};
   const bool is_interval = measure.error_kind() == ErrorKind::kInterval;
+  const std::string_view method = measure.evidence == Evidence::kSwitches
+                                      ? "timed by context switches, summed over threads"
+                                      : kMethods.at(raw(measure.attribution));
   return fmt::format("{}, {}{}; ± is {}, in points", measure_title(view, measure),
-                     measure.is_smeared ? "smeared, " : "", kMethods.at(raw(measure.attribution)),
+                     measure.is_smeared ? "smeared, " : "", method,
                      is_interval ? "a 95% interval" : "sampling noise only");
 }
 

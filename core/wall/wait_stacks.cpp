@@ -1,0 +1,164 @@
+#include "core/wall/wait_stacks.hpp"
+
+#include <algorithm>
+
+#include "arch/call_frames.hpp"
+#include "core/base/text.hpp"
+#include "core/perfdata/records/callchain.hpp"
+#include "core/perfdata/records/sample.hpp"
+
+namespace pmuprof {
+namespace {
+
+/// A wait's chain is the kernel's marker, the system call, any frames of the kernel, and the
+/// user's.
+constexpr std::size_t kPlaceOfCall = 1;
+
+Callchain user_part(Callchain chain) { return chain.subspan(kernel_part(chain).size()); }
+
+bool is_32_bit(const PollRecord& poll) {
+  return (raw(poll.instruction) | raw(poll.stack_start)) >> 32U == 0;
+}
+
+std::optional<std::uint64_t> word_at(const PollRecord& poll, Address address) {
+  const std::uint64_t offset = address - poll.stack_start;
+  if (poll.stack.size() < sizeof(std::uint64_t) ||
+      offset > poll.stack.size() - sizeof(std::uint64_t))
+    return std::nullopt;
+  return load<std::uint64_t>(&poll.stack[offset]);
+}
+
+void remember(const PollRecord& poll, const StackRef& stack, WaitSites& known) {
+  constexpr std::size_t kMostSites = 12;
+  const Callchain user = user_part(stack->chain);
+  if (user.size() < 3 || is_marked_truncated(user)) return;
+  WaitSites::Site site{stack};
+  Address at = poll.stack_start;
+  for (const std::uint64_t caller : user.subspan(2)) {
+    while (word_at(poll, at).value_or(caller) != caller) at = at + sizeof caller;
+    if (!word_at(poll, at)) return;
+    site.returns.emplace_back(at, caller);
+    at = at + sizeof caller;
+  }
+  std::erase_if(known.sites,
+                [&](const WaitSites::Site& other) { return other.returns == site.returns; });
+  if (known.sites.size() == kMostSites) known.sites.pop_back();
+  known.sites.push_front(std::move(site));
+}
+
+}  // namespace
+
+WaitStacks::WaitStacks(const SystemFiles& files, const RecordPlan& plan, const StageChain& stages)
+    : files_(&files), stages_(&stages) {
+  attr_.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr_.sample_stack_user = plan.wall->stack_bytes;
+  if (const CallingConvention* const convention =
+          calling_convention(architecture_named(plan.info.host.architecture))) {
+    for (const unsigned number : {convention->stack_pointer, convention->program_counter})
+      attr_.sample_regs_user |= std::uint64_t{1} << convention->sample_bits[number];
+  }
+}
+
+Address WaitStacks::wait_address_of(const PollRecord& poll) {
+  // The numbers of 32-bit programs are others.
+  return wait_address(is_32_bit(poll) ? std::nullopt : std::optional(poll.number));
+}
+
+/// Each line is like "[<0>] futex_wait+0x6d/0x110".
+void WaitStacks::add_kernel_frames(std::string_view text, std::vector<std::uint64_t>& chain) {
+  constexpr std::size_t kDigits = 16;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t name = line.find(' ') + 1;
+    const std::size_t plus = line.find('+');
+    const std::size_t slash = line.find('/');
+    if (slash == std::string_view::npos || plus < name || slash < plus) continue;
+    const auto [function, is_new] =
+        kernel_functions_.try_emplace(std::string(line.substr(name, plus - name)));
+    if (is_new) {
+      if (!kernel_symbols_) kernel_symbols_ = files_->read_file("/proc/kallsyms").value_or("");
+      const std::string_view symbols = *kernel_symbols_;
+      const std::size_t found =
+          symbols.find(fmt::format(" {}{}", function->first, line.ends_with(']') ? '\t' : '\n'));
+      if (found != std::string_view::npos && found >= kDigits + 2)
+        function->second =
+            parse_unsigned(symbols.substr(found - kDigits - 2, kDigits), 16).value_or(0);
+    }
+    if (function->second != 0)
+      chain.push_back(function->second +
+                      parse_unsigned(line.substr(plus + 1, slash - plus - 1)).value_or(0));
+  }
+}
+
+StackRef WaitStacks::of_blocked(const PollRecord& poll, const SampleId& id, WaitSites& sites,
+                                ByteBuffer& out) {
+  SeenStack seen{.chain = {PERF_CONTEXT_KERNEL, raw(wait_address_of(poll))},
+                 .in_kernel = true,
+                 .was_polled = true};
+  add_kernel_frames(poll.kernel_stack, seen.chain);
+  if (poll.instruction == Address{})
+    return seen.chain.size() > 2 ? std::make_shared<const SeenStack>(std::move(seen)) : nullptr;
+  system_calls_[raw(poll.instruction)] = wait_address_of(poll);
+  const std::array registers{raw(poll.stack_start), raw(poll.instruction)};
+  Sample sample{
+      .misc = PERF_RECORD_MISC_USER,
+      .ip = poll.instruction,
+      .pid = id.pid,
+      .tid = id.tid,
+      .time = id.time,
+      .user_registers = {is_32_bit(poll) ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64,
+                         registers},
+      .user_stack = poll.stack};
+  stages_->on_sample(attr_, sample, out);
+  seen.chain.insert(seen.chain.end(), sample.callchain.begin(), sample.callchain.end());
+  if (sample.callchain.empty())
+    seen.chain.insert(seen.chain.end(), {PERF_CONTEXT_USER, raw(poll.instruction)});
+  StackRef stack = std::make_shared<const SeenStack>(std::move(seen));
+  remember(poll, stack, sites);
+  return stack;
+}
+
+StackRef WaitStacks::of_woken(const PollRecord& poll, const WaitSites& sites) {
+  const auto stands = [&](const auto& slot) { return word_at(poll, slot.first) == slot.second; };
+  for (const WaitSites::Site& site : sites.sites) {
+    if (std::ranges::all_of(site.returns, stands)) return site.stack;
+  }
+  return nullptr;
+}
+
+StackRef WaitStacks::of_switch(Callchain chain, bool is_preempted) {
+  const Callchain user = user_part(chain);
+  // The kernel's frames of a preemption are only those of an interrupt.
+  if (is_preempted && user.size() > 1)
+    return std::make_shared<const SeenStack>(SeenStack{.chain = {user.begin(), user.end()}});
+  SeenStack seen{.chain = {chain.begin(), chain.end()}, .in_kernel = true};
+  if (seen.chain.empty() || seen.chain.front() != PERF_CONTEXT_KERNEL)
+    seen.chain.insert(seen.chain.begin(), PERF_CONTEXT_KERNEL);
+  if (!is_preempted) seen.chain.insert(seen.chain.begin() + kPlaceOfCall, raw(kFirstWaitAddress));
+  return std::make_shared<const SeenStack>(std::move(seen));
+}
+
+StackRef WaitStacks::with_system_call(const StackRef& stack, const PollRecord& poll) {
+  SeenStack named = *stack;
+  named.chain.at(kPlaceOfCall) = raw(system_calls_[raw(poll.instruction)] = wait_address_of(poll));
+  return std::make_shared<const SeenStack>(std::move(named));
+}
+
+void WaitStacks::chain_of_wait(const StackRef& stack, bool is_blocked,
+                               std::vector<std::uint64_t>& chain) const {
+  if (!stack) {
+    chain = {PERF_CONTEXT_KERNEL, raw(kFirstWaitAddress)};
+    return;
+  }
+  chain = stack->chain;
+  const Callchain user = user_part(stack->chain);
+  if (!is_blocked && user.size() > 1) {
+    chain.assign(user.begin(), user.end());
+  } else if (chain[kPlaceOfCall] == raw(kFirstWaitAddress) && user.size() > 1 &&
+             !stack->was_polled) {
+    // A sample of a switch does not have the call's number, but a poll at the same place had.
+    if (const auto call = system_calls_.find(user[1]); call != system_calls_.end())
+      chain[kPlaceOfCall] = raw(call->second);
+  }
+}
+
+}  // namespace pmuprof
