@@ -1,5 +1,7 @@
 #include "cmd/flags/target_flags.hpp"
 
+#include <pwd.h>
+
 #include <limits>
 
 #include <fmt/core.h>
@@ -23,6 +25,16 @@ Flags::Setter id_list_setter(std::string_view flag, std::vector<Id>& ids) {
   };
 }
 
+Uid parse_user(const std::string& text) {
+  const std::string name(trim(text));
+  if (const passwd* const user = getpwnam(name.c_str())) return Uid{user->pw_uid};
+  const std::optional<std::uint64_t> number = parse_unsigned(name, 10);
+  if (number && *number < std::numeric_limits<std::uint32_t>::max())
+    return static_cast<Uid>(*number);
+  throw UsageError(fmt::format("there is no user '{}'", text),
+                   "Give -u a name or a number; `ps -o user= -p PID` shows a process's.");
+}
+
 }  // namespace
 
 std::vector<std::string> id_words(std::string_view flag, std::string list) {
@@ -43,7 +55,11 @@ void add_cpus(const std::string& list, std::vector<Cpu>& cpus) {
 void declare_target_flags(Flags& flags, TargetOptions& target) {
   flags.command(target.command.words);
   flags.option("-p,--pid", "PIDS", "Watch running processes", id_list_setter("-p", target.pids));
+  flags.toggle("--with-children", target.with_children,
+               "With -p, also watch the descendants that are already running");
   flags.option("-t,--tid", "TIDS", "Watch running threads", id_list_setter("-t", target.tids));
+  flags.option("-u,--uid", "USER", "Watch the running processes of a user",
+               [&target](const std::string& text) { target.user = parse_user(text); });
   flags.toggle("-a,--all-cpus", target.all_cpus, "Watch every CPU");
   flags.option("-C,--cpu", "CPUS", "Watch these CPUs, such as 0-3,8",
                [&target](const std::string& list) { add_cpus(list, target.cpus); });

@@ -6,7 +6,7 @@
 
 namespace pmuprof {
 
-/// The command, `-p`, `-t`, `-a`, `-C`, `-G` and `--no-inherit`.
+/// The command, `-p`, `--with-children`, `-t`, `-u`, `-a`, `-C`, `-G` and `--no-inherit`.
 void declare_target_flags(Flags& flags, TargetOptions& target);
 
 /// `--all-user` and `--all-kernel`.

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
 #include "core/probe/open_group.hpp"
 #include "core/procfs/procfs.hpp"
@@ -30,10 +31,20 @@ std::string signal_name(int signal) {
                          : fmt::format("SIG{} ({})", name, sigdescr_np(signal));
 }
 
+/// Looking through /proc takes at most one part in this many of the time.
+constexpr Nanos kProcShareOfTime = 200;
+
 Target::Kind kind_of(const TargetOptions& options) {
+  if (options.user && (!options.pids.empty() || !options.tids.empty()))
+    throw UsageError("-u cannot be combined with -p or -t", "Name a user or some processes.");
+  if (options.with_children && options.pids.empty()) {
+    throw UsageError("--with-children goes with -p",
+                     "Name the parent with -p PID. A command's children are always watched.");
+  }
   if (watches_running_threads(options)) {
     if (options.all_cpus || !options.cgroups.empty()) {
-      throw UsageError("-p and -t cannot be combined with -a or -G",
+      throw UsageError(options.user ? "-u cannot be combined with -a or -G"
+                                    : "-p and -t cannot be combined with -a or -G",
                        "Watch either some processes or whole CPUs.");
     }
     return Target::Kind::kRunningThreads;
@@ -48,6 +59,20 @@ Target::Kind kind_of(const TargetOptions& options) {
 
 }  // namespace
 
+Warnings unwatched_children_notice(const SystemFiles& files, const TargetOptions& target) {
+  if (target.pids.empty() || target.with_children || !target.inherit) return {};
+  std::map<Pid, Pid> children = family_tree(files, target.pids);
+  std::erase_if(children, [&](const auto& entry) {
+    return contains(target.pids, entry.first) || !is_alive(files, entry.first);
+  });
+  if (children.empty()) return {};
+  return {{WarningCode::kChildrenNotWatched,
+           fmt::format("-p leaves out {} already running; add --with-children to watch {} too",
+                       children.size() == 1 ? "a child that is"
+                                            : with_commas(children.size()) + " children that are",
+                       children.size() == 1 ? "it" : "them")}};
+}
+
 int TargetEnd::exit_code() const {
   constexpr int kSignalled = 128;
   if (!status) return 0;
@@ -57,9 +82,12 @@ int TargetEnd::exit_code() const {
 Target::Target(Kernel& kernel, TargetOptions options, SignalCatcher& signals)
     : kernel_(&kernel), signals_(&signals), options_(std::move(options)), kind_(kind_of(options_)) {
   check_options();
+  if (options_.with_children || options_.user)
+    family_.emplace(kernel, ProcessFamily::Founders{options_.pids, options_.user});
   if (!options_.command.words.empty()) child_ = kernel.spawn(options_.command);
   threads_ = list_threads();
-  if (!options_.pids.empty() && options_.inherit) unwatched_.emplace(kernel, options_.pids);
+  if (!options_.pids.empty() && options_.inherit && !family_)
+    unwatched_.emplace(kernel, options_.pids);
 }
 
 void Target::check_options() {
@@ -89,13 +117,14 @@ void Target::check_options() {
 }
 
 bool Target::inherits() const {
-  return options_.inherit && (kind_ == Kind::kCommand || !options_.pids.empty());
+  return options_.inherit && (kind_ == Kind::kCommand || !options_.pids.empty() || family_);
 }
 
-std::vector<Tid> Target::list_threads() const {
+std::vector<Tid> Target::list_threads() {
   if (kind_ == Kind::kCommand) return {main_thread(child_->pid())};
   std::vector<Tid> threads = options_.tids;
-  for (const Pid pid : options_.pids) {
+  if (family_) family_->gather();
+  for (const Pid pid : family_ ? family_->members() : options_.pids) {
     const std::vector<Tid> more = threads_of(*kernel_, pid);
     threads.insert(threads.end(), more.begin(), more.end());
   }
@@ -105,7 +134,7 @@ std::vector<Tid> Target::list_threads() const {
 
 std::vector<Pid> Target::running_processes() const {
   if (kind_ == Kind::kCpus) return all_processes(*kernel_);
-  std::vector<Pid> pids = options_.pids;
+  std::vector<Pid> pids = family_ ? family_->present() : options_.pids;
   for (const Tid tid : options_.tids) {
     if (const auto pid = process_of(*kernel_, tid)) pids.push_back(*pid);
   }
@@ -135,12 +164,17 @@ std::vector<EventScope> Target::scopes_of(std::span<const Tid> threads, Spread s
 }
 
 void Target::prepare_leader(perf_event_attr& leader) const {
-  leader.disabled = 1;
-  leader.enable_on_exec = kind_ == Kind::kCommand;
-  leader.inherit = inherits();
+  prepare_tracker(leader);
+  if (options_.starts_paused) leader.enable_on_exec = 0;
 }
 
-bool Target::has_new_threads() const { return !std::ranges::includes(threads_, list_threads()); }
+void Target::prepare_tracker(perf_event_attr& tracker) const {
+  tracker.disabled = 1;
+  tracker.enable_on_exec = kind_ == Kind::kCommand;
+  tracker.inherit = inherits();
+}
+
+bool Target::has_new_threads() { return !std::ranges::includes(threads_, list_threads()); }
 
 OpenCopies Target::open_on(std::span<const Tid> threads,
                            std::span<const WantedGroup> groups) const {
@@ -209,6 +243,7 @@ void Target::start() {
     const Nanos time = kernel_time_of(*kernel_, pid).value_or(0);
     kernel_times_.emplace_back(time, time);
   }
+  if (family_) family_->start();
   started_at_ = kernel_->now();
   if (child_) child_->start();
   running_ = true;
@@ -218,6 +253,7 @@ void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
   const std::size_t callers = entries.size();
   entries.push_back({.source = signals_});
   if (child_) entries.push_back({.source = child_.get()});
+  if (also_woken_by_ != nullptr) entries.push_back({.source = also_woken_by_});
   kernel_->wait(entries, std::min(timeout, kLivenessInterval));
   entries.resize(callers);
 
@@ -227,7 +263,7 @@ void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
   if (end_.status || (give_up_at_ && now >= *give_up_at_)) running_ = false;
   if (kind_ == Kind::kRunningThreads && (now >= next_check_ || !running_)) {
     next_check_ = now + kLivenessInterval;
-    check_on_attached();
+    family_ ? check_on_family() : check_on_attached();
   }
   end_.elapsed = now - started_at_;
 }
@@ -255,7 +291,11 @@ bool Target::has_pending_signal() {
   while (!pending_signal_) {
     const std::optional<StopSignal> signal = signals_->take();
     if (!signal) return false;
-    if (is_for_us(*signal)) pending_signal_ = signal;
+    if (signal->number == SIGUSR2 && options_.takes_file_requests) {
+      wants_file_ = true;
+    } else if (is_for_us(*signal)) {
+      pending_signal_ = signal;
+    }
   }
   return true;
 }
@@ -294,10 +334,40 @@ void Target::check_on_attached() {
   for (const Tid tid : options_.tids) any_alive = any_alive || is_alive(*kernel_, tid);
   if (!any_alive) running_ = false;
   if (const Nanos now = kernel_->now(); unwatched_ && now >= next_children_check_) {
-    constexpr Nanos kShareOfTime = 200;  // There may be thousands.
     unwatched_->read_times();
-    next_children_check_ = now + (kShareOfTime * (kernel_->now() - now));
+    next_children_check_ = now + (kProcShareOfTime * (kernel_->now() - now));
   }
+}
+
+void Target::check_on_family() {
+  // The last of those that we know may have left children that we do not.
+  if (const Nanos now = kernel_->now(); now >= next_children_check_ || !family_->any_alive()) {
+    family_->follow(inherits());
+    next_children_check_ = now + (kProcShareOfTime * (kernel_->now() - now));
+  }
+  const auto thread_lives = [this](Tid tid) { return is_alive(*kernel_, tid); };
+  if (!family_->any_alive() && std::ranges::none_of(options_.tids, thread_lives)) running_ = false;
+}
+
+bool Target::knows_kernel_time() const {
+  return kind_ != Kind::kCpus && options_.tids.empty() && options_.cpus.empty();
+}
+
+std::optional<Nanos> Target::kernel_time_so_far() {
+  if (!knows_kernel_time()) return std::nullopt;
+  if (kind_ == Kind::kCommand)
+    return end_.status ? end_.status->system_time : kernel_time_of(*kernel_, child_->pid());
+  if (family_) {
+    family_->follow(inherits());
+    return family_->kernel_time();
+  }
+  Nanos sum = 0;
+  for (std::size_t i = 0; i < kernel_times_.size(); ++i) {
+    auto& [first, last] = kernel_times_[i];
+    last = std::max(last, kernel_time_of(*kernel_, options_.pids[i]).value_or(0));
+    sum += last - first;
+  }
+  return sum;
 }
 
 bool Target::descendants_remain() {
@@ -322,10 +392,8 @@ void Target::terminate_command() {
 }
 
 TargetEnd Target::finish() {
-  if (!kernel_times_.empty() && options_.tids.empty() && options_.cpus.empty()) {
-    end_.kernel_time = 0;
-    for (const auto& [first, last] : kernel_times_) *end_.kernel_time += last - first;
-  }
+  if (kind_ == Kind::kRunningThreads) end_.kernel_time = kernel_time_so_far();
+  if (family_) add_warnings(end_.warnings, family_->warnings());
   if (unwatched_) {
     unwatched_->read_times();
     add_warnings(end_.warnings, unwatched_->warnings());

@@ -5,11 +5,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/error.hpp"
 #include "core/base/warnings.hpp"
 #include "core/sys/kernel.hpp"
+#include "core/target/process_family.hpp"
 #include "core/target/thread_attach.hpp"
 #include "core/target/unwatched_children.hpp"
 
@@ -23,11 +25,15 @@ struct TargetOptions {
   bool all_cpus = false;
   std::vector<Cpu> cpus;
   std::vector<std::string> cgroups;
-  bool inherit = true;  ///< Follow the threads and children that start later.
+  bool inherit = true;         ///< Follow the threads and children that start later.
+  bool with_children = false;  ///< Also the descendants that `pids` have already.
+  std::optional<Uid> user;
+  bool starts_paused = false;  ///< The command's exec starts no event but those that track it.
+  bool takes_file_requests = false;  ///< SIGUSR2 asks for a file, and ends nothing.
 };
 
 inline bool watches_running_threads(const TargetOptions& target) {
-  return !target.pids.empty() || !target.tids.empty();
+  return !target.pids.empty() || !target.tids.empty() || target.user;
 }
 
 inline bool watches_whole_cpus(const TargetOptions& target) {
@@ -38,6 +44,9 @@ inline bool watches_whole_cpus(const TargetOptions& target) {
 inline bool watches_its_command(const TargetOptions& target) {
   return !watches_running_threads(target) && !watches_whole_cpus(target);
 }
+
+/// What to say at once if processes that are to be watched have children that will not be.
+Warnings unwatched_children_notice(const SystemFiles& files, const TargetOptions& target);
 
 /// How watching came to an end.
 struct TargetEnd {
@@ -80,6 +89,8 @@ class Target : NonMovable {
   [[nodiscard]] std::vector<EventScope> scopes(Spread spread, std::span<const Cpu> pmu_cpus) const;
   /// Makes `leader` start with the command's exec or at enable(), and follow children if we do.
   void prepare_leader(perf_event_attr& leader) const;
+  /// The same, for an event that reports maps or threads, and so runs during pauses too.
+  void prepare_tracker(perf_event_attr& tracker) const;
 
   /// Opens each group in all its scopes. Every thread gets it once, even one that starts meanwhile.
   [[nodiscard]] OpenCopies open(std::span<const WantedGroup> groups);
@@ -93,6 +104,13 @@ class Target : NonMovable {
   [[nodiscard]] Nanos started_at() const { return started_at_; }
   /// Sleeps as Kernel::wait does, and also until the target ends.
   void wait(std::vector<WaitEntry>& entries, Nanos timeout);
+  /// From now on wait() also ends when this is ready, unless it is null.
+  void also_wake_for(Waitable* source) { also_woken_by_ = source; }
+  /// Whether SIGUSR2 has come since the last call.
+  [[nodiscard]] bool take_file_request() { return std::exchange(wants_file_, false); }
+  [[nodiscard]] bool knows_kernel_time() const;
+  /// Its time in the kernel since start(), by the scheduler's count.
+  [[nodiscard]] std::optional<Nanos> kernel_time_so_far();
   /// Whether a stop signal has come. It is left for wait() to act on.
   [[nodiscard]] bool has_pending_signal();
   /// Call it once running() is false, or to stop early. It ends a command that is still running.
@@ -100,8 +118,8 @@ class Target : NonMovable {
 
  private:
   void check_options();
-  [[nodiscard]] std::vector<Tid> list_threads() const;
-  [[nodiscard]] bool has_new_threads() const;
+  [[nodiscard]] std::vector<Tid> list_threads();
+  [[nodiscard]] bool has_new_threads();
   [[nodiscard]] std::vector<EventScope> scopes_of(std::span<const Tid> threads, Spread spread,
                                                   std::span<const Cpu> pmu_cpus) const;
   [[nodiscard]] OpenCopies open_on(std::span<const Tid> threads,
@@ -113,6 +131,7 @@ class Target : NonMovable {
   [[nodiscard]] bool descendants_remain();
   void take_signals();
   void check_on_attached();
+  void check_on_family();
   void terminate_command();
 
   Kernel* kernel_;
@@ -125,6 +144,9 @@ class Target : NonMovable {
   std::unique_ptr<ChildProcess> child_;
   std::unique_ptr<EventHandle> descendants_;  ///< Hangs up when the last of them has exited.
   std::optional<UnwatchedChildren> unwatched_;
+  std::optional<ProcessFamily> family_;  ///< It stands in for `pids` with -u or --with-children.
+  Waitable* also_woken_by_ = nullptr;
+  bool wants_file_ = false;
 
   bool running_ = false;
   Nanos started_at_ = 0;

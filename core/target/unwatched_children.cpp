@@ -5,24 +5,18 @@
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/procfs/procfs.hpp"
+#include "core/target/process_family.hpp"
 
 namespace pmuprof {
 
 UnwatchedChildren::UnwatchedChildren(const SystemFiles& files, std::vector<Pid> watched)
     : files_(&files), watched_(std::move(watched)) {
-  const std::string self = own_status_field(files, "Pid");
-  std::multimap<Pid, Pid> children;
-  for (const Pid pid : all_processes(files)) {
-    const std::optional<Pid> parent = parent_of(files, pid);
-    if (parent && std::to_string(raw(pid)) != self) children.emplace(*parent, pid);
-  }
-  for (std::vector<Pid> next = watched_; !next.empty();) {
-    const Pid pid = next.back();
-    next.pop_back();
-    const Nanos time = cpu_time_of(files, pid).value_or(0);
+  const auto add = [this](Pid pid) {
+    const Nanos time = cpu_time_of(*files_, pid).value_or(0);
     times_[pid] = {time, time};
-    while (const auto child = children.extract(pid)) next.push_back(child.mapped());
-  }
+  };
+  for (const Pid pid : watched_) add(pid);
+  for (const auto& [pid, parent] : family_tree(files, watched_)) add(pid);
 }
 
 void UnwatchedChildren::read_times() {
@@ -46,7 +40,7 @@ Warnings UnwatchedChildren::warnings() const {
   if (missed < std::max(kLeastTime, seen / kLeastPart)) return warnings;
   warn(warnings, WarningCode::kChildrenNotWatched,
        "children that started before the attach were not watched, and {} used {} of CPU time; "
-       "name them too: -p {}",
+       "add --with-children, or name them too: -p {}",
        ids.size() - watched_.size(), human_duration(static_cast<double>(missed)), join(ids, ","));
   return warnings;
 }

@@ -22,7 +22,9 @@ std::string id_list(const std::vector<Id>& ids) {
 }
 
 std::string subject_of(const TargetOptions& target) {
-  if (!target.pids.empty()) return "process " + id_list(target.pids);
+  if (target.user) return "user " + std::to_string(raw(*target.user));
+  if (!target.pids.empty())
+    return "process " + id_list(target.pids) + (target.with_children ? " with children" : "");
   if (!target.tids.empty()) return "thread " + id_list(target.tids);
   if (!target.cgroups.empty()) return "cgroup " + join(target.cgroups, ",");
   if (!target.cpus.empty()) return "CPU " + id_list(target.cpus);
