@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cmd/flags/recording_flags.hpp"
+#include "cmd/flags/session_flags.hpp"
 #include "cmd/flags/target_flags.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/subcommand.hpp"
@@ -23,6 +24,12 @@ std::string describe_progress(const RecordProgress& progress) {
 
 std::string describe_status(const RecordProgress& progress) {
   return describe_progress(progress) + ", " + human_bytes(progress.bytes);
+}
+
+std::string describe_file(const WrittenFile& file) {
+  return fmt::format("{} in {} written to {}, {}", count_of(file.samples, "sample"),
+                     human_duration(static_cast<double>(file.elapsed)), file.path,
+                     human_bytes(file.bytes));
 }
 
 std::string summarize_recording(const RecordResult& result, const std::string& path) {
@@ -63,6 +70,7 @@ class RecordCommand final : public Subcommand {
     flags.toggle("-W", options_.sample_weights, "Record each sample's latency");
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
+    declare_session_flags(flags, options_);
     flags.text("-o,--output", "FILE", output_.path,
                "A file or - (default: perf.data); %h, %p and %r are the host, pid and rank");
     flags.action("-z", "Compress with zstd",
@@ -79,12 +87,20 @@ class RecordCommand final : public Subcommand {
     const Console& console = context.console;
     finish_parsing(context);
     StatusLine status(console);
-    const RecordResult result = record_to_file(*context.kernel, options_, output_,
-                                               status.listener(quiet_, describe_status));
+    RecordListener listener = status.listener(quiet_, describe_status);
+    if (!quiet_) {
+      console.say(unwatched_children_notice(*context.kernel, options_.target));
+      listener.file_written = [&](const WrittenFile& file) { console.say(describe_file(file)); };
+    }
+    RecordResult result = record_to_file(*context.kernel, options_, output_, listener);
     status.clear();
+    // That a file holds only part of the run is news to its readers alone.
+    if (watches_its_command(options_.target))
+      remove_warnings(result.warnings, WarningCode::kCommandCutOff);
     if (!quiet_) {
       console.say(result.warnings);
-      console.say(summarize_recording(result, output_.path));
+      console.say(options_.session.has_stretches() ? describe_progress(result.written) + " in all"
+                                                   : summarize_recording(result, output_.path));
     }
     return result.exit_code;
   }

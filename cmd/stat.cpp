@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/session_flags.hpp"
 #include "cmd/flags/target_flags.hpp"
 #include "cmd/stat_output.hpp"
 #include "cmd/subcommand.hpp"
@@ -90,6 +91,8 @@ class StatCommand final : public Subcommand {
       output.begin_with(started_on_line());
     if (query_.render.format != StatFormat::kText && output.is_standard_output())
       query_.options.target.command.output = Command::Output::kToStandardError;
+    if (may_speak(context.console, output))
+      context.console.say(unwatched_children_notice(*context.kernel, query_.options.target));
     const Measured measured =
         run_stat_query(*context.kernel, query_, make_listener(context.console, output));
     show(measured, context.console, output);
@@ -109,8 +112,14 @@ class StatCommand final : public Subcommand {
     flags.option("-I,--interval-print", "MS", "Print the counts of every MS milliseconds",
                  milliseconds_setter("-I", 1, query_.options.interval));
     flags.count("--interval-count", "N", query_.options.most_intervals, "Stop after N intervals");
-    flags.option("-D,--delay", "MS", "Begin counting after MS milliseconds",
-                 milliseconds_setter("-D", 0, query_.options.delay));
+    flags.option("-D,--delay", "MS", "Begin counting after MS milliseconds; -1 awaits --control",
+                 [this](const std::string& text) {
+                   CountOptions& options = query_.options;
+                   options.target.starts_paused = trim(text) == "-1";
+                   milliseconds_setter("-D", 0,
+                                       options.delay)(options.target.starts_paused ? "0" : text);
+                 });
+    declare_control_flag(flags, query_.options.control);
     flags.option("--timeout", "MS", "Stop after counting for MS milliseconds",
                  milliseconds_setter("--timeout", 1, query_.options.timeout));
   }

@@ -134,14 +134,16 @@ Flags::Parsed Flags::run_parser(const std::string& program, const std::string& s
   for (const Flag& flag : flags_) {
     const auto set = [&](const std::string& value) {
       // CLI11 gives a flag that has no value this one.
+      if (!flag.bare_value.empty() && value == "true") return visit(flag, flag.bare_value);
       if (flag.value_name.empty() && value != "true")
         throw UsageError(longest_name(flag.names) + " takes no value");
       visit(flag, flag.value_name.empty() ? "" : unmarked(value));
     };
     CLI::Option* const option =
-        flag.value_name.empty() ? app.add_flag(flag.names, std::as_const(flag.help))->each(set)
-                                : app.add_option_function<std::string>(flag.names, set, flag.help)
-                                      ->type_name(flag.value_name);
+        flag.value_name.empty() || !flag.bare_value.empty()
+            ? app.add_flag(flag.names, std::as_const(flag.help))->each(set)
+            : app.add_option_function<std::string>(flag.names, set, flag.help)
+                  ->type_name(flag.value_name);
     option->trigger_on_parse();
     if (!flag.needs_value) option->expected(0, 1);
   }

@@ -31,6 +31,7 @@ class Flags {
     std::vector<std::string> choices;  ///< The values that shells offer.
     bool takes_list = false;           ///< Of `choices`, with commas between.
     bool needs_value = true;
+    std::string bare_value;  ///< If not empty, any other value has to follow a "=".
   };
 
   /// What the last of some words is, while it is being typed.
@@ -75,6 +76,11 @@ class Flags {
 
   /// The flag that was declared last gets an empty value if no word, or another flag, follows it.
   void let_value_be_left_out() { flags_.back().needs_value = false; }
+
+  /// It never takes the next word, which may be a command. Without "=", it gets `bare_value`.
+  void take_value_only_after_equals(std::string bare_value) {
+    flags_.back().bare_value = std::move(bare_value);
+  }
 
   /// The words that are no flags, among which flags may stand.
   void operands(std::string name, std::vector<std::string>& target);

@@ -5,6 +5,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
+#include "core/stream/cut.hpp"
 
 namespace pmuprof {
 
@@ -41,6 +42,7 @@ struct Batch {
   std::vector<EventId> closed;  ///< No later batch has records of these.
   std::vector<AuxChunk> aux;
   std::vector<DenseChange> dense_changes;
+  std::vector<Cut> cuts;  ///< Made after these records were drained.
 
   /// Without unused capacity, which is either untouched or was recycled.
   [[nodiscard]] std::size_t memory() const {

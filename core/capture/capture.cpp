@@ -24,7 +24,11 @@ std::optional<std::size_t> pages_lockable_for_rings(Kernel& kernel) {
 }  // namespace
 
 Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
-    : kernel_(&kernel), plan_(&plan), target_(&target), readings_(plan.groups.size()) {
+    : kernel_(&kernel),
+      plan_(&plan),
+      target_(&target),
+      is_paused_(target.options().starts_paused),
+      readings_(plan.groups.size()) {
   for (const std::span<const FaultCopy> copies : plan.faults) {
     for (const FaultCopy& dense : copies.subspan(1)) {
       if (dense.role != FaultCopy::Role::kControl) limiters_.emplace_back(plan, copies[0], dense);
@@ -152,13 +156,32 @@ std::optional<TimeConversion> Capture::time_conversion() const {
 
 void Capture::enable() {
   if (target_->kind() == Target::Kind::kCommand) return;
+  for (const EventRing& ring : cpu_rings_) ring.set_enabled(EventRing::kTracker, true);
+  if (!is_paused_) set_sampling(true);
+}
+
+void Capture::set_sampling(bool enabled) {
+  if (cpu_clock_ && !enabled) cpu_clock_->disable();
   for (const EventRing& ring : cpu_rings_) {
-    ring.enable();
-    for (const FaultLimiter& limiter : limiters_) ring.set_enabled(limiter.group(), limiter.runs());
+    ring.set_sampling(enabled);
+    for (const FaultLimiter& limiter : limiters_) {
+      if (enabled && !limiter.runs()) ring.set_enabled(limiter.group(), false);
+    }
   }
-  for (const EventRing& ring : thread_rings_) ring.enable();
-  if (follower_) follower_->enable();
-  if (cpu_clock_) cpu_clock_->enable();
+  for (const EventRing& ring : thread_rings_) ring.set_sampling(enabled);
+  if (follower_) follower_->set_sampling(enabled);
+  if (cpu_clock_ && enabled) cpu_clock_->enable();
+}
+
+void Capture::pause() {
+  is_paused_ = just_switched_ = true;
+  set_sampling(false);
+}
+
+void Capture::resume() {
+  is_paused_ = false;
+  just_switched_ = true;
+  set_sampling(true);
 }
 
 void Capture::wait(Nanos timeout) {
@@ -184,6 +207,8 @@ Batch Capture::drain(ByteBuffer buffer) {
   if (batch_.records.capacity() < last_batch_bytes_) batch_.records.reserve(2 * last_batch_bytes_);
   Batch batch = empty_rings();
   last_batch_bytes_ = batch.records.size();
+  // A thread that was being created during a switch may have missed it.
+  if (std::exchange(just_switched_, false)) set_sampling(!is_paused_);
   limit_faults(batch);
   // Threads that have exited have now freed locked memory for those that have started.
   if (follower_) adopt(follower_->open_new_threads(batch.records), thread_rings_);
@@ -196,7 +221,7 @@ void Capture::limit_faults(Batch& batch) {
     if (!limiter.note(batch)) continue;
     const bool runs = limiter.runs();
     const Nanos before = kernel_->now();
-    for (const EventRing& ring : cpu_rings_) ring.set_enabled(limiter.group(), runs);
+    for (const EventRing& ring : cpu_rings_) ring.set_enabled(limiter.group(), runs && !is_paused_);
     batch.dense_changes.push_back({limiter.group(), runs ? kernel_->now() : before, runs});
   }
 }
@@ -206,7 +231,7 @@ Batch Capture::empty_rings() {
   for (std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
     for (EventRing& ring : *rings) {
       ring.drain(batch_.records);
-      ring.drain_aux(batch_.aux);
+      ring.drain_aux(batch_.aux, is_paused_);
       if (!ring.ended()) continue;
       retire(ring);
       if (rings == &thread_rings_) follower_->forget(ring);
@@ -304,6 +329,21 @@ RecordingTotals Capture::totals() const {
   note_shrunk_rings(totals.warnings);
   if (follower_) add_warnings(totals.warnings, follower_->warnings());
   return totals;
+}
+
+RecordingTotals Capture::totals_so_far() {
+  const std::vector<GroupReading> of_closed = readings_;
+  for (const std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
+    for (const EventRing& ring : *rings) {
+      for (const EventRing::Member& member : ring.members()) {
+        if (member.planned != EventRing::kTracker)
+          readings_[member.planned] += member.group.read().value_or(GroupReading{});
+      }
+    }
+  }
+  RecordingTotals so_far = totals();
+  readings_ = of_closed;
+  return so_far;
 }
 
 }  // namespace pmuprof

@@ -20,6 +20,10 @@ class Capture : NonMovable {
 
   /// Starts events that no exec will start.
   void enable();
+  /// Stop and restart sampling and counting. Maps and threads are tracked meanwhile.
+  void pause();
+  void resume();
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
   /// Ask before enable().
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   /// Sleeps until there is something to drain, the target ends or the time is up.
@@ -31,6 +35,8 @@ class Capture : NonMovable {
 
   /// After close(): the final counts and the CPU time, and the fallbacks taken.
   [[nodiscard]] RecordingTotals totals() const;
+  /// The same, before close().
+  [[nodiscard]] RecordingTotals totals_so_far();
   /// After close(): how many records the kernel says it lost.
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
   /// How many of those can only be ticks that a late timer skipped.
@@ -50,6 +56,7 @@ class Capture : NonMovable {
   void adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings);
   void note_shrunk_rings(Warnings& warnings) const;
   [[nodiscard]] Batch empty_rings();
+  void set_sampling(bool enabled);
   void limit_faults(Batch& batch);
   void retire(const EventRing& ring);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
@@ -66,6 +73,8 @@ class Capture : NonMovable {
   std::vector<FaultLimiter> limiters_;
   std::vector<WaitEntry> waiting_;
   Batch batch_;
+  bool is_paused_;
+  bool just_switched_ = false;
 
   std::vector<GroupReading> readings_;  ///< By planned group, of the copies closed so far.
   std::uint64_t lost_ = 0;

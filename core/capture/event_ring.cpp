@@ -70,12 +70,12 @@ bool EventRing::map_aux(std::size_t pages, std::size_t record_size) {
   return false;
 }
 
-void EventRing::drain_aux(std::vector<AuxChunk>& out) {
+void EventRing::drain_aux(std::vector<AuxChunk>& out, bool is_paused) {
   if (!aux_) return;
   aux_->drain(out);
   // perf_aux_output_end() defers disabling a truncated event, so it may stop after the drain that
   // it woke. Enabling it only after a drain that found data is not enough.
-  if (!aux_->has_started() || ended()) return;
+  if (!aux_->has_started() || ended() || is_paused) return;
   for (const Member& member : members_) {
     if (member.planned == members_.front().planned) member.group.leader().enable();
   }
@@ -100,6 +100,13 @@ void EventRing::enable() const {
 void EventRing::set_enabled(std::size_t planned, bool enabled) const {
   for (const Member& member : members_) {
     if (member.planned != planned) continue;
+    enabled ? member.group.leader().enable() : member.group.leader().disable();
+  }
+}
+
+void EventRing::set_sampling(bool enabled) const {
+  for (const Member& member : members_) {
+    if (member.planned == kTracker) continue;
     enabled ? member.group.leader().enable() : member.group.leader().disable();
   }
 }

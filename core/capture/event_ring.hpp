@@ -45,6 +45,8 @@ class EventRing {
 
   void enable() const;
   void disable() const;
+  /// Starts or stops all but the trackers.
+  void set_sampling(bool enabled) const;
   /// Starts or stops the copies of one planned group.
   void set_enabled(std::size_t planned, bool enabled) const;
 
@@ -56,8 +58,8 @@ class EventRing {
   [[nodiscard]] bool ended() const { return waited_ == members_.size(); }
 
   void drain(ByteBuffer& out) { ring_->drain(out, stack_size_); }
-  /// Also restarts the events that the kernel has stopped because the area was full.
-  void drain_aux(std::vector<AuxChunk>& out);
+  /// Unless paused, it restarts the events that the kernel has stopped because the area was full.
+  void drain_aux(std::vector<AuxChunk>& out, bool is_paused);
   /// What the ring's control page says of the hardware's clock, if anything.
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   [[nodiscard]] bool was_full() const { return ring_->was_full(); }

@@ -25,7 +25,11 @@ constexpr std::size_t kLockedMemoryPartsForStacks = 6;
 
 ThreadFollower::ThreadFollower(Kernel& kernel, const RecordPlan& plan, const Target& target,
                                std::optional<std::size_t> free_pages)
-    : kernel_(&kernel), plan_(&plan), target_(&target), page_budget_(free_pages) {
+    : kernel_(&kernel),
+      plan_(&plan),
+      target_(&target),
+      page_budget_(free_pages),
+      is_sampling_(!target.options().starts_paused) {
   open_watchers();
   open_software_counters();
 }
@@ -33,7 +37,7 @@ ThreadFollower::ThreadFollower(Kernel& kernel, const RecordPlan& plan, const Tar
 void ThreadFollower::open_watchers() {
   Event watcher = waking_after(dummy_event(), 1);
   watcher.attr.task = 1;
-  target_->prepare_leader(watcher.attr);
+  target_->prepare_tracker(watcher.attr);
   // A running process may start a thread at any moment, also before the recording starts.
   watcher.attr.disabled = watcher.attr.enable_on_exec;
   const std::size_t pages = std::max<std::size_t>(kForkRingBytes / kernel_->page_size(), 1);
@@ -69,7 +73,7 @@ void ThreadFollower::open_software_counters() {
 std::vector<EventRing> ThreadFollower::open_present_threads() {
   std::vector<EventRing> rings;
   for (const EventScope& scope : target_->scopes(Target::Spread::kOnce, {})) {
-    if (auto ring = open_thread(scope, target_->kind() == Target::Kind::kCommand)) {
+    if (auto ring = open_thread(scope, target_->kind() == Target::Kind::kCommand && is_sampling_)) {
       rings.push_back(std::move(*ring));
     }
   }
@@ -105,7 +109,7 @@ void ThreadFollower::follow(Tid tid, std::vector<EventRing>& rings) {
   try {
     for (const Cpu cpu : chosen.empty() ? std::vector{kAnyCpu} : chosen) {
       if (auto ring = open_thread({.tid = tid, .cpu = cpu}, false)) {
-        ring->enable();
+        if (is_sampling_) ring->enable();
         rings.push_back(std::move(*ring));
       }
     }
@@ -183,9 +187,11 @@ void ThreadFollower::forget(const EventRing& ring) {
   --open_rings_;
 }
 
-void ThreadFollower::enable() const {
+void ThreadFollower::set_sampling(bool enabled) {
+  is_sampling_ = enabled;
   for (const auto& counters : counters_) {
-    for (const OpenGroup& counter : counters) counter.leader().enable();
+    for (const OpenGroup& counter : counters)
+      enabled ? counter.leader().enable() : counter.leader().disable();
   }
 }
 

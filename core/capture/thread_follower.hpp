@@ -20,7 +20,7 @@ class ThreadFollower {
 
   /// The rings of the threads that the target has now, not yet enabled.
   [[nodiscard]] std::vector<EventRing> open_present_threads();
-  /// The rings of the threads that have started since the last call, already running. An AUX
+  /// The rings of the threads that have started since the last call, running unless paused. An AUX
   /// trace lacks their first moments, and a record of that gap is appended to `records`.
   [[nodiscard]] std::vector<EventRing> open_new_threads(ByteBuffer& records);
   /// Call it before closing a ring that came from here.
@@ -28,7 +28,8 @@ class ThreadFollower {
 
   /// These wake a wait when a thread starts.
   [[nodiscard]] std::span<EventRing> watchers() { return watchers_; }
-  void enable() const;
+  /// Starts or stops its counters, and says whether new threads' rings are to run.
+  void set_sampling(bool enabled);
   void disable() const;
 
   /// An event's count with every thread's first moments, which the followed copies miss.
@@ -58,6 +59,7 @@ class ThreadFollower {
   std::optional<std::size_t> page_budget_;
   std::size_t locked_pages_ = 0;
   std::size_t open_rings_ = 0;
+  bool is_sampling_;
   bool shrank_rings_ = false;
   std::uint64_t unfollowed_ = 0;
   std::string unfollowed_cause_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/probe/trial.hpp"
+#include "core/sys/control_channel.hpp"
 #include "core/target/target.hpp"
 
 namespace pmuprof {
@@ -25,6 +26,7 @@ struct CountOptions {
   /// Either ends counting, and with it the command.
   std::optional<Nanos> timeout;
   std::optional<std::uint64_t> most_intervals;
+  std::optional<ControlOptions> control;
 };
 
 }  // namespace pmuprof

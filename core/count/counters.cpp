@@ -89,6 +89,11 @@ void Counters::enable() {
   if (clock_ && !starts_at_exec_) clock_->enable();
 }
 
+void Counters::resume() {
+  for (const Counter& counter : counters_) counter.open.leader().enable();
+  if (clock_) clock_->enable();
+}
+
 void Counters::disable() {
   if (clock_) clock_->disable();
   for (const Counter& counter : counters_) counter.open.leader().disable();

@@ -21,6 +21,8 @@ class Counters {
   /// Starts those that the command's exec will not.
   void enable();
   void disable();
+  /// Starts them all, after disable() or for a target that starts paused.
+  void resume();
 
   [[nodiscard]] Snapshot read();
   [[nodiscard]] Tallies between(const Snapshot& from, const Snapshot& to) const;

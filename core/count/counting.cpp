@@ -71,6 +71,13 @@ class CountFollower {
     intervals_left_ = options.most_intervals.value_or(intervals_left_);
   }
 
+  void obey(ControlChannel& control) {
+    control_ = &control;
+    target_->also_wake_for(control_);
+  }
+
+  [[nodiscard]] const Warnings& warnings() const { return warnings_; }
+
   /// The counters run from the start, and what they hold after `delay` is taken off.
   void skip_delay(Nanos delay) {
     std::vector<WaitEntry> none;
@@ -93,6 +100,7 @@ class CountFollower {
     while (target_->running()) {
       const Nanos due = std::min({next_slice_, next_interval_, deadline_});
       target_->wait(none, due - std::min(due, elapsed()));
+      if (control_ != nullptr && !take_commands()) break;
       if (!target_->running() || elapsed() < due) continue;
       const bool interval_is_over = elapsed() >= next_interval_;
       if (elapsed() >= deadline_ || (interval_is_over && intervals_left_ == 1)) break;
@@ -108,6 +116,22 @@ class CountFollower {
 
  private:
   [[nodiscard]] Nanos elapsed() const { return kernel_->now() - target_->started_at() - origin_; }
+
+  /// False after stop.
+  bool take_commands() {
+    using enum ControlCommand::Kind;
+    while (const std::optional<ControlCommand> command = control_->take()) {
+      if (command->kind == kEnable) counters_->resume();
+      if (command->kind == kDisable || command->kind == kStop) counters_->disable();
+      if ((command->kind == kUnknown || command->kind == kSnapshot) && warnings_.empty()) {
+        warn(warnings_, WarningCode::kOther,  // CODE: control-ignored
+             "--control ignored '{}'; it takes enable, disable, stop and ping", command->text);
+      }
+      control_->acknowledge();
+      if (command->kind == kStop) return false;
+    }
+    return true;
+  }
 
   void end_slice() {
     whole_.end = elapsed();
@@ -145,6 +169,8 @@ class CountFollower {
   Counters::Snapshot latest_;
   Nanos origin_ = 0;  ///< When counting began, since the target's start.
   Nanos deadline_ = kNever;
+  ControlChannel* control_ = nullptr;
+  Warnings warnings_;
 
   Nanos slice_length_ = kNever;
   Nanos next_slice_ = kNever;
@@ -163,6 +189,8 @@ class CountFollower {
 CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions& options,
                       const CountPlan& plan, const CountPass& pass,
                       const IntervalListener& on_interval) {
+  std::optional<ControlChannel> control;
+  if (options.control) control.emplace(*options.control);
   Target target(kernel, options.target, signals);
   Counters counters(kernel, target, pass, plan.rows.size(), options.breakdown);
 
@@ -175,17 +203,19 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   if (options.interval) follower.report_every(*options.interval, on_interval);
   if (options.breakdown == Breakdown::kPerThread) follower.name_threads();
   follower.stop_after(options);
+  if (control) follower.obey(*control);
 
   const Nanos uncharged_before = uncharged_time(kernel);
-  counters.enable();
+  if (!options.target.starts_paused) counters.enable();
   target.start();
   if (options.delay > 0) follower.skip_delay(options.delay);
   const bool missed = !target.running();
   CountedSpan whole = follower.follow();
   const bool cut_off = target.running();
   TargetEnd end = target.finish();
+  add_warnings(end.warnings, follower.warnings());
   end.elapsed -= std::min(end.elapsed, follower.origin());
-  if (const auto counted = counters.command_time(); counted && end.status) {
+  if (const auto counted = counters.command_time(); counted && end.status && !control) {
     const Nanos uncharged = std::max(uncharged_time(kernel), uncharged_before) - uncharged_before;
     compare_times(*counted, uncharged, target.inherits(), end);
   }
@@ -199,7 +229,7 @@ CountedRun count_once(Kernel& kernel, SignalCatcher& signals, const CountOptions
   }
   return {.whole = std::move(whole),
           .end = std::move(end),
-          .from_exec = watches_its_command(options.target) && options.delay == 0,
+          .from_exec = watches_its_command(options.target) && options.delay == 0 && !control,
           .rotation = rotation};
 }
 

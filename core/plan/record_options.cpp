@@ -5,6 +5,20 @@
 #include "core/plan/record_groups.hpp"
 
 namespace pmuprof {
+namespace {
+
+void check_session(const SessionOptions& session, const TargetOptions& target) {
+  if (target.starts_paused && !session.may_pause())
+    throw UsageError("-D -1 waits for a command to begin", "Add --control, and send it enable.");
+  if (session.max_files && !session.has_stretches())
+    throw UsageError("--switch-max-files has only one file to keep", "Add --switch-output.");
+  if (session.overwrites && session.switch_bytes) {
+    throw UsageError("--overwrite has no growing file for --switch-output to measure",
+                     "Switch by signal or time. --max-size sets how much is kept.");
+  }
+}
+
+}  // namespace
 
 RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions options) {
   if (options.max_frequency) options.frequency = highest_frequency(files);
@@ -17,6 +31,8 @@ RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions opt
   if (options.branch_filter != 0 && options.call_graph == CallGraph::kLbr) {
     throw UsageError("--call-graph lbr needs the branch stack for itself", "Leave out -b and -j.");
   }
+  check_session(options.session, options.target);
+  options.target.takes_file_requests = options.session.has_stretches();
   if (!options.seed) options.seed = std::random_device()();
   return options;
 }

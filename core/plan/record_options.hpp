@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/plan/session_options.hpp"
 #include "core/probe/trial.hpp"
 #include "core/target/target.hpp"
 
@@ -35,6 +36,8 @@ struct RecordOptions {
   std::optional<std::uint64_t> min_latency;
   bool data_addresses = false;  ///< Samples carry their data's address and source.
   bool sample_weights = false;  ///< Samples carry their latency.
+
+  SessionOptions session;
 
   [[nodiscard]] bool wants_branch_stacks() const {
     return branch_filter != 0 || call_graph == CallGraph::kLbr;

@@ -239,7 +239,7 @@ void use_kernel_clock(RecordPlan& plan) {
 Event make_tracker(const Target& target, const KernelFeatures& features) {
   Event tracker = dummy_event();
   set_common_fields(tracker.attr, features);
-  target.prepare_leader(tracker.attr);
+  target.prepare_tracker(tracker.attr);
   tracker.attr.mmap = 1;
   tracker.attr.mmap2 = 1;
   tracker.attr.build_id = features.build_ids;

@@ -11,6 +11,7 @@
 #include "core/perfdata/info/timer_ticks.hpp"
 #include "core/process/synthesis.hpp"
 #include "core/recorder/capture_warnings.hpp"
+#include "core/recorder/steering.hpp"
 #include "core/rewrite/pipeline.hpp"
 
 namespace pmuprof {
@@ -24,7 +25,8 @@ class CaptureSource final : public LiveSource {
         target_(&target),
         downstream_(&downstream),
         options_(&options),
-        plan_(plan_recording(kernel, options, target, trace)) {}
+        plan_(plan_recording(kernel, options, target, trace)),
+        steering_(kernel, target, options.session, plan_, downstream.listener) {}
 
   [[nodiscard]] const RecordPlan& plan() const override { return plan_; }
 
@@ -38,22 +40,30 @@ class CaptureSource final : public LiveSource {
     synthesize_processes();
     downstream_->sink->flush();
     target_->start();
+    steering_.start(*capture_);
     pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink);
     pace_ = DrainPace(kernel_->now());
   }
 
   std::optional<RecordProgress> poll() override {
     for (Batch& batch : std::exchange(early_batches_, {})) pipeline_->submit(std::move(batch));
-    if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running())
+    if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running() ||
+        !steering_.limit().empty())
       return std::nullopt;
-    capture_->wait(pace_.interval());
+    capture_->wait(std::min(pace_.interval(), steering_.time_to_next()));
     Batch batch = capture_->drain(pipeline_->spare_buffer());
     pace_.note(batch);
+    steering_.steer(pipeline_->progress(), batch);
     pipeline_->submit(std::move(batch));
     return pipeline_->progress();
   }
 
-  void stop() override { pipeline_->submit(capture_->close()); }
+  [[nodiscard]] std::string limit() const override { return steering_.limit(); }
+
+  void stop() override {
+    steering_.stop();
+    pipeline_->submit(capture_->close());
+  }
 
   SourceEnd finish(const TargetEnd& end) override {
     const Tally tally = pipeline_->finish(capture_->lost(), capture_->skipped_ticks());
@@ -63,6 +73,7 @@ class CaptureSource final : public LiveSource {
     RecordingTotals totals = capture_->totals();
     pipeline_->complete(totals);
     totals.kernel_time = end.kernel_time;
+    steering_.complete(totals);
     add_warnings(totals.warnings, unreadable_maps_);
     add_warnings(totals.warnings, fell_behind);
     if (capture_->ended_full() && tally.lost == 0 && capture_->lost() == 0) {
@@ -83,7 +94,10 @@ class CaptureSource final : public LiveSource {
     Warnings unstored = plan_.is_trace() ? gap_warnings(tally, plan_, memory_is_short)
                                          : loss_warnings(tally, advice);
     add_warnings(unstored, multiplexing_warnings(plan_, totals));
-    return {.tally = tally, .totals = totals, .unstored = unstored};
+    return {.tally = tally,
+            .totals = totals,
+            .unstored = unstored,
+            .has_elapsed = steering_.has_acted()};
   }
 
  private:
@@ -137,6 +151,7 @@ class CaptureSource final : public LiveSource {
   const Downstream* downstream_;
   const RecordOptions* options_;
   RecordPlan plan_;
+  Steering steering_;
   std::optional<Capture> capture_;
   std::optional<Pipeline> pipeline_;
   DrainPace pace_{0};

@@ -16,8 +16,8 @@ TargetEnd await_end(Target& target) {
   return target.finish();
 }
 
-TargetEnd run_source(const Kernel& kernel, Target& target, std::unique_ptr<LiveSource>& source,
-                     const Downstream& downstream) {
+void run_source(const Kernel& kernel, Target& target, std::unique_ptr<LiveSource>& source,
+                const Downstream& downstream) {
   source->start();
   try {
     downstream.sink->publish();
@@ -35,7 +35,6 @@ TargetEnd run_source(const Kernel& kernel, Target& target, std::unique_ptr<LiveS
     await_end(target);
     throw;
   }
-  return await_end(target);
 }
 
 }  // namespace
@@ -45,7 +44,7 @@ RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
   Warnings noticed;
   Downstream out = downstream;
   out.listener.notice = [&](const Warning& warning) {
-    noticed.push_back(warning);
+    add_warnings(noticed, {warning});
     downstream.listener.notice(warning);
   };
   const std::unique_ptr<SignalCatcher> signals = kernel.catch_signals();
@@ -54,24 +53,35 @@ RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
   out.sink->begin(source->plan().info);
   out.stages.begin(source->plan());
 
-  const TargetEnd end = run_source(kernel, target, source, out);
+  run_source(kernel, target, source, out);
+  // A server may run on for days, so its file does not wait for it.
+  const std::string limit = command_runs(target) ? source->limit() : "";
+  const TargetEnd end = limit.empty() ? await_end(target) : TargetEnd{};
 
-  auto [tally, totals, unstored, error] = source->finish(end);
+  auto [tally, totals, unstored, error, has_elapsed] = source->finish(end);
   ByteBuffer last_records;
   add_warnings(totals.warnings, out.stages.finish(last_records));
   add_warnings(totals.warnings, end.warnings);
-  totals.elapsed = end.elapsed;
+  if (!has_elapsed) totals.elapsed = end.elapsed;
   out.sink->write(last_records);
   out.sink->finish(totals);
   if (error) throw Error(*error);
 
-  RecordResult result{.written = {end.elapsed, tally, out.sink->bytes_written()},
+  RecordResult result{.written = {totals.elapsed, tally, out.sink->bytes_written()},
                       .exit_code = end.exit_code(),
                       .warnings = totals.warnings};
   for (const Warning& warning : noticed) std::erase(result.warnings, warning);
   add_warnings(result.warnings, unstored);
   for (const RecordedEvent& event : source->plan().info.events)
     result.event_names.push_back(event.name);
+  if (limit.empty()) return result;
+
+  source.reset();
+  downstream.listener.notice({WarningCode::kRecordingStopped,
+                              limit + ", so the recording is complete; the command runs on"});
+  const TargetEnd late = await_end(target);
+  result.exit_code = late.exit_code();
+  add_warnings(result.warnings, late.warnings);
   return result;
 }
 

@@ -26,6 +26,10 @@ void Pipeline::submit(Batch batch) {
 
 void Pipeline::work() {
   try {
+    rewriter_.on_cut([this](const Cut& cut, ByteBuffer& before) {
+      write(before);
+      sink_->cut(cut);
+    });
     ByteBuffer records;
     while (queue_.wait()) {
       for (const Batch* const batch : queue_.arrivals()) stages_.on_early_mmaps(batch->records);
@@ -49,7 +53,8 @@ void Pipeline::write(ByteBuffer& records) {
   sink_->flush();
   records.clear();
   const std::lock_guard lock(mutex_);
-  progress_ = {.tally = rewriter_.tally(), .bytes = sink_->bytes_written()};
+  progress_ = {
+      .tally = rewriter_.tally(), .bytes = sink_->bytes_written(), .stretches = sink_->stretches()};
 }
 
 RecordProgress Pipeline::progress() const {

@@ -49,14 +49,21 @@ void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
     order_.push(time, *record);
   }
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
+  for (Cut& cut : batch.cuts) {
+    const Nanos time = plan_->tracker.attr.use_clockid ? cut.time : order_.newest();
+    cuts_.emplace_back(time, std::move(cut));
+  }
   const bool is_small = batch.records.size() < kSmallBatchBytes && batch.aux.empty();
   if (is_small && batch.started_at < next_release_) return;
   next_release_ = batch.started_at + kReleaseInterval;
-  release(now - std::min(now, kLongestLateness), out);
+  release_cuts(batch.started_at - std::min(batch.started_at, kLongestLateness), out);
+  const Nanos limit = now - std::min(now, kLongestLateness);
+  release(cuts_.empty() ? limit : std::min(limit, cuts_.front().first), out);
   stages_.on_batch_end(out);
 }
 
 void RecordRewriter::finish(ByteBuffer& out) {
+  release_cuts(kEndOfTime, out);
   release(kEndOfTime, out);
   early_.release(time_, out);
   aux_.close_all(time_, out);
@@ -67,6 +74,17 @@ void RecordRewriter::complete(RecordingTotals& totals) const {
     if (thinner.is_aliased()) totals.aliased_events.push_back(thinner.file_event());
   }
   audit_.correct(totals);
+}
+
+void RecordRewriter::release_cuts(Nanos time, ByteBuffer& out) {
+  for (; !cuts_.empty() && cuts_.front().second.time <= time; cuts_.pop_front()) {
+    auto& [limit, cut] = cuts_.front();
+    release(limit, out);
+    early_.release(time_, out);
+    stages_.on_cut(out);
+    complete(cut.totals);
+    take_cut_(cut, out);
+  }
 }
 
 void RecordRewriter::release(Nanos limit, ByteBuffer& out) {

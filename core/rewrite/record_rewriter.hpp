@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
 
 #include "core/perfdata/records/sample_id.hpp"
@@ -22,6 +23,10 @@ class RecordRewriter : NonMovable {
   /// Takes what a batch holds, and appends the records that no later batch can precede. After a
   /// small batch that closely follows another, those may wait for the next.
   void add(Batch& batch, ByteBuffer& out);
+  /// `take` is called at each cut, when `out` ends with the last record before it.
+  void on_cut(std::function<void(const Cut&, ByteBuffer& out)> take) {
+    take_cut_ = std::move(take);
+  }
   /// Appends the rest.
   void finish(ByteBuffer& out);
   /// Appends a loss that no record of the kernel's has announced.
@@ -32,6 +37,8 @@ class RecordRewriter : NonMovable {
   void complete(RecordingTotals& totals) const;
 
  private:
+  /// Those made by `time` on the recorder's clock.
+  void release_cuts(Nanos time, ByteBuffer& out);
   void release(Nanos limit, ByteBuffer& out);
   void rewrite_sample(const Route& route, Record record, ByteBuffer& out);
   void count_branches(Sample& sample);
@@ -44,6 +51,8 @@ class RecordRewriter : NonMovable {
   TimeOrder order_;
   std::unordered_map<EventId, Route> routes_;
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.
+  std::deque<std::pair<Nanos, Cut>> cuts_;         ///< Each with its time on the records' clock.
+  std::function<void(const Cut&, ByteBuffer&)> take_cut_;
   AccessFilter access_filter_;
   CountAudit audit_;
   RunningTotals totals_;

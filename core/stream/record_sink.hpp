@@ -2,9 +2,11 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/non_movable.hpp"
+#include "core/stream/progress.hpp"
 
 namespace pmuprof {
 
+struct Cut;
 struct RecordingInfo;
 struct RecordingTotals;
 
@@ -23,9 +25,12 @@ class RecordSink : NonMovable {
   virtual void end_round() {}
   /// Makes all that was written visible to readers.
   virtual void flush() {}
+  /// What is written from now on belongs to the next stretch, but for late names.
+  virtual void cut(const Cut& /*cut*/) {}
   virtual void finish(const RecordingTotals& totals) = 0;
 
   [[nodiscard]] virtual std::uint64_t bytes_written() const { return 0; }
+  [[nodiscard]] virtual StretchProgress stretches() const { return {}; }
 };
 
 }  // namespace pmuprof

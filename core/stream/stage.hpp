@@ -36,6 +36,8 @@ class Stage : NonMovable {
   }
   /// Comes several times a second, samples or not. It may append records.
   virtual void on_batch_end(ByteBuffer& /*out*/) {}
+  /// Later samples may go to another file, which has none of the records appended so far.
+  virtual void on_cut(ByteBuffer& /*out*/) {}
   /// Comes last. It may append records, and the file keeps the warnings.
   virtual Warnings finish(ByteBuffer& /*out*/) { return {}; }
 };

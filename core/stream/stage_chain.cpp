@@ -46,6 +46,10 @@ void StageChain::on_batch_end(ByteBuffer& out) const {
   for (Stage* const stage : stages_) stage->on_batch_end(out);
 }
 
+void StageChain::on_cut(ByteBuffer& out) const {
+  for (Stage* const stage : stages_) stage->on_cut(out);
+}
+
 Warnings StageChain::finish(ByteBuffer& out) const {
   Warnings warnings;
   for (Stage* const stage : stages_) add_warnings(warnings, stage->finish(out));

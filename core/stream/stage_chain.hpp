@@ -21,6 +21,7 @@ class StageChain {
   void on_record(Record record) const;
   bool on_sample(const perf_event_attr& attr, Sample& sample, ByteBuffer& out) const;
   void on_batch_end(ByteBuffer& out) const;
+  void on_cut(ByteBuffer& out) const;
   Warnings finish(ByteBuffer& out) const;
 
   /// Runs `records`, which are in time order and encoded under `attr`, through `on_record` and

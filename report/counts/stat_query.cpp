@@ -102,13 +102,17 @@ void check_stat_query(const StatQuery& query) {
             "-A and --per-thread both divide the counts", "Give one of them.");
   if (!query.input.empty()) {
     refuse_if(has_target || repeats || names_events || options.interval || options.timeout ||
-                  options.delay > 0,
+                  options.delay > 0 || options.control || target.starts_paused,
               "-i shows a file, and counts nothing",
               "Leave out the rest. perf's -i is --no-inherit here.");
     return;
   }
   refuse_if(repeats && !has_command, "--exact, -r and --compare need a command to run again",
             "Give one after the options.");
+  refuse_if(target.starts_paused && !options.control, "-D -1 waits for a command to begin",
+            "Add --control, and send it enable.");
+  refuse_if(options.control && options.delay > 0, "-D and --control both say when to begin",
+            "Give -D -1, and send enable.");
   refuse_if(repeats && options.interval, "-I follows a single run",
             "Leave out -r, --exact and --compare.");
   refuse_if(query.parts.per_thread && !watches_running_threads(target),

@@ -120,6 +120,7 @@ bool covers_whole_command(const Profile& profile) {
   const bool has_command =
       info.plan ? !info.plan->command.empty() : std::ranges::any_of(info.events, starts_at_exec);
   return has_command && profile.complete &&
+         !has_warning(profile.warnings, WarningCode::kCommandCutOff) &&
          !has_warning(profile.warnings, WarningCode::kCommandEnded) &&
          !has_warning(profile.warnings, WarningCode::kCommandInterrupted) &&
          !has_warning(profile.warnings, WarningCode::kCommandKilled);

@@ -16,6 +16,9 @@ from measuring import PMUPROF, summary_of, workload
 BUILD_ID_NOTE = b"\4\0\0\0\x14\0\0\0\3\0\0\0GNU\0"
 MOST_GROWTH_MB = 4
 MOST_GROWTH_DESCRIPTORS = 16
+MODES = {"plain": [],
+         "rotate": ["--switch-output=1s", "--switch-max-files", "3"],
+         "overwrite": ["--overwrite", "--max-size", "2M"]}
 
 
 def run_new_build(program: str, number: int, arguments: list[str]) -> None:
@@ -58,8 +61,8 @@ def stays_flat(name: str, values: list[float], allowance: float) -> bool:
     return fifths[4] - fifths[1] <= allowance
 
 
-def soak(seconds: float, path: Path) -> bool:
-    command = [PMUPROF, "record", "-q", "-g", "-o", str(path), "--",
+def soak(seconds: float, path: Path, mode: str) -> bool:
+    command = [PMUPROF, "record", "-q", "-g", "-o", str(path), *MODES[mode], "--",
                sys.executable, __file__, "--churn", str(seconds)]
     readings = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as recorder:
@@ -70,9 +73,10 @@ def soak(seconds: float, path: Path) -> bool:
         turns = recorder.communicate()[0]
     if recorder.returncode != 0:
         raise RuntimeError("the recording failed")
+    path = max(path.parent.glob(path.name + "*"))
     report = summary_of(str(path))
     print(f"{seconds:.0f} s, {2 * int(turns)} binaries, {report['samples']} samples, "
-          f"{report['lost']} lost, {path.stat().st_size / 1e6:.0f} MB written")
+          f"{report['lost']} lost, {path.stat().st_size / 1e6:.0f} MB in the last file")
     return all([stays_flat("resident MB", [r[0] for r in readings], MOST_GROWTH_MB),
                 stays_flat("descriptors", [r[1] for r in readings], MOST_GROWTH_DESCRIPTORS)])
 
@@ -80,6 +84,7 @@ def soak(seconds: float, path: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seconds", type=float, nargs="?", default=600)
+    parser.add_argument("--mode", choices=MODES, default="plain")
     parser.add_argument("--churn", action="store_true", help="be the workload")
     arguments = parser.parse_args()
     if arguments.seconds < 10:
@@ -89,7 +94,8 @@ def main() -> int:
             os.chdir(directory)
             churn(arguments.seconds)
             return 0
-        return 0 if soak(arguments.seconds, Path(directory) / "perf.data") else 1
+        path = Path(directory) / "perf.data"
+        return 0 if soak(arguments.seconds, path, arguments.mode) else 1
 
 
 if __name__ == "__main__":

@@ -15,6 +15,11 @@ void JitWatch::note_sample(std::uint64_t address) {
   if (sampled_.insert(address).second) unchecked_.push_back(address);
 }
 
+void JitWatch::start_over() {
+  sampled_.clear();
+  given_.clear();
+}
+
 /// Samples come late, and a map may be gone or rewritten by then. So it is opened without waiting
 /// for any, and read too unless it is large.
 std::vector<StoredFunction> JitWatch::read_log(bool has_ended) {

@@ -22,6 +22,8 @@ class JitWatch {
   void note_sample(std::uint64_t address);
   /// The sampled functions that it has not given before. `has_ended` is about the process.
   std::vector<StoredFunction> take_sampled(bool has_ended);
+  /// Forgets what was sampled and given.
+  void start_over();
   /// Adds what was wrong with the log, if anything was sampled.
   void tell_caveats(CaveatLog& caveats) const;
 

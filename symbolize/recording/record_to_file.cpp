@@ -1,11 +1,42 @@
 #include "symbolize/recording/record_to_file.hpp"
 
+#include "core/stretch/stretch_sink.hpp"
 #include "symbolize/function_finder.hpp"
 #include "symbolize/recording/map_corrector.hpp"
 #include "symbolize/stored/name_keeper.hpp"
 #include "symbolize/unwind/unwind_stage.hpp"
 
 namespace pmuprof {
+namespace {
+
+RecordResult record_stretches(Kernel& kernel, const RecordOptions& options,
+                              const OutputOptions& output, const StageChain& stages,
+                              const RecordListener& listener) {
+  const SessionOptions& session = options.session;
+  FileSeries files(output, session.max_files);
+  const std::unique_ptr<StretchSink> sink =
+      session.overwrites ? make_flight_recorder(files, session.flight_bytes(), session.switches)
+                         : make_rotating_writer(files);
+  // Files are completed on the pipeline's thread, and the listener belongs to this one.
+  const auto tell_of_files = [&] {
+    for (const WrittenFile& file : files.take_news()) {
+      if (listener.file_written) listener.file_written(file);
+    }
+  };
+  const RecordListener telling{[&](const Warning& warning) {
+                                 tell_of_files();
+                                 listener.notice(warning);
+                               },
+                               [&](const RecordProgress& progress) {
+                                 tell_of_files();
+                                 listener.progress(progress);
+                               }};
+  RecordResult result = record(kernel, options, {stages, sink.get(), telling});
+  tell_of_files();
+  return result;
+}
+
+}  // namespace
 
 RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputOptions& output,
                             const RecordListener& listener) {
@@ -13,8 +44,11 @@ RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputO
   const std::unique_ptr<Stage> maps = make_map_corrector();
   UnwindStage unwinding;
   const std::unique_ptr<Stage> names = make_name_keeper(kernel);
+  const StageChain stages{maps.get(), &unwinding, names.get()};
+  if (options.session.has_stretches())
+    return record_stretches(kernel, options, output, stages, listener);
   Writer writer(output);
-  return record(kernel, options, {{maps.get(), &unwinding, names.get()}, &writer, listener});
+  return record(kernel, options, {stages, &writer, listener});
 }
 
 RecordResult trace_to_file(Kernel& kernel, const TraceOptions& options, const OutputOptions& output,

@@ -51,6 +51,14 @@ void NameFinder::serve(NameRequest request, ByteBuffer& out) {
   for (const ModuleId id : request.forgotten) modules_.erase(id);
 }
 
+void NameFinder::start_over() {
+  for (auto& [id, known] : modules_) {
+    known.noted.clear();
+    known.owes_verdict = known.stamp || known.next_note.verdict != StoredNames::Verdict::kWhole;
+  }
+  for (auto& [pid, watch] : runtimes_) watch.start_over();
+}
+
 void NameFinder::add_module(NameRequest::NewModule added) {
   KnownModule& known = modules_[added.id];
   // A request that failed halfway may have left the last owner of this id.
@@ -91,7 +99,8 @@ void NameFinder::read_file(KnownModule& known, const NameRequest::NewModule& add
 }
 
 void NameFinder::look_up(Location location, bool may_be_slow) {
-  const KnownModule& known = modules_.at(location.module);
+  KnownModule& known = modules_.at(location.module);
+  if (std::exchange(known.owes_verdict, false)) changed_.insert(location.module);
   const std::uint64_t position = raw(location.offset);
   if (known.functions) {
     if (const StoredFunction* found = known.functions->at(position)) note(location.module, *found);

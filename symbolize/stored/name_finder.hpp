@@ -40,6 +40,7 @@ struct NameRequest {
   std::vector<ModuleId> forgotten;  ///< Later requests use these ids for other modules.
   bool may_be_slow = false;
   bool is_last = false;
+  bool ends_stretch = false;  ///< Whatever later requests sample has to be noted again.
 };
 
 /// Looks up what a recording samples, and makes a note of each function once.
@@ -49,6 +50,8 @@ class NameFinder {
 
   /// Appends the notes.
   void serve(NameRequest request, ByteBuffer& out);
+  /// Forgets which functions it has noted.
+  void start_over();
   [[nodiscard]] const Warnings& warnings() const { return caveats_.warnings(); }
 
  private:
@@ -58,6 +61,7 @@ class NameFinder {
     std::optional<FileStamp> stamp;
     StoredNames next_note;
     std::set<std::pair<std::uint64_t, std::uint64_t>> noted;  ///< By position and size.
+    bool owes_verdict = false;  ///< This stretch has no note of it yet.
   };
 
   void add_module(NameRequest::NewModule added);

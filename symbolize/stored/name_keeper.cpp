@@ -88,6 +88,12 @@ class NameKeeper final : public Stage {
 
   void on_batch_end(ByteBuffer& out) override { worker_.exchange(take_request(), out); }
 
+  void on_cut(ByteBuffer& out) override {
+    request_.ends_stretch = true;
+    on_batch_end(out);
+    recent_ = {};
+  }
+
   Warnings finish(ByteBuffer& out) override {
     Warnings warnings = worker_.finish(take_request(), out);
     if (has_java_stacks_without_frames_) {

@@ -38,12 +38,17 @@ void NameWorker::work() {
 
 /// Missing names are no reason to lose a recording.
 void NameWorker::serve(NameRequest request) {
+  const bool ends_stretch = request.ends_stretch;
   ByteBuffer notes;
   try {
     finder_.serve(std::move(request), notes);
   } catch (const std::exception& failure) {
     failures_ = {{WarningCode::kNamesNotStored,
                   std::string("some names are not stored in the recording: ") + failure.what()}};
+  }
+  if (ends_stretch) {
+    finder_.start_over();
+    encode_names_note({}, notes);
   }
   const std::lock_guard lock(mutex_);
   append(notes_, notes);

@@ -34,6 +34,9 @@ struct StoredNames {
   std::uint64_t file_size = 0;
   Nanos file_modified = 0;
   std::vector<StoredFunction> functions;
+
+  /// One without a key follows the last names of a stretch. It is in no file.
+  [[nodiscard]] bool ends_stretch() const { return key.empty(); }
 };
 
 void encode_names_note(const StoredNames& names, ByteBuffer& out);
