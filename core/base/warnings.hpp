@@ -75,7 +75,8 @@
   X(kWallEvidence, "wall-evidence") X(kWaitsUnreadable, "waits-unreadable") \
   X(kIdleThreads, "idle-threads") X(kWeightsTakeTurns, "weights-take-turns") \
   X(kFilesLeftOut, "files-left-out") X(kJobsMixed, "jobs-mixed") \
-  X(kRanksMissing, "ranks-missing") X(kOther, "other")
+  X(kRanksMissing, "ranks-missing") X(kControlIgnored, "control-ignored") \
+  X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)
 // clang-format on

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/capture/fault_limiter.hpp"
@@ -20,21 +21,25 @@ class Capture : NonMovable {
 
   /// Starts events that no exec will start.
   void enable();
+  /// Stop and restart sampling and counting. Maps and threads are tracked meanwhile.
+  void pause();
+  void resume();
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
   /// Ask before enable().
   [[nodiscard]] std::optional<TimeConversion> time_conversion() const;
   /// Sleeps until there is something to drain, the target ends or the time is up.
   void wait(Nanos timeout);
   /// Empties every ring, and follows the threads that have started. The records go in `buffer`.
   Batch drain(ByteBuffer buffer = {});
-  /// Starts or stops one planned group.
-  void set_enabled(std::size_t group, bool enabled) const {
-    for (const EventRing& ring : cpu_rings_) ring.set_enabled(group, enabled);
-  }
+  /// Starts or stops one planned group. A pause holds all the same.
+  void set_enabled(std::size_t group, bool enabled);
   /// Stops and closes every event. Returns the last batch.
   Batch close();
 
   /// After close(): the final counts and the CPU time, and the fallbacks taken.
   [[nodiscard]] RecordingTotals totals() const;
+  /// The same, before close().
+  [[nodiscard]] RecordingTotals totals_so_far();
   /// After close(): how many records the kernel says it lost.
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
   /// How many of those can only be ticks that a late timer skipped.
@@ -54,6 +59,7 @@ class Capture : NonMovable {
   void adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings);
   void note_shrunk_rings(Warnings& warnings) const;
   [[nodiscard]] Batch empty_rings();
+  void set_sampling(bool enabled);
   void limit_faults(Batch& batch);
   void retire(const EventRing& ring);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
@@ -70,6 +76,9 @@ class Capture : NonMovable {
   std::vector<FaultLimiter> limiters_;
   std::vector<WaitEntry> waiting_;
   Batch batch_;
+  bool is_paused_;
+  std::set<std::size_t> stopped_groups_;
+  bool just_switched_ = false;
 
   std::vector<GroupReading> readings_;  ///< By planned group, of the copies closed so far.
   std::uint64_t lost_ = 0;

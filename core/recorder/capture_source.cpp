@@ -11,6 +11,7 @@
 #include "core/perfdata/info/timer_ticks.hpp"
 #include "core/process/synthesis.hpp"
 #include "core/recorder/capture_warnings.hpp"
+#include "core/recorder/steering.hpp"
 #include "core/rewrite/pipeline.hpp"
 #include "core/wall/thread_poller.hpp"
 
@@ -25,7 +26,8 @@ class CaptureSource final : public LiveSource {
         target_(&target),
         downstream_(&downstream),
         options_(&options),
-        plan_(plan_recording(kernel, options, target, trace)) {}
+        plan_(plan_recording(kernel, options, target, trace)),
+        steering_(kernel, target, options.session, plan_, downstream.listener) {}
 
   [[nodiscard]] const RecordPlan& plan() const override { return plan_; }
 
@@ -38,11 +40,13 @@ class CaptureSource final : public LiveSource {
     capture_->enable();
     if (plan_.wall) {
       early_batches_.push_back({.started_at = kernel_->now()});
-      poller_.emplace(*kernel_, plan_, *target_).begin(early_batches_.back().records);
+      poller_.emplace(*kernel_, plan_, *target_)
+          .set_on(!capture_->is_paused(), early_batches_.back().records);
     }
     synthesize_processes();
     downstream_->sink->flush();
     target_->start();
+    steering_.start(*capture_);
     pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink, Pipeline::kQueueBytes,
                       kernel_);
     pace_ = DrainPace(kernel_->now());
@@ -50,18 +54,24 @@ class CaptureSource final : public LiveSource {
 
   std::optional<RecordProgress> poll() override {
     for (Batch& batch : std::exchange(early_batches_, {})) submit(std::move(batch));
-    if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running())
+    if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running() ||
+        !steering_.limit().empty())
       return std::nullopt;
-    capture_->wait(poller_ ? poller_->interval() : pace_.interval());
+    capture_->wait(
+        std::min(poller_ ? poller_->interval() : pace_.interval(), steering_.time_to_next()));
     Batch batch = capture_->drain(pipeline_->spare_buffer());
     pace_.note(batch);
+    steering_.steer(pipeline_->progress(), batch);
     submit(std::move(batch));
     return pipeline_->progress();
   }
 
+  [[nodiscard]] std::string limit() const override { return steering_.limit(); }
+
   void stop() override {
+    steering_.stop();
     ByteBuffer end_of_waits;
-    if (poller_) poller_->end(end_of_waits);
+    if (poller_) poller_->set_on(false, end_of_waits);
     Batch batch = capture_->close();
     append(batch.records, end_of_waits);
     pipeline_->submit(std::move(batch));
@@ -75,6 +85,7 @@ class CaptureSource final : public LiveSource {
     RecordingTotals totals = capture_->totals();
     pipeline_->complete(totals);
     totals.kernel_time = end.kernel_time;
+    steering_.complete(totals);
     add_warnings(totals.warnings, unreadable_maps_);
     add_warnings(totals.warnings, fell_behind);
     if (poller_) add_warnings(totals.warnings, poller_->warnings());
@@ -96,7 +107,10 @@ class CaptureSource final : public LiveSource {
     Warnings unstored = plan_.is_trace() ? gap_warnings(tally, plan_, memory_is_short)
                                          : loss_warnings(tally, advice);
     add_warnings(unstored, multiplexing_warnings(plan_, totals));
-    return {.tally = tally, .totals = totals, .unstored = unstored};
+    return {.tally = tally,
+            .totals = totals,
+            .unstored = unstored,
+            .has_elapsed = steering_.has_acted()};
   }
 
  private:
@@ -106,6 +120,7 @@ class CaptureSource final : public LiveSource {
     if (poller_) {
       const bool sampled = poller_->can_sample_switches();
       poller_->poll(batch.records);
+      poller_->set_on(!capture_->is_paused(), batch.records);
       if (plan_.wall->switch_group && sampled != poller_->can_sample_switches())
         capture_->set_enabled(*plan_.wall->switch_group, !sampled);
     }
@@ -160,6 +175,7 @@ class CaptureSource final : public LiveSource {
   const Downstream* downstream_;
   const RecordOptions* options_;
   RecordPlan plan_;
+  Steering steering_;
   std::optional<Capture> capture_;
   std::optional<ThreadPoller> poller_;
   std::optional<Pipeline> pipeline_;

@@ -70,14 +70,14 @@ void ThreadPoller::begin(ByteBuffer& out) {
     queue(tid, thread, 0);
   }
   encode_record(plan_->tracker.attr, PollRecord{}, {.time = now}, out);
-  is_on_ = true;
   refilled_at_ = switched_at_ = now;
   brief_polls_ = delay_reads_ = 16;
 }
 
-void ThreadPoller::end(ByteBuffer& out) {
-  add(kNoTid, kNoPid, {.kind = PollRecord::Kind::kUnwatched}, out);
-  is_on_ = false;
+void ThreadPoller::set_on(bool is_on, ByteBuffer& out) {
+  if (is_on == std::exchange(is_on_, is_on)) return;
+  if (is_on) begin(out);
+  if (!is_on) add(kNoTid, kNoPid, {.kind = PollRecord::Kind::kUnwatched}, out);
 }
 
 void ThreadPoller::queue(Tid tid, Watched& thread, Nanos since) {

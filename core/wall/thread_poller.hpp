@@ -18,9 +18,8 @@ class ThreadPoller {
  public:
   ThreadPoller(Kernel& kernel, const RecordPlan& plan, const Target& target);
 
-  /// These two append what tells the WallClock of a start or a stop.
-  void begin(ByteBuffer& out);
-  void end(ByteBuffer& out);
+  /// Appends what tells the WallClock of a start or a stop. It is off at first.
+  void set_on(bool is_on, ByteBuffer& out);
   /// Takes note of the kernel's records, and appends those of its own polls.
   void poll(ByteBuffer& records);
   /// How long until it should be called again.
@@ -40,6 +39,7 @@ class ThreadPoller {
     Address lowest_stack{};
   };
 
+  void begin(ByteBuffer& out);
   void note(Record record);
   void queue(Tid tid, Watched& thread, Nanos since);
   void refill(Nanos now);

@@ -64,27 +64,29 @@ Address WaitStacks::wait_address_of(const PollRecord& poll) {
   return wait_address(is_32_bit(poll) ? std::nullopt : std::optional(poll.number));
 }
 
+std::uint64_t WaitStacks::kernel_symbol(std::string_view name, bool is_in_module) {
+  constexpr std::size_t kDigits = 16;
+  const auto [symbol, is_new] = kernel_functions_.try_emplace(std::string(name));
+  if (!is_new) return symbol->second;
+  if (!kernel_symbols_) kernel_symbols_ = files_->read_file("/proc/kallsyms").value_or("");
+  const std::string_view symbols = *kernel_symbols_;
+  const std::size_t found = symbols.find(fmt::format(" {}{}", name, is_in_module ? '\t' : '\n'));
+  if (found != std::string_view::npos && found >= kDigits + 2)
+    symbol->second = parse_unsigned(symbols.substr(found - kDigits - 2, kDigits), 16).value_or(0);
+  return symbol->second;
+}
+
 /// Each line is like "[<0>] futex_wait+0x6d/0x110".
 void WaitStacks::add_kernel_frames(std::string_view text, std::vector<std::uint64_t>& chain) {
-  constexpr std::size_t kDigits = 16;
   for (const std::string_view line : split(text, '\n')) {
     const std::size_t name = line.find(' ') + 1;
     const std::size_t plus = line.find('+');
     const std::size_t slash = line.find('/');
     if (slash == std::string_view::npos || plus < name || slash < plus) continue;
-    const auto [function, is_new] =
-        kernel_functions_.try_emplace(std::string(line.substr(name, plus - name)));
-    if (is_new) {
-      if (!kernel_symbols_) kernel_symbols_ = files_->read_file("/proc/kallsyms").value_or("");
-      const std::string_view symbols = *kernel_symbols_;
-      const std::size_t found =
-          symbols.find(fmt::format(" {}{}", function->first, line.ends_with(']') ? '\t' : '\n'));
-      if (found != std::string_view::npos && found >= kDigits + 2)
-        function->second =
-            parse_unsigned(symbols.substr(found - kDigits - 2, kDigits), 16).value_or(0);
-    }
-    if (function->second != 0)
-      chain.push_back(function->second +
+    const std::uint64_t function =
+        kernel_symbol(line.substr(name, plus - name), line.ends_with(']'));
+    if (function != 0)
+      chain.push_back(function +
                       parse_unsigned(line.substr(plus + 1, slash - plus - 1)).value_or(0));
   }
 }
@@ -131,6 +133,10 @@ StackRef WaitStacks::of_switch(Callchain chain, bool is_preempted) {
   if (is_preempted && user.size() > 1)
     return std::make_shared<const SeenStack>(SeenStack{.chain = {user.begin(), user.end()}});
   SeenStack seen{.chain = {chain.begin(), chain.end()}, .in_kernel = true};
+  // /proc leaves out the scheduler's frames, and one wait should have one stack.
+  const std::uint64_t first = kernel_symbol("__sched_text_start");
+  const std::uint64_t size = kernel_symbol("__sched_text_end") - first;
+  std::erase_if(seen.chain, [&](std::uint64_t frame) { return frame - first < size; });
   if (seen.chain.empty() || seen.chain.front() != PERF_CONTEXT_KERNEL)
     seen.chain.insert(seen.chain.begin(), PERF_CONTEXT_KERNEL);
   if (!is_preempted) seen.chain.insert(seen.chain.begin() + kPlaceOfCall, raw(kFirstWaitAddress));

@@ -33,7 +33,7 @@ class WaitStacks {
   /// is.
   [[nodiscard]] static StackRef of_woken(const PollRecord& poll, const WaitSites& sites);
   /// `chain` is that of a sample of the switch.
-  [[nodiscard]] static StackRef of_switch(std::span<const std::uint64_t> chain, bool is_preempted);
+  StackRef of_switch(std::span<const std::uint64_t> chain, bool is_preempted);
   /// `stack`, which is of the same wait as the poll, with that poll's system call.
   StackRef with_system_call(const StackRef& stack, const PollRecord& poll);
   /// The chain to write for a wait at `stack`, which may be null.
@@ -41,6 +41,8 @@ class WaitStacks {
                      std::vector<std::uint64_t>& chain) const;
 
  private:
+  /// 0 if the kernel hides it.
+  std::uint64_t kernel_symbol(std::string_view name, bool is_in_module = false);
   void add_kernel_frames(std::string_view text, std::vector<std::uint64_t>& chain);
   [[nodiscard]] static Address wait_address_of(const PollRecord& poll);
 

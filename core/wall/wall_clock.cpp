@@ -59,7 +59,7 @@ void WallClock::take_switch_record(Record record, const SampleId& id) {
   }
   StackRef stack;
   if (!thread->chain_of_switch.empty())
-    stack = WaitStacks::of_switch(thread->chain_of_switch, change->is_preempted);
+    stack = stacks_.of_switch(thread->chain_of_switch, change->is_preempted);
   thread->chain_of_switch.clear();
   thread->time.enter(change->is_preempted ? Phase::kPreempted : Phase::kWaiting, id.time,
                      std::move(stack));
@@ -158,6 +158,10 @@ void WallClock::advance(Nanos now, ByteBuffer& out) {
     if (now >= thread.visited_at + interval()) write(tid, thread, now, false, out);
   }
   std::erase_if(exited_, [&](const auto& entry) { return now > entry.second + kSecond; });
+}
+
+void WallClock::cut(Nanos now, ByteBuffer& out) {
+  for (auto& [tid, thread] : threads_) write(tid, thread, now, true, out);
 }
 
 void WallClock::write(Tid tid, Thread& thread, Nanos now, bool is_last, ByteBuffer& out) {

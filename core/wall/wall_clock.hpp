@@ -22,6 +22,9 @@ class WallClock : NonMovable {
   /// No record before `now` is still to come.
   void advance(Nanos now, ByteBuffer& out);
 
+  /// Appends all the time up to `now`, where a file ends.
+  void cut(Nanos now, ByteBuffer& out);
+
   /// How many samples it has appended since the last call.
   std::uint64_t take_sample_count() { return std::exchange(samples_, 0); }
   /// Says what the stacks of waits rest on.
