@@ -175,8 +175,9 @@ void Capture::set_sampling(bool enabled) {
 }
 
 void Capture::set_enabled(std::size_t group, bool enabled) {
-  if (enabled) stopped_groups_.erase(group);
-  if (!enabled) stopped_groups_.insert(group);
+  const bool changes =
+      enabled ? stopped_groups_.erase(group) > 0 : stopped_groups_.insert(group).second;
+  if (!changes) return;
   for (const EventRing& ring : cpu_rings_) ring.set_enabled(group, enabled && !is_paused_);
 }
 
@@ -330,7 +331,7 @@ RecordingTotals Capture::totals() const {
     const PlannedGroup& group = plan_->groups[index];
     for (std::size_t member = 0; member < group.events.size(); ++member) {
       if (group.file_event(member) < totals.counts.size()) continue;
-      if (plan_->wall && plan_->wall->switch_group == index) continue;
+      if (plan_->wall && index >= plan_->wall->report_group.value_or(SIZE_MAX)) continue;
       totals.counts.emplace_back(final_count(index, member));
     }
   }

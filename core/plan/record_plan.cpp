@@ -343,7 +343,7 @@ std::vector<Metric> choose_metrics(const RecordingInfo& info) {
 /// out our own helper events, and then the default ones from the last.
 void fit_descriptor_limit(const Kernel& kernel, const Target& target, bool wall,
                           std::vector<SampledGroup>& groups, RecordPlan& plan) {
-  const std::size_t helpers = wall ? 3 : 2;  // The tracker, the clock, and context switches.
+  const std::size_t helpers = wall ? 4 : 2;  // The tracker, the clock, and two for switches.
   constexpr std::size_t kMostFaultCopies = 4;
   constexpr std::uint64_t kForFiles = 64;
   const std::optional<std::uint64_t> limit = process_limit(kernel, "Max open files");
@@ -418,15 +418,25 @@ void plan_wall_time(Kernel& kernel, const RecordOptions& options, const Target& 
     events.push_back(std::move(event));
     plan.info.plan->timer_periods.emplace_back();
   }
-  plan.tracker.attr.context_switch = 1;
+  if (plan.saves_descriptors) {
+    plan.tracker.attr.context_switch = 1;
+    return;
+  }
+  const KernelFeatures features{.lost_counts = (plan.tracker.attr.read_format & kFormatLost) != 0};
+  Event reporter = dummy_event();
+  set_common_fields(reporter.attr, features);
+  reporter.attr.context_switch = 1;
+  target.prepare_leader(reporter.attr);
+  wall.report_group = plan.groups.size();
+  plan.groups.push_back({{.events = {std::move(reporter)}}, wall.first_file_event});
 
   auto [switches, refusal, forbidden] =
       trial.admit(EventCatalog(kernel).parse("context-switches").front().events.front());
-  if (refusal || plan.saves_descriptors) return;
+  if (refusal) return;
   PlannedGroup group{{.events = {std::move(switches)}}, wall.first_file_event};
   perf_event_attr& attr = group.events.front().attr;
   attr.sample_period = 1;
-  set_common_fields(attr, {.lost_counts = (plan.tracker.attr.read_format & kFormatLost) != 0});
+  set_common_fields(attr, features);
   choose_sample_fields(kernel, {.call_graph = options.call_graph}, plan, group);
   target.prepare_leader(attr);
   wall.switch_group = plan.groups.size();

@@ -45,8 +45,9 @@ struct TraceSetup {
 struct WallPlan {
   std::size_t first_file_event = 0;  ///< Of the three, by ThreadState.
   std::size_t timer = 0;             ///< The event of the file whose samples say where threads run.
-  /// The group that samples every context switch, if the kernel may be watched. It is not in the
-  /// file.
+  /// These groups are not in the file. The first reports context switches, unless the tracker has
+  /// to. The second samples each, if the kernel may be watched.
+  std::optional<std::size_t> report_group;
   std::optional<std::size_t> switch_group;
   std::uint32_t stack_bytes = 0;  ///< What is read of a blocked thread's stack.
 };

@@ -23,12 +23,16 @@ std::vector<Id> numbered_entries(const SystemFiles& files, const std::string& di
 }
 
 /// The fields of /proc/ID/stat from the state on. The name before them may hold any character.
-std::vector<std::string> stat_fields(const SystemFiles& files, int id) {
-  const std::string stat = files.read_file(fmt::format("/proc/{}/stat", id)).value_or("");
+std::vector<std::string> stat_fields(const SystemFiles& files, const std::string& path) {
+  const std::string stat = files.read_file(path).value_or("");
   const std::size_t name_end = stat.rfind(')');
   if (name_end == std::string::npos) return {};
   const auto fields = split(std::string_view(stat).substr(name_end + 1), ' ');
   return {fields.begin(), fields.end()};
+}
+
+std::vector<std::string> stat_fields(const SystemFiles& files, int id) {
+  return stat_fields(files, fmt::format("/proc/{}/stat", id));
 }
 
 /// A version 1 mount takes the controller away from the unified one.
@@ -121,7 +125,8 @@ std::string thread_name(const SystemFiles& files, Tid tid) {
 }
 
 bool is_alive(const SystemFiles& files, Tid tid) {
-  const auto fields = stat_fields(files, raw(tid));
+  // The process's own file adds up all its threads.
+  const auto fields = stat_fields(files, fmt::format("/proc/{0}/task/{0}/stat", raw(tid)));
   return !fields.empty() && fields[0] != "Z" && fields[0] != "X";
 }
 

@@ -57,8 +57,8 @@ class CaptureSource final : public LiveSource {
     if (pipeline_->progress().tally.branches == plan_.max_branches || !target_->running() ||
         !steering_.limit().empty())
       return std::nullopt;
-    capture_->wait(
-        std::min(poller_ ? poller_->interval() : pace_.interval(), steering_.time_to_next()));
+    capture_->wait(std::min(
+        {pace_.interval(), steering_.time_to_next(), poller_ ? poller_->interval() : kSecond}));
     Batch batch = capture_->drain(pipeline_->spare_buffer());
     pace_.note(batch);
     steering_.steer(pipeline_->progress(), batch);
@@ -118,11 +118,12 @@ class CaptureSource final : public LiveSource {
 
   void submit(Batch batch) {
     if (poller_) {
-      const bool sampled = poller_->can_sample_switches();
       poller_->poll(batch.records);
       poller_->set_on(!capture_->is_paused(), batch.records);
-      if (plan_.wall->switch_group && sampled != poller_->can_sample_switches())
-        capture_->set_enabled(*plan_.wall->switch_group, !sampled);
+      if (const auto group = plan_.wall->report_group)
+        capture_->set_enabled(*group, poller_->needs_switches());
+      if (const auto group = plan_.wall->switch_group)
+        capture_->set_enabled(*group, poller_->can_sample_switches());
     }
     pipeline_->submit(std::move(batch));
   }

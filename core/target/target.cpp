@@ -262,8 +262,9 @@ void Target::wait(std::vector<WaitEntry>& entries, Nanos timeout) {
   if (child_) end_.status = child_->poll_exit();
   if (end_.status || (give_up_at_ && now >= *give_up_at_)) running_ = false;
   if (kind_ == Kind::kRunningThreads && (now >= next_check_ || !running_)) {
-    next_check_ = now + kLivenessInterval;
     family_ ? check_on_family() : check_on_attached();
+    next_check_ = now + std::clamp(kProcShareOfTime * (kernel_->now() - now), kLivenessInterval,
+                                   5 * kLivenessInterval);
   }
   end_.elapsed = now - started_at_;
 }

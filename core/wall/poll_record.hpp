@@ -17,6 +17,8 @@ struct PollRecord {
     kBlocked,
     kWoken,     ///< It is not blocked, and `stack` is from the lowest place where it has been.
     kRunDelay,  ///< `number` is its time on run queues so far.
+    kWeight,    ///< `number` has the bits of a SwitchWindows::Weight, for every thread.
+    kLeadIn,    ///< Switches are recorded again, after a gap.
   };
   static constexpr std::uint32_t kType = 0x7000;
   static constexpr std::uint64_t kNoSystemCall = ~std::uint64_t{0};

@@ -1,6 +1,7 @@
 #include "core/wall/thread_poller.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/base/text.hpp"
@@ -19,6 +20,8 @@ constexpr Nanos kLongWait = 10 * kMillisecond;
 constexpr Nanos kDelayInterval = 40 * kMillisecond;
 /// The rings are not left alone for longer.
 constexpr Nanos kLongestTurn = 2 * kMillisecond;
+
+using WindowStage = SwitchWindows::Stage;
 
 std::string thread_file(Pid pid, Tid tid, std::string_view name) {
   return fmt::format("/proc/{}/task/{}/{}", raw(pid), raw(tid), name);
@@ -51,6 +54,7 @@ ThreadPoller::ThreadPoller(Kernel& kernel, const RecordPlan& plan, const Target&
       plan_(&plan),
       target_(&target),
       random_(plan.seed),
+      windows_(kernel.now(), plan.seed),
       // The kernel's stack has to fit in the record too.
       stack_(std::min<std::size_t>(plan.wall->stack_bytes, 56 << 10)),
       reads_kernel_stacks_(!plan.info.events[plan.wall->timer].attr.exclude_kernel &&
@@ -70,12 +74,13 @@ void ThreadPoller::begin(ByteBuffer& out) {
     queue(tid, thread, 0);
   }
   encode_record(plan_->tracker.attr, PollRecord{}, {.time = now}, out);
-  refilled_at_ = switched_at_ = now;
+  refilled_at_ = began_at_ = now;
   brief_polls_ = delay_reads_ = 16;
 }
 
 void ThreadPoller::set_on(bool is_on, ByteBuffer& out) {
   if (is_on == std::exchange(is_on_, is_on)) return;
+  add_weights(windows_.end(kernel_->now()), out);
   if (is_on) begin(out);
   if (!is_on) add(kNoTid, kNoPid, {.kind = PollRecord::Kind::kUnwatched}, out);
 }
@@ -105,8 +110,8 @@ void ThreadPoller::note(Record record) {
   if (!change || id.time < thread.since) return;
   thread.since = id.time;
   thread.wants_poll = false;
-  switched_at_ = std::max(switched_at_, id.time);
   if (change->is_out) ++recent_switches_;
+  if (change->is_out) windows_.count_switch(id.cpu);
   if (change->is_out && !change->is_preempted) queue(id.tid, thread, id.time);
   if (!change->is_out && !std::exchange(thread.has_run, true)) have_run_.push_back(id.tid);
 }
@@ -124,7 +129,9 @@ void ThreadPoller::refill(Nanos now) {
   // A sample of a switch copies a stack, which takes some 5 µs.
   constexpr double kMostSwitchesPerSecond = 4000;
   constexpr double kWindow = 0.05;
-  if (recent_switches_ > kMostSwitchesPerSecond * kWindow) too_fast_at_ = now;
+  if (recent_switches_ > kMostSwitchesPerSecond * kWindow ||
+      windows_.stage() != WindowStage::kAlways)
+    too_fast_at_ = now;
   recent_switches_ *= std::exp(-seconds / kWindow);
   can_sample_switches_ = too_fast_at_ == 0 || now > too_fast_at_ + kSecond;
 }
@@ -134,8 +141,33 @@ void ThreadPoller::poll(ByteBuffer& records) {
   if (!is_on_) return;
   const Nanos now = kernel_->now();
   refill(now);
-  poll_waits(now, records);
-  read_run_delays(now, records);
+  const WindowStage before = windows_.stage();
+  if (before != WindowStage::kGap) poll_waits(now, records);
+  if (plan_->wall->report_group) follow_windows(kernel_->now(), records);
+  // A window's waits stand for those of the gap before it.
+  if (windows_.stage() == WindowStage::kAlways ||
+      (before == WindowStage::kWindow && windows_.stage() == WindowStage::kGap))
+    read_run_delays(now, records);
+}
+
+void ThreadPoller::add_weights(const std::vector<SwitchWindows::Weight>& weights,
+                               ByteBuffer& out) const {
+  for (const auto& [time, weight] : weights) {
+    const PollRecord poll{.kind = PollRecord::Kind::kWeight,
+                          .number = std::bit_cast<std::uint64_t>(weight)};
+    encode_record(plan_->tracker.attr, poll, {.time = time}, out);
+  }
+}
+
+void ThreadPoller::follow_windows(Nanos now, ByteBuffer& out) {
+  const bool was_in_gap = windows_.stage() == WindowStage::kGap;
+  add_weights(windows_.advance(now), out);
+  if (!was_in_gap || windows_.stage() != WindowStage::kLeadIn) return;
+  add(kNoTid, kNoPid, {.kind = PollRecord::Kind::kLeadIn}, out);
+  // Any of them may have moved on. Those that switched in the last window have their own budget.
+  for (auto& [tid, thread] : threads_)
+    queue(tid, thread, thread.since >= lead_in_at_ ? now : std::max<Nanos>(1, thread.since));
+  lead_in_at_ = now;
 }
 
 void ThreadPoller::poll_waits(Nanos now, ByteBuffer& out) {
@@ -216,9 +248,18 @@ void ThreadPoller::read_run_delays(Nanos now, ByteBuffer& out) {
 }
 
 Nanos ThreadPoller::interval() {
-  const bool is_quiet = waiting_.empty() && refilled_at_ > switched_at_ + (10 * kLongWait);
+  const Nanos now = kernel_->now();
+  if (!is_on_) return kSecond;
+  if (windows_.stage() != WindowStage::kAlways) {
+    const Nanos left = windows_.next() - std::min(now, windows_.next());
+    return windows_.stage() == WindowStage::kGap ? left : std::min(left, 2 * kMillisecond);
+  }
+  // Waking up is most of what a quiet program costs us.
+  constexpr double kManySwitches = 10;
+  const bool is_busy =
+      recent_switches_ > kManySwitches || !waiting_.empty() || now < began_at_ + (20 * kLongWait);
   // At random, so that it keeps step with no loop.
-  return is_quiet ? kLongWait : kMillisecond + (random_() % (4 * kMillisecond));
+  return is_busy ? kMillisecond + (random_() % (4 * kMillisecond)) : random_() % (3 * kLongWait);
 }
 
 Warnings ThreadPoller::warnings() const {

@@ -6,6 +6,7 @@
 
 #include "core/plan/record_plan.hpp"
 #include "core/wall/poll_record.hpp"
+#include "core/wall/switch_windows.hpp"
 
 namespace pmuprof {
 
@@ -24,6 +25,10 @@ class ThreadPoller {
   void poll(ByteBuffer& records);
   /// How long until it should be called again.
   [[nodiscard]] Nanos interval();
+  /// Whether the kernel should report context switches now.
+  [[nodiscard]] bool needs_switches() const {
+    return windows_.stage() != SwitchWindows::Stage::kGap;
+  }
   /// Whether threads switch seldom enough for a sample of each switch.
   [[nodiscard]] bool can_sample_switches() const { return can_sample_switches_; }
   [[nodiscard]] Warnings warnings() const;
@@ -43,6 +48,8 @@ class ThreadPoller {
   void note(Record record);
   void queue(Tid tid, Watched& thread, Nanos since);
   void refill(Nanos now);
+  void follow_windows(Nanos now, ByteBuffer& out);
+  void add_weights(const std::vector<SwitchWindows::Weight>& weights, ByteBuffer& out) const;
   void poll_waits(Nanos now, ByteBuffer& out);
   void poll_thread(Tid tid, Watched& thread, ByteBuffer& out);
   void read_run_delays(Nanos now, ByteBuffer& out);
@@ -56,13 +63,15 @@ class ThreadPoller {
   std::vector<Tid> waiting_;
   std::vector<Tid> have_run_;
   std::mt19937_64 random_;
+  SwitchWindows windows_;
+  Nanos lead_in_at_ = 0;
+  Nanos began_at_ = 0;
   ByteBuffer stack_;
   /// How many more it may poll: brief waits, long waits and run delays.
   double brief_polls_ = 0;
   double long_polls_ = 0;
   double delay_reads_ = 0;
   Nanos refilled_at_ = 0;
-  Nanos switched_at_ = 0;
   double recent_switches_ = 0;
   Nanos too_fast_at_ = 0;
   bool can_sample_switches_ = true;

@@ -38,17 +38,19 @@ const std::deque<StackRef>* RecentWaits::near(std::size_t length_class, std::siz
   return nullptr;
 }
 
-ThreadTime::ThreadTime(Nanos now, Phase phase, bool is_new)
+ThreadTime::ThreadTime(Nanos now, Phase phase, bool is_new, double weight)
     : phase_(phase),
       since_(now),
       advanced_until_(now),
       charged_until_(now),
       all_charged_at_(now),
+      weight_(weight),
       run_delay_(is_new ? std::optional<Nanos>(0) : std::nullopt) {}
 
 void ThreadTime::advance(Nanos now) {
   if (phase_ == Phase::kUnknown || now <= advanced_until_) return;
-  const Nanos time = now - std::exchange(advanced_until_, now);
+  const auto time =
+      static_cast<Nanos>(weight_ * static_cast<double>(now - std::exchange(advanced_until_, now)));
   if (phase_ == Phase::kRunning) {
     running_ += time;
   } else if (phase_ == Phase::kWaiting) {
@@ -60,26 +62,60 @@ void ThreadTime::advance(Nanos now) {
   }
 }
 
-void ThreadTime::enter(Phase phase, Nanos now, StackRef stack) {
-  // The first switch shows what came before it.
-  if (phase_ == Phase::kUnknown)
-    phase_ = phase == Phase::kRunning ? Phase::kWaiting : Phase::kRunning;
+void ThreadTime::end_phase(Nanos now) {
   advance(now);
   if (phase_ == Phase::kWaiting)
-    waits_.push_back({now - since_, std::exchange(in_this_wait_, 0), std::move(stack_)});
-  if (phase_ == Phase::kPreempted) preempted_since_delay_ += now - since_;
-  phase_ = phase;
+    waits_.push_back({now - since_, std::exchange(in_this_wait_, 0), stack_});
+  if (phase_ == Phase::kPreempted)
+    preempted_since_delay_ += static_cast<Nanos>(weight_ * static_cast<double>(now - since_));
   since_ = now;
+}
+
+void ThreadTime::enter(Phase phase, Nanos now, StackRef stack) {
+  // The first switch shows what came before it.
+  if (!is_stale_ || phase_ != Phase::kPreempted || phase != Phase::kRunning)
+    reveal(phase == Phase::kRunning ? Phase::kWaiting : Phase::kRunning);
+  is_stale_ = false;
+  end_phase(now);
+  phase_ = phase;
   stack_ = std::move(stack);
 }
 
+void ThreadTime::set_weight(Nanos now, double weight) {
+  if (phase_ == Phase::kUnknown) phase_ = Phase::kWaiting;
+  advance(now);
+  if (phase_ == Phase::kPreempted) {
+    preempted_since_delay_ +=
+        static_cast<Nanos>(weight_ * static_cast<double>(now - std::exchange(since_, now)));
+  }
+  weight_ = weight;
+}
+
+void ThreadTime::note_gap(Nanos now, Nanos long_ago) {
+  const StackRef kept = phase_ == Phase::kWaiting && since_ <= long_ago ? stack_ : nullptr;
+  end_phase(now);
+  phase_ = Phase::kWaiting;
+  stack_ = kept;
+  is_stale_ = true;
+}
+
+void ThreadTime::reveal(Phase phase) {
+  if (phase_ != Phase::kUnknown && !is_stale_) return;
+  if (in_this_wait_ > 0)
+    waits_.push_back({advanced_until_ - since_, std::exchange(in_this_wait_, 0), stack_});
+  phase_ = phase;
+  stack_ = nullptr;
+  // A thread that is not blocked may still turn out to be running.
+  is_stale_ = is_stale_ && phase == Phase::kPreempted;
+}
+
 void ThreadTime::note_running_stack(StackRef stack) {
-  if (phase_ == Phase::kUnknown) phase_ = Phase::kRunning;
+  reveal(Phase::kRunning);
   running_stacks_.push_back(std::move(stack));
 }
 
 void ThreadTime::note_wait_stack(StackRef stack) {
-  if (phase_ == Phase::kUnknown) phase_ = Phase::kWaiting;
+  reveal(Phase::kWaiting);
   if (phase_ == Phase::kWaiting) {
     stack_ = std::move(stack);
   } else if (!waits_.empty() && !waits_.back().stack) {
@@ -119,7 +155,7 @@ void ThreadTime::charge_waits(ProcessStacks& process, std::vector<Charge>& charg
   };
   for (const Wait& wait : waits_) {
     take(wait, wake_delay_);
-    if (!wait.stack) continue;
+    if (!wait.stack || wait.length == 0) continue;
     recent_.add(RecentWaits::class_of(wait.length), wait.stack);
     process.waits.add(RecentWaits::class_of(wait.length), wait.stack);
   }
@@ -169,7 +205,8 @@ void ThreadTime::charge_running(ProcessStacks& process, bool must, std::vector<C
 std::vector<Charge> ThreadTime::charge(Nanos now, ProcessStacks& process, bool is_last) {
   constexpr Nanos kLongestKept = 400 * kMillisecond;
   const bool must = is_last || now >= all_charged_at_ + kLongestKept;
-  if (is_last) enter(phase_ == Phase::kUnknown ? Phase::kRunning : phase_, now, stack_);
+  if (is_last && phase_ == Phase::kUnknown) phase_ = Phase::kRunning;
+  if (is_last) end_phase(now);
   advance(now);
   std::vector<Charge> charges = std::exchange(preemptions_, {});
   charge_waits(process, charges);

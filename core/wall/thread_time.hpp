@@ -55,16 +55,24 @@ class ThreadTime {
   enum class Phase : std::uint8_t { kUnknown, kRunning, kPreempted, kWaiting };
 
   /// `is_new` says that it has spent no time on a run queue yet.
-  ThreadTime(Nanos now, Phase phase, bool is_new);
+  ThreadTime(Nanos now, Phase phase, bool is_new, double weight);
 
   [[nodiscard]] Phase phase() const { return phase_; }
   [[nodiscard]] Nanos since() const { return since_; }
   [[nodiscard]] const StackRef& stack() const { return stack_; }
+  /// Whether its phase is only what it was before a gap in the switches.
+  [[nodiscard]] bool is_stale() const { return is_stale_; }
   /// The end of the time that has been charged.
   [[nodiscard]] Nanos charged_until() const { return charged_until_; }
 
   /// `stack` is that of the new phase, if it is known.
   void enter(Phase phase, Nanos now, StackRef stack = {});
+  /// See SwitchWindows.
+  void set_weight(Nanos now, double weight);
+  /// Switches have been missed. Only a wait that began by `long_ago` is likely to go on.
+  void note_gap(Nanos now, Nanos long_ago);
+  /// What has just been seen shows the phase that it has been in, if that was not known.
+  void reveal(Phase phase);
   void note_running_stack(StackRef stack);
   /// Of the wait that it is in or, if it runs, of the one before.
   void note_wait_stack(StackRef stack);
@@ -86,6 +94,7 @@ class ThreadTime {
   };
 
   void advance(Nanos now);
+  void end_phase(Nanos now);
   void charge_waits(ProcessStacks& process, std::vector<Charge>& charges);
   void charge_unseen(const ProcessStacks& process, bool must, std::vector<Charge>& charges);
   void charge_running(ProcessStacks& process, bool must, std::vector<Charge>& charges);
@@ -96,6 +105,8 @@ class ThreadTime {
   Nanos charged_until_;
   Nanos all_charged_at_;
   StackRef stack_;
+  double weight_;
+  bool is_stale_ = false;
   Nanos in_this_wait_ = 0;  ///< Not yet charged.
 
   Nanos running_ = 0;

@@ -1,6 +1,7 @@
 #include "core/wall/wall_clock.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -19,7 +20,8 @@ WallClock::Thread* WallClock::thread_of(Pid pid, Tid tid, Nanos now, Phase phase
   if (const auto found = threads_.find(tid); found != threads_.end()) return &found->second;
   if (!is_on_ || raw(tid) <= 0 || exited_.contains(tid)) return nullptr;
   ++processes_[pid].threads;
-  Thread thread{.pid = pid, .time = {now, phase, phase == Phase::kPreempted}, .visited_at = now};
+  Thread thread{
+      .pid = pid, .time = {now, phase, phase == Phase::kPreempted, weight_}, .visited_at = now};
   return &threads_.emplace(tid, std::move(thread)).first->second;
 }
 
@@ -89,6 +91,11 @@ void WallClock::take_poll(const PollRecord& poll, const SampleId& id, ByteBuffer
   } else if (poll.kind == kUnwatched) {
     while (!threads_.empty()) end_thread(threads_.begin()->first, id.time, out);
     is_on_ = false;
+  } else if (poll.kind == kWeight) {
+    set_weight(std::bit_cast<double>(poll.number), id.time);
+  } else if (poll.kind == kLeadIn) {
+    for (auto& [tid, thread] : threads_) thread.time.note_gap(id.time, lead_in_at_);
+    lead_in_at_ = id.time;
   } else if (poll.kind == kGone) {
     end_thread(id.tid, id.time, out);
   } else if (const auto found = threads_.find(id.tid); found == threads_.end()) {
@@ -101,17 +108,28 @@ void WallClock::take_poll(const PollRecord& poll, const SampleId& id, ByteBuffer
   }
 }
 
+void WallClock::set_weight(double weight, Nanos now) {
+  if (weight_ > 1) windowed_ += weight_ * static_cast<double>(now - weighed_at_);
+  weight_ = weight;
+  weighed_at_ = now;
+  for (auto& [tid, thread] : threads_) thread.time.set_weight(now, weight);
+}
+
 void WallClock::take_wait(const PollRecord& poll, const SampleId& id, Thread& thread,
                           ByteBuffer& out) {
   ThreadTime& time = thread.time;
   const bool stood_still = time.since() <= poll.began &&
                            (time.phase() == Phase::kWaiting || time.phase() == Phase::kUnknown);
   if (poll.kind == PollRecord::Kind::kWoken) {
-    if (stood_still && time.phase() == Phase::kWaiting && !time.stack())
-      time.note_wait_stack(WaitStacks::of_woken(poll, thread.sites));
+    if (!stood_still || (time.stack() && !time.is_stale())) return;
+    if (const StackRef stack = WaitStacks::of_woken(poll, thread.sites)) {
+      time.note_wait_stack(stack);
+    } else {
+      time.reveal(Phase::kPreempted);
+    }
     return;
   }
-  if (stood_still && time.stack()) {
+  if (stood_still && time.stack() && !time.is_stale()) {
     if (poll.instruction != Address{})
       time.note_wait_stack(stacks_.with_system_call(time.stack(), poll));
     return;
@@ -185,7 +203,7 @@ void WallClock::write(Tid tid, Thread& thread, Nanos now, bool is_last, ByteBuff
     }
     Sum& sum = sums[{charge.state, chain}];
     sum.time += charge.time;
-    sum.samples += charge.samples;
+    sum.samples = std::max<std::uint64_t>(sum.samples + charge.samples, weight_ == 1 ? 0 : 1);
   }
   for (const auto& [key, sum] : sums) {
     const auto& [state, frames] = key;
@@ -221,6 +239,11 @@ Warnings WallClock::warnings() const {
     if (percent >= 0.5) parts.push_back(fmt::format("{:.0f}% {}", percent, kBases.at(basis)));
   }
   if (parts.empty()) return {};
+  if (windowed_ > 0) {
+    parts.back() += fmt::format(
+        "; threads switched so often that {} of the run is estimated from brief windows",
+        human_duration(windowed_));
+  }
   return {{WarningCode::kWallEvidence, "the stacks of the waiting time are " + join(parts, ", ")}};
 }
 

@@ -50,6 +50,7 @@ class WallClock : NonMovable {
   void take_switch_record(Record record, const SampleId& id);
   void take_poll(const PollRecord& poll, const SampleId& id, ByteBuffer& out);
   void take_wait(const PollRecord& poll, const SampleId& id, Thread& thread, ByteBuffer& out);
+  void set_weight(double weight, Nanos now);
   void take_exec(const SampleId& id, ByteBuffer& out);
   void end_thread(Tid tid, Nanos now, ByteBuffer& out);
   /// How often each thread's time is written.
@@ -64,6 +65,10 @@ class WallClock : NonMovable {
   std::unordered_map<Pid, Process> processes_;
   std::unordered_map<Tid, Nanos> exited_;  ///< A CPU's events report one more switch of each.
   Nanos next_round_ = 0;
+  double weight_ = 1;  ///< See SwitchWindows.
+  Nanos weighed_at_ = 0;
+  Nanos lead_in_at_ = 0;
+  double windowed_ = 0;  ///< The time that windows have stood for.
   std::uint64_t samples_ = 0;
   enum Basis : std::uint8_t { kSwitch, kPoll, kLikeWaits, kNothing };
   std::array<double, 4> waited_{};  ///< By Basis.

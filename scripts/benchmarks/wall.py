@@ -26,16 +26,16 @@ WAITS = {"Lock": "ProcSleep", "Client": "secure_read"}
 
 def relay(work: int, *recorder: str) -> tuple[int, int]:
     """Rounds and switches in a second, on one CPU, so that every wait is a switch."""
-    printed = run(*recorder, "taskset", "-c", "0", workload("stalls"), "relay", "1000", str(work))
+    printed = run(*recorder, workload("stalls"), "relay", "500", str(work))
     rounds, switches = map(int, printed.split())
-    return rounds, switches
+    return 2 * rounds, 2 * switches
 
 
 def throughput_lost() -> float:
     work = 20000
     for _ in range(5):
         work = round(work * relay(work)[1] / SWITCHES_PER_SECOND)
-    pairs = [(relay(work), relay(work, PMUPROF, "record", "--wall", "--")) for _ in range(15)]
+    pairs = [(relay(work), relay(work, PMUPROF, "record", "--wall", "--")) for _ in range(60)]
     lost = 100 * statistics.median(1 - watched[0] / alone[0] for alone, watched in pairs)
     switches = statistics.median(alone[1] for alone, _ in pairs)
     print(f"{switches:,.0f} switches a second: {lost:.1f}% of the throughput lost")

@@ -1,6 +1,7 @@
 // Threads that wait in known ways, and time themselves.
 //
 // usage: stalls mixed MILLISECONDS     Prints "function nanoseconds" lines, summed over threads.
+//        stalls hectic MILLISECONDS    The same, with two more threads that switch all the time.
 //        stalls pool THREADS           Idle threads, and one that works until its input ends.
 //        stalls relay MILLISECONDS [WORK]
 //                                      Two threads wake each other. Prints rounds and switches.
@@ -8,6 +9,7 @@
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,9 +20,10 @@
 
 #define FRAME __attribute__((noinline, noclone))
 
-enum { kClients = 8, kFunctions = 7 };
-static const char* const kNames[kFunctions] = {"crunch", "update_table",  "ask_server", "time_out",
-                                               "nap",    "await_request", "answer"};
+enum { kClients = 8, kFunctions = 9 };
+static const char* const kNames[kFunctions] = {"crunch",   "update_table", "ask_server",
+                                               "time_out", "nap",          "await_request",
+                                               "answer",   "relay_forth",  "relay_back"};
 static atomic_long spent[kFunctions];
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
 static int requests[2];
@@ -115,7 +118,6 @@ static void run_mixed(void) {
   for (int i = 0; i < kClients; i++) pthread_join(clients[i], NULL);
   put(requests[1], kClients);
   pthread_join(server, NULL);
-  for (int i = 0; i < kFunctions; i++) printf("%s %ld\n", kNames[i], (long)spent[i]);
 }
 
 static pthread_barrier_t started;
@@ -141,30 +143,48 @@ static void run_pool(long threads) {
   }
 }
 
-static long relay_work = 20000;
+static long relay_work;
+static long rounds;
+static int forth[2];
+static int back[2];
 
-static void* relay_back(void* unused) {
-  while (get(requests[0]) != 0) {
+FRAME void relay_back(void) {
+  while (get(forth[0]) != 0) {
     spin(relay_work);
-    put(replies[0][1], 0);
+    put(back[1], 0);
   }
+}
+
+static void* run_back(void* unused) {
+  TIMED(8, relay_back());
   return unused;
 }
 
-static void run_relay(void) {
-  pthread_t other;
-  pthread_create(&other, NULL, relay_back, NULL);
-  long rounds = 0;
+FRAME void relay_forth(void) {
   for (; now() < deadline; rounds++) {
     spin(relay_work);
-    put(requests[1], 1);
-    get(replies[0][0]);
+    put(forth[1], 1);
+    get(back[0]);
   }
-  put(requests[1], 0);
+}
+
+static void* run_relay(void* unused) {
+  pthread_t other;
+  if (pipe(forth) != 0 || pipe(back) != 0) abort();
+  pthread_create(&other, NULL, run_back, NULL);
+  TIMED(7, relay_forth());
+  put(forth[1], 0);
   pthread_join(other, NULL);
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  printf("%ld %ld\n", rounds, usage.ru_nvcsw + usage.ru_nivcsw);
+  return unused;
+}
+
+/// Threads on different CPUs wake each other too slowly.
+static void* run_relay_on_one_cpu(void* unused) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET((unsigned)sched_getcpu(), &cpus);
+  sched_setaffinity(0, sizeof cpus, &cpus);
+  return run_relay(unused);
 }
 
 int main(int argc, char** argv) {
@@ -174,7 +194,19 @@ int main(int argc, char** argv) {
   }
   deadline = now() + atol(argv[2]) * 1000000;
   if (argc > 3) relay_work = atol(argv[3]);
-  if (strcmp(argv[1], "mixed") == 0) run_mixed();
-  if (strcmp(argv[1], "pool") == 0) run_pool(atol(argv[2]));
-  if (strcmp(argv[1], "relay") == 0) run_relay();
+  if (strcmp(argv[1], "pool") == 0) {
+    run_pool(atol(argv[2]));
+  } else if (strcmp(argv[1], "relay") == 0) {
+    run_relay_on_one_cpu(NULL);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld %ld\n", rounds, usage.ru_nvcsw + usage.ru_nivcsw);
+  } else {
+    const int is_hectic = strcmp(argv[1], "hectic") == 0;
+    pthread_t relay;
+    if (is_hectic) pthread_create(&relay, NULL, run_relay_on_one_cpu, NULL);
+    run_mixed();
+    if (is_hectic) pthread_join(relay, NULL);
+    for (int i = 0; i < kFunctions; i++) printf("%s %ld\n", kNames[i], (long)spent[i]);
+  }
 }

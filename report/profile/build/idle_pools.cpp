@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/base/text.hpp"
+#include "report/profile/model/wait_place.hpp"
 
 namespace pmuprof {
 namespace {
@@ -26,7 +27,6 @@ struct Pool {
 std::map<Tid, ThreadWaits> waits_by_thread(const Profile& profile,
                                            const std::array<std::size_t, kThreadStates>& events) {
   std::map<Tid, ThreadWaits> threads;
-  std::vector<FrameId> frames;
   for (std::uint32_t cell = 0; cell < profile.cells.size(); ++cell) {
     const ProfileThread& thread = profile[profile.cells[cell].thread];
     const double time = profile.tallies[cell][events.at(raw(thread.state))].weight;
@@ -35,22 +35,10 @@ std::map<Tid, ThreadWaits> waits_by_thread(const Profile& profile,
     if (thread.state == ThreadState::kRunning) waits.running += time;
     if (thread.state == ThreadState::kRunnable) waits.runnable += time;
     if (thread.state != ThreadState::kBlocked) continue;
-    profile.frames_of(profile.cells[cell].stack, frames);
-    std::erase_if(frames, [&](FrameId id) {
-      return profile[id].in_kernel || profile[profile[id].dso].starts_with('[');
-    });
-    waits.blocked[frames] += time;
+    waits.blocked[user_frames_of_wait(profile, profile.cells[cell].stack)] += time;
     waits.blocked_cells.push_back(CellId{cell});
   }
   return threads;
-}
-
-/// The innermost function that is not in the binary that made the system call.
-std::string place_of_wait(const Profile& profile, const std::vector<FrameId>& frames) {
-  for (const FrameId frame : frames) {
-    if (profile[frame].dso != profile[frames.front()].dso) return profile[frame].label;
-  }
-  return frames.empty() ? "the kernel" : profile[frames.front()].label;
 }
 
 }  // namespace

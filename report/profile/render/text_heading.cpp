@@ -1,10 +1,12 @@
 #include "report/profile/render/text_heading.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/profile/model/wait_place.hpp"
 #include "report/profile/query/coverage.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/rank_figures.hpp"
@@ -59,6 +61,27 @@ std::string totals_summary(const View& view) {
   return join(parts, ", ");
 }
 
+/// The rows of waits are system calls, which says little about who made them.
+std::string waits_summary(const View& view) {
+  constexpr std::size_t kMostPlaces = 4;
+  if (view.weight.evidence != Evidence::kSwitches) return {};
+  const Profile& profile = *view.profile;
+  std::map<std::string, double> by_place;
+  for (const CellId cell : view.selection.cells()) {
+    if (profile[profile[cell].thread].state != ThreadState::kBlocked) continue;
+    by_place[place_of_wait(profile, user_frames_of_wait(profile, profile[cell].stack))] +=
+        view.weight.of(profile.tallies[raw(cell)]).weight;
+  }
+  std::vector<std::pair<std::string, double>> places(by_place.begin(), by_place.end());
+  std::ranges::stable_sort(places, std::greater(), [](const auto& place) { return place.second; });
+  std::vector<std::string> parts;
+  for (const auto& [place, time] : places) {
+    if (parts.size() == kMostPlaces || view.weight.percent(time) < 1) break;
+    parts.push_back(fmt::format("{} in {}", percent_text(view.weight.percent(time)), place));
+  }
+  return join(parts, ", ");
+}
+
 std::string filter_summary(const View& view) {
   if (!view.selection.is_partial() || view.rows.empty()) return {};
   double shown = 0;
@@ -92,6 +115,7 @@ std::vector<HeadingFact> heading_facts(const View& view) {
       {"Ranks", rank_summary(view)},
       {"Events", totals_summary(view)},
       {"Weight", view.rows.empty() ? "" : weight_summary(view, view.weight)},
+      {"Blocked", waits_summary(view)},
       {"Filter", filter_summary(view)}};
   std::erase_if(facts, [](const HeadingFact& fact) { return fact.text.empty(); });
   return facts;
