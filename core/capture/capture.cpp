@@ -111,6 +111,8 @@ std::vector<EventRing> Capture::open_groups(std::size_t wake_bytes) {
            kEachCpu,
            {cpu}});
     }
+    if (plan_->wall && plan_->wall->switch_group)
+      wanted.back().events.front() = waking_after(wanted.back().events.front(), wake_bytes);
     if (!plan_->saves_descriptors) continue;
     Event& owner = wanted[first].events.front();
     owner = waking_after(owner, wake_bytes);
@@ -125,6 +127,8 @@ std::vector<EventRing> Capture::open_groups(std::size_t wake_bytes) {
   for (const Cpu cpu : target_->cpus()) {
     EventRing ring;
     for (const std::size_t index : groups_on(cpu)) {
+      // A burst of these fills a ring at once, and must not crowd out what cannot be spared.
+      if (plan_->samples_switches(index) && !ring.empty()) rings.push_back(std::exchange(ring, {}));
       for (OpenGroup& copy : copies[next]) ring.add(std::move(copy), wanted[next].events, index);
       ++next;
     }
@@ -252,13 +256,14 @@ Batch Capture::empty_rings() {
 void Capture::retire(const EventRing& ring) {
   for (const EventRing::Member& member : ring.members()) {
     const GroupReading reading = member.group.read().value_or(GroupReading{});
-    lost_ += reading.lost;
+    if (!plan_->samples_switches(member.planned)) lost_ += reading.lost;
     if (member.planned == EventRing::kTracker) continue;
     readings_[member.planned] += reading;
     if (ring.never_filled() && is_clock(plan_->groups[member.planned].events.front().attr))
       skipped_ticks_ += reading.lost;
   }
-  ended_full_ = ended_full_ || ring.was_full();
+  if (ring.was_full() && !plan_->samples_switches(ring.members().front().planned))
+    ended_full_ = true;
   for (const Route& route : ring.routes()) batch_.closed.push_back(route.id);
 }
 

@@ -76,6 +76,9 @@ struct RecordPlan {
     return aux && aux->format.kind == AuxFormat::Kind::kArmSpe;
   }
   [[nodiscard]] bool follows_threads() const;
+  [[nodiscard]] bool samples_switches(std::size_t group) const {
+    return wall && wall->switch_group == group;
+  }
   /// The first event's samples in a second of CPU time; 0 if that depends on the program.
   [[nodiscard]] std::uint64_t sampling_rate() const;
 };

@@ -100,6 +100,8 @@ void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
     const Route* const route = found == routes_.end() ? nullptr : &found->second;
     if (wall_) wall_->advance(time_, out);
     if (!next.record.is_sample()) {
+      // Polls make up for lost samples of switches.
+      if (route != nullptr && plan_->samples_switches(route->group)) return;
       if (wall_ && wall_->take(next.record, time_, out)) return;
       const ByteBuffer correction = stages_.correction_of(plan_->tracker.attr, next.record);
       rewrite_other(route, next.record, out);
@@ -130,7 +132,7 @@ void RecordRewriter::rewrite_sample(const Route& route, Record record, ByteBuffe
     add_loss(1, out);
     return;
   }
-  if (wall_ && route.group == plan_->wall->switch_group) {
+  if (plan_->samples_switches(route.group)) {
     sample.time = time_;
     if (sample.tid != Tid{0} && stages_.on_sample(attr, sample, out)) wall_->take_switch(sample);
     return;

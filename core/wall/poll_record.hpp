@@ -25,6 +25,7 @@ struct PollRecord {
 
   Kind kind = Kind::kWatched;
   Nanos began = 0;  ///< The trailer has the time at which the poll was over.
+  Nanos stack_read_at = 0;
   std::uint64_t number = kNoSystemCall;
   Address instruction{};
   Address stack_start{};

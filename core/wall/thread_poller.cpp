@@ -197,10 +197,15 @@ void ThreadPoller::poll_waits(Nanos now, ByteBuffer& out) {
 void ThreadPoller::poll_thread(Tid tid, Watched& thread, ByteBuffer& out) {
   const Pid pid = thread.pid;
   PollRecord poll{.kind = PollRecord::Kind::kBlocked, .began = kernel_->now()};
+  constexpr std::size_t kMostText = 4096;
+  const std::string kernel_stack =
+      reads_kernel_stacks_
+          ? kernel_->read_prefix(thread_file(pid, tid, "stack"), kMostText).value_or("")
+          : "";
+  poll.kernel_stack = kernel_stack;
   const std::optional<std::string> line = kernel_->read_file(thread_file(pid, tid, "syscall"));
   const std::vector<std::string_view> words =
       line ? split(*line, ' ') : std::vector<std::string_view>();
-  std::string kernel_stack;
   if (words.size() >= 3 && words.back() != "0x0") {
     poll.number = parse_unsigned(words.front(), 10).value_or(PollRecord::kNoSystemCall);
     poll.instruction = Address{parse_unsigned(words.back()).value_or(0)};
@@ -218,13 +223,9 @@ void ThreadPoller::poll_thread(Tid tid, Watched& thread, ByteBuffer& out) {
     was_refused_ = true;
     if (status_field(*kernel_, tid, "State").starts_with('R')) return;
   }
+  poll.stack_read_at = kernel_->now();
   if (poll.stack_start != Address{})
     poll.stack = Bytes(stack_).first(read_memory(tid, poll.stack_start, stack_));
-  if (reads_kernel_stacks_ && poll.kind == PollRecord::Kind::kBlocked) {
-    constexpr std::size_t kMostText = 4096;
-    kernel_stack = kernel_->read_prefix(thread_file(pid, tid, "stack"), kMostText).value_or("");
-    poll.kernel_stack = kernel_stack;
-  }
   add(tid, pid, poll, out);
 }
 

@@ -116,11 +116,7 @@ void ThreadTime::note_running_stack(StackRef stack) {
 
 void ThreadTime::note_wait_stack(StackRef stack) {
   reveal(Phase::kWaiting);
-  if (phase_ == Phase::kWaiting) {
-    stack_ = std::move(stack);
-  } else if (!waits_.empty() && !waits_.back().stack) {
-    waits_.back().stack = std::move(stack);
-  }
+  stack_ = std::move(stack);
 }
 
 /// What preemptions do not explain is laid equally on the ends of the waits, as far as each is

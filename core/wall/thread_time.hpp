@@ -74,7 +74,6 @@ class ThreadTime {
   /// What has just been seen shows the phase that it has been in, if that was not known.
   void reveal(Phase phase);
   void note_running_stack(StackRef stack);
-  /// Of the wait that it is in or, if it runs, of the one before.
   void note_wait_stack(StackRef stack);
   /// Takes its total time on run queues.
   void note_run_delay(Nanos total);

@@ -115,29 +115,30 @@ void WallClock::set_weight(double weight, Nanos now) {
   for (auto& [tid, thread] : threads_) thread.time.set_weight(now, weight);
 }
 
-void WallClock::take_wait(const PollRecord& poll, const SampleId& id, Thread& thread,
-                          ByteBuffer& out) {
+void WallClock::take_wait(PollRecord poll, const SampleId& id, Thread& thread, ByteBuffer& out) {
   ThreadTime& time = thread.time;
-  const bool stood_still = time.since() <= poll.began &&
-                           (time.phase() == Phase::kWaiting || time.phase() == Phase::kUnknown);
+  // The switches show whether it ran while its stack was read, which would have torn that.
+  if (time.since() > poll.stack_read_at ||
+      (time.phase() != Phase::kWaiting && time.phase() != Phase::kUnknown))
+    return;
+  const bool is_one_wait = time.since() <= poll.began;
+  const bool is_known = time.stack() && !time.is_stale();
   if (poll.kind == PollRecord::Kind::kWoken) {
-    if (!stood_still || (time.stack() && !time.is_stale())) return;
+    if (is_known) return;
     if (const StackRef stack = WaitStacks::of_woken(poll, thread.sites)) {
       time.note_wait_stack(stack);
     } else {
       time.reveal(Phase::kPreempted);
     }
-    return;
-  }
-  if (stood_still && time.stack() && !time.is_stale()) {
-    if (poll.instruction != Address{})
+  } else if (is_known) {
+    if (is_one_wait && poll.instruction != Address{})
       time.note_wait_stack(stacks_.with_system_call(time.stack(), poll));
-    return;
+  } else {
+    // Registers from an earlier wait fit the stack only if that was at the same place.
+    if (!is_one_wait) poll.kernel_stack = {};
+    const StackRef stack = stacks_.of_blocked(poll, id, thread.sites, out);
+    if (is_one_wait || (stack && !is_marked_truncated(stack->chain))) time.note_wait_stack(stack);
   }
-  const StackRef stack = stacks_.of_blocked(poll, id, thread.sites, out);
-  // A poll outlasts the briefest waits. If the stack changed under it, it is seldom whole.
-  const bool is_whole = stack && !is_marked_truncated(stack->chain);
-  if (stood_still || (is_whole && !time.stack())) time.note_wait_stack(stack);
 }
 
 /// The stacks that were seen so far mean nothing under the new program's maps.

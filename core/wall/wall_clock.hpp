@@ -49,7 +49,7 @@ class WallClock : NonMovable {
                     ThreadTime::Phase phase = ThreadTime::Phase::kUnknown);
   void take_switch_record(Record record, const SampleId& id);
   void take_poll(const PollRecord& poll, const SampleId& id, ByteBuffer& out);
-  void take_wait(const PollRecord& poll, const SampleId& id, Thread& thread, ByteBuffer& out);
+  void take_wait(PollRecord poll, const SampleId& id, Thread& thread, ByteBuffer& out);
   void set_weight(double weight, Nanos now);
   void take_exec(const SampleId& id, ByteBuffer& out);
   void end_thread(Tid tid, Nanos now, ByteBuffer& out);

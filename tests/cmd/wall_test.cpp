@@ -56,7 +56,7 @@ TEST_CASE("each function gets its wall-clock time", "[wall]") {
   SKIP_WITHOUT_PROFILING();
   const bool as_user = GENERATE(false, true);
   SKIP_UNLESS(!as_user || can_test_unprivileged(), kNoUnprivilegedUser);
-  const std::string command = GENERATE("waits 600", "stalls mixed 2000");
+  const std::string command = GENERATE("waits 600", "stalls mixed 2000", "stalls hectic 6000");
   const ScratchDir scratch;
   const Outcome outcome =
       (as_user ? shell_unprivileged : shell)(scratch.path(), "pmuprof record --wall " + command);
@@ -79,6 +79,16 @@ TEST_CASE("waits have their callers in code that keeps frame pointers", "[wall]"
   check_shares(outcome.out, stacks);
   CHECK(weight_under(stacks, {"run_client", "ask_server"}) >
         0.95 * weight_under(stacks, {"ask_server"}));
+}
+
+TEST_CASE("a burst of switches loses no record and tears no stack", "[wall]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "pmuprof record --wall stalls relay 1000 10000").code == 0);
+  CHECK(report_json(scratch / "perf.data")["lost"].integer() == 0);
+  const std::string stacks = folded(scratch);
+  CHECK(weight_under(stacks, {"relay_back"}) == Approx(1e9).epsilon(0.1));
+  CHECK(weight_under(stacks, {"put", "[syscall read]"}) == 0);
 }
 
 TEST_CASE("a wait that outlasts the recording counts, and names its system call", "[wall]") {
@@ -114,17 +124,17 @@ TEST_CASE("pauses have no wall-clock time, and rotated files share it out", "[wa
   const ScratchDir scratch;
   REQUIRE(record_pool(scratch, "-D 300-700,1300-1900 --switch-output=250ms").code == 0);
   const std::string listed = shell(scratch.path(), "ls $PWD/perf.data.*").out;
-  double recorded = 0;
   double waited = 0;
+  double worked = 0;
   for (const std::string_view file : split(trim(listed), '\n')) {
-    const JsonValue header =
-        parse_json(pmuprof({"report", "--header", "--format=json", std::string(file)}).out);
-    recorded += header["elapsed_ns"].number();
-    waited += weight_under(pmuprof({"report", "--idle", "--format=folded", std::string(file)}).out,
-                           {"await_job"});
+    const std::string stacks =
+        pmuprof({"report", "--idle", "--format=folded", std::string(file)}).out;
+    waited += weight_under(stacks, {"await_job"});
+    worked += weight_under(stacks, {"main"});
   }
   CHECK(split(trim(listed), '\n').size() >= 3);
-  CHECK(waited / 40 == Approx(recorded).epsilon(0.1));
+  CHECK(waited / 40 == Approx(1e9).epsilon(0.25));
+  CHECK(waited / 40 == Approx(worked).epsilon(0.05));
 }
 
 TEST_CASE("threads that wait for a CPU are runnable, in reports and in diffs", "[wall]") {
