@@ -40,7 +40,7 @@ RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions opt
                        "Leave out --call-graph lbr.");
     if (options.call_graph == CallGraph::kNone) options.call_graph = CallGraph::kDwarf;
     // A timer that is due before the kernel's own tick has to be set at every context switch.
-    constexpr std::uint64_t kWallFrequency = 1000;
+    constexpr std::uint64_t kWallFrequency = 500;
     if (!options.frequency && !options.period && options.events.empty())
       options.frequency = kWallFrequency;
   }

@@ -26,19 +26,22 @@ WAITS = {"Lock": "ProcSleep", "Client": "secure_read"}
 
 def relay(work: int, *recorder: str) -> tuple[int, int]:
     """Rounds and switches in a second, on one CPU, so that every wait is a switch."""
-    printed = run(*recorder, workload("stalls"), "relay", "500", str(work))
+    printed = run(*recorder, workload("stalls"), "relay", "1000", str(work))
     rounds, switches = map(int, printed.split())
-    return 2 * rounds, 2 * switches
+    return rounds, switches
 
 
 def throughput_lost() -> float:
-    work = 20000
-    for _ in range(5):
-        work = round(work * relay(work)[1] / SWITCHES_PER_SECOND)
-    pairs = [(relay(work), relay(work, PMUPROF, "record", "--wall", "--")) for _ in range(60)]
-    lost = 100 * statistics.median(1 - watched[0] / alone[0] for alone, watched in pairs)
-    switches = statistics.median(alone[1] for alone, _ in pairs)
-    print(f"{switches:,.0f} switches a second: {lost:.1f}% of the throughput lost")
+    work = 10000
+    for _ in range(4):
+        work = round(work * statistics.median(relay(work)[1] for _ in range(3)) / SWITCHES_PER_SECOND)
+    # Any counter at all makes the kernel do more at each switch, which is the floor.
+    recorders = [(), (PMUPROF, "record", "--wall", "--"), (PMUPROF, "stat", "-e", "page-faults", "--")]
+    turns = [[relay(work, *recorder) for recorder in recorders] for _ in range(30)]
+    lost, floor = (100 * statistics.median(1 - turn[i][0] / turn[0][0] for turn in turns) for i in (1, 2))
+    switches = statistics.median(turn[0][1] for turn in turns)
+    print(f"{switches:,.0f} switches a second: {lost:.1f}% of the throughput lost, "
+          f"and {floor:.1f}% to counting one event")
     return lost
 
 
