@@ -125,6 +125,29 @@ std::string Table::render_detail(const Detail& detail, const Widths& widths,
   return std::string(start, ' ') + paint_cell(shortened_cell(detail.cell, room), style) + '\n';
 }
 
+std::string markdown_text(std::string_view text) {
+  std::string out;
+  for (const char letter : escape_controls(text)) {
+    if (std::string_view("\\`*_[]<>|~&$").find(letter) != std::string_view::npos) out += '\\';
+    out += letter;
+    // An escape does not keep these from linking to a user or an issue.
+    if (letter == '@' || letter == '#') out += "&#8203;";
+  }
+  return out;
+}
+
+std::string Table::render_markdown() const {
+  std::string text = "|";
+  for (const Column& column : columns_) text += ' ' + markdown_text(column.title) + " |";
+  text += "\n|";
+  for (const Column& column : columns_) text += column.align == Align::kRight ? "--:|" : "---|";
+  for (const Line& line : lines_) {
+    text += "\n|";
+    for (const Cell& cell : line.cells) text += ' ' + markdown_text(cell.text) + " |";
+  }
+  return text + '\n';
+}
+
 std::string Table::render(const TextStyle& style) const {
   const Widths widths = fit(style.width);
   std::vector<Cell> titles;

@@ -40,6 +40,8 @@ class Table {
   /// The titles of the columns that `render` leaves out for want of room.
   [[nodiscard]] std::vector<std::string> left_out(const TextStyle& style) const;
   [[nodiscard]] std::string render(const TextStyle& style) const;
+  /// As GitHub and GitLab draw it, without the details.
+  [[nodiscard]] std::string render_markdown() const;
 
  private:
   struct Detail {
@@ -66,6 +68,9 @@ class Table {
   Widths natural_widths_;
   std::vector<Line> lines_;
 };
+
+/// Markdown that shows `text` as it is, and mentions nobody.
+std::string markdown_text(std::string_view text);
 
 /// A function's name, which gives up its template arguments first.
 inline Table::Cell name_cell(const std::string& name, Tone tone = Tone::kPlain) {
