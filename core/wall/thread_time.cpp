@@ -53,6 +53,7 @@ void ThreadTime::advance(Nanos now) {
       static_cast<Nanos>(weight_ * static_cast<double>(now - std::exchange(advanced_until_, now)));
   if (phase_ == Phase::kRunning) {
     running_ += time;
+    all_running_ += time;
   } else if (phase_ == Phase::kWaiting) {
     in_this_wait_ += time;
   } else if (stack_) {
@@ -182,11 +183,16 @@ void ThreadTime::charge_unseen(const ProcessStacks& process, bool must,
 }
 
 /// Preemption can strike anywhere, so a timer's samples stand for its places too.
-void ThreadTime::charge_running(ProcessStacks& process, bool must, std::vector<Charge>& charges) {
+void ThreadTime::charge_running(const ProcessStacks& process, bool must,
+                                std::vector<Charge>& charges) {
   if (!running_stacks_.empty()) {
-    process.running = last_running_ = running_stacks_.back();
+    last_running_ = running_stacks_.back();
   } else if (must) {
-    running_stacks_.push_back(last_running_ ? last_running_ : process.running);
+    // How long a new thread waits for a CPU says nothing of what it then does.
+    if (!last_running_)
+      charges.push_back(
+          {ThreadState::kRunnable, nullptr, static_cast<double>(std::exchange(preempted_, 0))});
+    running_stacks_.push_back(last_running_ ? last_running_ : process.of_brief_thread);
   } else {
     return;
   }
@@ -208,6 +214,9 @@ std::vector<Charge> ThreadTime::charge(Nanos now, ProcessStacks& process, bool i
   charge_waits(process, charges);
   charge_unseen(process, must, charges);
   charge_running(process, must, charges);
+  // A thread that ends without a sample is most like those that nearly did.
+  constexpr Nanos kBrief = 10 * kMillisecond;
+  if (is_last && last_running_ && all_running_ < kBrief) process.of_brief_thread = last_running_;
   // Until then, what comes out is spread over all the time for which it was kept.
   if (!charges.empty()) charged_until_ = now;
   if (must) all_charged_at_ = now;

@@ -43,7 +43,7 @@ class RecentWaits {
 /// Where the threads of one process were seen, for a thread that was not.
 struct ProcessStacks {
   RecentWaits waits;
-  StackRef running;
+  StackRef of_brief_thread;  ///< Where one ran.
 };
 
 /// One thread's time. Switches give its states exactly, and this shares each out over stacks.
@@ -96,7 +96,7 @@ class ThreadTime {
   void end_phase(Nanos now);
   void charge_waits(ProcessStacks& process, std::vector<Charge>& charges);
   void charge_unseen(const ProcessStacks& process, bool must, std::vector<Charge>& charges);
-  void charge_running(ProcessStacks& process, bool must, std::vector<Charge>& charges);
+  void charge_running(const ProcessStacks& process, bool must, std::vector<Charge>& charges);
 
   Phase phase_;
   Nanos since_;
@@ -109,6 +109,7 @@ class ThreadTime {
   Nanos in_this_wait_ = 0;  ///< Not yet charged.
 
   Nanos running_ = 0;
+  Nanos all_running_ = 0;
   Nanos preempted_ = 0;  ///< With no stack of its own.
   std::vector<StackRef> running_stacks_;
   StackRef last_running_;

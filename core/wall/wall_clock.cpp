@@ -200,7 +200,9 @@ void WallClock::write(Tid tid, Thread& thread, Nanos now, bool is_last, ByteBuff
       const Basis estimated = charge.stack ? kLikeWaits : kNothing;
       waited_.at(charge.samples == 0 ? own : estimated) += charge.time;
     } else {
-      chain = charge.stack ? charge.stack->chain : std::vector<std::uint64_t>();
+      chain = charge.stack
+                  ? charge.stack->chain
+                  : std::vector<std::uint64_t>{PERF_CONTEXT_KERNEL, raw(kUnsampledAddress)};
     }
     Sum& sum = sums[{charge.state, chain}];
     sum.time += charge.time;

@@ -12,7 +12,10 @@ std::string run_annotate(AnnotateQuery query, Kernel& machine, Warnings& clues) 
   if (query.function.empty() && symbols.size() == 1)
     query.function = std::exchange(symbols, {}).front();
   query.view.machine = &machine;
-  LoadedProfile loaded(query.input, query.build_options(false), machine);
+  BuildOptions options = query.build_options(false);
+  // A wait belongs to the instruction that made the system call.
+  options.folds_kernel_for_waits = query.view.weight != "time";
+  LoadedProfile loaded(query.input, options, machine);
   const View view = make_instruction_view(loaded.profile, query.view);
   Symbolizer& symbolizer = loaded.resolver.symbolizer();
 

@@ -194,7 +194,8 @@ class Timeline {
     const hasStates = bars.some(lane => lane.some((weight, i) => weight > 0 && i % STATES.length > 0));
     byId('states').hidden = !hasStates;
     const heights = (/** @type {Float64Array} */ lane) =>
-      Array.from({length: sliceCount}, (_, slice) => lane.subarray(slice * STATES.length, (slice + 1) * STATES.length).reduce((a, b) => a + b));
+      Array.from({length: sliceCount}, (_, slice) =>
+        lane.subarray(slice * STATES.length, (slice + 1) * STATES.length).reduce((a, b) => a + b));
     const tallest = Math.max(...bars.map(lane => Math.max(...heights(lane))));
     // A thread's states fill its lane, and those of several threads are shown as shares.
     const isWall = hasStates && measures[this.weight].isClock;

@@ -16,7 +16,7 @@ from measuring import PMUPROF, summary_of, workload
 BUILD_ID_NOTE = b"\4\0\0\0\x14\0\0\0\3\0\0\0GNU\0"
 MOST_GROWTH_MB = 4
 MOST_GROWTH_DESCRIPTORS = 16
-MODES = {"plain": [],
+MODES: dict[str, list[str]] = {"plain": [],
          "rotate": ["--switch-output=1s", "--switch-max-files", "3"],
          "overwrite": ["--overwrite", "--max-size", "2M"]}
 

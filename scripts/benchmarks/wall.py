@@ -42,7 +42,7 @@ def throughput_lost() -> float:
     switches = statistics.median(turn[0][1] for turn in turns)
     print(f"{switches:,.0f} switches a second: {lost:.1f}% of the throughput lost, "
           f"and {floor:.1f}% to counting one event")
-    return lost
+    return float(lost)
 
 
 def cpu_percent_with_sleepers() -> float:

@@ -58,8 +58,7 @@ bool recover_frame_registers(const CallingConvention& convention, UnwindModules&
                       : std::nullopt;
       if (!link) return false;
       cursor.registers.set(convention.return_address, caller - raw(call.end) + raw(*link));
-    } else if (record != lowest && call.target &&
-               (place.module != cursor.place.module || call.target != start)) {
+    } else if (record != lowest && (place.module != cursor.place.module || call.target != start)) {
       continue;
     }
     cursor.registers.set(convention.frame_pointer, record);

@@ -115,8 +115,25 @@ TEST_CASE("an idle pool counts as one thread", "[wall]") {
   CHECK(weight_under(stacks, {"await_job"}) ==
         Approx(weight_under(stacks, {"main"})).epsilon(0.02));
   const std::string text = pmuprof({"report", scratch / "perf.data"}).out;
-  CHECK_CONTAINS(text, "40 idle threads, such as those in ");
+  CHECK_CONTAINS(text, "such as the 40 in ");
   CHECK_CONTAINS(text, "% in nap");
+}
+
+TEST_CASE("waits that follow one another are no idle pool", "[wall]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(),
+                "pmuprof record --wall sh -c 'for _ in 1 2 3 4 5 6; do sleep 0.1; done'")
+              .code == 0);
+  CHECK(weight_under(folded(scratch), {"[syscall clock_nanosleep]"}) > 0.5e9);
+}
+
+TEST_CASE("a thread without a sample takes no stack from a busy one", "[wall]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  REQUIRE(shell(scratch.path(), "sleep 1 | pmuprof record --wall stalls pool 200").code == 0);
+  CHECK(report_json(scratch / "perf.data", {"--sort=tid", "--no-children", "-S", "crunch"})["rows"]
+            .size() == 1);
 }
 
 TEST_CASE("pauses have no wall-clock time, and rotated files share it out", "[wall]") {

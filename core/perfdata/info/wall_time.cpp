@@ -96,6 +96,7 @@ Address wait_address(std::optional<std::uint64_t> system_call) {
 }
 
 std::string wait_name(Address address) {
+  if (address == kUnsampledAddress) return "[not sampled]";
   const std::uint64_t index = address - kFirstWaitAddress;
   if (index >= kFirstNumbered && index < 2 * kFirstNumbered)
     return fmt::format("[syscall {}]", index - kFirstNumbered);

@@ -43,6 +43,8 @@ struct WallSpan {
 
 /// A blocked thread's innermost frame is an address from here on, which names its system call.
 inline constexpr Address kFirstWaitAddress{0xffff'ffff'ffff'8000};
+/// The only frame of a thread that was not blocked, and of which the timer has no sample.
+inline constexpr Address kUnsampledAddress{0xffff'ffff'ffff'8fff};
 /// For a system call of this machine; a wait outside any, or in one that is not known, has none.
 Address wait_address(std::optional<std::uint64_t> system_call);
 /// "[syscall futex]", or "[blocked]".

@@ -57,15 +57,16 @@ void fold_idle_pools(Profile& profile) {
 
   const std::map<Tid, ThreadWaits> threads = waits_by_thread(profile, events);
   std::map<std::vector<FrameId>, Pool> pools;
-  bool any_is_busy = false;
+  double longest_life = 0;
+  for (const auto& [tid, waits] : threads) longest_life = std::max(longest_life, waits.all);
   for (const auto& [tid, waits] : threads) {
     const auto longest =
         std::ranges::max_element(waits.blocked, {}, [](const auto& entry) { return entry.second; });
     const double idle = longest != waits.blocked.end() ? longest->second : 0;
     const double busy = waits.all - waits.runnable - idle;
-    if (busy > (1 - kNearlyAll) * waits.all && busy > kTimeToStart) {
-      any_is_busy = true;
-    } else if (idle > 0) {
+    const bool is_idle = busy <= std::max((1 - kNearlyAll) * waits.all, kTimeToStart);
+    // Threads that wait one after another are no pool.
+    if (is_idle && 2 * idle > longest_life) {
       Pool& pool = pools[longest->first];
       pool.threads.push_back(&waits);
       pool.idle += idle;
@@ -77,12 +78,10 @@ void fold_idle_pools(Profile& profile) {
     return pool.threads.size() < kSmallestPool ||
            10 * pool.busy > pool.idle / static_cast<double>(pool.threads.size());
   });
-  if (!any_is_busy || pools.empty()) return;
+  if (pools.empty()) return;
 
   const std::size_t blocked = events[raw(ThreadState::kBlocked)];
-  std::size_t folded = 0;
   for (const auto& [frames, pool] : pools) {
-    folded += pool.threads.size();
     for (const ThreadWaits* const waits : std::span(pool.threads).subspan(1)) {
       for (const CellId cell : waits->blocked_cells)
         profile.events[blocked].attributed -=
@@ -92,8 +91,8 @@ void fold_idle_pools(Profile& profile) {
   const auto largest =
       std::ranges::max_element(pools, {}, [](const auto& entry) { return entry.second.idle; });
   warn(profile.warnings, WarningCode::kIdleThreads,
-       "{} idle threads, such as those in {}, count as {}; --idle counts each", with_commas(folded),
-       place_of_wait(profile, largest->first), pools.size());
+       "each pool of idle threads, such as the {} in {}, counts as one; --idle counts them all",
+       with_commas(largest->second.threads.size()), place_of_wait(profile, largest->first));
 }
 
 }  // namespace pmuprof

@@ -8,7 +8,6 @@ namespace pmuprof {
 ///
 /// A pool is several threads that are blocked at one stack nearly throughout, and that together do
 /// less than a tenth of one thread's work. Threads that queue for a lock do a whole thread's.
-/// Nothing is left out unless some other thread is busy.
 void fold_idle_pools(Profile& profile);
 
 }  // namespace pmuprof

@@ -15,9 +15,12 @@ namespace {
 BuildOptions with_needs_of_weights(BuildOptions options, const RecordingInfo& info) {
   if (info.has_field(PERF_SAMPLE_READ)) options.callers = options.by_thread = true;
   // Idle threads are told by their stacks.
-  if (std::ranges::any_of(
-          info.events, [](const RecordedEvent& event) { return wall_state_of(event).has_value(); }))
+  if (std::ranges::any_of(info.events, [](const RecordedEvent& event) {
+        return wall_state_of(event).has_value();
+      })) {
     options.callers = options.by_thread = true;
+    options.fold_kernel = options.fold_kernel || options.folds_kernel_for_waits;
+  }
   return options;
 }
 
@@ -32,7 +35,7 @@ ProfileBuilder::ProfileBuilder(Resolver& resolver, const BuildOptions& options, 
       slices_(slices),
       roles_(event_roles(replay_->info())),
       stacks_(resolver,
-              {.fold_kernel = options.fold_kernel, .callers = options_.callers, .preloads = true}),
+              {.fold_kernel = options_.fold_kernel, .callers = options_.callers, .preloads = true}),
       attribution_(replay_->info(), options.attribution) {
   for (const RecordedEvent& event : replay_->info().events)
     wall_states_.push_back(wall_state_of(event));

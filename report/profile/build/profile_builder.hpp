@@ -11,6 +11,7 @@ namespace pmuprof {
 /// What must be decided for each sample. All else is left to the views.
 struct BuildOptions {
   bool fold_kernel = false;
+  bool folds_kernel_for_waits = false;  ///< The same, if the recording has wall-clock time.
   bool by_cpu = false;
   bool by_thread = true;  ///< If not, the cells of threads with one name may all go to the first.
   bool callers = true;    ///< If not, they are left out wherever no weight depends on them.

@@ -15,9 +15,11 @@ namespace pmuprof {
 namespace {
 
 std::string samples_summary(const Profile& profile) {
-  std::vector<std::pair<SourceId, Tid>> tids;
+  // A thread goes on from one rotated file to the next.
+  std::vector<std::tuple<std::string_view, std::int32_t, Tid>> tids;
   tids.reserve(profile.threads.size());
-  for (const ProfileThread& thread : profile.threads) tids.emplace_back(thread.source, thread.tid);
+  for (const ProfileThread& thread : profile.threads)
+    tids.emplace_back(profile[thread.source].host, profile[thread.source].rank, thread.tid);
   std::sort(tids.begin(), tids.end());
   tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
   std::string text = with_commas(profile.samples);
