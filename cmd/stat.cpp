@@ -61,6 +61,8 @@ class StatCommand final : public Subcommand {
     flags.toggle("-n,--null", query_.options.times_only, "Count nothing, and give only the times");
     flags.toggle("--exact", query_.options.exact,
                  "Never multiplex: run the command once for each set of events that fits");
+    flags.choice("--scaling", query_.options.scales_by_time, {{"anchor", false}, {"time", true}},
+                 "What multiplexed counts are scaled by (default: anchor)");
     flags.count("-r,--repeat", "N", query_.runs,
                 "Run N times, and give means with their intervals");
     flags.toggle("--compare", query_.compare,

@@ -37,6 +37,9 @@ Capture::Capture(Kernel& kernel, const RecordPlan& plan, Target& target)
   for (const FaultLimiter& limiter : limiters_) {
     if (!limiter.runs()) stopped_groups_.insert(limiter.group());
   }
+  if (std::ranges::any_of(plan.groups,
+                          [](const PlannedGroup& group) { return group.anchor.has_value(); }))
+    anchor_log_.emplace(plan);
   const auto lockable =
       plan_->follows_threads() ? pages_lockable_for_rings(*kernel_) : std::nullopt;
   open_cpu_rings_that_fit(lockable);
@@ -197,6 +200,8 @@ void Capture::resume() {
 }
 
 void Capture::wait(Nanos timeout) {
+  if (anchor_log_ && !is_paused_)
+    timeout = std::min(timeout, anchor_log_->due() - std::min(anchor_log_->due(), kernel_->now()));
   waiting_.clear();
   std::vector<EventRing*> waited;
   const std::span<EventRing> watchers = follower_ ? follower_->watchers() : std::span<EventRing>();
@@ -222,6 +227,7 @@ Batch Capture::drain(ByteBuffer buffer) {
   // A thread that was being created during a switch may have missed it.
   if (std::exchange(just_switched_, false)) set_sampling(!is_paused_);
   limit_faults(batch);
+  if (anchor_log_ && kernel_->now() >= anchor_log_->due()) log_anchors();
   // Threads that have exited have now freed locked memory for those that have started.
   if (follower_) adopt(follower_->open_new_threads(batch.records), thread_rings_);
   return batch;
@@ -276,6 +282,7 @@ Batch Capture::close() {
     }
   }
   if (follower_) follower_->disable();
+  if (anchor_log_) log_anchors();
   return empty_rings();
 }
 
@@ -331,12 +338,17 @@ void Capture::note_shrunk_rings(Warnings& warnings) const {
 }
 
 RecordingTotals Capture::totals() const {
+  RecordingTotals totals = unscaled_totals();
+  if (anchor_log_) anchor_log_->scale(totals);
+  return totals;
+}
+
+RecordingTotals Capture::unscaled_totals() const {
   RecordingTotals totals{.cpu_time = time_on({})};
   for (std::size_t index = 0; index < plan_->groups.size(); ++index) {
     const PlannedGroup& group = plan_->groups[index];
     for (std::size_t member = 0; member < group.events.size(); ++member) {
-      if (group.file_event(member) < totals.counts.size()) continue;
-      if (plan_->wall && index >= plan_->wall->report_group.value_or(SIZE_MAX)) continue;
+      if (!group.is_in_file || group.file_event(member) < totals.counts.size()) continue;
       totals.counts.emplace_back(final_count(index, member));
     }
   }
@@ -346,17 +358,28 @@ RecordingTotals Capture::totals() const {
   return totals;
 }
 
-RecordingTotals Capture::totals_so_far() {
-  const std::vector<GroupReading> of_closed = readings_;
+std::vector<GroupReading> Capture::read_groups() const {
+  std::vector<GroupReading> readings = readings_;
   for (const std::vector<EventRing>* rings : {&cpu_rings_, &thread_rings_}) {
     for (const EventRing& ring : *rings) {
       for (const EventRing::Member& member : ring.members()) {
         if (member.planned != EventRing::kTracker)
-          readings_[member.planned] += member.group.read().value_or(GroupReading{});
+          readings[member.planned] += member.group.read().value_or(GroupReading{});
       }
     }
   }
-  RecordingTotals so_far = totals();
+  return readings;
+}
+
+void Capture::log_anchors() {
+  const Nanos began = kernel_->now();
+  std::vector<GroupReading> readings = read_groups();
+  anchor_log_->add(std::move(readings), began, kernel_->now());
+}
+
+RecordingTotals Capture::totals_so_far() {
+  const std::vector<GroupReading> of_closed = std::exchange(readings_, read_groups());
+  RecordingTotals so_far = unscaled_totals();
   readings_ = of_closed;
   return so_far;
 }

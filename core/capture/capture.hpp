@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "core/capture/anchor_log.hpp"
 #include "core/capture/fault_limiter.hpp"
 #include "core/capture/thread_follower.hpp"
 #include "core/plan/record_plan.hpp"
@@ -61,6 +62,10 @@ class Capture : NonMovable {
   [[nodiscard]] Batch empty_rings();
   void set_sampling(bool enabled);
   void limit_faults(Batch& batch);
+  /// What each planned group has counted so far.
+  [[nodiscard]] std::vector<GroupReading> read_groups() const;
+  [[nodiscard]] RecordingTotals unscaled_totals() const;
+  void log_anchors();
   void retire(const EventRing& ring);
   [[nodiscard]] FinalCount final_count(std::size_t group, std::size_t member) const;
 
@@ -78,6 +83,7 @@ class Capture : NonMovable {
   Batch batch_;
   bool is_paused_;
   std::set<std::size_t> stopped_groups_;
+  std::optional<AnchorLog> anchor_log_;
   bool just_switched_ = false;
 
   std::vector<GroupReading> readings_;  ///< By planned group, of the copies closed so far.

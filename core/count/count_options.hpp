@@ -20,6 +20,7 @@ struct CountOptions {
   bool times_only = false;          ///< No default set either.
   unsigned detail = 0;              ///< How many levels of cache events to add.
   bool exact = false;               ///< Run the command once for each set of events that fits.
+  bool scales_by_time = false;      ///< Count no anchor.
   Breakdown breakdown = Breakdown::kNone;
   std::optional<Nanos> interval;
   Nanos delay = 0;  ///< How long after the target's start counting begins.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/count/anchor_plan.hpp"
 #include "core/count/passes.hpp"
 #include "core/count/wanted_events.hpp"
 #include "core/event/run_times.hpp"
@@ -148,7 +149,7 @@ bool needs_counter(const Event& event) {
   return event.attr.type != PERF_TYPE_SOFTWARE && event.attr.type != PERF_TYPE_TRACEPOINT;
 }
 
-const Event& CountGroup::anchor() const {
+const Event& CountGroup::pmu_member() const {
   const auto bound = std::ranges::find_if(events, [](const Event& event) {
     return uses_core_counter(event) || event.system_wide_only;
   });
@@ -171,6 +172,7 @@ CountPlan plan_counting(Kernel& kernel, const CountOptions& options) {
     divide_into_passes(catalog, trial, groups, plan);
   } else {
     plan.passes.push_back({.groups = std::move(groups), .multiplexed = multiplexed});
+    if (multiplexed && !options.scales_by_time) add_anchors(catalog, trial, plan);
   }
   return plan;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/count/anchor_scaling.hpp"
 #include "core/count/count_options.hpp"
 
 namespace pmuprof {
@@ -12,6 +13,7 @@ namespace pmuprof {
 struct CountRow {
   Event event;
   std::optional<Error> refusal;  ///< Why this machine cannot count it.
+  AnchorRows anchors;
 };
 
 struct CountGroup {
@@ -20,7 +22,7 @@ struct CountGroup {
 
   [[nodiscard]] const Event& leader() const { return events.front(); }
   /// The member whose PMU decides when and where the group runs.
-  [[nodiscard]] const Event& anchor() const;
+  [[nodiscard]] const Event& pmu_member() const;
 };
 
 /// What one run counts.
@@ -33,7 +35,7 @@ struct CountPass {
 };
 
 struct CountPlan {
-  /// Those asked for, in that order, and then any that were added as controls.
+  /// Those asked for, in that order, and then any that were added as controls or anchors.
   std::vector<CountRow> rows;
   std::size_t rows_asked_for = 0;
   std::vector<CountPass> passes;

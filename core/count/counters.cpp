@@ -17,9 +17,9 @@ std::vector<EventScope> socket_scopes(const Event& event) {
 std::optional<std::vector<Cpu>> clock_cpus_for(const CountGroup& group, const EventScope& scope) {
   if (scope.tid == kNoTid) return std::nullopt;
   if (scope.cpu != kAnyCpu) return std::vector{scope.cpu};
-  const bool can_be_evicted = group.leader().attr.pinned && uses_core_counter(group.anchor());
-  if (group.anchor().cpus.empty() && !can_be_evicted) return std::nullopt;
-  return group.anchor().cpus;
+  const bool can_be_evicted = group.leader().attr.pinned && uses_core_counter(group.pmu_member());
+  if (group.pmu_member().cpus.empty() && !can_be_evicted) return std::nullopt;
+  return group.pmu_member().cpus;
 }
 
 /// Nothing if no clock is needed.
@@ -30,8 +30,8 @@ std::optional<Target::Spread> clock_spread_for(const Target& target, const Count
   if (target.kind() == Target::Kind::kCommand && !pass.groups.empty())
     clock_spread = Target::Spread::kOnce;
   for (const CountGroup& group : pass.groups) {
-    if (group.anchor().system_wide_only) continue;
-    for (const EventScope& scope : target.scopes(spread, group.anchor().cpus)) {
+    if (group.pmu_member().system_wide_only) continue;
+    for (const EventScope& scope : target.scopes(spread, group.pmu_member().cpus)) {
       const auto cpus = clock_cpus_for(group, scope);
       if (cpus && !cpus->empty()) return Target::Spread::kEachCpu;
       if (cpus) clock_spread = Target::Spread::kOnce;
@@ -51,8 +51,8 @@ Counters::Counters(Kernel& kernel, Target& target, const CountPass& pass, std::s
   const Spread spread = breakdown == Breakdown::kPerCpu ? Spread::kEachCpu : Spread::kOnce;
   std::vector<Target::WantedGroup> wanted;
   for (const CountGroup& group : pass.groups) {
-    if (group.anchor().system_wide_only) continue;
-    wanted.push_back({group.events, spread, group.anchor().cpus});
+    if (group.pmu_member().system_wide_only) continue;
+    wanted.push_back({group.events, spread, group.pmu_member().cpus});
     target.prepare_leader(wanted.back().events.front().attr);
   }
   const std::optional<Spread> clock_spread = clock_spread_for(target, pass, spread);
@@ -62,10 +62,10 @@ Counters::Counters(Kernel& kernel, Target& target, const CountPass& pass, std::s
   if (clock_spread) clock_.emplace(std::move(copies.back()));
   std::size_t next = 0;
   for (const CountGroup& group : pass.groups) {
-    if (group.anchor().system_wide_only) {
+    if (group.pmu_member().system_wide_only) {
       std::vector<Event> events = group.events;
       events.front().attr.disabled = 1;
-      adopt(group, open_in_scopes(kernel, events, socket_scopes(group.anchor())));
+      adopt(group, open_in_scopes(kernel, events, socket_scopes(group.pmu_member())));
     } else {
       adopt(group, std::move(copies[next++]));
     }

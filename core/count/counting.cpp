@@ -18,14 +18,15 @@ constexpr Nanos kReadingShare = 20;
 
 const CountGroup* first_on_hardware(const CountPass& pass) {
   const auto group = std::ranges::find_if(pass.groups, [](const CountGroup& candidate) {
-    return uses_core_counter(candidate.anchor()) || candidate.anchor().system_wide_only;
+    return uses_core_counter(candidate.pmu_member()) || candidate.pmu_member().system_wide_only;
   });
   return group == pass.groups.end() ? nullptr : &*group;
 }
 
 Nanos rotation_of(const SystemFiles& files, const CountGroup& group) {
   constexpr std::uint64_t kUsualMilliseconds = 4;  // PERF_CPU_HRTIMER, at 250 Hz.
-  const auto text = PmuDirectory(files).attribute(group.anchor().pmu, "perf_event_mux_interval_ms");
+  const auto text =
+      PmuDirectory(files).attribute(group.pmu_member().pmu, "perf_event_mux_interval_ms");
   return std::max<Nanos>(1, parse_unsigned(text.value_or("")).value_or(kUsualMilliseconds)) *
          kMillisecond;
 }

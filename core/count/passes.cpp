@@ -4,17 +4,10 @@
 #include <map>
 
 #include "core/count/wanted_events.hpp"
+#include "core/probe/anchors.hpp"
 
 namespace pmuprof {
 namespace {
-
-bool counts_the_same(const Event& a, const Event& b) {
-  const auto identity = [](const perf_event_attr& attr) {
-    return std::tuple(attr.type, attr.config, bool{attr.exclude_user != 0},
-                      bool{attr.exclude_kernel != 0});
-  };
-  return identity(a.attr) == identity(b.attr);
-}
 
 /// The row in `groups` that counts what `control` does, and so saves a counter.
 std::optional<std::size_t> equivalent_row(std::span<const CountGroup> groups,
@@ -98,7 +91,7 @@ bool share_their_pmu(const EventTrial& trial, std::span<const CountGroup* const>
 bool fit_together(const EventTrial& trial, std::span<const CountGroup> groups) {
   std::map<std::string, std::vector<const CountGroup*>> by_pmu;
   for (const CountGroup& group : groups) {
-    if (needs_counter(group.anchor())) by_pmu[group.anchor().pmu].push_back(&group);
+    if (needs_counter(group.pmu_member())) by_pmu[group.pmu_member().pmu].push_back(&group);
   }
   return std::ranges::all_of(
       by_pmu, [&](const auto& entry) { return share_their_pmu(trial, entry.second); });

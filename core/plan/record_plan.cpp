@@ -12,6 +12,7 @@
 #include "core/perfdata/records/callchain.hpp"
 #include "core/perfdata/records/read_block.hpp"
 #include "core/plan/memory_groups.hpp"
+#include "core/plan/record_anchors.hpp"
 #include "core/probe/hardware_probes.hpp"
 #include "core/probe/host.hpp"
 #include "core/probe/open_group.hpp"
@@ -429,6 +430,7 @@ void plan_wall_time(Kernel& kernel, const RecordOptions& options, const Target& 
   target.prepare_leader(reporter.attr);
   wall.report_group = plan.groups.size();
   plan.groups.push_back({{.events = {std::move(reporter)}}, wall.first_file_event});
+  plan.groups.back().is_in_file = false;
 
   auto [switches, refusal, forbidden] =
       trial.admit(EventCatalog(kernel).parse("context-switches").front().events.front());
@@ -439,6 +441,7 @@ void plan_wall_time(Kernel& kernel, const RecordOptions& options, const Target& 
   set_common_fields(attr, features);
   choose_sample_fields(kernel, {.call_graph = options.call_graph}, plan, group);
   target.prepare_leader(attr);
+  group.is_in_file = false;
   wall.switch_group = plan.groups.size();
   plan.groups.push_back(std::move(group));
 }
@@ -520,6 +523,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
     if (plan.groups[group].kept_rate > 0)
       add_fault_copies(group, expected_ring_bytes(kernel, plan, target), plan);
   }
+  plan_anchors(kernel, trial, target, plan);
   if (options.wall) plan_wall_time(kernel, options, target, trial, plan);
   plan.info.metrics = choose_metrics(plan.info);
   plan.tracker.attr.mmap_data = options.memory || options.data_addresses;

@@ -20,6 +20,9 @@ struct PlannedGroup : SampledGroup {
   bool samples_bts = false;
 
   /// Where the file shows a member. The timers share one place.
+  bool is_in_file = true;
+  std::optional<std::size_t> anchor;  ///< If it is multiplexed, the group that counts its anchor.
+
   [[nodiscard]] std::size_t file_event(std::size_t member) const {
     const std::size_t merged = timers > 1 ? timers - 1 : 0;
     return first_file_event + (member > merged ? member - merged : 0);

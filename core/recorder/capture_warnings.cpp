@@ -101,6 +101,7 @@ Warnings trace_caveats(const Tally& tally, const RecordPlan& plan) {
 Warnings multiplexing_warnings(const RecordPlan& plan, const RecordingTotals& totals) {
   Warnings warnings;
   double lowest = 1;
+  bool is_anchored = false;
   for (std::size_t event = 0; event < totals.counts.size(); ++event) {
     const std::optional<FinalCount>& count = totals.counts[event];
     if (!count || count->running == count->enabled || is_clock(plan.info.events[event].attr))
@@ -110,15 +111,16 @@ Warnings multiplexing_warnings(const RecordPlan& plan, const RecordingTotals& to
           {WarningCode::kNeverRan, plan.info.events[event].name +
                                        " never got a counter; record for longer, or fewer events"});
     } else {
+      is_anchored = is_anchored || count->unseen > 0;
       lowest = std::min(lowest,
                         static_cast<double>(count->running) / static_cast<double>(count->enabled));
     }
   }
   if (lowest < 1) {
-    warn(
-        warnings, WarningCode::kMultiplexed,
-        "events shared the counters, some running for only {:.0f}% of the time; weights are scaled",
-        100 * lowest);
+    warn(warnings, WarningCode::kMultiplexed,
+         "events shared the counters, some running for only {:.0f}% of the time; weights are "
+         "scaled by {}",
+         100 * lowest, is_anchored ? "an anchor" : "time");
   }
   return warnings;
 }

@@ -35,6 +35,7 @@ RecordingTotals totals_since(const RecordingTotals& before, RecordingTotals tota
     std::optional<FinalCount>& count = totals.counts[i];
     if (!count) continue;
     const bool always_ran = count->enabled == count->running;
+    if (earlier.enabled > 0) count->unseen = 0;  // That estimate is of the whole run.
     take_off(earlier.value, count->value);
     take_off(earlier.enabled, count->enabled);
     take_off(earlier.running, count->running);

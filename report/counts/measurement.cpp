@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -27,8 +28,14 @@ void warn_of_missing_time(bool in_passes, StatResult& result) {
     const std::string_view cure = in_passes
                                       ? "stop the PMU's other users"
                                       : "--exact runs the command once for each set that fits";
+    std::set<std::string> bases;
+    for (const StatEvent& event : result.events) {
+      if (event.total.status == CountStatus::kScaled)
+        bases.insert(event.total.is_anchored ? event.anchor : "time");
+    }
     warn(result.warnings, WarningCode::kMultiplexed,
-         "{} shared the counters, and so gave estimates; {}", count_of(scaled, "event"), cure);
+         "{} shared the counters, and so gave estimates, scaled by {}; {}",
+         count_of(scaled, "event"), join(std::vector(bases.begin(), bases.end()), " or "), cure);
   }
   if (const std::uint64_t missed = how_many(CountStatus::kNotCounted)) {
     warn(result.warnings, WarningCode::kNeverRan, "{} got no counter, which is not a count of zero",

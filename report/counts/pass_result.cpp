@@ -41,7 +41,7 @@ void number_groups(const CountPlan& plan, bool exact, std::vector<StatEvent>& ev
       ++number;
       for (const std::size_t row : group.rows) {
         if (row >= events.size()) continue;
-        events[row].group = seen[row] && !group.anchor().system_wide_only ? row : number;
+        events[row].group = seen[row] && !group.pmu_member().system_wide_only ? row : number;
         if (exact) events[row].pass = pass + 1;
         seen[row] = true;
       }
@@ -49,9 +49,15 @@ void number_groups(const CountPlan& plan, bool exact, std::vector<StatEvent>& ev
   }
 }
 
-Count count_of_row(const CountRow& row, const Reading& reading, std::span<const Reading> slices) {
+/// Only totals have `slices`.
+Count count_of_row(const CountPlan& plan, std::size_t index, const Reading& reading,
+                   const SliceLog* slices) {
+  const CountRow& row = plan.rows[index];
   if (row.refusal) return {.status = CountStatus::kNotSupported};
-  return scale_reading(reading, row.event.scale, slices);
+  if (slices == nullptr) return scale_reading(reading, row.event.scale);
+  const std::optional<AnchorEstimate> anchored = estimate_by_anchor(*slices, index, row.anchors);
+  return scale_reading(reading, row.event.scale, slices->of(index),
+                       anchored ? &*anchored : nullptr);
 }
 
 Count count_of_time(Nanos time) {
@@ -65,17 +71,15 @@ Count count_of_time(Nanos time) {
           .high = value};
 }
 
-/// The counts that were asked for. Only totals have `slices`.
+/// The counts that were asked for.
 std::vector<Count> counts_of_rows(const CountPlan& plan, const Readings& readings,
                                   const SliceLog* slices, Nanos elapsed) {
   std::vector<Count> counts;
   counts.reserve(plan.rows_asked_for);
   for (std::size_t row = 0; row < plan.rows_asked_for; ++row) {
-    const std::span<const Reading> own_slices =
-        slices != nullptr ? slices->of(row) : std::span<const Reading>();
     counts.push_back(run_time_of(plan.rows[row].event.attr) == RunTime::kElapsed
                          ? count_of_time(elapsed)
-                         : count_of_row(plan.rows[row], readings[row], own_slices));
+                         : count_of_row(plan, row, readings[row], slices));
   }
   return counts;
 }
@@ -92,10 +96,10 @@ Error why_not_counted(const CountPass& pass, const CountGroup& group, const Read
                  "Pin fewer events, or leave out :D.");
   }
   if (reading.enabled == 0) {
-    if (group.anchor().cpus.empty()) {
+    if (group.pmu_member().cpus.empty()) {
       return Error("the target never ran while it was watched", "Watch it while it is busy.");
     }
-    return Error(fmt::format("the target never ran on the CPUs of {}", group.anchor().pmu),
+    return Error(fmt::format("the target never ran on the CPUs of {}", group.pmu_member().pmu),
                  "To run it there, use taskset.");
   }
   if (pass.multiplexed && reading.enabled < 2 * rotation * pass.groups.size()) {
@@ -159,9 +163,12 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
                              .pmu = row.event.pmu,
                              .unit = row.event.unit,
                              .scale = row.event.scale,
+                             .anchor = row.anchors.others.empty()
+                                           ? ""
+                                           : plan.rows[row.anchors.others.front()].event.name,
                              .cgroup = join(target.cgroups, "+"),
                              .group = result.events.size(),
-                             .total = count_of_row(row, {}, {}),
+                             .total = count_of_row(plan, result.events.size(), {}, nullptr),
                              .reason = why.what(),
                              .cure = why.cure()});
   }
@@ -192,7 +199,7 @@ void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& 
         event.cure = "`pmuprof doctor --check` says which counters can be trusted.";
         continue;
       }
-      event.total = count_of_row(plan.rows[row], reading, run.whole.slices.of(row));
+      event.total = count_of_row(plan, row, reading, &run.whole.slices);
       const Error why =
           event.total.value ? Error("") : why_not_counted(planned, group, reading, run.rotation);
       event.reason = why.what();

@@ -65,6 +65,7 @@ Count mean_count(std::span<const Count> counts) {
   });
   mean.status = exact ? CountStatus::kExact : CountStatus::kScaled;
   mean.value = mean_of(values);
+  mean.is_anchored = std::ranges::any_of(counts, &Count::is_anchored);
   set_interval_of_mean(counts, values, mean);
   return mean;
 }

@@ -26,6 +26,8 @@ Json count_json(const StatEvent& event, const Count& count) {
                             {"ratio", count.ratio()},
                             {"low", count_amount_json(count, count.low)},
                             {"high", count_amount_json(count, count.high)}});
+  if (count.status == CountStatus::kScaled)
+    json.set("scaled_by", count.is_anchored ? event.anchor : "time");
   if (!event.cgroup.empty()) json.set("cgroup", event.cgroup);
   return json;
 }

@@ -28,6 +28,7 @@ struct Count {
   /// The 95% interval of `value`, where one can be given. For one exact count, `value` itself.
   std::optional<double> low;
   std::optional<double> high;
+  bool is_anchored = false;  ///< It was scaled by an anchor, and not by time.
 
   /// Running over enabled, from 0 to 1.
   [[nodiscard]] double ratio() const {
@@ -44,6 +45,7 @@ struct StatEvent {
   std::string pmu;
   std::string unit;    ///< "ns" for clocks, and empty for plain counts.
   double scale = 1;    ///< From `raw` to `unit`; already applied to `value`.
+  std::string anchor;  ///< The event that it may be scaled by.
   std::string cgroup;  ///< Under `-G`.
   /// Events with the same number were one group of one pass, and so on the PMU together.
   std::size_t group = 0;

@@ -15,10 +15,7 @@ std::optional<double> ProfileEvent::ratio() const {
   return std::min(1.0, static_cast<double>(count->running) / static_cast<double>(count->enabled));
 }
 
-double ProfileEvent::scaling() const {
-  const double share = ratio().value_or(1);
-  return share > 0 ? 1 / share : 1;
-}
+double ProfileEvent::scaling() const { return count ? count->scaling() : 1; }
 
 bool ProfileEvent::is_smeared() const {
   // The figure varies by a factor of two between runs, and a needless warning is the lesser harm.

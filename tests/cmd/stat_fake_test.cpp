@@ -100,7 +100,8 @@ TEST_CASE("a forbidden event or target stops stat before the command", "[stat]")
   CHECK(kernel.truth().time() == 0);
 }
 
-TEST_CASE("intervals of scaled counts hold the truth and are not needlessly wide", "[stat]") {
+TEST_CASE("intervals of counts scaled by time hold the truth and are not needlessly wide",
+          "[stat]") {
   const auto [work_ms, burst_ms] =
       GENERATE(table<Nanos, Nanos>({{200, 3}, {200, 12}, {1000, 12}, {1000, 100}}));
   std::size_t held = 0;
@@ -110,7 +111,7 @@ TEST_CASE("intervals of scaled counts hold the truth and are not needlessly wide
     FakeKernel kernel(arm_neoverse(), bursty_for(work_ms * kMillisecond, burst_ms * kMillisecond),
                       seed);
     for (const JsonValue& event :
-         counts_on(kernel, {"-e", instructions_times(18)})["events"].items()) {
+         counts_on(kernel, {"--scaling=time", "-e", instructions_times(18)})["events"].items()) {
       const double truth = true_instructions(kernel);
       held += event["low"].number() <= truth && truth <= event["high"].number();
       errors += std::abs(event["value"].number() - truth) / truth;

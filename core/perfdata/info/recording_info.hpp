@@ -88,6 +88,17 @@ struct FinalCount {
   /// by multiplexing: time on other CPUs or core types is taken out.
   Nanos enabled = 0;
   Nanos running = 0;
+  /// What an anchor says that it missed while it was off the PMU; 0 if it is to be scaled by time.
+  std::uint64_t unseen = 0;
+
+  /// From what it counted to what it would have counted all the time.
+  [[nodiscard]] double scaling() const {
+    if (unseen > 0 && value > 0)
+      return 1 + (static_cast<double>(unseen) / static_cast<double>(value));
+    return running > 0 && running < enabled
+               ? static_cast<double>(enabled) / static_cast<double>(running)
+               : 1;
+  }
 };
 
 /// pmuprof's own notes, written after the last sample.

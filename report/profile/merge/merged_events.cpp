@@ -27,7 +27,12 @@ double factor_in(const Measure& measure, std::size_t event) {
 std::optional<FinalCount> sum_of_counts(const std::optional<FinalCount>& a,
                                         const std::optional<FinalCount>& b) {
   if (!a || !b) return std::nullopt;
-  return FinalCount{a->value + b->value, a->enabled + b->enabled, a->running + b->running};
+  FinalCount sum{a->value + b->value, a->enabled + b->enabled, a->running + b->running};
+  const auto unseen = [](const FinalCount& count) {
+    return static_cast<std::uint64_t>(static_cast<double>(count.value) * (count.scaling() - 1));
+  };
+  if (a->unseen > 0 || b->unseen > 0) sum.unseen = unseen(*a) + unseen(*b);
+  return sum;
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ Json event_json(const Profile& profile, std::size_t index) {
   json.set("evidence", evidence_name(evidence));
   if (event.count) json.set("counted", event.never_ran() ? Json() : Json(event.count->value));
   if (event.ratio()) json.set("ratio", event.ratio());
+  if (event.scaling() != 1) json.set("scaled_by", event.count->unseen > 0 ? "anchor" : "time");
   return json;
 }
 
