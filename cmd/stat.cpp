@@ -1,5 +1,6 @@
 #include <array>
 #include <ctime>
+#include <filesystem>
 #include <limits>
 
 #include <fmt/core.h>
@@ -65,9 +66,11 @@ class StatCommand final : public Subcommand {
                 "Run N times, and give means with their intervals");
     flags.toggle("--compare", query_.compare,
                  "Compare two commands, each given as one quoted word");
+    declare_gate(flags);
     declare_timing(flags);
     flags.toggle("-A,--no-aggr", query_.parts.per_cpu, "Show each CPU");
     flags.toggle("--per-thread", query_.parts.per_thread, "Show each thread");
+    declare_aggregations(flags);
     declare_privilege_flags(flags, query_.options.privilege);
     declare_target_flags(flags, query_.options.target);
     flags.text("-i,--input", "FILE", query_.input, "Show a file from `perf stat record`");
@@ -86,6 +89,12 @@ class StatCommand final : public Subcommand {
     check_stat_query(query_);
     output_ = expand_output_name(output_, context.console,
                                  append_ ? RankSharing::kOneFile : RankSharing::kFileEach);
+    std::error_code missing;
+    if (!query_.baseline.empty() &&
+        std::filesystem::equivalent(output_, query_.baseline, missing)) {
+      throw UsageError("-o names the baseline, which the comparison would overwrite",
+                       "Write to another file. To save a new baseline, leave out --baseline.");
+    }
     StatOutput output = descriptor_ ? StatOutput(context.console, *descriptor_)
                                     : StatOutput(context.console, output_, output_mode());
     query_.render.style = output.style();
@@ -109,6 +118,50 @@ class StatCommand final : public Subcommand {
     if (append_) return StatOutput::Mode::kAppend;
     const bool follows = query_.options.interval && query_.render.format != StatFormat::kJson;
     return follows ? StatOutput::Mode::kFollow : StatOutput::Mode::kReplace;
+  }
+
+  void declare_gate(Flags& flags) {
+    flags.option("--baseline", "FILE", "Compare the command with this output of --format json",
+                 [this](const std::string& path) {
+                   if (path.empty()) throw UsageError("--baseline was given no file");
+                   query_.baseline = path;
+                 });
+    flags.option("--fail-above", "PERCENT",
+                 "Exit 3 if B is worse by more than this, and 4 if it is too noisy to tell",
+                 [this](const std::string& text) { query_.gate.limit = parse_gate_limit(text); });
+    flags.text("--metric", "NAME", query_.gate.metric,
+               "What --fail-above judges: elapsed, user, system, peak-rss or an event");
+    flags.offer_one_of({"elapsed", "user", "system", "peak-rss"});
+    flags.option("--budget", "SECONDS", "How long --fail-above may add runs (default: 60)",
+                 [this](const std::string& text) {
+                   constexpr std::uint64_t kLongest = std::uint64_t{1} << 32;
+                   query_.gate.budget = std::min(parse_count("--budget", text), kLongest) * kSecond;
+                 });
+  }
+
+  void aggregate_by(Aggregation aggregation) {
+    if (query_.aggregation && *query_.aggregation != aggregation)
+      throw UsageError("the CPUs can be summed in only one way", "Give one of the --per- flags.");
+    query_.aggregation = aggregation;
+  }
+
+  void declare_aggregations(Flags& flags) {
+    using enum Aggregation::Kind;
+    for (const Aggregation::Kind kind : {kCore, kSocket, kDie, kNode, kCluster}) {
+      const std::string name(Aggregation{kind}.name());
+      flags.action("--per-" + name, "Sum the CPUs of each " + name,
+                   [this, kind] { aggregate_by({kind}); });
+    }
+    flags.option(
+        "--per-cache", "LEVEL", "Sum the CPUs that share a cache: the last, or =L2 and so on",
+        [this](const std::string& text) {
+          if (text == "last") return aggregate_by({kCache});
+          if (text.size() != 2 || (text[0] != 'L' && text[0] != 'l') || text[1] < '1' ||
+              text[1] > '9')
+            throw UsageError(fmt::format("--per-cache takes a level such as L2, not '{}'", text));
+          aggregate_by({kCache, text[1] - '0'});
+        });
+    flags.take_value_only_after_equals("last");
   }
 
   void declare_timing(Flags& flags) {
@@ -136,7 +189,9 @@ class StatCommand final : public Subcommand {
     flags.option("--log-fd", "N", "Write to this open descriptor",
                  [this](const std::string& text) { descriptor_ = parse_descriptor(text); });
     flags.choice("--format", query_.render.format,
-                 {{"text", StatFormat::kText}, {"json", StatFormat::kJson}},
+                 {{"text", StatFormat::kText},
+                  {"json", StatFormat::kJson},
+                  {"markdown", StatFormat::kMarkdown}},
                  "What to print (default: text)");
     flags.option("-x,--field-separator", "SEP", "Print perf's CSV layout",
                  [this](const std::string& separator) {
@@ -192,18 +247,25 @@ class StatCommand final : public Subcommand {
 
   void show(const Measured& measured, const Console& console, StatOutput& output) const {
     const StatResult& result = measured.result;
-    if (measured.other)
-      return output.write(render_stat_comparison(result, *measured.other, query_.render));
-    const std::string intervals =
-        query_.input.empty() ? "" : render_stat_intervals(result, query_.render);
-    output.write(intervals + render_stat(result, query_.render));
+    const Judgement& judgement = measured.judgement;
+    std::string text = query_.input.empty() ? "" : render_stat_intervals(result, query_.render);
+    text += measured.other
+                ? render_stat_comparison(result, *measured.other, query_.render, judgement)
+                : render_stat(result, query_.render);
+    if (output.is_standard_error() || !query_.render.in_perf_layout())
+      text += render_gate_line(judgement, query_.render);
+    output.write(text);
     const bool speaks = may_speak(console, output);
-    for (const Warning& warning : result.warnings) {
+    Warnings warnings = result.warnings;
+    if (measured.other) add_warnings(warnings, measured.other->warnings);
+    for (const Warning& warning : warnings) {
       // A crash is worth a line on the terminal even when the file tells of it too.
       const bool is_crash =
           warning.code == WarningCode::kCommandKilled && !output.is_standard_error();
       if (speaks && (query_.render.in_perf_layout() || is_crash)) console.say(warning.message);
     }
+    // A CI log must say why its job failed, even under -q.
+    if (!judgement.sentence.empty() && !output.is_standard_error()) console.say(judgement.sentence);
   }
 
   StatQuery query_;

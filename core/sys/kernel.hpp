@@ -69,6 +69,9 @@ struct ExitStatus {
   /// These cover the command and the descendants that it waited for.
   Nanos user_time = 0;
   Nanos system_time = 0;
+  std::uint64_t peak_rss = 0;  ///< In bytes, of the largest of those processes; 0 if unknown.
+  /// It may be that of our own copy before the exec, so the command's is at most this.
+  bool peak_rss_is_bound = false;
 };
 
 struct Command {

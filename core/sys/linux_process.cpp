@@ -33,7 +33,12 @@ Nanos to_nanos(const timeval& time) {
          (static_cast<Nanos>(time.tv_usec) * kMicrosecond);
 }
 
-/// The forked child: waits for one byte on `channel`, then execs or sends back errno.
+std::uint64_t peak_bytes(const rusage& usage) {
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+/// The forked child: waits for one byte on `channel`, sends its own peak RSS, and then execs or
+/// sends errno.
 /// Other threads may have held locks at the fork, so it must not allocate.
 [[noreturn]] void exec_when_told(int channel, char* const* argv, const Command& command,
                                  const StartingState& state) {
@@ -48,6 +53,10 @@ Nanos to_nanos(const timeval& time) {
   setrlimit(RLIMIT_MEMLOCK, &state.locked_memory);
   set_ignored(SIGCHLD, state.ignored_child_exits);
   pthread_sigmask(SIG_SETMASK, &state.signal_mask, nullptr);
+  rusage own{};
+  getrusage(RUSAGE_SELF, &own);
+  const std::uint64_t inherited = peak_bytes(own);
+  send(channel, &inherited, sizeof inherited, MSG_NOSIGNAL);
   execvp(argv[0], argv);
   const int error = errno;
   send(channel, &error, sizeof error, MSG_NOSIGNAL);
@@ -109,6 +118,7 @@ class LinuxProcess final : public ChildProcess {
   void start() override {
     const char go = 1;
     send(channel_.get(), &go, 1, MSG_NOSIGNAL);
+    TEMP_FAILURE_RETRY(read(channel_.get(), &inherited_rss_, sizeof inherited_rss_));
     int error = 0;
     if (TEMP_FAILURE_RETRY(read(channel_.get(), &error, sizeof error)) == sizeof error) {
       throw launch_error(program_, error);
@@ -118,6 +128,8 @@ class LinuxProcess final : public ChildProcess {
   }
 
   std::optional<ExitStatus> poll_exit() override {
+    // The exec itself touches a few more pages, and the kernel counts them in batches.
+    constexpr std::uint64_t kRssSlack = 512 * 1024;
     int status = 0;
     rusage usage{};
     if (!status_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
@@ -125,7 +137,9 @@ class LinuxProcess final : public ChildProcess {
                  .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                  .dumped_core = WIFSIGNALED(status) && WCOREDUMP(status),
                  .user_time = to_nanos(usage.ru_utime),
-                 .system_time = to_nanos(usage.ru_stime)};
+                 .system_time = to_nanos(usage.ru_stime),
+                 .peak_rss = peak_bytes(usage),
+                 .peak_rss_is_bound = peak_bytes(usage) <= inherited_rss_ + kRssSlack};
     }
     return status_;
   }
@@ -140,6 +154,7 @@ class LinuxProcess final : public ChildProcess {
   UniqueFd channel_;
   UniqueFd exit_fd_;
   bool started_ = false;
+  std::uint64_t inherited_rss_ = 0;  ///< The kernel keeps a high-water mark across an exec.
   std::optional<ExitStatus> status_;
 };
 

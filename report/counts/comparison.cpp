@@ -16,6 +16,7 @@ namespace {
 struct TrimmedRuns {
   double mean = 0;
   std::size_t kept = 0;
+  bool paired = true;
   /// For each run, by rank, its part in the error of `mean`: their squares sum to its variance.
   std::vector<double> errors;
 };
@@ -39,9 +40,8 @@ TrimmedRuns trim_runs(std::span<const double> values, std::span<const double> ra
   return runs;
 }
 
-/// Runs only pair up if none is missing; otherwise they are taken as independent.
 double covariance_of_means(const TrimmedRuns& a, const TrimmedRuns& b) {
-  if (a.errors.size() != b.errors.size()) return 0;
+  if (&a != &b && !a.paired) return 0;
   double sum = 0;
   for (std::size_t i = 0; i < a.errors.size(); ++i) sum += a.errors[i] * b.errors[i];
   return sum;
@@ -71,14 +71,17 @@ struct ComparedRuns {
   double one_count = 1;
   std::span<const double> a;
   std::span<const double> b;
+  Pairing pairing = Pairing::kPaired;
 };
 
 Change change_in(const ComparedRuns& runs, double risk) {
-  const bool paired = runs.a.size() == runs.b.size();
+  // Runs only pair up if none is missing.
+  const bool paired = runs.pairing == Pairing::kPaired && runs.a.size() == runs.b.size();
   std::vector<double> differences;
   for (std::size_t i = 0; paired && i < runs.a.size(); ++i)
     differences.push_back(runs.b[i] - runs.a[i]);
-  const TrimmedRuns a = trim_runs(runs.a, paired ? differences : runs.a);
+  TrimmedRuns a = trim_runs(runs.a, paired ? differences : runs.a);
+  a.paired = paired;
   const TrimmedRuns b = trim_runs(runs.b, paired ? differences : runs.b);
   Change change{.name = runs.name, .unit = runs.unit};
   if (a.kept > 0) change.a = a.mean;
@@ -110,21 +113,58 @@ std::optional<double> Change::percent_change() const {
   return 100 * (*b - *a) / *a;
 }
 
-std::vector<Change> compare_runs(const StatResult& a, const StatResult& b) {
-  const std::vector<double> elapsed_a(a.run_elapsed.begin(), a.run_elapsed.end());
-  const std::vector<double> elapsed_b(b.run_elapsed.begin(), b.run_elapsed.end());
-  std::vector<ComparedRuns> rows = {{"elapsed", "ns", 1, elapsed_a, elapsed_b}};
-  double tests = 1;
-  for (std::size_t i = 0; i < std::min(a.events.size(), b.events.size()); ++i) {
-    const StatEvent& event = a.events[i];
-    rows.push_back({event.name, event.unit, event.scale, event.run_values, b.events[i].run_values});
-    if (!event.run_values.empty()) ++tests;
+std::vector<double> Quantity::values_in(const StatResult& result) const {
+  if (kind == Kind::kElapsed) return {result.run_elapsed.begin(), result.run_elapsed.end()};
+  if (kind == Kind::kUser) return result.run_user;
+  if (kind == Kind::kSystem) return result.run_system;
+  if (kind == Kind::kPeakRss) return result.run_peak_rss;
+  std::vector<double> sums;
+  for (const std::size_t event : events) {
+    const std::vector<double>& values = result.events[event].run_values;
+    if (values.empty()) continue;
+    if (sums.empty()) sums.resize(values.size());
+    if (sums.size() != values.size()) return {};  // Which runs are missing is not known.
+    for (std::size_t run = 0; run < sums.size(); ++run) sums[run] += values[run];
   }
+  return sums;
+}
+
+Change compare_in(const Quantity& quantity, const StatResult& a, const StatResult& b,
+                  Pairing pairing, double risk) {
+  const std::vector<double> values_a = quantity.values_in(a);
+  const std::vector<double> values_b = quantity.values_in(b);
+  ComparedRuns runs{quantity.name, "ns", 1, values_a, values_b, pairing};
+  if (quantity.kind == Quantity::Kind::kPeakRss) runs.unit = "bytes";
+  if (quantity.kind == Quantity::Kind::kEvents) {
+    runs.unit = a.events[quantity.events.front()].unit;
+    runs.one_count = a.events[quantity.events.front()].scale;
+  }
+  return change_in(runs, risk);
+}
+
+std::vector<Change> compare_runs(const StatResult& a, const StatResult& b, Pairing pairing) {
+  std::vector<Quantity> rows(1);
+  for (std::size_t i = 0; i < std::min(a.events.size(), b.events.size()); ++i)
+    rows.push_back({Quantity::Kind::kEvents, a.events[i].name, {i}});
+  const auto knows_rss = [](const StatResult& side) {
+    return !side.run_peak_rss.empty() && !side.peak_rss_is_bound;
+  };
+  if (knows_rss(a) && knows_rss(b)) rows.push_back({Quantity::Kind::kPeakRss, "peak-rss"});
+  double tests = 1;
+  for (const Quantity& row : std::span(rows).subspan(1)) tests += row.values_in(a).empty() ? 0 : 1;
   std::vector<Change> changes;
   changes.reserve(rows.size());
-  for (const ComparedRuns& row : rows) {
-    changes.push_back(change_in(row, (1 - kComparisonConfidence) / tests));
-  }
+  for (const Quantity& row : rows)
+    changes.push_back(compare_in(row, a, b, pairing, (1 - kComparisonConfidence) / tests));
+  return changes;
+}
+
+std::vector<Change> judged_changes(const StatResult& a, const StatResult& b,
+                                   const Judgement& judgement) {
+  std::vector<Change> changes = compare_runs(a, b, judgement.pairing);
+  if (!judgement.gate) return changes;
+  const auto row = std::ranges::find(changes, judgement.row.name, &Change::name);
+  (row == changes.end() ? changes.emplace_back() : *row) = judgement.row;
   return changes;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "report/counts/stat_result.hpp"
+#include "report/gate/gate.hpp"
 
 namespace pmuprof {
 
@@ -40,8 +41,39 @@ struct Change {
   [[nodiscard]] std::optional<double> percent_change() const;
 };
 
-/// The elapsed time, then each event. Both count the same events, and their runs pair up in order.
-std::vector<Change> compare_runs(const StatResult& a, const StatResult& b);
+/// Interleaved runs pair up in order. Those of a baseline were made at another time.
+enum class Pairing : std::uint8_t { kPaired, kIndependent };
+
+/// Something that each run has a value of.
+struct Quantity {
+  enum class Kind : std::uint8_t { kElapsed, kUser, kSystem, kPeakRss, kEvents };
+
+  Kind kind = Kind::kElapsed;
+  std::string name = "elapsed";
+  std::vector<std::size_t> events;  ///< Summed: a hybrid CPU has a row for each type of core.
+
+  [[nodiscard]] std::vector<double> values_in(const StatResult& result) const;
+};
+
+/// `risk` is the chance that the interval misses the truth.
+Change compare_in(const Quantity& quantity, const StatResult& a, const StatResult& b,
+                  Pairing pairing, double risk);
+
+/// The elapsed time, each event, and the peak RSS if it is known. Both count the same events.
+std::vector<Change> compare_runs(const StatResult& a, const StatResult& b,
+                                 Pairing pairing = Pairing::kPaired);
+
+/// How two results are compared, and what a gate made of them.
+struct Judgement {
+  Pairing pairing = Pairing::kPaired;
+  std::optional<Gate> gate;
+  Change row;            ///< What the gate judged.
+  std::string sentence;  ///< Its verdict, or why it has none. Empty without `--fail-above`.
+};
+
+/// `compare_runs`, with the gate's own row.
+std::vector<Change> judged_changes(const StatResult& a, const StatResult& b,
+                                   const Judgement& judgement);
 
 /// Whether every time is known well enough that a change of 10% in it would not be missed. It looks
 /// at widths and not at verdicts, so that running until it holds does not hunt for a difference.

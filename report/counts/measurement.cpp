@@ -83,6 +83,7 @@ class RunMaker {
       outcome.exit_code = counted.end.exit_code();
       outcome.cut_short = outcome.exit_code != 0 || counted.end.stop_signal != 0;
     }
+    if (listener_->regroup) result.parts = listener_->regroup(result, result.parts);
     set_times(options.target, ends, result);
     add_run_times(result);
     if (options.delay > 0 && result.user_time) {
@@ -116,7 +117,8 @@ class RunMaker {
   }
 
   void take_interval(const CountedSpan& interval, StatResult& result) const {
-    const std::vector<PartCounts> parts = interval_counts(plan_, interval);
+    std::vector<PartCounts> parts = interval_counts(plan_, interval);
+    if (listener_->regroup) parts = listener_->regroup(result, parts);
     if (listener_->interval) {
       listener_->interval(result, parts);
       result.intervals.clear();
@@ -138,12 +140,19 @@ class RunMaker {
       result.elapsed += end.elapsed;
       sums.user_time += end.status ? end.status->user_time : 0;
       sums.system_time += end.status ? end.status->system_time : 0;
+      if (!end.status || end.status->peak_rss <= sums.peak_rss) continue;
+      sums.peak_rss = end.status->peak_rss;
+      sums.peak_rss_is_bound = end.status->peak_rss_is_bound;
     }
     result.elapsed /= ends.size();
     result.run_elapsed = {result.elapsed};
     if (!watches_its_command(target) || !ends.back().status) return;
     result.user_time = sums.user_time / ends.size();
     result.system_time = sums.system_time / ends.size();
+    result.run_user = {static_cast<double>(*result.user_time)};
+    result.run_system = {static_cast<double>(*result.system_time)};
+    if (sums.peak_rss > 0) result.run_peak_rss = {static_cast<double>(sums.peak_rss)};
+    result.peak_rss_is_bound = sums.peak_rss_is_bound;
   }
 
   Kernel* kernel_;
@@ -191,6 +200,7 @@ Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t
       return {with_unseen_time(std::move(result)), outcome.exit_code};
     }
     results.push_back(std::move(outcome.result));
+    if (results.size() == runs && listener.wants_more && listener.wants_more({}, results)) ++runs;
   }
   return {.result = with_unseen_time(combine_runs(results))};
 }
@@ -223,8 +233,10 @@ Measured measure_pair(Kernel& kernel, const CountOptions& options, const Command
       return pair;
     }
     if (launch >= 2) results[side].push_back(std::move(outcome.result));
+    const bool is_last = launch + 1 == 2 * (runs + 1);
+    if (is_last && listener.wants_more && listener.wants_more(results[0], results[1])) runs += 2;
     const bool may_go_on = !fixed_runs && runs < kMostRuns && kernel.now() - started_at < kPatience;
-    if (may_go_on && launch + 1 == 2 * (runs + 1) &&
+    if (may_go_on && is_last &&
         !is_precise_enough(compare_runs(combine_runs(results[0]), combine_runs(results[1])))) {
       runs += kRunsAtATime;
     }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/count/count_options.hpp"
+#include "report/counts/comparison.hpp"
 #include "report/counts/stat_result.hpp"
 
 namespace pmuprof {
@@ -22,12 +23,18 @@ struct MeasureListener {
   std::function<void(const MeasureProgress&)> progress = [](const MeasureProgress&) {};
   /// Takes each interval as it ends, and then the result keeps only the last. It may be empty.
   std::function<void(const StatResult&, std::span<const PartCounts>)> interval;
+  /// Turns the parts of a run or an interval into those to keep. It may be empty.
+  std::function<std::vector<PartCounts>(const StatResult&, const std::vector<PartCounts>&)> regroup;
+  /// Asked once the runs are done, with each command's; `a` is empty if there is one command. It
+  /// may be empty.
+  std::function<bool(std::span<const StatResult> a, std::span<const StatResult> b)> wants_more;
 };
 
 struct Measured {
   StatResult result;
   int exit_code = 0;
   std::optional<StatResult> other;  ///< Of the second command, in a comparison.
+  Judgement judgement;
 };
 
 /// Counts `runs` times, or until a run fails or is stopped. Such a run is left out of the means if

@@ -72,7 +72,8 @@ Count mean_count(std::span<const Count> counts) {
 /// Averages one CPU or thread. If a run lacks it, it was idle in that run.
 void average_part(std::span<const StatResult> runs, PartCounts& mean) {
   const auto is_same_place = [&](const PartCounts& part) {
-    return part.cpu == mean.cpu && part.tid == mean.tid;
+    return part.cpu == mean.cpu && part.tid == mean.tid &&
+           part.aggregate.cpus == mean.aggregate.cpus;
   };
   for (std::size_t event = 0; event < mean.counts.size(); ++event) {
     std::vector<Count> counts;
@@ -113,6 +114,10 @@ StatResult combine_runs(std::span<const StatResult> runs) {
   }
   for (const StatResult& run : runs.subspan(1)) {
     result.run_elapsed.push_back(run.elapsed);
+    for (const auto list :
+         {&StatResult::run_user, &StatResult::run_system, &StatResult::run_peak_rss})
+      (result.*list).insert((result.*list).end(), (run.*list).begin(), (run.*list).end());
+    result.peak_rss_is_bound = result.peak_rss_is_bound || run.peak_rss_is_bound;
     if (run.agreement && result.agreement && run.agreement->spread > result.agreement->spread) {
       result.agreement = run.agreement;
     }

@@ -14,6 +14,7 @@ namespace {
 std::string compared_amount(const Change& change, std::optional<double> amount) {
   if (!amount) return "-";
   if (change.unit == "ns") return human_duration(*amount);
+  if (change.unit == "bytes") return human_bytes(static_cast<std::uint64_t>(*amount));
   const std::string text = grouped_decimal(*amount, std::abs(*amount) < 100 ? 1 : 0);
   return change.unit.empty() ? text : text + " " + change.unit;
 }
@@ -44,11 +45,12 @@ std::string change_bounds_text(const Change& change) {
 
 Table::Cell verdict_cell(const Change& change) {
   const bool is_time = change.unit == "ns";
+  const char* const less = change.unit == "bytes" ? "B has less" : "B has fewer";
   switch (change.verdict) {
     case Verdict::kHigher:
       return {is_time ? "B is slower" : "B has more", Tone::kHot};
     case Verdict::kLower:
-      return {is_time ? "B is faster" : "B has fewer", Tone::kGood};
+      return {is_time ? "B is faster" : less, Tone::kGood};
     case Verdict::kNoDifference:
       return {"no difference"};
     case Verdict::kUnknown:
@@ -57,7 +59,9 @@ Table::Cell verdict_cell(const Change& change) {
   return {change.a && change.b ? "too few runs" : "no count", Tone::kFaint};
 }
 
-std::string changes_table(const std::vector<Change>& changes, const StatRenderOptions& options) {
+}  // namespace
+
+Table changes_table(const std::vector<Change>& changes, const StatRenderOptions& options) {
   constexpr Table::Align kRight = Table::Align::kRight;
   Table table({{.least_width = 16},
                {.title = "A", .align = kRight, .drop_rank = 1},
@@ -78,7 +82,7 @@ std::string changes_table(const std::vector<Change>& changes, const StatRenderOp
                    {figure(change_bounds_text(change)), Tone::kFaint},
                    verdict});
   }
-  return table.render(options.style);
+  return table;
 }
 
 std::string comparison_conclusion(const std::vector<Change>& changes) {
@@ -96,21 +100,36 @@ std::string comparison_conclusion(const std::vector<Change>& changes) {
   return text;
 }
 
-}  // namespace
+std::string first_side_name(const StatResult& a, const Judgement& judgement) {
+  return a.subject + (judgement.pairing == Pairing::kPaired ? "" : " (the baseline)");
+}
+
+std::string comparison_legend(const StatResult& a, const StatResult& b,
+                              const Judgement& judgement) {
+  const std::string runs =
+      judgement.pairing == Pairing::kPaired
+          ? count_of(a.runs, "run") + " each, interleaved"
+          : fmt::format(
+                "{} and {}, made at different times, so a change in the machine's load "
+                "counts as one in B",
+                count_of(a.runs, "saved run"), count_of(b.runs, "new run"));
+  return fmt::format(
+      "Trimmed means of {}. The intervals hold together with {:.0f}% "
+      "confidence{}; a change within {}% or one count is negligible.",
+      runs, 100 * kComparisonConfidence, judgement.gate ? ", and the gate's by itself" : "",
+      100 * kNegligibleChange);
+}
 
 std::string comparison_text(const StatResult& a, const StatResult& b,
-                            const StatRenderOptions& options) {
+                            const StatRenderOptions& options, const Judgement& judgement) {
   const TextStyle& style = options.style;
-  const std::vector<Change> changes = compare_runs(a, b);
-  const std::string legend = fmt::format(
-      "Trimmed means of {} each, interleaved. The intervals hold together with {:.0f}% "
-      "confidence; a change within {}% or one count is negligible.",
-      count_of(a.runs, "run"), 100 * kComparisonConfidence, 100 * kNegligibleChange);
-  return '\n' + stat_paragraph("A: " + a.subject, Tone::kStrong, style) +
+  const std::vector<Change> changes = judged_changes(a, b, judgement);
+  return '\n' + stat_paragraph("A: " + first_side_name(a, judgement), Tone::kStrong, style) +
          stat_paragraph("B: " + b.subject, Tone::kStrong, style) + '\n' +
-         changes_table(changes, options) + '\n' +
+         changes_table(changes, options).render(style) + '\n' +
          stat_paragraph(comparison_conclusion(changes), Tone::kStrong, style) +
-         stat_paragraph(legend, Tone::kFaint, style) + stat_notes(a, warnings_of_both(a, b), style);
+         stat_paragraph(comparison_legend(a, b, judgement), Tone::kFaint, style) +
+         stat_notes(judgement.pairing == Pairing::kPaired ? a : b, warnings_of_both(a, b), style);
 }
 
 }  // namespace pmuprof

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "report/counts/comparison.hpp"
 #include "report/counts/stat_result.hpp"
 #include "report/text/terminal_text.hpp"
 
@@ -13,6 +14,7 @@ namespace pmuprof {
 enum class StatFormat : std::uint8_t {
   kText,
   kJson,
+  kMarkdown,
   kPerfCsv,   ///< perf's `-x`.
   kPerfJson,  ///< perf's `-j`.
 };
@@ -39,8 +41,12 @@ std::string render_stat_intervals(const StatResult& result, const StatRenderOpti
 /// them, and like perf give no totals if there are `result.intervals`.
 std::string render_stat(const StatResult& result, const StatRenderOptions& options);
 
-/// B against A, from the interleaved runs of each, with the warnings of both. Text or JSON only.
+/// B against A, with the warnings of both. perf's layouts have only the counts of the new runs.
 std::string render_stat_comparison(const StatResult& a, const StatResult& b,
-                                   const StatRenderOptions& options);
+                                   const StatRenderOptions& options,
+                                   const Judgement& judgement = {});
+
+/// The gate's sentence, to follow the rest. Empty if that has it already.
+std::string render_gate_line(const Judgement& judgement, const StatRenderOptions& options);
 
 }  // namespace pmuprof

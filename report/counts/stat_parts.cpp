@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -14,6 +16,7 @@ StatPart with_metrics(const PartCounts& part, const StatResult& result, Nanos el
 }  // namespace
 
 std::string StatPart::label() const {
+  if (is_aggregate()) return aggregate.label;
   if (tid != kNoTid) return fmt::format("{}-{}", comm, raw(tid));
   return cpu == kAnyCpu ? "" : fmt::format("CPU{}", raw(cpu));
 }
@@ -48,6 +51,25 @@ ShortRate short_rate(double rate) {
     if (shortened.value >= 1000) shortened = {shortened.value / 1000, prefix};
   }
   return shortened;
+}
+
+std::string_view bare_event_name(std::string_view name) {
+  const std::size_t first = name.find('/');
+  const std::size_t last = name.rfind('/');
+  if (first < last) return name.substr(first + 1, last - first - 1);
+  const std::size_t colon = name.rfind(':');
+  const bool has_modifiers =
+      colon != std::string_view::npos &&
+      name.find_first_not_of("ukhIGHpPSDWe", colon + 1) == std::string_view::npos;
+  return has_modifiers ? name.substr(0, colon) : name;
+}
+
+std::string levels_of(const StatEvent& event) {
+  std::vector<std::string> levels;
+  if (!event.attr.exclude_user) levels.emplace_back("user");
+  if (!event.attr.exclude_kernel) levels.emplace_back("kernel");
+  if (!event.attr.exclude_hv) levels.emplace_back("hypervisor");
+  return join(levels, "+");
 }
 
 Warnings warnings_of_both(const StatResult& a, const StatResult& b) {

@@ -22,6 +22,7 @@ struct PerfMetric {
 struct PerfLine {
   std::optional<Nanos> interval;
   const StatPart* part = nullptr;
+  std::size_t counters = 0;  ///< In an aggregate of CPUs.
   std::optional<double> value;
   std::string_view missing;
   int decimals = 0;
@@ -70,6 +71,7 @@ PerfLine perf_line(const StatResult& result, std::size_t index, const StatPart& 
                 .running = count.running,
                 .percent_running = count.enabled == 0 ? 100 : 100 * count.ratio(),
                 .metric = perf_metric(event, count, part.metric_beside(index))};
+  if (part.is_aggregate()) line.counters = part.aggregate.counters[index];
   if (is_clock(event.attr)) {
     if (line.value) *line.value /= kMillisecond;
     line.unit = "msec";
@@ -91,6 +93,7 @@ std::string perf_csv_line(const PerfLine& line, std::string_view separator) {
   if (const std::optional<Nanos> time = line.interval)
     field(fmt::format("{:6}.{:09}", *time / kSecond, *time % kSecond));
   if (const std::string label = line.part->label(); !label.empty()) field(escape_controls(label));
+  if (line.part->is_aggregate()) field(std::to_string(line.counters));
   field(perf_value(line, line.decimals));
   field(escape_controls(line.unit));
   field(escape_controls(line.event));
@@ -116,7 +119,10 @@ std::string perf_json_line(const PerfLine& line) {
   };
   if (const std::optional<Nanos> time = line.interval)
     number("interval", fmt::format("{}.{:09}", *time / kSecond, *time % kSecond));
-  if (line.part->tid != kNoTid) {
+  if (line.part->is_aggregate()) {
+    string(line.part->aggregate.kind, line.part->label());
+    number("aggregate-number", std::to_string(line.counters));
+  } else if (line.part->tid != kNoTid) {
     string("thread", line.part->label());
   } else if (line.part->cpu != kAnyCpu) {
     string("cpu", std::to_string(raw(line.part->cpu)));
@@ -138,6 +144,11 @@ std::string perf_json_line(const PerfLine& line) {
 std::string stat_perf_lines(const StatResult& result, std::span<const StatPart> parts,
                             std::optional<Nanos> end, const StatRenderOptions& options) {
   std::string text;
+  // perf goes event by event through CPUs and threads, but aggregate by aggregate.
+  if (parts.size() > 1 && parts.front().is_aggregate()) {
+    for (const StatPart& part : parts) text += stat_perf_lines(result, {&part, 1}, end, options);
+    return text;
+  }
   for (std::size_t event = 0; event < result.events.size(); ++event) {
     std::vector<PerfLine> lines;
     for (const StatPart& part : parts) lines.push_back(perf_line(result, event, part));

@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
 #include "report/counts/command_text.hpp"
+#include "report/counts/judged_runs.hpp"
 
 namespace pmuprof {
 namespace {
@@ -21,8 +22,30 @@ void check_comparison(const StatQuery& query) {
             "Leave out --timeout and -D.");
   refuse_if(query.runs == 1U, "one run of each shows no spread to judge a change by",
             "Use -r 2 or more.");
-  refuse_if(query.render.in_perf_layout() || query.parts.per_cpu || query.parts.per_thread,
-            "a comparison is of totals, in text or JSON", "Leave out -x, -j, -A and --per-thread.");
+}
+
+void check_judging(const StatQuery& query) {
+  const CountOptions& options = query.options;
+  const GateOptions& gate = query.gate;
+  const bool has_baseline = !query.baseline.empty();
+  refuse_if(!gate.limit && (!gate.metric.empty() || gate.budget),
+            "--metric and --budget belong to a gate", "Give its limit with --fail-above.");
+  refuse_if(gate.budget && query.runs, "-r and --budget both say how long to run",
+            "Give one of them.");
+  refuse_if(gate.limit && !query.compare && !has_baseline, "--fail-above needs a comparison",
+            "Add --compare or --baseline.");
+  if (!query.compare && !has_baseline) return;
+  refuse_if(query.compare && has_baseline, "--compare and --baseline both say what to compare with",
+            "Give one of them.");
+  refuse_if(query.parts.per_cpu || query.parts.per_thread || query.aggregation,
+            "a comparison is of totals", "Leave out -A, --per-thread, --per-core and the like.");
+  refuse_if(query.render.in_perf_layout() && !gate.limit, "-x and -j have no room for a comparison",
+            "Use --format text, json or markdown.");
+  if (!has_baseline) return;
+  refuse_if(options.target.command.words.empty() || !watches_its_command(options.target),
+            "--baseline compares the runs of a command", "Give one, and no other target.");
+  refuse_if(options.timeout || options.delay > 0 || options.control || options.interval,
+            "--baseline needs all of each run", "Leave out --timeout, -D, --control and -I.");
 }
 
 /// Plain words are run as they are, so that a shell's start is no part of the counts. If one side
@@ -40,11 +63,11 @@ std::array<Command, 2> commands_from(const std::vector<std::string>& texts) {
   return commands;
 }
 
-Measured compare_commands(Kernel& kernel, const CountOptions& options,
-                          std::optional<std::size_t> runs, const MeasureListener& listener) {
+Measured compare_commands(Kernel& kernel, const StatQuery& query, const CountOptions& options,
+                          const MeasureListener& listener) {
   const std::vector<std::string>& texts = options.target.command.words;
   const auto [a, b] = commands_from(texts);
-  Measured pair = measure_pair(kernel, options, a, b, runs, listener);
+  Measured pair = judge_pair(kernel, query, options, a, b, listener);
   if (pair.other) {
     pair.result.subject = texts[0];
     pair.other->subject = texts[1];
@@ -55,17 +78,23 @@ Measured compare_commands(Kernel& kernel, const CountOptions& options,
   return pair;
 }
 
-Measured measure(Kernel& kernel, const StatQuery& query, const MeasureListener& listener) {
+Measured measure(Kernel& kernel, const StatQuery& query, MeasureListener listener) {
   if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
   CountOptions options = query.options;
   // These layouts have no place for times but as events.
-  if (options.times_only && query.render.in_perf_layout()) {
+  if (options.times_only && query.render.in_perf_layout() && query.baseline.empty()) {
     options.times_only = false;
     options.events.assign(kRunTimeNames.begin(), kRunTimeNames.end());
   }
   if (query.parts.per_cpu) options.breakdown = Breakdown::kPerCpu;
   if (query.parts.per_thread) options.breakdown = Breakdown::kPerThread;
-  if (query.compare) return compare_commands(kernel, options, query.runs, listener);
+  if (query.compare) return compare_commands(kernel, query, options, listener);
+  if (!query.baseline.empty()) return judge_against_baseline(kernel, query, options, listener);
+  if (query.aggregation) {
+    options.breakdown = Breakdown::kPerCpu;
+    listener.regroup =
+        std::bind_front(&CpuAggregator::sum, CpuAggregator(kernel, *query.aggregation));
+  }
   try {
     return measure_counts(kernel, options, query.runs.value_or(1), listener);
   } catch (const LaunchError& error) {
@@ -100,7 +129,16 @@ void check_stat_query(const StatQuery& query) {
             "Leave out -n, or -e and -d.");
   refuse_if(query.parts.per_cpu && query.parts.per_thread,
             "-A and --per-thread both divide the counts", "Give one of them.");
+  refuse_if(query.aggregation && (query.parts.per_cpu || query.parts.per_thread),
+            "-A, --per-thread, --per-core and the like each divide the counts",
+            "Give one of them.");
+  refuse_if(query.render.format == StatFormat::kMarkdown && options.interval,
+            "Markdown has only totals", "Leave out -I.");
+  check_judging(query);
   if (!query.input.empty()) {
+    refuse_if(query.aggregation.has_value(),
+              "this machine's cores and sockets need not be the file's",
+              "Use -A to show each CPU.");
     refuse_if(has_target || repeats || names_events || options.interval || options.timeout ||
                   options.delay > 0 || options.control || target.starts_paused,
               "-i shows a file, and counts nothing",
@@ -122,6 +160,12 @@ void check_stat_query(const StatQuery& query) {
 
 Measured run_stat_query(Kernel& kernel, const StatQuery& query, const MeasureListener& listener) {
   Measured measured = measure(kernel, query, listener);
+  if (query.input.empty() && query.render.format == StatFormat::kJson) {
+    RunSetting setting = setting_of(kernel, query.options);
+    if (!measured.judgement.gate) setting.exit_code = measured.exit_code;
+    if (measured.other) measured.other->setting = setting;
+    if (!measured.other || query.compare) measured.result.setting = setting;
+  }
   if (query.keeps_arguments) return measured;
   hide_arguments_of(measured.result, query.compare);
   if (measured.other) hide_arguments_of(*measured.other, query.compare);

@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "report/counts/aggregation.hpp"
 #include "report/counts/measurement.hpp"
 #include "report/counts/stat_file.hpp"
 #include "report/counts/stat_formats.hpp"
+#include "report/counts/stat_gate.hpp"
 
 namespace pmuprof {
 
@@ -19,6 +21,9 @@ struct StatQuery {
   bool compare = false;          ///< The command's two words are each a command.
   bool keeps_arguments = false;  ///< They may hold secrets.
   std::string input;             ///< A file to show, in place of counting.
+  std::string baseline;          ///< Saved JSON to compare the command with.
+  GateOptions gate;
+  std::optional<Aggregation> aggregation;
 };
 
 /// Throws UsageError if its parts contradict each other.

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/error.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/warnings.hpp"
+#include "report/saved/run_setting.hpp"
 
 namespace pmuprof {
 
@@ -56,6 +58,14 @@ struct StatEvent {
   std::vector<double> run_values;
 };
 
+/// The CPUs of one core, socket or the like.
+struct CpuAggregate {
+  std::string_view kind;  ///< "core"; empty for any other part.
+  std::string label;      ///< "S0-D0-C3".
+  std::vector<std::int64_t> cpus;
+  std::vector<std::size_t> counters;  ///< For each event, how many of the CPUs it was on.
+};
+
 /// The counts of one interval, CPU or thread, or of one CPU or thread in one interval.
 struct PartCounts {
   Nanos start = 0;  ///< Since counting began.
@@ -64,6 +74,7 @@ struct PartCounts {
   Tid tid = kNoTid;
   std::string comm;
   std::vector<Count> counts;  ///< Parallel to StatResult::events.
+  CpuAggregate aggregate;
 };
 
 /// How alike the passes of `--exact` were, by a counter that all of them had.
@@ -85,6 +96,12 @@ struct StatResult {
   std::optional<Nanos> user_time;
   std::optional<Nanos> system_time;
   std::vector<Nanos> run_elapsed;  ///< One for each run.
+  /// The same, where they are known. The last is in bytes.
+  std::vector<double> run_user;
+  std::vector<double> run_system;
+  std::vector<double> run_peak_rss;
+  bool peak_rss_is_bound = false;  ///< In some run, the true one may be lower.
+  RunSetting setting;
 
   std::vector<StatEvent> events;  ///< In the order asked for.
   std::vector<PartCounts> intervals;

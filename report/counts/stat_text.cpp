@@ -11,9 +11,11 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::size_t kCountEventColumn = 4;
+constexpr std::size_t kCountEventColumn = 5;
 /// Intervals are drawn one at a time, and must still line up.
 constexpr std::size_t kLeastCountWidth = 15;
+
+}  // namespace
 
 Table::Cell metric_cell(const StatEvent& event, const Count& count, const DerivedMetric* metric) {
   if (metric != nullptr) {
@@ -29,6 +31,8 @@ Table::Cell metric_cell(const StatEvent& event, const Count& count, const Derive
                       ratio_text(shortened.value), shortened.prefix),
           Tone::kFaint};
 }
+
+namespace {
 
 std::vector<Table::Cell> count_cells(const StatResult& result, const StatEvent& event,
                                      const Count& count, bool grouped) {
@@ -52,6 +56,7 @@ Table count_table(const StatResult& result, std::span<const StatPart> parts,
   Table table({{},
                {.least_width = 12},
                {.align = kRight},
+               {.align = kRight},
                {},
                {.least_width = 24},
                {.align = kRight},
@@ -65,7 +70,9 @@ Table count_table(const StatResult& result, std::span<const StatPart> parts,
       const bool is_total = time.empty() && part.label().empty();
       if (!is_total && part.counts[i].status == CountStatus::kNotSupported) continue;
       std::vector<Table::Cell> cells = count_cells(result, event, part.counts[i], grouped);
-      cells.insert(cells.begin(), {{time, Tone::kFaint}, {part.label()}});
+      const std::string cpus =
+          part.is_aggregate() ? std::to_string(part.aggregate.counters[i]) : "";
+      cells.insert(cells.begin(), {{time, Tone::kFaint}, {part.label()}, {cpus}});
       const DerivedMetric* metric = part.metric_beside(i);
       if (metrics_beside) cells.push_back(metric_cell(event, part.counts[i], metric));
       table.add_row(std::move(cells));
@@ -110,6 +117,8 @@ std::string stat_heading(const StatResult& result, const TextStyle& style) {
   return stat_paragraph(text, Tone::kStrong, style);
 }
 
+}  // namespace
+
 std::string elapsed_summary(const StatResult& result) {
   const auto duration = [](Nanos time) { return human_duration(static_cast<double>(time)); };
   std::string text = duration(result.elapsed) + " elapsed";
@@ -122,8 +131,14 @@ std::string elapsed_summary(const StatResult& result) {
   }
   if (result.user_time) text += ", " + duration(*result.user_time) + " user";
   if (result.system_time) text += ", " + duration(*result.system_time) + " system";
+  if (!result.run_peak_rss.empty()) {
+    text += fmt::format(", {}{} peak RSS", result.peak_rss_is_bound ? "at most " : "",
+                        human_bytes(static_cast<std::uint64_t>(mean_of(result.run_peak_rss))));
+  }
   return text;
 }
+
+namespace {
 
 std::string passes_summary(const PassAgreement& agreement) {
   if (agreement.passes < 2) return "One pass was enough.";
@@ -135,6 +150,8 @@ std::string passes_summary(const PassAgreement& agreement) {
                      percent_text(100 * agreement.spread), agreement.counter);
 }
 
+}  // namespace
+
 std::string stat_legend(const StatResult& result) {
   const bool any_scaled = std::ranges::any_of(result.events, [](const StatEvent& event) {
     return event.total.status == CountStatus::kScaled;
@@ -143,8 +160,6 @@ std::string stat_legend(const StatResult& result) {
     return "~ is an estimate from the share of the time that it ran; ± is a 95% interval.";
   return result.runs > 1 ? "± is the 95% interval of the mean." : "";
 }
-
-}  // namespace
 
 std::string stat_interval_text(const StatResult& result, std::span<const StatPart> parts, Nanos end,
                                const StatRenderOptions& options) {

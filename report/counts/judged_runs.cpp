@@ -1,0 +1,148 @@
+#include "report/counts/judged_runs.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "report/counts/baseline.hpp"
+#include "report/counts/pass_result.hpp"
+#include "report/counts/repeats.hpp"
+#include "report/counts/stat_parts.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr std::size_t kMostGatedRuns = 640;
+constexpr Nanos kUsualBudget = 60 * kSecond;
+
+/// What would be counted, so that a mistake costs no run.
+StatResult planned_result(Kernel& kernel, const CountOptions& options) {
+  return blank_result(options, plan_counting(kernel, options));
+}
+
+/// The only event of -e, in a row for each type of core, or else the elapsed time.
+Quantity default_quantity(const CountOptions& options, const StatResult& planned) {
+  if (options.events.size() != 1 || options.detail > 0 || planned.events.empty()) return {};
+  const StatEvent& first = planned.events.front();
+  Quantity only{Quantity::Kind::kEvents, first.name, {0}};
+  for (std::size_t i = 1; i < planned.events.size(); ++i) {
+    const StatEvent& event = planned.events[i];
+    if (event.pmu == first.pmu || bare_event_name(event.name) != bare_event_name(first.name))
+      return {};
+    only.name = bare_event_name(first.name);
+    only.events.push_back(i);
+  }
+  return only;
+}
+
+/// Adds the metric to `options` and `planned` if it is an event that they lack.
+Quantity gated_quantity(Kernel& kernel, const std::string& metric, CountOptions& options,
+                        StatResult& planned) {
+  std::optional<Quantity> quantity =
+      metric.empty() ? default_quantity(options, planned) : find_quantity(metric, planned);
+  if (!quantity) {
+    const std::string cure = "Choose elapsed, user, system, peak-rss, or one event.";
+    options.events.push_back(metric);
+    options.times_only = false;
+    try {
+      planned = planned_result(kernel, options);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("--metric: {}", error.what()),
+                       std::string(trim(cure + '\n' + error.cure())));
+    }
+    quantity = find_quantity(metric, planned);
+    if (!quantity) throw UsageError(fmt::format("--metric cannot be '{}'", metric), cure);
+  }
+  for (const std::size_t index : quantity->events) {
+    const StatEvent& event = planned.events[index];
+    if (event.total.status == CountStatus::kNotSupported) throw Error(event.reason, event.cure);
+  }
+  return *quantity;
+}
+
+/// Gives `measured` the gate's verdict and exit status.
+void conclude_gate(const StatGate& gate, Measured& measured) {
+  constexpr int kFailed = 3;
+  constexpr int kUndecided = 4;
+  if (measured.exit_code == 0 && measured.other) {
+    measured.judgement = gate.judge(measured.result, *measured.other);
+    measured.exit_code = measured.judgement.gate->exit_status();
+  } else if (measured.exit_code == 0) {
+    measured.judgement.sentence = "No verdict: the runs were stopped";
+    measured.exit_code = kUndecided;
+  } else {
+    measured.judgement.sentence =
+        fmt::format("No verdict: a run exited with {}", measured.exit_code);
+    // The command's own status must not pass for a verdict.
+    if (measured.exit_code == kFailed || measured.exit_code == kUndecided) measured.exit_code = 1;
+  }
+}
+
+}  // namespace
+
+RunSetting setting_of(const Kernel& kernel, const CountOptions& options) {
+  return {.machine = machine_traits(kernel),
+          .inherits = options.target.inherit,
+          .whole_run = options.delay == 0 && !options.timeout && !options.control &&
+                       !options.most_intervals};
+}
+
+Measured judge_pair(Kernel& kernel, const StatQuery& query, CountOptions options, const Command& a,
+                    const Command& b, const MeasureListener& listener) {
+  if (!query.gate.limit) return measure_pair(kernel, options, a, b, query.runs, listener);
+  StatResult planned = planned_result(kernel, options);
+  const StatGate gate(gated_quantity(kernel, query.gate.metric, options, planned),
+                      *query.gate.limit, Pairing::kPaired,
+                      query.runs ? std::nullopt : std::optional(kMostGatedRuns));
+  const Nanos deadline = kernel.now() + query.gate.budget.value_or(kUsualBudget);
+  MeasureListener steering = listener;
+  steering.wants_more = [&](std::span<const StatResult> first, std::span<const StatResult> second) {
+    return kernel.now() < deadline &&
+           gate.wants_more(
+               second.size(),
+               [&] { return *gate.judge(combine_runs(first), combine_runs(second)).gate; });
+  };
+  Measured pair =
+      measure_pair(kernel, options, a, b, query.runs.value_or(StatGate::kFirstLook), steering);
+  conclude_gate(gate, pair);
+  return pair;
+}
+
+Measured judge_against_baseline(Kernel& kernel, const StatQuery& query, CountOptions options,
+                                const MeasureListener& listener) {
+  StatResult planned = planned_result(kernel, options);
+  Quantity quantity;
+  if (query.gate.limit) quantity = gated_quantity(kernel, query.gate.metric, options, planned);
+  planned.setting = setting_of(kernel, options);
+  StatResult baseline = load_baseline(query.baseline, planned);
+  if (quantity.values_in(baseline).empty()) {
+    throw Error(fmt::format("the baseline has no count of {}", quantity.name),
+                "Save a new one, or choose another --metric.");
+  }
+  // Beyond this the baseline's own error is nearly all that is left.
+  const std::size_t useful_runs =
+      std::clamp(8 * baseline.runs, StatGate::kFirstLook, kMostGatedRuns);
+  const StatGate gate(quantity, query.gate.limit.value_or(0), Pairing::kIndependent,
+                      query.runs ? std::nullopt : std::optional(useful_runs));
+  const Nanos deadline = kernel.now() + query.gate.budget.value_or(kUsualBudget);
+  MeasureListener steering = listener;
+  steering.wants_more = [&](std::span<const StatResult>, std::span<const StatResult> runs) {
+    return query.gate.limit && kernel.now() < deadline &&
+           gate.wants_more(
+               runs.size(), [&] { return *gate.judge(baseline, combine_runs(runs)).gate; });
+  };
+  Measured measured =
+      measure_counts(kernel, options, query.runs.value_or(StatGate::kFirstLook), steering);
+  if (measured.exit_code == 0) {
+    measured.other = std::exchange(measured.result, std::move(baseline));
+    measured.judgement.pairing = Pairing::kIndependent;
+  } else {
+    warn(measured.result.warnings, WarningCode::kNoComparison,
+         "nothing was compared, as the command failed");
+  }
+  if (query.gate.limit) conclude_gate(gate, measured);
+  return measured;
+}
+
+}  // namespace pmuprof
