@@ -14,7 +14,8 @@ from measuring import PMUPROF, workload
 
 COMPARISONS = 40
 WORK = 10_000
-BUDGET_SECONDS = 3
+# Equal commands can use up all of the default budget, which would take this 40 minutes.
+BRIEFLY = ("--budget", "3")
 PASS, FAIL, TOO_NOISY = 0, 3, 4
 
 
@@ -38,10 +39,10 @@ def busy_machine() -> Iterator[None]:
             spinner.wait()
 
 
-def compare(factor: float) -> Verdict:
+def compare(factor: float, *options: str) -> Verdict:
     commands = [f"'{workload('fixed_work')}' {round(work)}" for work in (WORK, WORK * factor)]
     done = subprocess.run([PMUPROF, "stat", "--format=json", "-o", "-", "--fail-above", "5",
-                           "--budget", str(BUDGET_SECONDS), "--compare", *commands],
+                           *options, "--compare", *commands],
                           capture_output=True, check=False, text=True)
     if done.returncode not in (PASS, FAIL, TOO_NOISY):
         raise RuntimeError(f"stat failed:\n{done.stderr}")
@@ -62,7 +63,7 @@ def failures(name: str, verdicts: list[Verdict]) -> int:
 
 def main() -> int:
     with busy_machine():
-        pairs = [(compare(1), compare(1.25)) for _ in range(COMPARISONS)]
+        pairs = [(compare(1, *BRIEFLY), compare(1.25)) for _ in range(COMPARISONS)]
         print(f"load average {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} CPUs")
     false_alarms = failures("equal commands", [pair[0] for pair in pairs])
     caught = failures("25% more work", [pair[1] for pair in pairs])
