@@ -1,28 +1,60 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "cmd/flags/profile_flags.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal/read_meter.hpp"
 #include "cmd/terminal/result_output.hpp"
+#include "core/base/text.hpp"
 #include "report/diff/diff_query.hpp"
 
 namespace pmuprof {
 namespace {
 
+std::vector<double> parse_work(const std::string& text) {
+  const std::string cure = "Give the work done before and after, as in --work 1000,1200.";
+  std::vector<double> amounts;
+  for (const std::string_view word : split(text, ',')) {
+    const double amount = parse_double(word).value_or(0);
+    if (!std::isnormal(amount) || amount < 0)
+      throw UsageError("--work takes numbers above 0, not '" + std::string(word) + "'", cure);
+    amounts.push_back(amount);
+  }
+  // An unset shell variable would shift the others.
+  if (std::ssize(amounts) != std::ranges::count(text, ',') + 1)
+    throw UsageError("--work lacks a number in '" + text + "'", cure);
+  return amounts;
+}
+
 class DiffCommand final : public Subcommand {
  public:
   void declare(Flags& flags) override {
-    flags.files("BEFORE AFTER", query_.paths);
+    flags.files("BEFORE AFTER", operands_);
+    flags.repeated("--before", "FILE", query_.paths[0], "Recordings of several runs before");
+    flags.let_values_run_on();
+    flags.repeated("--after", "FILE", query_.paths[1], "Recordings of several runs after");
+    flags.let_values_run_on();
     declare_weight_flags(flags, query_);
     flags.text("-s,--sort", "KEYS", query_.sort,
                "Rows by these keys, as in report (default: symbol)");
     flags.offer_list_of(sort_key_names());
+    flags.toggle("--children", query_.children, "Compare each row with all that it calls");
+    flags.action("--no-children", "Compare each row's own weight (the default)",
+                 [this] { query_.children = false; });
+    flags.action("--inline", "Give inlined functions their own rows and frames",
+                 [this] { query_.inlined = query_.view.filter.matches_inlined = true; });
+    flags.action("--no-inline", "Do not let filters match inlined functions either",
+                 [this] { query_.inlined = query_.view.filter.matches_inlined = false; });
     declare_naming_flags(flags, query_.input);
     declare_filter_flags(flags, query_.input, query_.view.filter);
-    flags.choice(
-        "--format", query_.format,
-        {{"text", DiffFormat::kText}, {"json", DiffFormat::kJson}, {"svg", DiffFormat::kSvg}},
-        "What to print (default: text)");
+    flags.choice("--format", query_.format,
+                 {{"text", DiffFormat::kText},
+                  {"json", DiffFormat::kJson},
+                  {"svg", DiffFormat::kSvg},
+                  {"markdown", DiffFormat::kMarkdown}},
+                 "What to print (default: text)");
     flags.option("--percent-limit", "PERCENT", "Hide unchanged functions with a smaller share",
                  [this](const std::string& text) {
                    query_.render.percent_limit = parse_percent_limit(text);
@@ -31,6 +63,12 @@ class DiffCommand final : public Subcommand {
         "--by", query_.basis,
         {{"auto", DiffBasis::kAuto}, {"amount", DiffBasis::kAmount}, {"share", DiffBasis::kShare}},
         "What to compare (default: amounts if both ran a command to its end, or else shares)");
+    flags.option("--work", "BEFORE,AFTER",
+                 "Compare per unit of work: how much a recording did, for each side or each file",
+                 [this](const std::string& text) { query_.work = parse_work(text); });
+    flags.option("--fail-above", "PERCENT",
+                 "Exit with 3 if the total grew by more, and 4 if it is too noisy to tell",
+                 [this](const std::string& text) { query_.fail_above = parse_gate_limit(text); });
     flags.text("-o,--output", "FILE", output_.path, "Write the comparison to this file");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");
@@ -41,31 +79,46 @@ class DiffCommand final : public Subcommand {
     settle_files();
     query_.input.keeps_arguments |= query_.format == DiffFormat::kText && !output_.is_file();
     query_.render.style = output_.style(console);
-    ReadMeter meter(console, query_.paths);
+    ReadMeter meter(console, query_.all_paths());
     query_.input.progress = meter.progress();
-    const QueryResult result = run_diff(query_, *context.kernel);
+    const DiffResult result = run_diff(query_, *context.kernel);
     meter.clear();
     output_.print(console, result.text, query_.format == DiffFormat::kText);
     if (!query_.render.quiet) output_.say(console, result.warnings, true);
-    return 0;
+    if (!result.verdict) return 0;
+    console.out->flush();
+    console.say(escape_controls(result.verdict->sentence));
+    return result.verdict->gate.exit_status();
   }
 
  private:
   void settle_files() {
-    if (query_.paths.empty()) query_.paths = {"perf.data.old", "perf.data"};
-    if (query_.paths.size() != 2) {
-      throw UsageError("diff compares two recordings", "Run: pmuprof diff BEFORE AFTER");
+    auto& [before, after] = query_.paths;
+    if (before.empty() && after.empty()) {
+      if (operands_.empty()) operands_ = {"perf.data.old", "perf.data"};
+      if (operands_.size() != 2) {
+        throw UsageError(
+            "diff compares two recordings",
+            "Run: pmuprof diff BEFORE AFTER, or give --before FILE... --after FILE...");
+      }
+      before = {operands_[0]};
+      after = {operands_[1]};
+    } else if (before.empty() || after.empty() || !operands_.empty()) {
+      throw UsageError("--before and --after go together, and each file must follow one of them",
+                       "Run: pmuprof diff --before FILE... --after FILE...");
     }
-    for (const std::string& file : query_.paths) {
+    const std::vector<std::string> files = query_.all_paths();
+    for (const std::string& file : files) {
       if (file != "-" && access(file.c_str(), F_OK) != 0)
         throw_errno("cannot open " + file, "Run: pmuprof diff BEFORE AFTER");
     }
-    if (query_.paths[0] == "-" && query_.paths[1] == "-") {
+    if (std::ranges::count(files, "-") > 1) {
       throw UsageError("only one recording can come from standard input",
                        "Save the other to a file.");
     }
   }
 
+  std::vector<std::string> operands_;
   DiffQuery query_;
   ResultOutput output_;
 };

@@ -139,6 +139,15 @@ Flags::Parsed Flags::run_parser(const std::string& program, const std::string& s
         throw UsageError(longest_name(flag.names) + " takes no value");
       visit(flag, flag.value_name.empty() ? "" : unmarked(value));
     };
+    if (flag.takes_many) {
+      const auto set_each = [set](const std::vector<std::string>& values) {
+        std::ranges::for_each(values, set);
+      };
+      app.add_option_function<std::vector<std::string>>(flag.names, set_each, flag.help)
+          ->type_name(flag.value_name)
+          ->trigger_on_parse();
+      continue;
+    }
     CLI::Option* const option =
         flag.value_name.empty() || !flag.bare_value.empty()
             ? app.add_flag(flag.names, std::as_const(flag.help))->each(set)

@@ -32,6 +32,7 @@ class Flags {
     bool takes_list = false;           ///< Of `choices`, with commas between.
     bool needs_value = true;
     std::string bare_value;  ///< If not empty, any other value has to follow a "=".
+    bool takes_many = false;
   };
 
   /// What the last of some words is, while it is being typed.
@@ -76,6 +77,9 @@ class Flags {
 
   /// The flag that was declared last gets an empty value if no word, or another flag, follows it.
   void let_value_be_left_out() { flags_.back().needs_value = false; }
+
+  /// The flag that was declared last takes all words up to the next flag, as a shell's glob gives.
+  void let_values_run_on() { flags_.back().takes_many = true; }
 
   /// It never takes the next word, which may be a command. Without "=", it gets `bare_value`.
   void take_value_only_after_equals(std::string bare_value) {

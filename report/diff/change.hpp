@@ -4,12 +4,23 @@
 #include <cstddef>
 #include <optional>
 
-#include "report/profile/query/measure.hpp"
+#include "report/profile/model/profile.hpp"
 
 namespace pmuprof {
 
+/// Something's weight in each run of a side. A run that lacks it need not be added.
+struct RunSums {
+  EventTally sum;
+  double squares = 0;  ///< Of each run's weight.
+
+  void add_run(const EventTally& tally) {
+    sum += tally;
+    squares += tally.weight * tally.weight;
+  }
+};
+
 struct WeightChange {
-  EventTally before;
+  EventTally before;  ///< The mean of the runs, but with all their samples.
   EventTally after;
   double error = 0;  ///< The half-width of the interval around delta().
 
@@ -19,16 +30,40 @@ struct WeightChange {
   [[nodiscard]] std::optional<double> percent() const;
 };
 
-/// Makes intervals that hold all together 95 times in 100.
+/// An interval for the weight after over that before.
+struct RatioBounds {
+  double low = 0;
+  std::optional<double> high;  ///< Nothing if the weight before may be 0.
+};
+
+/// Makes intervals that hold all together 95 times in 100. Each is the wider of those that
+/// sampling noise and the differences between runs give.
 class ChangeJudge {
  public:
-  ChangeJudge(const Measure& before, const Measure& after, std::size_t comparisons);
+  struct Side {
+    EventTally whole;  ///< The mean of all that its runs sampled.
+    std::size_t runs = 1;
+  };
 
-  [[nodiscard]] WeightChange judge(const EventTally& before, const EventTally& after) const;
+  ChangeJudge(const Side& before, const Side& after, std::size_t comparisons);
+
+  [[nodiscard]] WeightChange judge(const RunSums& before, const RunSums& after) const;
+  [[nodiscard]] RatioBounds bound_ratio(const RunSums& before, const RunSums& after) const;
 
  private:
-  double usual_before_;  ///< What one sample typically weighs.
+  struct Errors {
+    double before = 0;
+    double after = 0;
+  };
+
+  /// Each mean's part of the half-width, by Welch's method.
+  [[nodiscard]] Errors between_runs(const RunSums& before, const RunSums& after) const;
+
+  double runs_before_;
+  double runs_after_;
+  double usual_before_;  ///< What one sample typically adds to the mean.
   double usual_after_;
+  double confidence_;  ///< That the truth is below an interval's top.
   double deviations_;
 };
 

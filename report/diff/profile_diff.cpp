@@ -4,225 +4,237 @@
 #include <cmath>
 #include <map>
 
-#include <fmt/core.h>
-
 #include "core/base/interner.hpp"
-#include "report/profile/merge/merge.hpp"
-#include "report/profile/render/row_keys.hpp"
+#include "report/diff/diff_notes.hpp"
+#include "report/metrics/statistics.hpp"
 
 namespace pmuprof {
 namespace {
 
-using TallyPair = BothSides<EventTally>;
+using SumsPair = BothSides<RunSums>;
 
-const RecordedEvent& weighed_event(const View& view) {
-  return view.profile->info.events[view.weight.terms.front().event];
+/// From a run's weights to the unit of the comparison.
+double factor_of(const ProfileDiff& diff, const Run& run) {
+  if (!diff.by_share) return 1 / run.work.value_or(1);
+  return run.weight.total() > 0 ? 100 / run.weight.total() : 1;
 }
 
-View comparable_view(const Profile& profile, const ViewOptions& options) {
-  View view = make_view(profile, options);
-  if (view.weight.terms.empty() || view.weight.never_ran) {
-    throw Error(fmt::format("{} never counted {}, so there is nothing to compare", profile.path,
-                            view.weight.terms.empty() ? "an event" : view.weight.name),
-                "Choose another event with --weight, or record fewer events at once.");
-  }
-  return view;
+ChangeJudge judge_for(const ProfileDiff& diff, std::size_t comparisons) {
+  const auto side_of = [&](const std::vector<Run>& runs) {
+    ChangeJudge::Side side{.runs = runs.size()};
+    for (const Run& run : runs) {
+      side.whole +=
+          run.weight.attributed.scaled(factor_of(diff, run) / static_cast<double>(runs.size()));
+    }
+    return side;
+  };
+  return {side_of(diff.runs->sides[0]), side_of(diff.runs->sides[1]), comparisons};
 }
 
-/// What finds the same weight in a file that spells it with other modifiers.
-std::string portable_name(const Measure& weight) {
-  if (weight.is_time) return "time";
-  if (weight.name.find_first_of("/#") != std::string::npos) return weight.name;
-  return split_event_name(weight.name).base;
-}
+/// Adds the cells of one run after another to rows.
+class DiffRowSummer {
+ public:
+  explicit DiffRowSummer(const ProfileDiff& diff) : diff_(&diff), runs_(diff.runs) {}
 
-double unattributed_weight(const View& view) {
-  return view.selection.is_partial() ? 0 : view.weight.unattributed;
-}
-
-std::vector<DiffRow> compare_rows(const ProfileDiff& diff) {
-  std::map<std::pair<std::uint32_t, decltype(DiffRow::keys)>, TallyPair> sums;
-  for (std::size_t side = 0; side < diff.views.size(); ++side) {
-    const View& view = diff.views.at(side);
-    for (const Row& row : view.rows) {
-      if (row.unattributed) continue;
-      decltype(DiffRow::keys) keys;
-      for (const SortKey key : diff.other_keys) keys.push_back(key_text(*view.profile, row, key));
-      sums[{diff.by_symbol ? diff.match.of_frame.at(side)[raw(row.frame)] : 0, keys}].at(side) +=
-          row.self;
+  void add_run(std::size_t side, const Run& run) {
+    std::vector<EventTally> tallies;
+    std::vector<const RunCell*> last_cell;
+    std::map<std::pair<std::uint32_t, std::uint32_t>, double> errors;  // By row and function.
+    for (const RunCell& cell : run.cells) {
+      for (const std::uint32_t row : rows_of(cell)) {
+        tallies.resize(keys_.values().size());
+        last_cell.resize(tallies.size());
+        // Once to each row, however often recursion has put it on the stack.
+        if (std::exchange(last_cell[row], &cell) == &cell) continue;
+        tallies[row] += cell.tally;
+        if (cell.tally.standard_error > 0)
+          errors[{row, function_at(cell.node)}] += cell.tally.standard_error;
+      }
+    }
+    // Errors of attribution add up within a function, are independent between functions, and
+    // cancel over all those of a thread.
+    std::vector<double> variances(tallies.size());
+    if (diff_->by_symbol || std::ranges::count(diff_->other_keys, SortKey::kDso) > 0 ||
+        !run.exact_for_threads) {
+      for (const auto& [key, error] : errors) variances[key.first] += squared(error);
+    }
+    sums_.resize(keys_.values().size());
+    for (std::size_t row = 0; row < tallies.size(); ++row) {
+      tallies[row].standard_error = std::sqrt(variances[row]);
+      sums_[row].at(side).add_run(tallies[row].scaled(factor_of(*diff_, run)));
     }
   }
-  std::erase_if(sums, [](const auto& entry) {
-    return entry.second[0].weight <= 0 && entry.second[1].weight <= 0;
-  });
-  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, sums.size());
-  std::vector<DiffRow> rows;
-  rows.reserve(sums.size());
-  for (const auto& [key, sum] : sums)
-    rows.push_back({key.first, key.second, judge.judge(sum[0], sum[1])});
-  std::ranges::stable_sort(rows, std::greater(), [](const DiffRow& row) {
-    return std::pair(row.change.is_significant(), std::abs(row.change.delta()));
-  });
-  return rows;
-}
+
+  [[nodiscard]] std::vector<DiffRow> judged_rows() const {
+    const auto has_weight = [](const SumsPair& sums) {
+      return sums[0].sum.weight > 0 || sums[1].sum.weight > 0;
+    };
+    const ChangeJudge judge =
+        judge_for(*diff_, static_cast<std::size_t>(std::ranges::count_if(sums_, has_weight)));
+    std::vector<DiffRow> rows;
+    for (std::uint32_t i = 0; i < sums_.size(); ++i) {
+      if (has_weight(sums_[i]))
+        rows.push_back({keys_[i].first, keys_[i].second, judge.judge(sums_[i][0], sums_[i][1])});
+    }
+    std::ranges::stable_sort(rows, std::greater(), [](const DiffRow& row) {
+      return std::pair(row.change.is_significant(), std::abs(row.change.delta()));
+    });
+    return rows;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t function_at(std::uint32_t node) const {
+    return diff_->match.of_function[runs_->nodes[node].function];
+  }
+
+  const std::vector<std::uint32_t>& rows_of(const RunCell& cell) {
+    found_.clear();
+    for (std::uint32_t at = cell.node; at != 0; at = runs_->nodes[at].parent) {
+      const RunNode& node = runs_->nodes[at];
+      if (node.is_named) {
+        const auto [place, is_new] = places_.intern({cell.threads, node.function, node.line});
+        if (is_new) {
+          row_of_place_.push_back(
+              keys_.number({diff_->by_symbol ? function_at(at) : 0, keys_at(cell, node)}));
+        }
+        found_.push_back(row_of_place_[place]);
+      }
+      if (!runs_->options.children) break;
+    }
+    return found_;
+  }
+
+  [[nodiscard]] KeyTexts keys_at(const RunCell& cell, const RunNode& node) const {
+    const std::vector<SortKey>& all = runs_->options.view.rows.keys;
+    KeyTexts texts;
+    for (const SortKey key : diff_->other_keys) {
+      const auto column = static_cast<std::size_t>(std::ranges::find(all, key) - all.begin());
+      std::optional<std::string> text = runs_->thread_keys[cell.threads][column];
+      const std::string& dso = runs_->functions[node.function].dso;
+      if (key == SortKey::kDso && !dso.empty()) text = dso;
+      if (key == SortKey::kSrcline) text = runs_->lines[node.line];
+      const auto& renaming = diff_->renamings[texts.size()];
+      if (renaming && text == renaming->front()) text = renaming->back();
+      texts.push_back(std::move(text));
+    }
+    return texts;
+  }
+
+  const ProfileDiff* diff_;
+  const RunSet* runs_;
+  Interner<std::array<std::uint32_t, 3>, std::uint32_t> places_;
+  std::vector<std::uint32_t> row_of_place_;
+  Numbering<std::pair<std::uint32_t, KeyTexts>> keys_;
+  std::vector<SumsPair> sums_;
+  std::vector<std::uint32_t> found_;
+};
 
 /// Errors of attribution move weight between functions, so they cancel in a sum over all of them.
-EventTally total_kept(const View& view) {
-  EventTally total{.weight = unattributed_weight(view)};
-  for (const Row& row : view.rows) {
-    if (!row.unattributed) total += row.self;
-  }
-  if (!view.selection.is_partial()) total.standard_error = 0;
+EventTally total_kept(const Run& run) {
+  EventTally total{.weight = run.is_partial ? 0 : run.weight.unattributed};
+  for (const RunCell& cell : run.cells) total += cell.tally;
+  if (!run.is_partial) total.standard_error = 0;
   return total;
 }
 
-Warnings warnings_of_both(const BothSides<View>& views) {
-  Warnings all;
-  for (std::size_t side = 0; side < views.size(); ++side) {
-    for (const Warning& warning : views.at(side).warnings) {
-      // A report of time has a column for each counter, but a comparison has none.
-      if ((warning.code == WarningCode::kSmeared || warning.code == WarningCode::kAliased) &&
-          views.at(side).weight.is_time)
-        continue;
-      if (warning.code == WarningCode::kWeightsMissing) continue;
-      if (std::ranges::count(views.at(1 - side).warnings, warning) == 0) {
-        all.push_back(warning_about(views.at(side).profile->path, warning));
-      } else if (side == 0) {
-        all.push_back(warning);
-      }
-    }
-  }
-  return all;
-}
-
-void note_unlike_recordings(ProfileDiff& diff) {
-  constexpr double kWorthSaying = 0.05;
-  const auto& [before, after] = diff.views;
-  const perf_event_attr& first = weighed_event(before).attr;
-  const perf_event_attr& second = weighed_event(after).attr;
-  if (first.exclude_kernel != second.exclude_kernel || first.exclude_user != second.exclude_user) {
-    warn(diff.warnings, WarningCode::kLevelsDiffer,
-         "the two recordings do not cover the same of user and kernel code, which will look like a "
-         "change");
-  }
-  const std::string& cpu = before.profile->info.host.cpu_description;
-  const std::string& other_cpu = after.profile->info.host.cpu_description;
-  if (cpu != other_cpu && !cpu.empty() && !other_cpu.empty()) {
-    warn(diff.warnings, WarningCode::kCpusDiffer, "they ran on different CPUs: {} and {}", cpu,
-         other_cpu);
-  }
-  for (const View& view : diff.views) {
-    if (unattributed_weight(view) <= kWorthSaying * view.weight.total()) continue;
-    warn(diff.warnings, WarningCode::kUnattributed,
-         "{}: {:.0f}% of the weight is in no sample, so its functions read low", view.profile->path,
-         view.weight.percent(view.weight.unattributed));
-  }
-}
-
-/// Only then do its amounts measure a job, and not how long it was watched.
-bool covers_whole_command(const Profile& profile) {
-  const auto starts_at_exec = [](const RecordedEvent& event) {
-    return event.attr.enable_on_exec != 0;
-  };
-  const RecordingInfo& info = profile.info;
-  const bool has_command =
-      info.plan ? !info.plan->command.empty() : std::ranges::any_of(info.events, starts_at_exec);
-  return has_command && profile.complete &&
-         !has_warning(profile.warnings, WarningCode::kCommandCutOff) &&
-         !has_warning(profile.warnings, WarningCode::kCommandEnded) &&
-         !has_warning(profile.warnings, WarningCode::kCommandInterrupted) &&
-         !has_warning(profile.warnings, WarningCode::kCommandKilled);
-}
-
-void rescale_to_percent(View& view) {
-  Measure& weight = view.weight;
-  const double factor = weight.total() > 0 ? 100 / weight.total() : 1;
-  for (Measure::Term& term : weight.terms) term.factor *= factor;
-  weight.attributed = weight.attributed.scaled(factor);
-  weight.unattributed *= factor;
-  for (Row& row : view.rows) row.self = row.self.scaled(factor);
-}
-
 /// A misspelt name must not pass for "no change".
-void refuse_empty_selection(const BothSides<View>& views) {
-  const auto keeps_nothing = [](const View& view) { return view.selection.cells().empty(); };
-  if (!std::ranges::all_of(views, keeps_nothing) ||
-      !(views[0].selection.is_partial() || views[1].selection.is_partial()))
+void refuse_empty_selection(const ProfileDiff& diff) {
+  if (diff.any_run([](const Run& run) { return !run.cells.empty(); }) ||
+      !diff.any_run(&Run::is_partial))
     return;
   throw Error("the filters match no sample in either recording, so there is nothing to compare",
               "`pmuprof report` shows the names that -S, -d and -c take; -c names commands, and is "
               "not perf's --compute.");
 }
 
+/// Makes a node for each matched call path that has weight. Returns them by RunSet::nodes.
+std::vector<std::uint32_t> match_call_paths(const ProfileDiff& diff, std::vector<DiffNode>& nodes) {
+  const std::vector<RunNode>& paths = diff.runs->nodes;
+  std::vector<bool> used(paths.size());
+  for (const std::vector<Run>& side : diff.runs->sides) {
+    for (const Run& run : side) {
+      for (const RunCell& cell : run.cells) {
+        if (cell.tally.weight <= 0 && cell.tally.standard_error <= 0) continue;
+        for (std::uint32_t at = cell.node; !used[at]; at = paths[at].parent) used[at] = true;
+      }
+    }
+  }
+  Interner<std::array<std::uint32_t, 2>, std::uint32_t> edges;
+  std::vector<std::uint32_t> matched(paths.size());
+  for (std::size_t i = 1; i < paths.size(); ++i) {
+    if (!used[i]) continue;
+    const DiffNode node{matched[paths[i].parent], diff.match.of_function[paths[i].function]};
+    const auto [edge, is_new] = edges.intern({node.parent, node.function});
+    if (is_new) nodes.push_back(node);
+    matched[i] = edge + 1;
+  }
+  return matched;
+}
+
 }  // namespace
 
-ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options,
-                          DiffBasis basis) {
-  options.rows.children = false;
-  View first = comparable_view(before, options);
-  if (options.weight.empty()) {
-    const bool same_name =
-        std::ranges::count(after.events, first.weight.name, &ProfileEvent::name) > 0;
-    options.weight =
-        same_name && !first.weight.is_time ? first.weight.name : portable_name(first.weight);
-  }
-  View second = comparable_view(after, options);
-  ProfileDiff diff{.views = {std::move(first), std::move(second)},
-                   .match = match_functions(before, after)};
-  refuse_empty_selection(diff.views);
-  diff.other_keys = options.rows.keys;
+ProfileDiff diff_runs(const RunSet& runs, DiffBasis basis) {
+  ProfileDiff diff{.runs = &runs, .match = match_functions(runs)};
+  refuse_empty_selection(diff);
+  diff.other_keys = runs.options.view.rows.keys;
   diff.by_symbol = std::erase(diff.other_keys, SortKey::kSymbol) > 0;
   if (diff.by_symbol) std::erase(diff.other_keys, SortKey::kDso);
-  diff.totals = {diff.views[0].weight.total(), diff.views[1].weight.total()};
-  diff.by_share =
-      basis == DiffBasis::kShare ||
-      (basis == DiffBasis::kAuto && !(covers_whole_command(before) && covers_whole_command(after)));
-  if (diff.by_share) std::ranges::for_each(diff.views, rescale_to_percent);
-  diff.rows = compare_rows(diff);
-  diff.total = ChangeJudge(diff.views[0].weight, diff.views[1].weight, 1)
-                   .judge(total_kept(diff.views[0]), total_kept(diff.views[1]));
-  diff.warnings = warnings_of_both(diff.views);
-  if (diff.by_share && basis == DiffBasis::kAuto) {
+  for (const SortKey key : diff.other_keys) diff.renamings.push_back(find_renaming(runs, key));
+  diff.per_work = diff.first_run().work.has_value();
+  const bool must_share = basis == DiffBasis::kAuto && !diff.per_work &&
+                          diff.any_run([](const Run& run) { return !run.covers_whole_command; });
+  diff.by_share = basis == DiffBasis::kShare || must_share;
+
+  DiffRowSummer summer(diff);
+  SumsPair total;
+  for (std::size_t side = 0; side < total.size(); ++side) {
+    for (const Run& run : runs.sides.at(side)) {
+      const double factor = factor_of(diff, run);
+      summer.add_run(side, run);
+      total.at(side).add_run(total_kept(run).scaled(factor));
+      diff.wholes.at(side) +=
+          run.weight.total() * factor / static_cast<double>(runs.sides.at(side).size());
+    }
+  }
+  diff.rows = summer.judged_rows();
+  const ChangeJudge judge = judge_for(diff, 1);
+  diff.total = judge.judge(total[0], total[1]);
+  diff.total_ratio = judge.bound_ratio(total[0], total[1]);
+  diff.warnings = notes_on(runs);
+  if (must_share) {
     warn(diff.warnings, WarningCode::kComparedByShare,
          "compared by share, since a recording did not run a command to its end, and its amounts "
          "follow its length; --by amount compares those");
   }
-  note_unlike_recordings(diff);
   return diff;
 }
 
 std::vector<DiffNode> diff_stacks(const ProfileDiff& diff) {
   std::vector<DiffNode> nodes(1);
-  std::vector<TallyPair> sums(1);
-  Interner<std::array<std::uint32_t, 2>, std::uint32_t> edges;
-  std::vector<FrameId> path;
-  for (std::size_t side = 0; side < diff.views.size(); ++side) {
-    const View& view = diff.views.at(side);
-    for (const CellId cell : view.selection.cells()) {
-      const EventTally tally = view.weight.of(view.profile->tallies[raw(cell)]);
-      if (tally.weight <= 0 && tally.standard_error <= 0) continue;
-      std::uint32_t node = 0;
-      view.profile->frames_of((*view.profile)[cell].stack, path);
-      for (; !path.empty(); path.pop_back()) {
-        const std::uint32_t function = diff.match.of_frame.at(side)[raw(path.back())];
-        const auto [edge, is_new] = edges.intern({node, function});
-        if (is_new) nodes.push_back({.parent = node, .function = function});
-        node = edge + 1;
+  const std::vector<std::uint32_t> matched = match_call_paths(diff, nodes);
+  std::vector<SumsPair> sums(nodes.size());
+  std::vector<BothSides<double>> own(nodes.size());
+  for (std::size_t side = 0; side < diff.runs->sides.size(); ++side) {
+    const std::vector<Run>& runs = diff.runs->sides.at(side);
+    for (const Run& run : runs) {
+      std::vector<EventTally> tallies(nodes.size());
+      for (const RunCell& cell : run.cells) {
+        const EventTally tally = cell.tally.scaled(factor_of(diff, run));
+        tallies[matched[cell.node]] += tally;
+        own[matched[cell.node]].at(side) += tally.weight / static_cast<double>(runs.size());
       }
-      sums.resize(nodes.size());
-      sums[node].at(side) += tally;
+      for (std::size_t i = nodes.size() - 1; i > 0; --i) {
+        sums[i].at(side).add_run(tallies[i]);
+        tallies[nodes[i].parent] += tallies[i];
+      }
     }
   }
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    nodes[i].width = std::max(sums[i][0].weight, sums[i][1].weight);
-  }
-  const ChangeJudge judge(diff.views[0].weight, diff.views[1].weight, nodes.size());
+  const ChangeJudge judge = judge_for(diff, nodes.size());
   for (std::size_t i = nodes.size() - 1; i > 0; --i) {
     DiffNode& node = nodes[i];
     node.change = judge.judge(sums[i][0], sums[i][1]);
+    node.width += std::max(own[i][0], own[i][1]);
     nodes[node.parent].width += node.width;
-    sums[node.parent][0] += sums[i][0];
-    sums[node.parent][1] += sums[i][1];
   }
   nodes.front().change = diff.total;
   return nodes;

@@ -1,46 +1,56 @@
-// Two profiles compared row by row.
+// Two sides of recordings compared row by row.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "report/diff/change.hpp"
 #include "report/diff/function_match.hpp"
-#include "report/profile/query/view.hpp"
+#include "report/diff/runs.hpp"
 
 namespace pmuprof {
 
 struct DiffRow {
   std::uint32_t function = 0;  ///< In ProfileDiff::match, if the rows are by symbol.
-  std::vector<std::optional<std::string>> keys;  ///< By ProfileDiff::other_keys.
-  WeightChange change;                           ///< Of its own weight.
+  KeyTexts keys;               ///< By ProfileDiff::other_keys. What was renamed has its new name.
+  WeightChange change;
 };
 
 enum class DiffBasis : std::uint8_t { kAuto, kAmount, kShare };
 
 struct ProfileDiff {
-  BothSides<View> views;
+  const RunSet* runs = nullptr;
   FunctionMatch match;
   bool by_symbol = true;
   std::vector<SortKey> other_keys;  ///< A function has its binary with it.
-  std::vector<DiffRow> rows;        ///< The significant first, and then the largest changes.
+  std::vector<std::optional<BothSides<std::string>>> renamings;  ///< For each of `other_keys`.
+  std::vector<DiffRow> rows;  ///< The significant first, and then the largest changes.
   WeightChange total;  ///< Of what the filters keep; without any, also what no sample covers.
+  RatioBounds total_ratio;
   Warnings warnings;
-  /// If so, all weights but these two totals are percentages of their recording.
-  bool by_share = false;
-  BothSides<double> totals{};
+  bool by_share = false;       ///< If so, all weights are percentages of their recording.
+  bool per_work = false;       ///< If so, all weights are for a unit of work.
+  BothSides<double> wholes{};  ///< A recording's mean weight without filters, in the same unit.
 
   [[nodiscard]] const MatchedFunction& function_of(const DiffRow& row) const {
     return match.functions[row.function];
   }
+  [[nodiscard]] const Run& first_run() const { return runs->sides[0].front(); }
+  [[nodiscard]] bool has_several_runs() const {
+    return runs->sides[0].size() > 1 || runs->sides[1].size() > 1;
+  }
+  /// Whether this holds for a run of either side.
+  template <typename Test>
+  [[nodiscard]] bool any_run(Test test) const {
+    return std::ranges::any_of(runs->sides[0], test) || std::ranges::any_of(runs->sides[1], test);
+  }
 };
 
-/// The profiles must outlive the result. Throws if they do not both have the weight,
-/// or if the filter keeps nothing of either.
-ProfileDiff diff_profiles(const Profile& before, const Profile& after, ViewOptions options,
-                          DiffBasis basis = DiffBasis::kAuto);
+/// `runs` must outlive the result. Throws if the filter keeps nothing of any.
+ProfileDiff diff_runs(const RunSet& runs, DiffBasis basis);
 
-/// A call path that either profile has.
+/// A call path that either side has.
 struct DiffNode {
   std::uint32_t parent = 0;
   std::uint32_t function = 0;

@@ -1,0 +1,201 @@
+#include "report/diff/runs.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include "report/diff/stable_names.hpp"
+#include "report/profile/render/figures.hpp"
+#include "report/profile/render/row_keys.hpp"
+#include "report/profile/render/text_heading.hpp"
+#include "report/resolve/labels.hpp"
+
+namespace pmuprof {
+namespace {
+
+View comparable_view(const Profile& profile, const ViewOptions& options) {
+  View view = make_view(profile, options);
+  if (view.weight.terms.empty() || view.weight.never_ran) {
+    throw Error(fmt::format("{} never counted {}, so there is nothing to compare", profile.path,
+                            view.weight.terms.empty() ? "an event" : view.weight.name),
+                "Choose another event with --weight, or record fewer events at once.");
+  }
+  return view;
+}
+
+/// What finds the same weight in a file that spells it with other modifiers.
+std::string portable_name(const Measure& weight) {
+  if (weight.is_time) return "time";
+  if (weight.name.find_first_of("/#") != std::string::npos) return weight.name;
+  return split_event_name(weight.name).base;
+}
+
+/// Only then do its amounts measure a job, and not how long it was watched.
+bool covers_whole_command(const Profile& profile) {
+  const auto starts_at_exec = [](const RecordedEvent& event) {
+    return event.attr.enable_on_exec != 0;
+  };
+  const RecordingInfo& info = profile.info;
+  const bool has_command =
+      info.plan ? !info.plan->command.empty() : std::ranges::any_of(info.events, starts_at_exec);
+  return has_command && profile.complete &&
+         !has_warning(profile.warnings, WarningCode::kCommandCutOff) &&
+         !has_warning(profile.warnings, WarningCode::kCommandEnded) &&
+         !has_warning(profile.warnings, WarningCode::kCommandInterrupted) &&
+         !has_warning(profile.warnings, WarningCode::kCommandKilled);
+}
+
+Run describe_run(const View& view, const TextStyle& style) {
+  const Profile& profile = *view.profile;
+  const perf_event_attr& attr = profile.info.events[view.weight.terms.front().event].attr;
+  const auto is_exact = [&](Measure::Term term) {
+    return profile.events[term.event].exact_for_threads;
+  };
+  return {.path = profile.path,
+          .command = command_summary(profile.info, style),
+          .cpu = profile.info.host.cpu_description,
+          .weight_title = measure_title(view, view.weight),
+          .weight = view.weight,
+          .samples = profile.samples,
+          .lost = profile.lost,
+          .span = {profile.first_time, profile.last_time},
+          .complete = profile.complete,
+          .covers_whole_command = covers_whole_command(profile),
+          .excludes = {attr.exclude_kernel != 0, attr.exclude_user != 0},
+          .exact_for_threads = std::ranges::all_of(view.weight.terms, is_exact),
+          .is_partial = view.selection.is_partial(),
+          .warnings = view.warnings};
+}
+
+/// A site's verdict is that of any of its frames. Here site N holds only frame N.
+StackVerdicts verdicts_on_frames(const Profile& profile, const Filter& filter) {
+  std::vector<Site> sites(profile.frames.size());
+  for (std::uint32_t i = 0; i < sites.size(); ++i) sites[i].frame = FrameId{i};
+  StackVerdicts verdicts;
+  verdicts.extend(filter, profile, sites, {});
+  return verdicts;
+}
+
+KeyTexts keys_of_thread(const Profile& profile, ThreadId thread, const std::vector<SortKey>& keys) {
+  KeyTexts texts;
+  for (const SortKey key : keys) {
+    const bool is_code =
+        key == SortKey::kSymbol || key == SortKey::kDso || key == SortKey::kSrcline;
+    texts.push_back(is_code ? std::nullopt : key_text(profile, {.thread = thread}, key));
+  }
+  return texts;
+}
+
+}  // namespace
+
+bool Run::is_same_recording(const Run& other) const {
+  return samples == other.samples && span == other.span &&
+         weight.attributed.weight == other.weight.attributed.weight &&
+         weight.attributed.squares == other.weight.attributed.squares &&
+         std::ranges::equal(
+             cells, other.cells, {}, [](const RunCell& cell) { return cell.tally.weight; },
+             [](const RunCell& cell) { return cell.tally.weight; });
+}
+
+View RunSet::view_of(const Profile& profile) const {
+  ViewOptions asked = options.view;
+  asked.rows.children = false;
+  if (asked.weight.empty() && !sides[0].empty()) {
+    const Measure& first = sides[0].front().weight;
+    const bool same_name = std::ranges::count(profile.events, first.name, &ProfileEvent::name) > 0;
+    asked.weight = same_name && !first.is_time ? first.name : portable_name(first);
+  }
+  if (options.children && !profile.has_stacks && profile.samples > 0) {
+    throw Error(profile.path + " has no call stacks, which --children needs", "Record with -g.");
+  }
+  return comparable_view(profile, asked);
+}
+
+std::uint32_t RunSet::node_for(RunNode node) {
+  const auto [edge, is_new] =
+      edges_.intern({node.parent, node.function, node.line, node.is_named ? 1U : 0U});
+  node.is_under_named = node.is_named || nodes[node.parent].is_under_named;
+  if (is_new) nodes.push_back(node);
+  return edge + 1;
+}
+
+std::vector<std::uint32_t> RunSet::nodes_of_stacks(std::size_t side, const View& view) {
+  const Profile& profile = *view.profile;
+  std::vector<std::uint32_t> of_frame;
+  of_frame.reserve(profile.frames.size());
+  for (const Frame& frame : profile.frames) {
+    of_frame.push_back(
+        functions.number({side, profile[frame.dso], stable_name(frame.symbol),
+                          frame.symbol.empty() ? frame.start : std::nullopt, frame.in_kernel}));
+  }
+  std::vector<std::uint32_t> of_line;
+  of_line.reserve(profile.lines.size());
+  for (const ProfileLine& line : profile.lines) of_line.push_back(lines.number(line.label()));
+  const std::uint32_t no_line = lines.number(std::nullopt);
+  const StackVerdicts frames = verdicts_on_frames(profile, options.view.filter);
+
+  std::vector<std::uint32_t> of_stack;
+  of_stack.reserve(profile.stacks.size());
+  for (const auto& [caller, site_id] : profile.stacks) {
+    std::uint32_t node = options.keeps_callers && caller != kNoStack ? of_stack[raw(caller)] : 0;
+    const auto descend = [&](FrameId frame, LineId line, bool is_named) {
+      node = node_for(
+          {node, of_frame[raw(frame)], line == kNoLine ? no_line : of_line[raw(line)], is_named});
+    };
+    const Site& site = profile[site_id];
+    FrameId frame = site.frame;
+    if (options.inlined) {
+      for (const InlinedFrame& call : std::views::reverse(site.inlined)) {
+        descend(frame, call.called_from, frames.has(SiteId{raw(frame)}));
+        frame = call.frame;
+      }
+    }
+    descend(frame, site.line,
+            options.inlined ? frames.has(SiteId{raw(frame)}) : view.selection.has(site_id));
+    of_stack.push_back(node);
+  }
+  return of_stack;
+}
+
+void RunSet::keep_cells(std::size_t side, const View& view, Run& run) {
+  const Profile& profile = *view.profile;
+  const std::vector<std::uint32_t> of_stack = nodes_of_stacks(side, view);
+  std::vector<std::uint32_t> of_thread;
+  of_thread.reserve(profile.threads.size());
+  for (std::uint32_t i = 0; i < profile.threads.size(); ++i)
+    of_thread.push_back(thread_keys.number(keys_of_thread(profile, ThreadId{i}, view.keys)));
+  Interner<std::array<std::uint32_t, 2>, std::uint32_t> places;
+  for (std::size_t i = 0; i < profile.cells.size(); ++i) {
+    const Cell& cell = profile.cells[i];
+    const RunCell place{of_thread[raw(cell.thread)], of_stack[raw(cell.stack)]};
+    const RunNode& node = nodes[place.node];
+    if (!view.selection.has_stack_of(cell) ||
+        !(options.children ? node.is_under_named : node.is_named)) {
+      run.is_partial = true;
+      continue;
+    }
+    const auto [index, is_new] = places.intern({place.threads, place.node});
+    if (is_new) run.cells.push_back(place);
+    run.cells[index].tally += view.weight.of(profile.tallies[i]);
+  }
+  run.cells.shrink_to_fit();
+}
+
+void RunSet::add(std::size_t side, const Profile& profile, std::optional<double> work) {
+  const View view = view_of(profile);
+  Run run = describe_run(view, options.style);
+  run.work = work;
+  keep_cells(side, view, run);
+  for (const Run& earlier : sides.at(side)) {
+    if (!earlier.is_same_recording(run)) continue;
+    warn(warnings, WarningCode::kOther /* CODE: recording-repeated */,
+         "{} is the same recording as {}, and counts once", run.path, earlier.path);
+    return;
+  }
+  for (const Module& module : profile.modules)
+    builds.at(side)[short_module_name(module)].insert(module.build_id.hex());
+  sides.at(side).push_back(std::move(run));
+}
+
+}  // namespace pmuprof
