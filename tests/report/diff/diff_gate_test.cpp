@@ -106,11 +106,16 @@ TEST_CASE("a share that cannot grow never passes", "[diff]") {
   const auto code = [&](const DiffWords& flags) {
     return runs.diff({3990, 4010}, {7990, 8010}, flags).code;
   };
-  CHECK(code({"--fail-above=5"}) == 4);
   CHECK(code({"--fail-above=5", "--by=share"}) == 4);
   CHECK(code({"--fail-above=5", "--by=share", "-d", "a.so"}) == 4);
   CHECK(code({"--fail-above=5", "--by=share", "-d", "b.so"}) == 0);
-  CHECK(code({"--fail-above=5", "-d", "b.so"}) == 4);
+
+  MadeRecording attached({{"cycles"}});
+  attached.info().plan->command.clear();
+  attached.add({.amounts = {10}}, 1000);
+  const Outcome outcome = pmuprof({"diff", runs.one(4000), attached.write(), "--fail-above=5"});
+  CHECK(outcome.code == 4);
+  CHECK_CONTAINS(outcome.err, "did not run a command to its end");
 }
 
 TEST_CASE("diff compares per unit of work", "[diff]") {
