@@ -167,18 +167,22 @@ Flags::Parsed Flags::run_parser(const std::string& program, const std::string& s
   } catch (const CLI::ArgumentMismatch&) {
     throw UsageError(arguments.back() + " needs a value");
   }
+  parsed.take_leftovers(app.remaining(), takes_command);
+  return parsed;
+}
+
+void Flags::Parsed::take_leftovers(std::span<const std::string> words, bool are_a_command) {
   bool flags_ended = false;
-  for (const std::string& word : app.remaining()) {
+  for (const std::string& word : words) {
     if (flags_ended || !looks_like_flag(word)) {
-      parsed.operands.push_back(unmarked(word));
-      flags_ended = flags_ended || takes_command;
+      operands.push_back(unmarked(word));
+      flags_ended = flags_ended || are_a_command;
     } else if (word == "--") {
       flags_ended = true;
-    } else if (parsed.stray_flag.empty()) {
-      parsed.stray_flag = word;
+    } else if (stray_flag.empty()) {
+      stray_flag = word;
     }
   }
-  return parsed;
 }
 
 std::optional<std::string> Flags::parse(const std::string& program, const std::string& summary,

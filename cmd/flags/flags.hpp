@@ -108,6 +108,9 @@ class Flags {
   struct Parsed {
     std::vector<std::string> operands;
     std::string stray_flag;  ///< The first that is not known.
+
+    /// Sorts the words that no flag took.
+    void take_leftovers(std::span<const std::string> words, bool are_a_command);
     std::optional<std::string> help;
   };
   using Visitor = std::function<void(const Flag&, const std::string& value)>;

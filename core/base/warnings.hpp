@@ -76,6 +76,11 @@
   X(kIdleThreads, "idle-threads") X(kWeightsTakeTurns, "weights-take-turns") \
   X(kFilesLeftOut, "files-left-out") X(kJobsMixed, "jobs-mixed") \
   X(kRanksMissing, "ranks-missing") X(kControlIgnored, "control-ignored") \
+  X(kBaselineArgumentsHidden, "baseline-arguments-hidden") \
+  X(kBaselineOneRun, "baseline-one-run") \
+  X(kBaselineOtherMachine, "baseline-other-machine") \
+  X(kLinesMayHaveMoved, "lines-may-have-moved") \
+  X(kRecordingRepeated, "recording-repeated") \
   X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)

@@ -40,7 +40,7 @@ void check_saved_command(const SavedCounts& saved, const StatResult& planned, Wa
   std::vector<std::string> hidden = planned.command;
   hide_arguments(hidden);
   refuse_baseline_if(!has_saved_arguments(hidden), fmt::format("{} with other arguments", now));
-  warn(warnings, WarningCode::kOther /* CODE: baseline-arguments-hidden */,
+  warn(warnings, WarningCode::kBaselineArgumentsHidden,
        "the baseline hides its arguments, so they were not checked; one saved with "
        "--show-arguments has them");
 }
@@ -72,7 +72,7 @@ std::vector<double> take_saved_values(std::vector<SavedEvent>& unmatched, const 
 
 void note_other_machine(const MachineTraits& before, const MachineTraits& now, Warnings& warnings) {
   if (before.empty()) {
-    warn(warnings, WarningCode::kOther /* CODE: baseline-other-machine */,
+    warn(warnings, WarningCode::kBaselineOtherMachine,
          "the baseline does not say which machine it is from");
   }
   std::vector<std::string> differences;
@@ -82,7 +82,7 @@ void note_other_machine(const MachineTraits& before, const MachineTraits& now, W
       differences.push_back(fmt::format("{} was {} and is {}", trait, text, ours->second));
   }
   if (differences.empty()) return;
-  warn(warnings, WarningCode::kOther /* CODE: baseline-other-machine */,
+  warn(warnings, WarningCode::kBaselineOtherMachine,
        "the baseline is from a different machine, which may explain a change: {}",
        join(differences, "; "));
 }
@@ -121,7 +121,7 @@ StatResult load_baseline(const std::string& path, const StatResult& planned) {
     refuse_baseline_if(event.supported, "it also counted " + event.name);
   note_other_machine(saved.setting.machine, planned.setting.machine, result.warnings);
   if (result.runs == 1) {
-    warn(result.warnings, WarningCode::kOther /* CODE: baseline-one-run */,
+    warn(result.warnings, WarningCode::kBaselineOneRun,
          "the baseline has one run, which shows no spread, so a change cannot be told from noise; "
          "save it with -r 20");
   }

@@ -77,12 +77,12 @@ Warnings notes_on(const RunSet& runs) {
     for (const Run& run : side) note_unlike_recordings(runs.sides[0].front(), run, all);
   }
   if (const Run* const shared = run_on_both_sides(runs)) {
-    warn(all, WarningCode::kOther /* CODE: recording-repeated */,
-         "{} is on both sides, which hides changes", shared->path);
+    warn(all, WarningCode::kRecordingRepeated, "{} is on both sides, which hides changes",
+         shared->path);
   }
   if (std::ranges::count(runs.options.view.rows.keys, SortKey::kSrcline) > 0 &&
       runs.builds[0] != runs.builds[1]) {
-    warn(all, WarningCode::kOther /* CODE: lines-may-have-moved */,
+    warn(all, WarningCode::kLinesMayHaveMoved,
          "the builds differ, and lines are matched by number: one that an edit moved shows as gone "
          "and new");
   }

@@ -189,7 +189,7 @@ void RunSet::add(std::size_t side, const Profile& profile, std::optional<double>
   keep_cells(side, view, run);
   for (const Run& earlier : sides.at(side)) {
     if (!earlier.is_same_recording(run)) continue;
-    warn(warnings, WarningCode::kOther /* CODE: recording-repeated */,
+    warn(warnings, WarningCode::kRecordingRepeated,
          "{} is the same recording as {}, and counts once", run.path, earlier.path);
     return;
   }

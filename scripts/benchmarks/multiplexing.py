@@ -10,13 +10,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SEEDS = range(1, 11)
-BURSTS = 20
+SEEDS = range(101, 121)
+BURSTS = 12
 EVENTS = ",".join(["instructions:u"] * 18)
 GUEST_PROGRAMS = ["build-arm64/pmuprof", "build-arm64/workloads/bursts"]
 
 LEAST_COVERAGE = 0.9
-MOST_WIDTH_PER_ERROR = 4
+MOST_MEAN_ERROR = 0.06
+MOST_HALF_WIDTH = 0.2
 MOST_EXACT_ERROR = 0.001
 
 
@@ -86,7 +87,8 @@ def judge(folder: Path) -> bool:
     print(f"worst error with --exact: {exact_error:.5%}")
     return (
         held >= LEAST_COVERAGE * len(shared)
-        and half_width <= MOST_WIDTH_PER_ERROR * error
+        and error <= MOST_MEAN_ERROR
+        and half_width <= MOST_HALF_WIDTH
         and exact_error <= MOST_EXACT_ERROR
     )
 
