@@ -49,7 +49,7 @@ TEST_CASE("diff follows a program that was renamed and inlined", "[diff][slow]")
   CHECK(on_both_sides(json("--sort srcline")["rows"].find("srcline", "steps.cpp:16")));
 }
 
-TEST_CASE("the manual's CI recipe runs as written", "[diff][slow]") {
+TEST_CASE("diff's CI recipe runs as written", "[diff][slow]") {
   const std::string manual = read_whole_file(source_path("man/pmuprof-diff.1.md"));
   const std::size_t start = manual.find("\n    ", manual.find("# IN CI"));
   REQUIRE(start != std::string::npos);
