@@ -16,7 +16,7 @@ include(cmake/libraries.cmake)
 # One library per layer, made of every source file in its folder.
 function(pmuprof_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main\\.cpp|emulate/plugin/.*)$")
   add_library(pmuprof_${name} STATIC ${sources})
   target_link_libraries(pmuprof_${name} PUBLIC pmuprof_options ${ARGN})
   pmuprof_compile_by_folder(pmuprof_${name} ${sources})
@@ -27,6 +27,7 @@ pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})
 include(cmake/vendor_tables.cmake)
+include(cmake/emulator_plugin.cmake)
 pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ${DEFLATE_LIBRARY}
                       ${IBERTY_LIBRARY} ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})

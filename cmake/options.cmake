@@ -10,9 +10,9 @@ if(CCACHE)
       CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
-add_library(pmuprof_options INTERFACE)
-target_include_directories(pmuprof_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(pmuprof_options INTERFACE
+add_library(pmuprof_warnings INTERFACE)
+target_include_directories(pmuprof_warnings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(pmuprof_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor -Woverloaded-virtual
   -Wimplicit-fallthrough -Wold-style-cast
   -Wno-missing-field-initializers # designated initializers leave the rest at their defaults
@@ -21,6 +21,8 @@ target_compile_options(pmuprof_options INTERFACE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion> # so that -Wconversion means what it does to g++
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> # raised inside libstdc++ 12's stable_sort
   $<$<BOOL:${PMUPROF_WERROR}>:-Werror>)
+add_library(pmuprof_options INTERFACE)
+target_link_libraries(pmuprof_options INTERFACE pmuprof_warnings)
 
 if(PMUPROF_SANITIZE STREQUAL "thread")
   set(sanitizers -fsanitize=thread)

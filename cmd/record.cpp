@@ -70,6 +70,7 @@ class RecordCommand final : public Subcommand {
                 "With --mem, keep only accesses this slow");
     flags.toggle("-d,--data", options_.data_addresses, "Record each sample's data address");
     flags.toggle("-W", options_.sample_weights, "Record each sample's latency");
+    declare_simulation_flags(flags, options_.simulation);
     declare_privilege_flags(flags, options_.privilege);
     declare_target_flags(flags, options_.target);
     declare_session_flags(flags, options_);

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/recording_flags.hpp"
 #include "cmd/flags/session_flags.hpp"
 #include "cmd/flags/target_flags.hpp"
 #include "cmd/output_name.hpp"
@@ -68,6 +69,7 @@ class StatCommand final : public Subcommand {
                 "Run N times, and give means with their intervals");
     flags.toggle("--compare", query_.compare,
                  "Compare two commands, each given as one quoted word");
+    declare_simulation_flags(flags, query_.options.simulation);
     declare_gate(flags);
     declare_timing(flags);
     flags.toggle("-A,--no-aggr", query_.parts.per_cpu, "Show each CPU");

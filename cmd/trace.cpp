@@ -6,6 +6,7 @@
 
 #include "cmd/flags/profile_flags.hpp"
 #include "cmd/flags/recording_flags.hpp"
+#include "cmd/flags/session_flags.hpp"
 #include "cmd/output_name.hpp"
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal/read_meter.hpp"
@@ -45,6 +46,15 @@ class TraceCommand final : public Subcommand {
                                               {"json", TraceFormat::kJson},
                                               {"perfetto", TraceFormat::kPerfetto}},
                                              "What to print (default: text)");
+    flags.count("--depth", "N", view_.filter.depth, "Show only this many levels of calls");
+    flags.option("-d,--dsos,--dso", "NAMES", "Show only code in these binaries",
+                 [this](const std::string& list) {
+                   if (split(list, ',').empty()) throw UsageError("--dsos was given no name");
+                   for (const std::string_view path : split(list, ','))
+                     view_.filter.dsos.emplace_back(path.substr(path.rfind('/') + 1));
+                 });
+    flags.toggle("--all", view_.filter.shows_start_up,
+                 "Also show the calls before main, and the dynamic loader's");
     declare_symfs_flag(flags, view_.symfs);
     flags.toggle("-q,--quiet", quiet_, "Print no notices and no summary");
   }
@@ -68,20 +78,23 @@ class TraceCommand final : public Subcommand {
     flags.choice("--source", options_.request.source,
                  {{"auto", TraceSource::kAuto},
                   {"bts", TraceSource::kBts},
+                  {"emulate", TraceSource::kEmulate},
                   {"step", TraceSource::kStep},
                   {"lbr", TraceSource::kLbr},
                   {"branches", TraceSource::kBranches}},
                  "Where branches come from (default: the first of these that works)");
-    flags.option("--function", "NAME", "Trace only while this function runs, by stepping",
+    flags.option("--function", "NAME", "Trace, or show, only while this function runs",
                  [this](const std::string& name) {
-                   if (name.empty()) throw UsageError("--function was given no name");
+                   if (trim(name).empty()) throw UsageError("--function was given no name");
                    if (!options_.request.function.empty())
                      throw UsageError("--function was given twice",
                                       "Trace one function at a time.");
-                   options_.request.function = name;
+                   options_.request.function = trim(name);
                  });
     flags.count("--max-branches", "N", options_.max_branches,
                 "End the trace there, and let the command finish");
+    flags.option("--max-size", "SIZE", "End it at this size, such as 500M (default: 2G)",
+                 [this](const std::string& text) { options_.max_bytes = parse_max_size(text); });
     flags.count("-c,--count", "N", options_.request.period, "Sample every Nth branch");
     flags.text("-o,--output", "FILE", output_,
                "Record here (default: perf.data); %h, %p and %r are the host, pid and rank");
@@ -102,7 +115,7 @@ class TraceCommand final : public Subcommand {
       console.say(result.warnings);
       console.say(fmt::format("{}, written to {}", describe_trace(result.written), view_.path));
     }
-    if (view_.view || format_) {
+    if (view_.view || format_ || view_.filter.depth || !view_.filter.dsos.empty()) {
       write_view(context);
     } else if (!quiet_ && can_be_read_back(view_.path)) {
       // Standard output is the command's.
@@ -136,13 +149,14 @@ class TraceCommand final : public Subcommand {
 
   int show(const Context& context) {
     const TraceRequest& request = options_.request;
-    if (request.source != TraceSource::kAuto || request.period || !request.function.empty() ||
+    if (request.source != TraceSource::kAuto || request.period || options_.max_bytes ||
         options_.max_branches || !output_.empty() || !buffer_size_.empty()) {
       throw UsageError(
-          "--source, --function, --max-branches, -c, -o and -m need a command to trace",
+          "--source, --max-branches, --max-size, -c, -o and -m need a command to trace",
           "Give one, or leave them out to show a trace on standard output.");
     }
     if (!input_.empty()) view_.path = input_;
+    view_.filter.function = request.function;
     write_view(context);
     return 0;
   }

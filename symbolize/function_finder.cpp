@@ -35,17 +35,6 @@ std::string_view without_clone_suffix(std::string_view symbol) {
   return symbol.substr(0, symbol.find('.'));
 }
 
-bool is_called(std::string_view symbol, const std::string& name) {
-  if (symbol == name || without_clone_suffix(symbol) == name) return true;
-  std::string source_name = demangle(symbol, NameDetail::kName);
-  if (source_name == name || demangle(without_clone_suffix(symbol), NameDetail::kSignature) == name)
-    return true;
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  if (const std::size_t at = source_name.find(kAnonymous); at != std::string::npos)
-    source_name.erase(at, kAnonymous.size());
-  return source_name == name || without_template_arguments(source_name) == name;
-}
-
 /// Text that any symbol for `name` holds, so that few need demangling. Empty if none is certain.
 std::string required_substring(const std::string& name) {
   const std::string plain = without_template_arguments(name);
@@ -57,10 +46,24 @@ std::string required_substring(const std::string& name) {
   return std::string(last);
 }
 
+/// Of a function without a symbol, which is shown as "ls+0x4730".
+std::optional<ElfAddress> address_in_label(std::string_view name, std::string_view path) {
+  const std::size_t plus = name.rfind("+0x");
+  if (plus == std::string_view::npos || name.substr(0, plus) != path.substr(path.rfind('/') + 1))
+    return std::nullopt;
+  const std::optional<std::uint64_t> address = parse_unsigned(name.substr(plus + 1));
+  return address ? std::optional(ElfAddress{*address}) : std::nullopt;
+}
+
 class ElfFunctionFinder final : public FunctionFinder {
  public:
   std::vector<FunctionEntry> find(const std::string& path, const std::string& name) override {
     const FileFunctions functions(path);
+    if (const std::optional<ElfAddress> start = address_in_label(name, path);
+        start && functions.file) {
+      if (const std::optional<FileOffset> offset = functions.file->offset_of(*start))
+        return {{*offset}};
+    }
     const std::string required = required_substring(name);
     std::vector<FunctionEntry> entries;
     for (const Symbol& symbol : functions.symbols) {
@@ -94,6 +97,17 @@ class ElfFunctionFinder final : public FunctionFinder {
 };
 
 }  // namespace
+
+bool is_called(std::string_view symbol, const std::string& name) {
+  if (symbol == name || without_clone_suffix(symbol) == name) return true;
+  std::string source_name = demangle(symbol, NameDetail::kName);
+  if (source_name == name || demangle(without_clone_suffix(symbol), NameDetail::kSignature) == name)
+    return true;
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  if (const std::size_t at = source_name.find(kAnonymous); at != std::string::npos)
+    source_name.erase(at, kAnonymous.size());
+  return source_name == name || without_template_arguments(source_name) == name;
+}
 
 std::unique_ptr<FunctionFinder> make_function_finder() {
   return std::make_unique<ElfFunctionFinder>();

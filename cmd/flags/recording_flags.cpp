@@ -72,4 +72,15 @@ std::uint64_t parse_ring_pages(std::string_view text, std::size_t page_size) {
   return std::bit_ceil((*bytes + page_size - 1) / page_size);
 }
 
+void declare_simulation_flags(Flags& flags, std::optional<CacheModel>& simulation) {
+  flags.action("--simulate", "Run on a simulated CPU, for cache and branch events without a PMU",
+               [&simulation] { simulation = simulation.value_or(CacheModel{}); });
+  flags.option("--cache-model", "MODEL",
+               "--simulate with these caches (default: " + CacheModel{}.text() + ")",
+               [&simulation](const std::string& parts) {
+                 simulation = simulation.value_or(CacheModel{});
+                 simulation->change(parts);
+               });
+}
+
 }  // namespace pmuprof

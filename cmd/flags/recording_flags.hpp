@@ -12,6 +12,9 @@ namespace pmuprof {
 /// -g and --call-graph.
 void declare_call_graph_flags(Flags& flags, RecordOptions& options);
 
+/// --simulate and --cache-model.
+void declare_simulation_flags(Flags& flags, std::optional<CacheModel>& simulation);
+
 /// The bytes in a number that ends in B, K, M or G, or else counts `unit`s. Nothing unless they are
 /// from 1 to `most`.
 std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t unit,

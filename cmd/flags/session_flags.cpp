@@ -61,12 +61,6 @@ Nanos parse_session_duration(const std::string& typed) {
                    "Give seconds, or a number and ms, s, m, h or d: 90, 1.5m.");
 }
 
-std::uint64_t parse_max_size(const std::string& text) {
-  if (const auto bytes = parse_output_size(trim(text))) return *bytes;
-  throw UsageError(fmt::format("--max-size takes a size with its unit, not '{}'", text),
-                   "Give a whole number and B, K, M or G: 500M.");
-}
-
 void choose_switching(const std::string& typed, SessionOptions& session) {
   const std::string_view mode = trim(typed);
   session.switches = true;
@@ -126,6 +120,12 @@ ControlOptions parse_control(const std::string& text) {
 }
 
 }  // namespace
+
+std::uint64_t parse_max_size(const std::string& text) {
+  if (const auto bytes = parse_output_size(trim(text))) return *bytes;
+  throw UsageError(fmt::format("--max-size takes a size with its unit, not '{}'", text),
+                   "Give a whole number and B, K, M or G: 500M.");
+}
 
 void declare_control_flag(Flags& flags, std::optional<ControlOptions>& control) {
   flags.option("--control", "CHANNEL",

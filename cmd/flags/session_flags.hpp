@@ -10,6 +10,8 @@ namespace pmuprof {
 /// -D, --control, --duration, --max-size, --switch-output, --switch-max-files and --overwrite.
 void declare_session_flags(Flags& flags, RecordOptions& options);
 
+std::uint64_t parse_max_size(const std::string& text);
+
 void declare_control_flag(Flags& flags, std::optional<ControlOptions>& control);
 
 }  // namespace pmuprof

@@ -81,6 +81,9 @@
   X(kBaselineOtherMachine, "baseline-other-machine") \
   X(kLinesMayHaveMoved, "lines-may-have-moved") \
   X(kRecordingRepeated, "recording-repeated") \
+  X(kSimulated, "simulated") \
+  X(kNotEmulated, "not-emulated") \
+  X(kMainNotReached, "main-not-reached") \
   X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cpu_model/cache_model.hpp"
 #include "core/probe/trial.hpp"
 #include "core/sys/control_channel.hpp"
 #include "core/target/target.hpp"
@@ -16,11 +17,12 @@ enum class Breakdown : std::uint8_t { kNone, kPerCpu, kPerThread };
 struct CountOptions {
   TargetOptions target;
   Privilege privilege = Privilege::kAll;
-  std::vector<std::string> events;  ///< Lists of events; none means the default set.
-  bool times_only = false;          ///< No default set either.
-  unsigned detail = 0;              ///< How many levels of cache events to add.
-  bool exact = false;               ///< Run the command once for each set of events that fits.
-  bool scales_by_time = false;      ///< Count no anchor.
+  std::vector<std::string> events;       ///< Lists of events; none means the default set.
+  bool times_only = false;               ///< No default set either.
+  unsigned detail = 0;                   ///< How many levels of cache events to add.
+  bool exact = false;                    ///< Run the command once for each set of events that fits.
+  bool scales_by_time = false;           ///< Count no anchor.
+  std::optional<CacheModel> simulation;  ///< Run the command on a simulated CPU.
   Breakdown breakdown = Breakdown::kNone;
   std::optional<Nanos> interval;
   Nanos delay = 0;  ///< How long after the target's start counting begins.

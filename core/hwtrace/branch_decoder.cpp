@@ -71,7 +71,7 @@ BranchDecoder::BranchDecoder(const RecordingInfo& info, BranchSink& sink)
 }
 
 BranchDecoder::SampleKind BranchDecoder::sample_kind_of(const perf_event_attr& attr) const {
-  if (notes_.source == trace_source::kStep) return SampleKind::kStep;
+  if (is_software_trace(notes_)) return SampleKind::kStep;
   if (notes_.source == trace_source::kLbr) {
     return has_branch_stacks(attr) ? SampleKind::kStack : SampleKind::kNothing;
   }

@@ -20,10 +20,16 @@ namespace pmuprof {
 /// The values of TraceNotes::source.
 namespace trace_source {
 inline constexpr const char* kBts = "bts";
+inline constexpr const char* kEmulate = "emulate";
 inline constexpr const char* kStep = "step";
 inline constexpr const char* kLbr = "lbr";
 inline constexpr const char* kBranches = "branches";
 }  // namespace trace_source
+
+/// Whether the trace has the layout of `step_trace_event()`, with kinds and marks.
+inline bool is_software_trace(const TraceNotes& notes) {
+  return notes.source == trace_source::kStep || notes.source == trace_source::kEmulate;
+}
 
 /// The numbers are the file format.
 enum class BranchType : std::uint8_t {

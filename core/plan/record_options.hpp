@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cpu_model/cache_model.hpp"
 #include "core/plan/session_options.hpp"
 #include "core/probe/trial.hpp"
 #include "core/target/target.hpp"
@@ -38,6 +39,7 @@ struct RecordOptions {
   bool data_addresses = false;  ///< Samples carry their data's address and source.
   bool sample_weights = false;  ///< Samples carry their latency.
 
+  std::optional<CacheModel> simulation;  ///< Run the command on a simulated CPU.
   SessionOptions session;
 
   [[nodiscard]] bool wants_branch_stacks() const {

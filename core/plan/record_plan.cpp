@@ -477,7 +477,8 @@ std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes)
 
 RecordPlan empty_plan(const Kernel& kernel, const Target& target, const TraceSetup& trace) {
   RecordPlan plan{.info = {.host = describe_host(kernel), .clock = read_clock_reference(kernel)},
-                  .max_branches = trace.max_branches.value_or(UINT64_MAX)};
+                  .max_branches = trace.max_branches.value_or(UINT64_MAX),
+                  .max_bytes = trace.max_bytes.value_or(UINT64_MAX)};
   plan.info.plan = {.warnings = trace.fallbacks, .trace = trace.notes};
   if (target.kind() == Target::Kind::kCommand)
     plan.info.plan->command = target.options().command.words;

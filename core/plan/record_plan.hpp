@@ -41,6 +41,7 @@ struct AuxPlan {
 struct TraceSetup {
   TraceNotes notes;
   std::optional<std::uint64_t> max_branches;  ///< The trace ends there, and the command runs on.
+  std::optional<std::uint64_t> max_bytes;     ///< Or there.
   std::optional<std::uint64_t> aux_pages;     ///< A power of two.
   Warnings fallbacks;                         ///< Those taken in choosing its source.
 };
@@ -69,6 +70,7 @@ struct RecordPlan {
   std::optional<AuxPlan> aux;
   std::optional<WallPlan> wall;
   std::uint64_t max_branches = UINT64_MAX;
+  std::uint64_t max_bytes = UINT64_MAX;
   std::uint64_t seed = 0;
   bool has_default_events = false;
   /// There are too few to open more than the groups: the first on each CPU does the tracker's work.

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/event/catalog.hpp"
 #include "core/hwtrace/branch_record.hpp"
+#include "core/probe/emulator_probe.hpp"
 #include "core/probe/hardware_probes.hpp"
 #include "core/probe/probe.hpp"
 #include "core/probe/refusal.hpp"
@@ -25,14 +26,15 @@ constexpr std::uint64_t kBranchStackPeriod = 100'003;
 
 class TraceSourceTrials {
  public:
-  TraceSourceTrials(Kernel& kernel, const TraceRequest& request, std::optional<Error> step_refusal)
-      : kernel_(&kernel),
-        catalog_(kernel),
-        request_(&request),
-        step_refusal_(std::move(step_refusal)) {}
+  TraceSourceTrials(Kernel& kernel, const TraceRequest& request,
+                    const std::map<TraceSource, Error>& refusals)
+      : kernel_(&kernel), catalog_(kernel), request_(&request), refusals_(&refusals) {}
 
   [[nodiscard]] MethodOrRefusal attempt(TraceSource source) const {
+    if (refusals_->contains(source)) return refusals_->at(source);
+    if (source == TraceSource::kEmulate) return emulate();
     if (source == TraceSource::kStep) return step();
+    if (!request_->function.empty()) return Error("it cannot start and stop at a function");
     if (auto refusal = explain_total_refusal(*kernel_)) return *refusal;
     if (source == TraceSource::kBts) return bts();
     if (catalog_.core_pmus().empty()) return explain_missing_counters(*kernel_);
@@ -80,11 +82,16 @@ class TraceSourceTrials {
     }
     return refusal.value_or(Error("this machine has no BTS",
                                   "It needs an Intel CPU, and virtual machines seldom pass it on. "
-                                  "--source step is exact too."));
+                                  "--source emulate and step are exact too."));
+  }
+
+  [[nodiscard]] MethodOrRefusal emulate() const {
+    if (auto refusal = why_no_emulator(*kernel_)) return *refusal;
+    return TraceMethod{
+        .notes = {.source = trace_source::kEmulate, .exact = true, .function = request_->function}};
   }
 
   [[nodiscard]] MethodOrRefusal step() const {
-    if (step_refusal_) return *step_refusal_;
     constexpr std::int64_t kNobodyMayTrace = 3;
     if (kernel_setting(*kernel_, "yama/ptrace_scope") == kNobodyMayTrace) {
       return Error("ptrace is turned off (kernel.yama.ptrace_scope=3)",
@@ -143,24 +150,25 @@ class TraceSourceTrials {
   Kernel* kernel_;
   EventCatalog catalog_;
   const TraceRequest* request_;
-  std::optional<Error> step_refusal_;
+  const std::map<TraceSource, Error>* refusals_;
 };
 
 void check_trace_request(const TraceRequest& request) {
   const TraceSource source = request.source;
-  if (request.period &&
-      (source == TraceSource::kBts || source == TraceSource::kStep || !request.function.empty())) {
-    throw UsageError("-c samples branches, but bts, step and --function take every one",
+  const bool is_software = source == TraceSource::kEmulate || source == TraceSource::kStep;
+  if (request.period && (source == TraceSource::kBts || is_software || !request.function.empty())) {
+    throw UsageError("-c samples branches, but bts, emulate, step and --function take every one",
                      "Leave out -c, or use it with --source branches or lbr.");
   }
-  if (!request.function.empty() && source != TraceSource::kAuto && source != TraceSource::kStep) {
+  if (!request.function.empty() && source != TraceSource::kAuto && !is_software) {
     throw UsageError("hardware sources cannot start and stop at a function",
-                     "Use --source step, or leave out --function.");
+                     "Use --source emulate or step, or leave out --function.");
   }
 }
 
 TraceMethod best_trace_method(const TraceSourceTrials& trials) {
   constexpr std::array kBestFirst{std::pair{TraceSource::kBts, trace_source::kBts},
+                                  std::pair{TraceSource::kEmulate, trace_source::kEmulate},
                                   std::pair{TraceSource::kStep, trace_source::kStep},
                                   std::pair{TraceSource::kLbr, trace_source::kLbr},
                                   std::pair{TraceSource::kBranches, trace_source::kBranches}};
@@ -186,22 +194,16 @@ TraceMethod best_trace_method(const TraceSourceTrials& trials) {
 }  // namespace
 
 TraceMethod choose_trace_method(Kernel& kernel, const TraceRequest& request,
-                                const std::optional<Error>& step_refusal) {
+                                const std::map<TraceSource, Error>& refusals) {
   check_trace_request(request);
-  const TraceSourceTrials trials(kernel, request, step_refusal);
+  const TraceSourceTrials trials(kernel, request, refusals);
   TraceSource source = request.source;
   if (source == TraceSource::kAuto && request.period) source = TraceSource::kBranches;
-  if (source == TraceSource::kAuto && !request.function.empty()) source = TraceSource::kStep;
   if (source == TraceSource::kAuto) return best_trace_method(trials);
 
   MethodOrRefusal outcome = trials.attempt(source);
   if (const auto* refusal = std::get_if<Error>(&outcome)) throw Error(*refusal);
-  TraceMethod method = std::get<TraceMethod>(std::move(outcome));
-  if (request.source == TraceSource::kAuto && source == TraceSource::kStep) {
-    method.fallbacks = {{WarningCode::kSourcePassedOver,
-                         "using step; not bts: it cannot start and stop at a function"}};
-  }
-  return method;
+  return std::get<TraceMethod>(std::move(outcome));
 }
 
 }  // namespace pmuprof

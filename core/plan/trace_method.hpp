@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,7 @@
 
 namespace pmuprof {
 
-enum class TraceSource : std::uint8_t { kAuto, kBts, kStep, kLbr, kBranches };
+enum class TraceSource : std::uint8_t { kAuto, kBts, kEmulate, kStep, kLbr, kBranches };
 
 struct TraceRequest {
   TraceSource source = TraceSource::kAuto;
@@ -20,7 +21,7 @@ struct TraceRequest {
 
 struct TraceMethod {
   TraceNotes notes;
-  /// What to record; nothing for stepping.
+  /// What to record; nothing for emulation or stepping.
   std::string event;
   std::optional<std::uint64_t> period;  ///< Without one, it samples at the usual frequency.
   std::uint64_t branch_filter = 0;
@@ -29,8 +30,8 @@ struct TraceMethod {
 };
 
 /// Tries the source that was asked for, or each one, the best first. Throws why none works.
-/// `step_refusal` is for when stepping has been tried and has failed.
+/// `refusals` are of sources that have been found not to work for this command.
 TraceMethod choose_trace_method(Kernel& kernel, const TraceRequest& request,
-                                const std::optional<Error>& step_refusal = {});
+                                const std::map<TraceSource, Error>& refusals = {});
 
 }  // namespace pmuprof

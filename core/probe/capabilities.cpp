@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/event/tracepoints.hpp"
 #include "core/event/vendor.hpp"
+#include "core/probe/emulator_probe.hpp"
 #include "core/probe/hardware_probes.hpp"
 #include "core/probe/host.hpp"
 #include "core/probe/open_group.hpp"
@@ -173,6 +174,11 @@ struct Check {
   Finding (*probe)(Kernel&, const EventCatalog&);
 };
 
+Finding probe_emulation(Kernel& kernel, const EventCatalog& /*catalog*/) {
+  if (const std::optional<Error> obstacle = why_no_emulator(kernel)) return finding_of(*obstacle);
+  return Finding::available("by " + find_emulator(kernel));
+}
+
 constexpr auto kChecks = std::to_array<Check>({
     {"Permissions", "user-code", "User code", Needs::kNothing, probe_user_code},
     {"Permissions", "kernel-code", "Kernel code", Needs::kEvents, probe_kernel_code},
@@ -190,6 +196,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"Hardware", "branch-stacks", "Branch stacks", Needs::kCounters, probe_branch_stacks},
     {"Hardware", "branch-trace", "Branch tracing", Needs::kCounters, probe_branch_trace},
     {"Hardware", "memory-sampling", "Memory sampling", Needs::kCounters, probe_memory_sampling},
+    {"Software", "emulation", "Simulation, fast traces", Needs::kNothing, probe_emulation},
 });
 
 Finding run_check(const Check& check, Kernel& kernel, const EventCatalog& catalog, bool banned) {

@@ -10,6 +10,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/pmu.hpp"
+#include "core/probe/emulator_probe.hpp"
 #include "core/probe/open_group.hpp"
 #include "core/probe/permissions.hpp"
 #include "core/probe/probe.hpp"
@@ -303,7 +304,12 @@ Error explain_seccomp(const Permissions& permissions) {
 
 Error explain_refusal(Kernel& kernel, const Event& event, const perf_event_attr& as_opened,
                       const EventScope& scope, int error) {
-  return Diagnosis(kernel, event, as_opened, scope, error).explain();
+  Error refusal = Diagnosis(kernel, event, as_opened, scope, error).explain();
+  const bool is_lacking = error == ENOENT || error == EOPNOTSUPP ||
+                          PmuDirectory(kernel).cores().empty() || explain_total_refusal(kernel);
+  const std::string offer = is_lacking ? simulation_offer(kernel, event.attr) : "";
+  return offer.empty() ? refusal
+                       : Error(refusal.what(), std::string(trim(offer + '\n' + refusal.cure())));
 }
 
 std::optional<Error> try_open(Kernel& kernel, const Event& event, const EventScope& scope) {

@@ -1,6 +1,8 @@
 #include "core/recorder/recorder.hpp"
 
 #include "core/recorder/capture_source.hpp"
+#include "core/simulate/simulated_pmu.hpp"
+#include "core/simulate/simulated_recording.hpp"
 
 namespace pmuprof {
 namespace {
@@ -35,6 +37,16 @@ void run_source(const Kernel& kernel, Target& target, std::unique_ptr<LiveSource
     await_end(target);
     throw;
   }
+}
+
+RecordResult record_simulated(Kernel& kernel, const RecordOptions& options,
+                              const Downstream& downstream) {
+  const Emulator emulator(kernel, accesses_needed_by(events_to_simulate(kernel, options)));
+  const auto make_source = [&](Target& target, const Downstream& out) {
+    return make_simulated_source(kernel, emulator, target, out, options);
+  };
+  return run_recording(kernel, {.command = emulator.emulated(options.target.command)}, make_source,
+                       downstream);
 }
 
 }  // namespace
@@ -87,6 +99,7 @@ RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
 
 RecordResult record(Kernel& kernel, const RecordOptions& options, const Downstream& downstream,
                     const TraceSetup& trace) {
+  if (options.simulation) return record_simulated(kernel, options, downstream);
   const RecordOptions resolved = resolve_record_options(kernel, options);
   const auto make_source = [&](Target& target, const Downstream& out) {
     return make_capture_source(kernel, target, out, resolved, trace);

@@ -23,7 +23,7 @@ using SourceFactory = std::function<std::unique_ptr<LiveSource>(Target&, const D
 RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
                            const SourceFactory& make_source, const Downstream& downstream);
 
-/// Records from perf events.
+/// Records from perf events, or from a simulated CPU if the options ask for one.
 RecordResult record(Kernel& kernel, const RecordOptions& options, const Downstream& downstream,
                     const TraceSetup& trace = {});
 

@@ -90,6 +90,15 @@ void RecordRewriter::release_cuts(Nanos time, ByteBuffer& out) {
   }
 }
 
+void RecordRewriter::take_other(const Route* route, Record record, ByteBuffer& out) {
+  // Polls make up for lost samples of switches.
+  if (route != nullptr && plan_->samples_switches(route->group)) return;
+  if (wall_ && wall_->take(record, time_, out)) return;
+  const ByteBuffer correction = stages_.correction_of(plan_->tracker.attr, record);
+  rewrite_other(route, record, out);
+  if (!correction.empty()) rewrite_other(route, Record(correction), out);
+}
+
 void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
   order_.release(limit, [&](const TimedRecord& next) {
     if (trace_is_over()) return;
@@ -100,12 +109,7 @@ void RecordRewriter::release(Nanos limit, ByteBuffer& out) {
     const Route* const route = found == routes_.end() ? nullptr : &found->second;
     if (wall_) wall_->advance(time_, out);
     if (!next.record.is_sample()) {
-      // Polls make up for lost samples of switches.
-      if (route != nullptr && plan_->samples_switches(route->group)) return;
-      if (wall_ && wall_->take(next.record, time_, out)) return;
-      const ByteBuffer correction = stages_.correction_of(plan_->tracker.attr, next.record);
-      rewrite_other(route, next.record, out);
-      if (!correction.empty()) rewrite_other(route, Record(correction), out);
+      take_other(route, next.record, out);
     } else if (route != nullptr) {
       rewrite_sample(*route, next.record, out);
     } else {

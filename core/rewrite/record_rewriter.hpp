@@ -46,6 +46,7 @@ class RecordRewriter : NonMovable {
   void rewrite_sample(const Route& route, Record record, ByteBuffer& out);
   void count_branches(Sample& sample);
   [[nodiscard]] bool trace_is_over() const { return tally_.branches == plan_->max_branches; }
+  void take_other(const Route* route, Record record, ByteBuffer& out);
   void rewrite_other(const Route* route, Record record, ByteBuffer& out);
 
   const RecordPlan* plan_;

@@ -14,20 +14,6 @@
 
 namespace pmuprof {
 
-bool TraceeMapping::is_code() const { return (protection & PROT_EXEC) != 0; }
-
-bool TraceeMapping::is_writable() const { return (protection & PROT_WRITE) != 0; }
-
-bool TraceeMapping::is_private() const {
-  // The kernel keeps the time in [vvar].
-  return flags == MAP_PRIVATE && protection != PROT_NONE && !path.starts_with("[vvar");
-}
-
-bool TraceeMapping::same_as(const TraceeMapping& other) const {
-  return start == other.start && end == other.end && offset == other.offset &&
-         inode.inode == other.inode.inode && protection == other.protection;
-}
-
 // The descriptor keeps working if the program later makes itself undumpable.
 ProcessImage::ProcessImage(const SystemFiles& files, Tid tid)
     : files_(&files),

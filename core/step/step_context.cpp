@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace pmuprof {
+namespace {
+
+/// Drops the places that are no longer in code, or are in code that is `replaced`.
+void prune_watches(WatchList& list, const ProcessImage& image,
+                   std::span<const TraceeMapping> replaced) {
+  const auto is_gone = [&](Address place) {
+    const TraceeMapping* const home = image.mapping_at(place);
+    return home == nullptr || !home->is_code() ||
+           std::ranges::count(replaced, home->start, &TraceeMapping::start) != 0;
+  };
+  for (std::vector<Address>* places : {&list.entries, &list.resolvers, &list.loader})
+    std::erase_if(*places, is_gone);
+}
+
+}  // namespace
 
 void StepContext::notice_once(const Warning& warning) {
   if (std::ranges::count(noticed, warning.code, &Warning::code) != 0) return;
@@ -15,7 +30,7 @@ void SteppedSpace::refresh(ThreadIds thread, StepContext& context) {
   for (const TraceeMapping& code : new_code) context.log->map(thread, code);
   if (context.function == nullptr || image.mappings().empty()) return;
   const std::vector<Address> before = watched.all();
-  watched.prune(image, new_code);
+  prune_watches(watched, image, new_code);
   for (const TraceeMapping& code : new_code) context.function->add_places(code, watched);
   watches_changed = watches_changed || watched.all() != before;
 }

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "core/step/function_watch.hpp"
-#include "core/step/trace_log.hpp"
+#include "core/step/process_image.hpp"
+#include "core/tracee/function_search.hpp"
+#include "core/tracee/record_log.hpp"
 
 namespace pmuprof {
 
 /// What all the threads of a trace share.
 struct StepContext {
   const Kernel* kernel = nullptr;
-  TraceLog* log = nullptr;
+  RecordLog* log = nullptr;
   FunctionSearch* function = nullptr;  ///< Null when the whole program is traced.
   std::function<void(const Warning&)> notice;
   Warnings noticed;

@@ -10,16 +10,6 @@
 namespace pmuprof {
 namespace {
 
-constexpr Nanos kFlushInterval = 100 * kMillisecond;
-
-RecordPlan plan_stepping(const Kernel& kernel, const Target& target, const TraceSetup& trace) {
-  RecordPlan plan = empty_plan(kernel, target, trace);
-  plan.info.events = {step_trace_event()};
-  plan.info.plan->timer_periods.resize(1);
-  plan.tracker.attr = plan.info.events.front().attr;
-  return plan;
-}
-
 Warning slowness_notice(const std::string& function) {
   return {WarningCode::kSteppingIsSlow,
           function.empty()
@@ -34,7 +24,7 @@ class StepSource final : public LiveSource {
   StepSource(Kernel& kernel, Target& target, const Downstream& downstream, const TraceSetup& trace,
              FunctionFinder& functions)
       : target_(&target),
-        plan_(plan_stepping(kernel, target, trace)),
+        plan_(plan_software_trace(kernel, target, trace)),
         log_(kernel, plan_, downstream),
         search_(functions, trace.notes.function),
         context_{.kernel = &kernel,
@@ -59,7 +49,7 @@ class StepSource final : public LiveSource {
       tracer_->serve();
       if (context_.kernel->now() < next_flush_) continue;
       if (target_->has_pending_signal()) break;
-      next_flush_ = context_.kernel->now() + kFlushInterval;
+      next_flush_ = context_.kernel->now() + RecordLog::kFlushInterval;
       log_.flush();
       return log_.progress();
     }
@@ -74,7 +64,8 @@ class StepSource final : public LiveSource {
 
   SourceEnd finish(const TargetEnd& end) override {
     SourceEnd result{.tally = log_.progress().tally, .totals = {.warnings = context_.noticed}};
-    add_warnings(result.totals.warnings, closing_warnings());
+    add_warnings(result.totals.warnings,
+                 log_.is_full() ? log_.explain_limit() : search_.explain(context_.has_recorded));
     if (function_is_missing() && end.stop_signal == 0) result.error = search_.absence();
     return result;
   }
@@ -84,26 +75,9 @@ class StepSource final : public LiveSource {
     return context_.function != nullptr && !search_.found();
   }
 
-  [[nodiscard]] Warnings closing_warnings() const {
-    if (log_.is_full()) {
-      return {{WarningCode::kMaxBranches,
-               fmt::format("the trace ends at --max-branches {}; the rest ran untraced",
-                           with_commas(plan_.max_branches))}};
-    }
-    if (function_is_missing()) {
-      return {{WarningCode::kNoSuchFunction,
-               "nothing was traced, as no function " + search_.name() + " was found"}};
-    }
-    if (search_.found() && !context_.has_recorded) {
-      return {{WarningCode::kFunctionNotCalled,
-               search_.name() + " was never called; its callers may have it inlined"}};
-    }
-    return {};
-  }
-
   Target* target_;
   RecordPlan plan_;
-  TraceLog log_;
+  RecordLog log_;
   FunctionSearch search_;
   StepContext context_;
   std::optional<Tracer> tracer_;

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "core/plan/record_plan.hpp"
-#include "core/step/function_finder.hpp"
 #include "core/stream/live_source.hpp"
+#include "core/tracee/function_finder.hpp"
 
 namespace pmuprof {
 

@@ -80,6 +80,13 @@ struct Command {
   enum class Output : std::uint8_t { kInherit, kToStandardError, kDiscard };
   Output output = Output::kInherit;
   int input = -1;  ///< A descriptor to be its standard input, in place of ours.
+
+  /// What is really run, such as an emulator that runs `words`.
+  struct Launcher {
+    std::vector<std::string> words;
+    std::vector<std::string> environment;
+  };
+  std::optional<Launcher> launcher;
 };
 
 /// A command that is forked and held before its exec, so that events can be opened on it. It is

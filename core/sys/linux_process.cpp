@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 
+#include "core/base/c_strings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/unique_fd.hpp"
 #include "core/sys/group_witness.hpp"
@@ -40,8 +41,8 @@ std::uint64_t peak_bytes(const rusage& usage) {
 /// The forked child: waits for one byte on `channel`, sends its own peak RSS, and then execs or
 /// sends errno.
 /// Other threads may have held locks at the fork, so it must not allocate.
-[[noreturn]] void exec_when_told(int channel, char* const* argv, const Command& command,
-                                 const StartingState& state) {
+[[noreturn]] void exec_when_told(int channel, char* const* argv, char* const* environment,
+                                 const Command& command, const StartingState& state) {
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1) _exit(0);
   if (command.input >= 0) dup2(command.input, STDIN_FILENO);
@@ -57,7 +58,7 @@ std::uint64_t peak_bytes(const rusage& usage) {
   getrusage(RUSAGE_SELF, &own);
   const std::uint64_t inherited = peak_bytes(own);
   send(channel, &inherited, sizeof inherited, MSG_NOSIGNAL);
-  execvp(argv[0], argv);
+  execvpe(argv[0], argv, environment);
   const int error = errno;
   send(channel, &error, sizeof error, MSG_NOSIGNAL);
   _exit(1);
@@ -83,11 +84,9 @@ LaunchError launch_error(const std::string& program, int error) {
 class LinuxProcess final : public ChildProcess {
  public:
   LinuxProcess(const Command& command, const StartingState& state) : program_(command.words.at(0)) {
-    std::vector<std::string> words = command.words;
-    std::vector<char*> argv;
-    argv.reserve(words.size() + 1);
-    for (std::string& word : words) argv.push_back(word.data());
-    argv.push_back(nullptr);
+    Command::Launcher launcher = command.launcher.value_or(Command::Launcher{command.words});
+    const std::vector<char*> argv = pointers_to(launcher.words);
+    const std::vector<char*> environment = pointers_to(launcher.environment);
 
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -100,7 +99,8 @@ class LinuxProcess final : public ChildProcess {
     if (pid_ < 0) throw_errno("cannot start " + program_);
     if (pid_ == 0) {
       channel_.reset();
-      exec_when_told(child_end.get(), argv.data(), command, state);
+      exec_when_told(child_end.get(), argv.data(), command.launcher ? environment.data() : environ,
+                     command, state);
     }
     // Kernels before 5.3 have no pidfd; the exit is then seen when a wait times out.
     exit_fd_ = UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));

@@ -183,6 +183,11 @@ void WallClock::cut(Nanos now, ByteBuffer& out) {
   for (auto& [tid, thread] : threads_) write(tid, thread, now, true, out);
 }
 
+WallClock::Basis WallClock::basis_of(const Charge& wait) {
+  if (wait.samples > 0) return wait.stack ? kLikeWaits : kNothing;
+  return wait.stack && wait.stack->was_polled ? kPoll : kSwitch;
+}
+
 void WallClock::write(Tid tid, Thread& thread, Nanos now, bool is_last, ByteBuffer& out) {
   struct Sum {
     double time = 0;
@@ -196,9 +201,7 @@ void WallClock::write(Tid tid, Thread& thread, Nanos now, bool is_last, ByteBuff
     if (charge.time <= 0) continue;
     if (charge.is_wait) {
       stacks_.chain_of_wait(charge.stack, charge.state == ThreadState::kBlocked, chain);
-      const Basis own = charge.stack && charge.stack->was_polled ? kPoll : kSwitch;
-      const Basis estimated = charge.stack ? kLikeWaits : kNothing;
-      waited_.at(charge.samples == 0 ? own : estimated) += charge.time;
+      waited_.at(basis_of(charge)) += charge.time;
     } else {
       chain = charge.stack
                   ? charge.stack->chain

@@ -71,6 +71,7 @@ class WallClock : NonMovable {
   double windowed_ = 0;  ///< The time that windows have stood for.
   std::uint64_t samples_ = 0;
   enum Basis : std::uint8_t { kSwitch, kPoll, kLikeWaits, kNothing };
+  static Basis basis_of(const Charge& wait);
   std::array<double, 4> waited_{};  ///< By Basis.
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "arch/decode.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "report/text/terminal_text.hpp"
 #include "symbolize/base/demangle.hpp"
 
@@ -27,6 +29,15 @@ const CodeSite& CodeMap::site(Pid pid, Address address) {
   if (is_new)
     describe(sites_.emplace_back(CodeSite{.index = number, .address = address}), location);
   return sites_[number];
+}
+
+void CodeMap::require_binary(const std::string& dso) const {
+  std::vector<std::string> known;
+  for (const auto& [frame, routine] : routines_) known.push_back(routine.dso);
+  sort_unique(known);
+  if (contains(known, dso)) return;
+  std::erase(known, "");
+  throw Error("the trace has no code of " + dso, "It has " + join(known, ", ") + ".");
 }
 
 void CodeMap::describe(CodeSite& site, Location location) {
@@ -60,6 +71,7 @@ const Routine& CodeMap::routine_of(FrameId id) {
   const Frame& frame = resolver_->names()[id];
   Routine routine{.index = static_cast<std::uint32_t>(routines_.size()),
                   .symbol = frame.symbol,
+                  .signature = resolver_->signature(id),
                   .dso = resolver_->names()[frame.dso],
                   .label = escape_controls(frame.label),
                   .is_function = frame.start.has_value(),

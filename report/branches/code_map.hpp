@@ -16,6 +16,7 @@ namespace pmuprof {
 struct Routine {
   std::uint32_t index = 0;  ///< Dense, from 0.
   std::string symbol;       ///< Empty if it has no name.
+  std::string signature;    ///< With its parameters.
   std::string dso;          ///< Empty if it is in no map.
   std::string label;        ///< Escaped, and never empty.
   bool is_function = false;
@@ -56,6 +57,8 @@ class CodeMap : NonMovable {
 
   /// Under the maps that the process has now.
   const CodeSite& site(Pid pid, Address address);
+  /// Throws Error unless some site is in this binary.
+  void require_binary(const std::string& dso) const;
 
  private:
   void describe(CodeSite& site, Location location);

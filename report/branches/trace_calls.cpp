@@ -66,6 +66,13 @@ Warnings write_calls_text(TraceWalk& walk, TraceOutput& out) {
       trace_heading(walk, style),
       heading_line("Key", "the number is the branches taken in a call and below; ↳ is a tail call",
                    style));
+  if (const TraceFilter filter = calls_filter(walk); !filter.shows_start_up) {
+    out.write(
+        heading_line("Folded",
+                     std::string(filter.begins_anywhere ? "" : "what runs before main, and ") +
+                         "the dynamic loader's work; --all shows everything",
+                     style));
+  }
   ThreadHeadings headings;
   CallFolder folder([&](const ThreadProgress& thread, std::size_t depth, const CallLine& line) {
     headings.before_line(walk, thread.pid, thread.tid, out);

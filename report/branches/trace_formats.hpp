@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/warnings.hpp"
+#include "report/branches/trace_filter.hpp"
 #include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
@@ -24,6 +25,7 @@ struct TraceViewOptions {
   /// By default calls for a source that records whole paths, and edges for one that samples.
   std::optional<TraceView> view;
   TraceFormat format = TraceFormat::kText;
+  TraceFilter filter;
   TextStyle style;
   ReadProgress* progress = nullptr;
 };

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/branches/call_filter.hpp"
 #include "report/profile/render/text_heading.hpp"
 
 namespace pmuprof {
@@ -16,12 +17,22 @@ constexpr std::array kGapCauses{GapCause::kLost, GapCause::kTruncated, GapCause:
 std::string trace_source_text(const TraceNotes& notes) {
   std::string text = notes.source;
   if (notes.source == trace_source::kStep) text += ": every taken branch in user code, by ptrace";
+  if (notes.source == trace_source::kEmulate)
+    text += ": every taken branch in user code, under QEMU";
   if (notes.source == trace_source::kBts) text += ": every taken branch, by the Branch Trace Store";
   if (notes.source == trace_source::kLbr) text += ": the last few branches before each sample";
   if (notes.source == trace_source::kBranches) {
     text += ": samples of the branch counter, near the branch and without its target";
   }
   return notes.function.empty() ? text : text + "; only while " + notes.function + " ran";
+}
+
+std::string trace_filter_text(const TraceFilter& filter) {
+  std::vector<std::string> parts;
+  if (!filter.function.empty()) parts.push_back("while " + filter.function + " ran");
+  if (!filter.dsos.empty()) parts.push_back("in " + join(filter.dsos, ", "));
+  if (filter.depth) parts.push_back(count_of(*filter.depth, "call") + " deep");
+  return parts.empty() ? "" : "only " + join(parts, "; ");
 }
 
 std::string exactness_text(const TraceWalk& walk) {
@@ -86,15 +97,26 @@ void walk_to_end(TraceWalk& walk, TraceVisitor& visitor, const TraceOutput& out)
 void require_targets(const TraceWalk& walk) {
   if (walk.notes().source != trace_source::kBranches) return;
   throw Error("samples of the branch counter have no targets, so they show no calls",
-              "Use --view edges or --view list, or trace again with --source step.");
+              "Use --view edges or --view list, or trace again with --source emulate or step.");
+}
+
+TraceFilter calls_filter(const TraceWalk& walk) {
+  TraceFilter filter = walk.filter();
+  // Samples have no beginning, and a function or a binary that was asked for may lie before main.
+  const auto is_loader = [](const std::string& dso) { return dso.starts_with("ld-"); };
+  filter.shows_start_up |= !walk.notes().exact || std::ranges::any_of(filter.dsos, is_loader);
+  filter.begins_anywhere = !filter.function.empty() || !walk.notes().function.empty();
+  return filter;
 }
 
 Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& out) {
-  CallTracker tracker(listener, walk.notes().source == trace_source::kStep);
+  CallFilter filter(listener, calls_filter(walk));
+  CallTracker tracker(filter, is_software_trace(walk.notes()));
+  walk.keep_all_binaries();
   walk_to_end(walk, tracker, out);
   tracker.finish();
 
-  Warnings warnings;
+  Warnings warnings = filter.warnings();
   if (const std::uint64_t unknown = walk.tally().of_unknown_type; unknown != 0) {
     warn(warnings, WarningCode::kUnknownKinds,
          "the kind of {} of the branches is unknown, so calls may be missing or misplaced; --symfs "
@@ -110,7 +132,8 @@ Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& 
 
 std::string trace_heading(const TraceWalk& walk, const TextStyle& style) {
   return heading_line("Command", command_summary(walk.info(), style), style) +
-         heading_line("Source", trace_source_text(walk.notes()), style);
+         heading_line("Source", trace_source_text(walk.notes()), style) +
+         heading_line("Filter", trace_filter_text(walk.filter()), style);
 }
 
 std::string trace_verdict(const TraceWalk& walk, const Warnings& warnings, const TextStyle& style) {

@@ -83,6 +83,8 @@ class ThreadHeadings {
 void walk_to_end(TraceWalk& walk, TraceVisitor& visitor, const TraceOutput& out);
 /// Throws Error if the source has none.
 void require_targets(const TraceWalk& walk);
+/// What the calls of this trace leave out.
+TraceFilter calls_filter(const TraceWalk& walk);
 /// Reads the rest of the trace as calls, and returns why they may be wrong.
 Warnings walk_calls(TraceWalk& walk, CallListener& listener, const TraceOutput& out);
 

@@ -7,6 +7,7 @@
 
 #include "core/hwtrace/branch_decoder.hpp"
 #include "report/branches/code_map.hpp"
+#include "report/branches/trace_filter.hpp"
 
 namespace pmuprof {
 
@@ -44,17 +45,23 @@ struct TraceTally {
   }
 };
 
+class FunctionScope;
+
 class TraceWalk : BranchSink {
  public:
   /// Throws Error if the file holds no branches.
   TraceWalk(const std::string& path, const std::string& symfs, const SystemFiles& system,
-            ReadProgress* progress);
+            ReadProgress* progress, TraceFilter filter);
+  ~TraceWalk() override;
 
   /// Shows `visitor` what the next record holds. False at the end.
   bool advance(TraceVisitor& visitor);
 
   [[nodiscard]] const RecordingInfo& info() const { return replay_.info(); }
   [[nodiscard]] const TraceNotes& notes() const { return decoder_.notes(); }
+  [[nodiscard]] const TraceFilter& filter() const { return filter_; }
+  /// For a view that follows calls, and so needs the branches of every binary.
+  void keep_all_binaries() { filters_binaries_ = false; }
   /// Whether the source tells of mispredictions, as far as has been read.
   [[nodiscard]] bool knows_mispredictions() const { return knows_mispredictions_; }
   const std::string& thread_name(Pid pid, Tid tid) {
@@ -70,6 +77,20 @@ class TraceWalk : BranchSink {
   [[nodiscard]] Warnings reading_warnings() const;
 
  private:
+  /// The last step before the view.
+  class Counter final : public TraceVisitor {
+   public:
+    explicit Counter(TraceWalk& walk) : walk_(&walk) {}
+    void branch(const NamedBranch& branch) override { walk_->show(branch); }
+    void mark(const TraceMark& mark, const CodeSite* to) override { walk_->view_->mark(mark, to); }
+    void gap(const TraceGap& gap) override { walk_->view_->gap(gap); }
+    void path_ended(Tid tid) override { walk_->view_->path_ended(tid); }
+
+   private:
+    TraceWalk* walk_;
+  };
+
+  void show(const NamedBranch& branch);
   void on_branch(const Branch& branch) override;
   void on_mark(const TraceMark& mark) override;
   void on_gap(const TraceGap& gap) override;
@@ -80,7 +101,12 @@ class TraceWalk : BranchSink {
   BranchDecoder decoder_{replay_.info(), *this};
   const DecodedRecord* first_item_ =
       nullptr;  ///< Read while the source was being told, and not yet shown.
-  TraceVisitor* visitor_ = nullptr;
+  TraceFilter filter_;
+  bool filters_binaries_ = true;
+  std::unique_ptr<FunctionScope> scope_;
+  Counter counter_{*this};
+  TraceVisitor* visitor_ = &counter_;  ///< The first step.
+  TraceVisitor* view_ = nullptr;
   TraceTally tally_;
   bool knows_mispredictions_ = false;
 };

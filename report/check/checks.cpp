@@ -234,7 +234,7 @@ CheckResult check_timer_group(CheckRuns& runs) {
 /// How many branches stay within the loop's function, and how many there are in all.
 std::pair<double, double> branches_of_loop(CheckRuns& runs, const TraceRequest& request,
                                            std::uint64_t rounds) {
-  TraceWalk walk(runs.trace_loop(request, rounds), "", runs.kernel(), nullptr);
+  TraceWalk walk(runs.trace_loop(request, rounds), "", runs.kernel(), nullptr, {});
   double within = 0;
   for (const Edge& edge : count_edges(walk)) {
     if (edge.to != nullptr && edge.from->routine == edge.to->routine &&

@@ -28,6 +28,12 @@ void check_saved_command(const SavedCounts& saved, const StatResult& planned, Wa
   const std::string_view before = program_name(saved.command.front());
   const std::string_view now = program_name(planned.command.front());
   refuse_baseline_if(before != now, fmt::format("the program {}, not {}", before, now));
+  const auto cpu = [](const std::string& model) {
+    return model.empty() ? "a real CPU" : "a simulated CPU with " + model;
+  };
+  refuse_baseline_if(saved.cache_model != planned.cache_model,
+                     cpu(saved.cache_model) + ", not " + cpu(planned.cache_model));
+  refuse_baseline_if(saved.has_gap, "a command of which a part was not simulated");
   refuse_baseline_if(saved.setting.exit_code != 0,
                      fmt::format("a command that exited with {}", saved.setting.exit_code));
   refuse_baseline_if(!saved.setting.whole_run, "a part of a run, under -D, --timeout or --control");
@@ -107,7 +113,8 @@ StatResult load_baseline(const std::string& path, const StatResult& planned) {
                     .run_system = saved.system,
                     .run_peak_rss = saved.peak_rss,
                     .peak_rss_is_bound = saved.peak_rss_is_bound,
-                    .setting = saved.setting};
+                    .setting = saved.setting,
+                    .cache_model = saved.cache_model};
   for (const double time : saved.elapsed) result.run_elapsed.push_back(static_cast<Nanos>(time));
   check_saved_command(saved, planned, result.warnings);
   for (StatEvent event : planned.events) {
@@ -120,7 +127,7 @@ StatResult load_baseline(const std::string& path, const StatResult& planned) {
   for (const SavedEvent& event : saved.events)
     refuse_baseline_if(event.supported, "it also counted " + event.name);
   note_other_machine(saved.setting.machine, planned.setting.machine, result.warnings);
-  if (result.runs == 1) {
+  if (result.runs == 1 && result.cache_model.empty()) {
     warn(result.warnings, WarningCode::kBaselineOneRun,
          "the baseline has one run, which shows no spread, so a change cannot be told from noise; "
          "save it with -r 20");

@@ -131,8 +131,15 @@ std::vector<double> Quantity::values_in(const StatResult& result) const {
 
 Change compare_in(const Quantity& quantity, const StatResult& a, const StatResult& b,
                   Pairing pairing, double risk) {
-  const std::vector<double> values_a = quantity.values_in(a);
+  std::vector<double> values_a = quantity.values_in(a);
   const std::vector<double> values_b = quantity.values_in(b);
+  if (!a.cache_model.empty() && values_a.size() == 1 && values_b.size() > 1) {
+    // A lone simulated run is taken to vary as B's do, and so by more than their mean.
+    const double lone = values_a.front();
+    values_a = values_b;
+    for (double& value : values_a)
+      value = lone + ((value - mean_of(values_b)) * std::sqrt(values_b.size()));
+  }
   ComparedRuns runs{quantity.name, "ns", 1, values_a, values_b, pairing};
   if (quantity.kind == Quantity::Kind::kPeakRss) runs.unit = "bytes";
   if (quantity.kind == Quantity::Kind::kEvents) {
@@ -143,19 +150,20 @@ Change compare_in(const Quantity& quantity, const StatResult& a, const StatResul
 }
 
 std::vector<Change> compare_runs(const StatResult& a, const StatResult& b, Pairing pairing) {
-  std::vector<Quantity> rows(1);
+  std::vector<Quantity> rows(a.cache_model.empty() ? 1 : 0);
   for (std::size_t i = 0; i < std::min(a.events.size(), b.events.size()); ++i)
     rows.push_back({Quantity::Kind::kEvents, a.events[i].name, {i}});
   const auto knows_rss = [](const StatResult& side) {
     return !side.run_peak_rss.empty() && !side.peak_rss_is_bound;
   };
   if (knows_rss(a) && knows_rss(b)) rows.push_back({Quantity::Kind::kPeakRss, "peak-rss"});
-  double tests = 1;
-  for (const Quantity& row : std::span(rows).subspan(1)) tests += row.values_in(a).empty() ? 0 : 1;
+  double tests = 0;
+  for (const Quantity& row : rows) tests += row.values_in(a).empty() ? 0 : 1;
   std::vector<Change> changes;
   changes.reserve(rows.size());
   for (const Quantity& row : rows)
-    changes.push_back(compare_in(row, a, b, pairing, (1 - kComparisonConfidence) / tests));
+    changes.push_back(
+        compare_in(row, a, b, pairing, (1 - kComparisonConfidence) / std::max(tests, 1.0)));
   return changes;
 }
 

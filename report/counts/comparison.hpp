@@ -59,7 +59,8 @@ struct Quantity {
 Change compare_in(const Quantity& quantity, const StatResult& a, const StatResult& b,
                   Pairing pairing, double risk);
 
-/// The elapsed time, each event, and the peak RSS if it is known. Both count the same events.
+/// The elapsed time unless it is a simulator's, each event, and the peak RSS if it is known. Both
+/// count the same events.
 std::vector<Change> compare_runs(const StatResult& a, const StatResult& b,
                                  Pairing pairing = Pairing::kPaired);
 

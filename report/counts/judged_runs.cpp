@@ -18,11 +18,13 @@ constexpr Nanos kUsualBudget = 60 * kSecond;
 
 /// What would be counted, so that a mistake costs no run.
 StatResult planned_result(Kernel& kernel, const CountOptions& options) {
-  return blank_result(options, plan_counting(kernel, options));
+  return blank_result(options, plan_measurement(kernel, options));
 }
 
-/// The only event of -e, in a row for each type of core, or else the elapsed time.
+/// The only event of -e, in a row for each type of core, or else the elapsed time. A simulation's
+/// time means nothing, so there it is the first event.
 Quantity default_quantity(const CountOptions& options, const StatResult& planned) {
+  if (options.simulation) return {Quantity::Kind::kEvents, planned.events.front().name, {0}};
   if (options.events.size() != 1 || options.detail > 0 || planned.events.empty()) return {};
   const StatEvent& first = planned.events.front();
   Quantity only{Quantity::Kind::kEvents, first.name, {0}};
@@ -54,6 +56,11 @@ Quantity gated_quantity(Kernel& kernel, const std::string& metric, CountOptions&
     quantity = find_quantity(metric, planned);
     if (!quantity) throw UsageError(fmt::format("--metric cannot be '{}'", metric), cure);
   }
+  if (options.simulation && quantity->kind != Quantity::Kind::kEvents) {
+    throw UsageError(
+        fmt::format("--metric {} would judge the simulator, and not the program", metric),
+        "Choose an event, such as instructions.");
+  }
   for (const std::size_t index : quantity->events) {
     const StatEvent& event = planned.events[index];
     if (event.total.status == CountStatus::kNotSupported) throw Error(event.reason, event.cure);
@@ -61,11 +68,25 @@ Quantity gated_quantity(Kernel& kernel, const std::string& metric, CountOptions&
   return *quantity;
 }
 
+/// Simulated runs are slow and hardly differ, so a few are enough to show by how much.
+std::optional<std::size_t> fixed_runs(const StatQuery& query) {
+  constexpr std::size_t kSimulatedRuns = 3;
+  const bool has_few = query.options.simulation && !query.runs && !query.gate.budget;
+  return has_few ? kSimulatedRuns : query.runs;
+}
+
 /// Gives `measured` the gate's verdict and exit status.
 void conclude_gate(const StatGate& gate, Measured& measured) {
   constexpr int kFailed = 3;
   constexpr int kUndecided = 4;
-  if (measured.exit_code == 0 && measured.other) {
+  const auto has_gap = [](const StatResult& side) {
+    return has_warning(side.warnings, WarningCode::kNotEmulated);
+  };
+  if (measured.exit_code == 0 && measured.other &&
+      (has_gap(measured.result) || has_gap(*measured.other))) {
+    measured.judgement.sentence = "No verdict: part of a run was not simulated";
+    measured.exit_code = kUndecided;
+  } else if (measured.exit_code == 0 && measured.other) {
     measured.judgement = gate.judge(measured.result, *measured.other);
     measured.exit_code = measured.judgement.gate->exit_status();
   } else if (measured.exit_code == 0) {
@@ -90,11 +111,12 @@ RunSetting setting_of(const Kernel& kernel, const CountOptions& options) {
 
 Measured judge_pair(Kernel& kernel, const StatQuery& query, CountOptions options, const Command& a,
                     const Command& b, const MeasureListener& listener) {
-  if (!query.gate.limit) return measure_pair(kernel, options, a, b, query.runs, listener);
+  const std::optional<std::size_t> runs = fixed_runs(query);
+  if (!query.gate.limit) return measure_pair(kernel, options, a, b, runs, listener);
   StatResult planned = planned_result(kernel, options);
   const StatGate gate(gated_quantity(kernel, query.gate.metric, options, planned),
                       *query.gate.limit, Pairing::kPaired,
-                      query.runs ? std::nullopt : std::optional(kMostGatedRuns));
+                      runs ? std::nullopt : std::optional(kMostGatedRuns));
   const Nanos deadline = kernel.now() + query.gate.budget.value_or(kUsualBudget);
   MeasureListener steering = listener;
   steering.wants_more = [&](std::span<const StatResult> first, std::span<const StatResult> second) {
@@ -104,7 +126,7 @@ Measured judge_pair(Kernel& kernel, const StatQuery& query, CountOptions options
                [&] { return *gate.judge(combine_runs(first), combine_runs(second)).gate; });
   };
   Measured pair =
-      measure_pair(kernel, options, a, b, query.runs.value_or(StatGate::kFirstLook), steering);
+      measure_pair(kernel, options, a, b, runs.value_or(StatGate::kFirstLook), steering);
   conclude_gate(gate, pair);
   return pair;
 }
@@ -124,7 +146,7 @@ Measured judge_against_baseline(Kernel& kernel, const StatQuery& query, CountOpt
   const std::size_t useful_runs =
       std::clamp(8 * baseline.runs, StatGate::kFirstLook, kMostGatedRuns);
   const StatGate gate(quantity, query.gate.limit.value_or(0), Pairing::kIndependent,
-                      query.runs ? std::nullopt : std::optional(useful_runs));
+                      fixed_runs(query) ? std::nullopt : std::optional(useful_runs));
   const Nanos deadline = kernel.now() + query.gate.budget.value_or(kUsualBudget);
   MeasureListener steering = listener;
   steering.wants_more = [&](std::span<const StatResult>, std::span<const StatResult> runs) {
@@ -133,7 +155,7 @@ Measured judge_against_baseline(Kernel& kernel, const StatQuery& query, CountOpt
                runs.size(), [&] { return *gate.judge(baseline, combine_runs(runs)).gate; });
   };
   Measured measured =
-      measure_counts(kernel, options, query.runs.value_or(StatGate::kFirstLook), steering);
+      measure_counts(kernel, options, fixed_runs(query).value_or(StatGate::kFirstLook), steering);
   if (measured.exit_code == 0) {
     measured.other = std::exchange(measured.result, std::move(baseline));
     measured.judgement.pairing = Pairing::kIndependent;

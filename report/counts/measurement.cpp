@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/simulate/simulated_counting.hpp"
 #include "core/sys/repeated_input.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/pass_result.hpp"
@@ -73,7 +74,7 @@ class RunMaker {
       : kernel_(&kernel),
         listener_(&listener),
         signals_(kernel.catch_signals()),
-        plan_(plan_counting(kernel, options)) {}
+        plan_(plan_measurement(kernel, options)) {}
 
   RunOutcome run(const CountOptions& options, std::size_t number, std::size_t runs) {
     RunOutcome outcome{.result = blank_result(options, plan_)};
@@ -92,6 +93,7 @@ class RunMaker {
     }
     if (listener_->regroup) result.parts = listener_->regroup(result, result.parts);
     set_times(options.target, ends, result);
+    if (options.simulation) result.run_peak_rss.clear();  // It is QEMU's.
     add_run_times(result);
     if (options.delay > 0 && result.user_time) {
       warn(result.warnings, WarningCode::kTimesIncludeDelay,
@@ -112,7 +114,10 @@ class RunMaker {
     std::optional<CountedRun> counted;
     const auto count_with = [&](int input) {
       options.target.command.input = input;
-      counted = count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
+      counted =
+          options.simulation
+              ? simulate_once(*kernel_, *signals_, options, plan_)
+              : count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
                            [&](const CountedSpan& interval) { take_interval(interval, result); });
     };
     if (repeats || plan_.passes.size() > 1) {
@@ -194,6 +199,11 @@ StatResult with_unseen_time(StatResult result) {
 }
 
 }  // namespace
+
+CountPlan plan_measurement(Kernel& kernel, const CountOptions& options) {
+  return options.simulation ? plan_simulated_counting(kernel, options)
+                            : plan_counting(kernel, options);
+}
 
 Measured measure_counts(Kernel& kernel, const CountOptions& options, std::size_t runs,
                         const MeasureListener& listener) {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "core/count/count_options.hpp"
+#include "core/count/count_plan.hpp"
 #include "report/counts/comparison.hpp"
 #include "report/counts/stat_result.hpp"
 
@@ -36,6 +36,9 @@ struct Measured {
   std::optional<StatResult> other;  ///< Of the second command, in a comparison.
   Judgement judgement;
 };
+
+/// On the real CPU or a simulated one.
+CountPlan plan_measurement(Kernel& kernel, const CountOptions& options);
 
 /// Counts `runs` times, or until a run fails or is stopped. Such a run is left out of the means if
 /// there are others.

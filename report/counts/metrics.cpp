@@ -180,7 +180,9 @@ std::vector<DerivedMetric> derived_metrics_of(const StatResult& result,
 std::optional<double> rate_of(const StatEvent& event, const Count& count) {
   const bool follows_cpu =
       event.attr.type < PERF_TYPE_MAX || names_core_type(event.pmu) || event.pmu == "msr";
-  if (!follows_cpu || !event.unit.empty() || !count.value || count.enabled == 0) return {};
+  if (!follows_cpu || event.is_simulated || !event.unit.empty() || !count.value ||
+      count.enabled == 0)
+    return {};
   return *count.value * kSecond / static_cast<double>(count.enabled);
 }
 

@@ -154,6 +154,7 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
   StatResult result{.command = target.command.words,
                     .subject = subject_of(target),
                     .whole_cpus = watches_whole_cpus(target),
+                    .cache_model = options.simulation ? options.simulation->text() : "",
                     .warnings = plan.warnings};
   for (const CountRow& row : std::span(plan.rows).first(plan.rows_asked_for)) {
     const Error why = row.refusal.value_or(
@@ -168,6 +169,7 @@ StatResult blank_result(const CountOptions& options, const CountPlan& plan) {
                                            : plan.rows[row.anchors.others.front()].event.name,
                              .cgroup = join(target.cgroups, "+"),
                              .group = result.events.size(),
+                             .is_simulated = options.simulation.has_value(),
                              .total = count_of_row(plan, result.events.size(), {}, nullptr),
                              .reason = why.what(),
                              .cure = why.cure()});
@@ -192,8 +194,8 @@ void add_pass_counts(const CountPlan& plan, std::size_t pass, const CountedRun& 
       if (row >= result.events.size() || plan.rows[row].refusal) continue;
       const Reading& reading = run.whole.tallies.totals[row];
       StatEvent& event = result.events[row];
-      if (is_stuck_at_zero(event.attr, reading.count, reading.enabled, reading.running,
-                           run.from_exec)) {
+      if (!event.is_simulated && is_stuck_at_zero(event.attr, reading.count, reading.enabled,
+                                                  reading.running, run.from_exec)) {
         event.total = {.status = CountStatus::kNotSupported};
         event.reason = fmt::format("it {}", kStuckAtZero);
         event.cure = "`pmuprof doctor --check` says which counters can be trusted.";

@@ -100,7 +100,8 @@ std::string StatGate::cure(const StatResult& a, const StatResult& b) const {
   if (quantity_.kind == Quantity::Kind::kPeakRss && (a.peak_rss_is_bound || b.peak_rss_is_bound))
     return "the command is too small for its memory to be told from pmuprof's";
   const bool saved = pairing_ == Pairing::kIndependent;
-  if (saved && a.runs == 1) return "the baseline has one run, so save it with -r 20";
+  if (saved && a.runs == 1 && a.cache_model.empty())
+    return "the baseline has one run, so save it with -r 20";
   std::string_view more = most_runs_ && b.runs < *most_runs_ ? "raise --budget" : "raise -r";
   if (saved && a.runs < b.runs) more = "save a baseline with more runs";
   return fmt::format("after {}, {} or choose a steadier --metric", count_of(b.runs, "run"), more);

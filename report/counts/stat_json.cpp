@@ -111,6 +111,8 @@ void add_stat_totals(Json& json, const StatResult& result) {
   json.set("user_ns", result.user_time).set("system_ns", result.system_time);
   add_stat_usage(json, result);
   add_stat_setting(json, result.setting);
+  json.set("simulated", !result.cache_model.empty());
+  if (!result.cache_model.empty()) json.set("cache_model", result.cache_model);
   json.set("events", Json::array(result.events, std::bind_front(total_json, std::cref(result))));
   json.set("metrics", Json::array(whole_part(result).metrics, metric_json));
   if (const std::optional<PassAgreement>& agreement = result.agreement) {

@@ -52,6 +52,7 @@ struct StatEvent {
   /// Events with the same number were one group of one pass, and so on the PMU together.
   std::size_t group = 0;
   std::optional<std::size_t> pass;  ///< Under `--exact`, from 1.
+  bool is_simulated = false;
 
   Count total;
   std::string reason;  ///< Why it is not counted or not supported.
@@ -104,6 +105,7 @@ struct StatResult {
   std::vector<double> run_peak_rss;
   bool peak_rss_is_bound = false;  ///< In some run, the true one may be lower.
   RunSetting setting;
+  std::string cache_model;  ///< Of the simulated CPU; empty if the counts are real.
 
   std::vector<StatEvent> events;  ///< In the order asked for.
   std::vector<PartCounts> intervals;

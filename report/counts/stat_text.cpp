@@ -112,7 +112,8 @@ std::string breakdown_text(const StatResult& result, std::vector<StatPart> parts
 
 std::string stat_heading(const StatResult& result, const TextStyle& style) {
   constexpr std::size_t kMostColumns = 200;
-  std::string text = "Counts for " + elide_middle(escape_controls(result.subject), kMostColumns);
+  std::string text = (result.cache_model.empty() ? "Counts for " : "Simulated counts for ") +
+                     elide_middle(escape_controls(result.subject), kMostColumns);
   if (result.runs > 1) text += ", the mean of " + count_of(result.runs, "run");
   return stat_paragraph(text, Tone::kStrong, style);
 }

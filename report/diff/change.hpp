@@ -47,6 +47,13 @@ class ChangeJudge {
 
   ChangeJudge(const Side& before, const Side& after, std::size_t comparisons);
 
+  /// For totals that were counted, and not estimated from samples.
+  [[nodiscard]] ChangeJudge without_sampling() const {
+    ChangeJudge exact = *this;
+    exact.deviations_ = 0;
+    return exact;
+  }
+
   [[nodiscard]] WeightChange judge(const RunSums& before, const RunSums& after) const;
   [[nodiscard]] RatioBounds bound_ratio(const RunSums& before, const RunSums& after) const;
 

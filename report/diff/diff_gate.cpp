@@ -15,7 +15,8 @@ constexpr double kLoadFactor = 2;
 bool ignores_load(const Measure& weight) {
   constexpr std::array<std::string_view, 6> kNames{
       "instructions", "branches", "branch-instructions", "page-faults", "faults", "minor-faults"};
-  return std::ranges::count(kNames, split_event_name(weight.name).base) > 0;
+  return weight.evidence == Evidence::kSimulated ||
+         std::ranges::count(kNames, split_event_name(weight.name).base) > 0;
 }
 
 std::string gated_metric(const ProfileDiff& diff) {
@@ -30,6 +31,9 @@ std::string obstacle_to_verdict(const ProfileDiff& diff, DiffBasis basis, double
     return shared->path + " is on both sides";
   if (diff.any_run([](const Run& run) { return !run.complete; }))
     return "a recording is incomplete, so record it again";
+  if (diff.any_run(
+          [](const Run& run) { return has_warning(run.warnings, WarningCode::kNotEmulated); }))
+    return "part of a run was not simulated";
   if (diff.by_share && basis != DiffBasis::kShare) {
     return "a recording did not run a command to its end, so give --work or --by amount, or "
            "--by share with a filter";

@@ -47,7 +47,7 @@ void note_unlike_recordings(const Run& first, const Run& run, Warnings& all) {
          "the recordings do not cover the same of user and kernel code, which will look like a "
          "change");
   }
-  if (first.cpu != run.cpu && !first.cpu.empty() && !run.cpu.empty() &&
+  if (first.cpu != run.cpu && run.cache_model.empty() && !first.cpu.empty() && !run.cpu.empty() &&
       !has_warning(all, WarningCode::kCpusDiffer)) {
     warn(all, WarningCode::kCpusDiffer, "they ran on different CPUs: {} and {}", first.cpu,
          run.cpu);

@@ -197,7 +197,9 @@ ProfileDiff diff_runs(const RunSet& runs, DiffBasis basis) {
     }
   }
   diff.rows = summer.judged_rows();
-  const ChangeJudge judge = judge_for(diff, 1);
+  const bool is_counted = !diff.any_run(
+      [](const Run& run) { return run.is_partial || run.weight.evidence != Evidence::kSimulated; });
+  const ChangeJudge judge = is_counted ? judge_for(diff, 1).without_sampling() : judge_for(diff, 1);
   diff.total = judge.judge(total[0], total[1]);
   diff.total_ratio = judge.bound_ratio(total[0], total[1]);
   diff.warnings = notes_on(runs);

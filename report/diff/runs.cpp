@@ -48,13 +48,15 @@ bool covers_whole_command(const Profile& profile) {
 
 Run describe_run(const View& view, const TextStyle& style) {
   const Profile& profile = *view.profile;
-  const perf_event_attr& attr = profile.info.events[view.weight.terms.front().event].attr;
+  const RecordedEvent& event = profile.info.events[view.weight.terms.front().event];
+  const perf_event_attr& attr = event.attr;
   const auto is_exact = [&](Measure::Term term) {
     return profile.events[term.event].exact_for_threads;
   };
   return {.path = profile.path,
           .command = command_summary(profile.info, style),
           .cpu = profile.info.host.cpu_description,
+          .cache_model = event.cache_model,
           .weight_title = measure_title(view, view.weight),
           .weight = view.weight,
           .samples = profile.samples,
@@ -185,6 +187,14 @@ void RunSet::keep_cells(std::size_t side, const View& view, Run& run) {
 void RunSet::add(std::size_t side, const Profile& profile, std::optional<double> work) {
   const View view = view_of(profile);
   Run run = describe_run(view, options.style);
+  if (!sides[0].empty() && sides[0].front().cache_model != run.cache_model) {
+    const auto cpu_of = [](const Run& of) {
+      return of.path + (of.cache_model.empty() ? " is of a real CPU"
+                                               : " is simulated with " + of.cache_model);
+    };
+    throw Error(cpu_of(sides[0].front()) + ", but " + cpu_of(run),
+                "Record both sides with the same --simulate and --cache-model.");
+  }
   run.work = work;
   keep_cells(side, view, run);
   for (const Run& earlier : sides.at(side)) {

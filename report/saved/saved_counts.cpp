@@ -11,6 +11,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/unique_fd.hpp"
+#include "core/base/warnings.hpp"
 
 namespace pmuprof {
 namespace {
@@ -94,6 +95,10 @@ SavedCounts saved_fields(const SavedJson& json) {
                     .system = saved_runs(json, "run_system_ns", "system_ns"),
                     .peak_rss = saved_runs(json, "run_peak_rss_bytes", "peak_rss_bytes"),
                     .peak_rss_is_bound = json.value("peak_rss_is_upper_bound", false)};
+  saved.cache_model = json.value("cache_model", "");
+  for (const SavedJson& warning : json.value("warnings", SavedJson::array()))
+    saved.has_gap =
+        saved.has_gap || warning.value("code", "") == name_of(WarningCode::kNotEmulated);
   if (saved.elapsed.empty()) throw std::range_error("elapsed_ns");
   if (json.contains("machine") && !json.at("machine").is_null())
     json.at("machine").get_to(saved.setting.machine);

@@ -27,6 +27,8 @@ struct SavedCounts {
   std::vector<double> peak_rss;
   bool peak_rss_is_bound = false;
   std::vector<SavedEvent> events;
+  std::string cache_model;  ///< Empty unless it was simulated.
+  bool has_gap = false;     ///< Part of the command was not simulated.
 };
 
 /// Takes UTF-8 or UTF-16. Throws Error, which says what the file holds instead.

@@ -41,6 +41,31 @@ void preload_listed_files(const RecordingInfo& info, FilePreloader& preloader) {
   }
 }
 
+Warnings script_warnings(const ScriptOptions& options, Resolver& resolver,
+                         const SampleText& samples, bool any_admitted) {
+  const Replay& replay = resolver.replay();
+  Profile summary = replay.summary();
+  add_warnings(summary.warnings, resolver.warnings());
+  add_warnings(summary.warnings, samples.warnings());
+  if (!replay.can_read_ahead() && !summary.info.names.empty() && !resolver.warnings().empty()) {
+    warn(summary.warnings, WarningCode::kNamesComeLate,
+         "the recording stores names after their samples, too late for a pipe; save it to a file "
+         "and read that");
+  }
+  if (options.filter.needs_callers() && !summary.info.has_field(PERF_SAMPLE_CALLCHAIN))
+    summary.warnings.push_back(no_stacks_warning());
+  // What the recorder did not weigh is of no concern to a list of what it did.
+  remove_warnings(summary.warnings, WarningCode::kWeightsMissing);
+  if (summary.samples == 0) {
+    warn(summary.warnings, WarningCode::kNoSamples, "the recording has no samples");
+  } else if (!options.filter.cpus.empty() && !summary.info.has_field(PERF_SAMPLE_CPU)) {
+    summary.warnings.push_back(no_cpu_warning());
+  } else if (!any_admitted) {
+    warn(summary.warnings, WarningCode::kNoMatch, "no samples match the filters");
+  }
+  return summary.warnings;
+}
+
 }  // namespace
 
 Warnings write_script(const ScriptOptions& options, const SystemFiles& system, std::ostream& out) {
@@ -69,26 +94,7 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   }
   out << text.view();
 
-  Profile summary = replay.summary();
-  add_warnings(summary.warnings, resolver.warnings());
-  add_warnings(summary.warnings, samples.warnings());
-  if (!replay.can_read_ahead() && !summary.info.names.empty() && !resolver.warnings().empty()) {
-    warn(summary.warnings, WarningCode::kNamesComeLate,
-         "the recording stores names after their samples, too late for a pipe; save it to a file "
-         "and read that");
-  }
-  if (options.filter.needs_callers() && !summary.info.has_field(PERF_SAMPLE_CALLCHAIN))
-    summary.warnings.push_back(no_stacks_warning());
-  // What the recorder did not weigh is of no concern to a list of what it did.
-  remove_warnings(summary.warnings, WarningCode::kWeightsMissing);
-  if (summary.samples == 0) {
-    warn(summary.warnings, WarningCode::kNoSamples, "the recording has no samples");
-  } else if (!options.filter.cpus.empty() && !summary.info.has_field(PERF_SAMPLE_CPU)) {
-    summary.warnings.push_back(no_cpu_warning());
-  } else if (!any_admitted) {
-    warn(summary.warnings, WarningCode::kNoMatch, "no samples match the filters");
-  }
-  return summary.warnings;
+  return script_warnings(options, resolver, samples, any_admitted);
 }
 
 }  // namespace pmuprof

@@ -82,8 +82,8 @@ def judge(folder: Path) -> bool:
         abs((each.value or 0) - 1) for each in read_estimates(folder, "exact", SEEDS[0])
     )
     print(f"intervals that hold the truth: {held} of {len(shared)} ({held / len(shared):.1%})")
-    print(f"error of the scaled counts: mean {error:.1%}, worst {max(errors):.1%}")
-    print(f"median half-width: {half_width:.1%}, {half_width / error:.2f} times the mean error")
+    print(f"error of the scaled counts: mean {error:.4%}, worst {max(errors):.4%}")
+    print(f"median half-width: {half_width:.1%}")
     print(f"worst error with --exact: {exact_error:.5%}")
     return (
         held >= LEAST_COVERAGE * len(shared)

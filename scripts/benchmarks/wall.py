@@ -57,7 +57,7 @@ def cpu_percent_with_sleepers() -> float:
         _, recorder.returncode, usage = os.wait4(recorder.pid, 0)
     if recorder.returncode != 0:
         sys.exit("the recording of the sleeping threads failed")
-    percent = 100 * (usage.ru_utime + usage.ru_stime) / seconds
+    percent: float = 100 * (usage.ru_utime + usage.ru_stime) / seconds
     print(f"{SLEEPERS:,} sleeping threads: {percent:.1f}% of a CPU, "
           f"{os.path.getsize('perf.data') / seconds / 1e3:.0f} kB a second")
     return percent

@@ -1,5 +1,6 @@
 #include "symbolize/recording/record_to_file.hpp"
 
+#include "core/hwtrace/branch_record.hpp"
 #include "core/stretch/stretch_sink.hpp"
 #include "symbolize/function_finder.hpp"
 #include "symbolize/recording/map_corrector.hpp"
@@ -44,8 +45,9 @@ RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputO
   const std::unique_ptr<Stage> maps = make_map_corrector();
   UnwindStage unwinding;
   const std::unique_ptr<Stage> names = make_name_keeper(kernel);
-  const StageChain stages{maps.get(), &unwinding, names.get()};
-  if (options.session.has_stretches())
+  const StageChain stages = options.simulation ? StageChain{names.get()}
+                                               : StageChain{maps.get(), &unwinding, names.get()};
+  if (options.session.has_stretches() && !options.simulation)
     return record_stretches(kernel, options, output, stages, listener);
   Writer writer(output);
   return record(kernel, options, {stages, &writer, listener});
@@ -54,9 +56,13 @@ RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputO
 RecordResult trace_to_file(Kernel& kernel, const TraceOptions& options, const OutputOptions& output,
                            const RecordListener& listener) {
   const std::unique_ptr<Stage> names = make_name_keeper(kernel);
-  Writer writer(output);
-  return trace_command(kernel, options, *make_function_finder(),
-                       {{names.get()}, &writer, listener});
+  const std::unique_ptr<FunctionFinder> functions = make_function_finder();
+  const TraceMethod method = choose_method_for(kernel, options, *functions);
+  OutputOptions file = output;
+  // It makes millions of branches in a second, which mostly repeat.
+  if (method.notes.source == trace_source::kEmulate) file.compression_level = 1;
+  Writer writer(file);
+  return trace_command(kernel, options, method, *functions, {{names.get()}, &writer, listener});
 }
 
 }  // namespace pmuprof

@@ -51,10 +51,10 @@ std::optional<Word> result_of_operation(const Dwarf_Op& op, const CfiInputs& inp
                                         CfiOperands& operands) {
   const FrameRegisters& registers = *inputs.registers;
   const unsigned code = op.atom;
-  if (code >= DW_OP_lit0 && code <= DW_OP_lit31) return code - DW_OP_lit0;
+  if (code >= DW_OP_lit0 && code <= DW_OP_lit31) return code - unsigned{DW_OP_lit0};
   if (code >= DW_OP_const1u && code <= DW_OP_consts) return op.number;
   if (code >= DW_OP_breg0 && code <= DW_OP_breg31) {
-    return plus_if_known(registers[code - DW_OP_breg0], op.number);
+    return plus_if_known(registers[code - unsigned{DW_OP_breg0}], op.number);
   }
   if (code == DW_OP_bregx) return plus_if_known(registers[op.number], op.number2);
   if (code == DW_OP_call_frame_cfa) return inputs.frame_address;

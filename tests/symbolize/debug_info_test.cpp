@@ -168,7 +168,8 @@ TEST_CASE("folded functions have the lines and calls of the one that is named", 
   for (const std::string function : {"twin_a", "twin_a;in_a"}) {
     for (const char* line : {" twins.c:10", " twins.c:11", " :0"}) places.erase(function + line);
   }
-  CHECK(places == std::set<std::string>());
+  CAPTURE(places);
+  CHECK(places.empty());
 }
 
 TEST_CASE("folded instances of a template do not share what they inline", "[debug-info]") {

@@ -39,6 +39,7 @@ Metric metric_of_event(const RecordingInfo& info, std::size_t index) {
   return {.name = unique_event_name(info, index),
           .unit = is_clock(event.attr) ? "ns" : event.unit,
           .scale = is_clock(event.attr) || event.unit.empty() ? 1 : event.scale,
+          .evidence = event.cache_model.empty() ? Evidence::kOverflow : Evidence::kSimulated,
           .events = {index}};
 }
 
@@ -79,7 +80,7 @@ void add_wall_metrics(const RecordingInfo& info, std::vector<Metric>& metrics) {
 }  // namespace
 
 std::string_view evidence_name(Evidence evidence) {
-  constexpr std::array<std::string_view, 3> kNames{"overflow", "timer", "switches"};
+  constexpr std::array<std::string_view, 4> kNames{"overflow", "timer", "switches", "simulated"};
   return kNames.at(raw(evidence));
 }
 

@@ -23,6 +23,7 @@ enum class Evidence : std::uint8_t {
   kOverflow,  ///< The event took its own samples, so each is at the code that caused it.
   kTimer,     ///< It was read at another event's samples, and says only what happened between them.
   kSwitches,  ///< Context switches give each thread's time, and sampled stacks say where it went.
+  kSimulated,  ///< A simulated CPU counted and sampled it.
 };
 
 std::string_view evidence_name(Evidence evidence);

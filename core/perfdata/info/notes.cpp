@@ -18,11 +18,13 @@ void from_json(const nlohmann::json& json, WarningCode& code) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Warning, code, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PmuMapping, type, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedEvent, name, leader, unit, scale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedEvent, name, leader, unit, scale,
+                                                cache_model)
 // An unknown name reads as the first, which claims the least.
 NLOHMANN_JSON_SERIALIZE_ENUM(Evidence, {{Evidence::kTimer, "timer"},
                                         {Evidence::kOverflow, "overflow"},
-                                        {Evidence::kSwitches, "switches"}})
+                                        {Evidence::kSwitches, "switches"},
+                                        {Evidence::kSimulated, "simulated"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, scale, evidence, is_time,
                                                 events)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobPlace, rank, size, id)
@@ -76,6 +78,7 @@ void decode_description(NoteJson json, RecordingInfo& info) {
     event.name = events[i].name;
     event.leader = std::min(events[i].leader, i);
     event.unit = events[i].unit;
+    event.cache_model = events[i].cache_model;
     event.scale = events[i].scale;
   }
   info.metrics = json.value("metrics", std::vector<Metric>());

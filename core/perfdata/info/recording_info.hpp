@@ -27,6 +27,7 @@ struct RecordedEvent {
   std::size_t leader = 0;
   std::string unit;
   double scale = 1;
+  std::string cache_model;  ///< Of the CPU that it was simulated on; empty if it is real.
 };
 
 struct PmuMapping {

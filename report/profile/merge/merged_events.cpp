@@ -57,6 +57,10 @@ std::vector<MergedEvents::Placement> MergedEvents::add(const Profile& part) {
 std::size_t MergedEvents::find_or_add(const std::string& key, const Profile& part,
                                       std::size_t index) {
   const auto found = std::ranges::find(sums_, key, &Sum::key);
+  if (!sums_.empty() && sums_.front().recorded.cache_model != part.info.events[index].cache_model) {
+    throw Error(part.path + " is not from the same CPU, real or simulated, as the files before it",
+                "Report them apart, or record all with the same --simulate and --cache-model.");
+  }
   if (found != sums_.end()) return static_cast<std::size_t>(found - sums_.begin());
   const ProfileEvent& event = part.events[index];
   Sum sum{.key = key,

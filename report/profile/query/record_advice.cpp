@@ -1,6 +1,8 @@
 #include "report/profile/query/record_advice.hpp"
 
 #include "core/base/text.hpp"
+#include "core/event/generic.hpp"
+#include "core/probe/emulator_probe.hpp"
 #include "core/probe/trial.hpp"
 
 namespace pmuprof {
@@ -13,6 +15,8 @@ std::string command_to_record(const Profile& profile, const std::vector<std::str
   std::vector<std::string> words = {"pmuprof", "record", "-e", join(events, ",")};
   // No ring would hold a stack for each.
   if (every_one || profile.has_stacks) words.emplace_back(every_one ? "-c1" : "-g");
+  if (!profile.info.events.empty() && !profile.info.events.front().cache_model.empty())
+    words.emplace_back("--simulate");
   return shell_words(words) + " -- " + (fits ? command : "COMMAND");
 }
 
@@ -36,8 +40,13 @@ std::string way_to_record(Kernel* machine, const Profile& profile, const std::st
   if (support == EventSupport::kUnknown)
     return "No event here has that name: `pmuprof list` shows them.";
   if (support == EventSupport::kNone) {
-    return "This machine cannot record it either: `pmuprof list` shows what it can, and "
-           "`pmuprof doctor` why.";
+    const std::optional<GenericEvent> generic = find_generic_event(split_event_name(event).base);
+    perf_event_attr attr{.type = PERF_TYPE_MAX};
+    if (generic) attr = {.type = generic->type, .config = generic->config};
+    return std::string(
+        trim("This machine cannot record it either: `pmuprof list` shows what it can, and "
+             "`pmuprof doctor` why.\n" +
+             simulation_offer(*machine, attr)));
   }
   return "To record it: " + command_to_record(profile, {event});
 }

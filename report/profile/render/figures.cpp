@@ -21,7 +21,10 @@ std::string rounded_count(double count) {
 
 /// One with nothing in it would be a column of blanks; the heading tells of it.
 bool has_side_column(const View& view, const Measure& measure) {
-  return !is_weight_of(view, measure) && measure.total() > 0;
+  // A simulation has every event, and the first level's would double the width of the table.
+  const bool is_detail =
+      measure.evidence == Evidence::kSimulated && measure.name.starts_with("L1-");
+  return !is_weight_of(view, measure) && measure.total() > 0 && !is_detail;
 }
 
 }  // namespace
@@ -47,9 +50,10 @@ std::string weight_summary(const View& view, const Measure& measure) {
       "sampled directly", "by its change between samples", "estimated from short windows",
       "estimated from short windows and longer deltas"};
   const bool is_interval = measure.error_kind() == ErrorKind::kInterval;
-  const std::string_view method = measure.evidence == Evidence::kSwitches
-                                      ? "timed by context switches, summed over threads"
-                                      : kMethods.at(raw(measure.attribution));
+  std::string_view method = kMethods.at(raw(measure.attribution));
+  if (measure.evidence == Evidence::kSwitches)
+    method = "timed by context switches, summed over threads";
+  if (measure.evidence == Evidence::kSimulated) method = "simulated";
   return fmt::format("{}, {}{}; ± is {}, in points", measure_title(view, measure),
                      measure.is_smeared ? "smeared, " : "", method,
                      is_interval ? "a 95% interval" : "sampling noise only");
@@ -105,7 +109,8 @@ void add_side_cells(const View& view, std::span<const EventTally> tallies,
 double largest_share(const View& view, std::span<const EventTally> tallies) {
   double largest = 0;
   for (const Measure& measure : view.measures) {
-    largest = std::max(largest, measure.percent(measure.of(tallies).weight));
+    if (has_side_column(view, measure) || is_weight_of(view, measure))
+      largest = std::max(largest, measure.percent(measure.of(tallies).weight));
   }
   return largest;
 }

@@ -1,4 +1,4 @@
-#include "core/step/function_watch.hpp"
+#include "core/tracee/function_search.hpp"
 
 #include <algorithm>
 
@@ -17,16 +17,6 @@ std::vector<Address> WatchList::all() const {
   return places;
 }
 
-void WatchList::prune(const ProcessImage& image, std::span<const TraceeMapping> replaced) {
-  const auto is_gone = [&](Address place) {
-    const TraceeMapping* const home = image.mapping_at(place);
-    return home == nullptr || !home->is_code() ||
-           std::ranges::count(replaced, home->start, &TraceeMapping::start) != 0;
-  };
-  for (std::vector<Address>* places : {&entries, &resolvers, &loader})
-    std::erase_if(*places, is_gone);
-}
-
 void FunctionSearch::add_places(const TraceeMapping& code, WatchList& list) {
   if (code.inode.inode == 0) return;
   const auto [file, is_new] = files_.try_emplace({code.path, code.inode.inode});
@@ -42,6 +32,16 @@ void FunctionSearch::add_places(const TraceeMapping& code, WatchList& list) {
   for (const FunctionEntry& entry : file->second.function)
     add(entry, entry.is_resolver ? list.resolvers : list.entries);
   for (const FunctionEntry& entry : file->second.loader) add(entry, list.loader);
+}
+
+Warnings FunctionSearch::explain(bool was_called) const {
+  if (name_.empty() || was_called) return {};
+  if (!found_) {
+    return {{WarningCode::kNoSuchFunction,
+             "nothing was traced, as no function " + name_ + " was found"}};
+  }
+  return {{WarningCode::kFunctionNotCalled,
+           name_ + " was never called; its callers may have it inlined"}};
 }
 
 Error FunctionSearch::absence() const {

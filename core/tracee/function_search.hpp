@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/step/function_finder.hpp"
-#include "core/step/process_image.hpp"
+#include "core/base/warnings.hpp"
+#include "core/tracee/function_finder.hpp"
+#include "core/tracee/mapping.hpp"
 
 namespace pmuprof {
 
@@ -17,8 +18,6 @@ struct WatchList {
   std::vector<Address> loader;     ///< The dynamic linker passes here when libraries come and go.
 
   [[nodiscard]] std::vector<Address> all() const;
-  /// Drops those that are no longer in code, or are in code that is `replaced`.
-  void prune(const ProcessImage& image, std::span<const TraceeMapping> replaced);
 };
 
 /// Looks for the function in each file that any process maps, once.
@@ -31,6 +30,8 @@ class FunctionSearch {
   [[nodiscard]] bool found() const { return found_; }
 
   void add_places(const TraceeMapping& code, WatchList& list);
+  /// What to say of a trace that is empty for want of the function, or of a call to it.
+  [[nodiscard]] Warnings explain(bool was_called) const;
   /// For when it was in no file.
   [[nodiscard]] Error absence() const;
 
