@@ -12,6 +12,7 @@ option(PMUPROF_TESTS "Build the tests, if Catch2 is installed" ON)
 include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/libraries.cmake)
+include(cmake/embedded_text.cmake)
 
 # One library per layer, made of every source file in its folder.
 function(pmuprof_layer name)
@@ -26,7 +27,8 @@ pmuprof_layer(arch PRIVATE ${ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
                       ${PFM_LIBRARY})
-include(cmake/vendor_tables.cmake)
+pmuprof_embed_text(pmuprof_core core/event/vendor_tables.txt core/event/vendor_tables.hpp
+                   vendor_tables_text)
 include(cmake/emulator_plugin.cmake)
 pmuprof_layer(symbolize PUBLIC pmuprof_core
               PRIVATE PkgConfig::dw PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ${DEFLATE_LIBRARY}
@@ -36,6 +38,7 @@ pmuprof_layer(report PUBLIC pmuprof_symbolize
                       ${UTF8PROC_LIBRARY})
 include(cmake/web_page.cmake)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
+pmuprof_embed_text(pmuprof_cmd man/pmuprof-perf.7.md cmd/flags/perf_table.hpp perf_manual_text)
 set_source_files_properties(core/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PMUPROF_VERSION="${PROJECT_VERSION}")
 

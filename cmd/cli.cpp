@@ -1,12 +1,14 @@
 #include "cmd/cli.hpp"
 
-#include <array>
+#include <algorithm>
 #include <ostream>
 
 #include <fmt/core.h>
 
 #include "cmd/completion.hpp"
+#include "cmd/flags/perf_table.hpp"
 #include "core/base/log.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/sys/kernel.hpp"
@@ -21,19 +23,48 @@ constexpr int kExitProfilerFailed = 125;
 constexpr int kExitCannotRun = 126;
 constexpr int kExitNotFound = 127;
 
-/// What to do instead of those that perf has and pmuprof does not.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kPerfSubcommands{{
-    {"top", "Run `pmuprof record -a sleep 5`, then `pmuprof report`."},
-    {"mem", "Run `pmuprof record --mem CMD`, then `pmuprof report --mem`."},
-    {"evlist", "`pmuprof report --header` lists a recording's events."},
-    {"archive", "A recording carries its function names, so copy the file alone."},
-    {"inject", "Generated code is named as it is recorded, with no step after."},
-}};
+/// Tools look here for the features that they need.
+constexpr std::string_view kBuildOptions =
+    "                 dwarf: [ on  ]\n"
+    "                libelf: [ on  ]\n"
+    "             libunwind: [ on  ]\n"
+    "    libdw-dwarf-unwind: [ on  ]\n"
+    "                  zlib: [ on  ]\n"
+    "                  lzma: [ on  ]\n"
+    "                   aio: [ on  ]\n"
+    "                  zstd: [ on  ]\n"
+    "               libpfm4: [ on  ]\n"
+    "         libtraceevent: [ on  ]\n"
+    "             libpython: [ OFF ]\n"
+    "               libperl: [ OFF ]\n"
+    "                   bpf: [ OFF ]\n";
+
+/// "mem FLAGS record ..." is "record --mem FLAGS ...".
+std::vector<std::string> without_mem(std::vector<std::string> words) {
+  const auto verb = std::ranges::find_if(words, [](const std::string& word) {
+    return word == "record" || word == "rec" || word == "report" || word == "rep";
+  });
+  if (verb == words.end())
+    throw UsageError("mem needs record or report",
+                     "Run `pmuprof mem record CMD`, then `pmuprof mem report`.");
+  const std::string name = verb->starts_with("rec") ? "record" : "report";
+  const auto is_type = [](const std::string& word) {
+    return word.starts_with("-t") || word.starts_with("--type");
+  };
+  if (std::any_of(words.begin(), std::min(verb + 2, words.end()), is_type)) {
+    throw UsageError("pmuprof mem samples loads and stores together, and does not have perf's -t",
+                     "Leave it out; `pmuprof mem report --sort op` tells them apart.");
+  }
+  words.erase(verb);
+  words.front() = "--mem";
+  words.insert(words.begin(), name);
+  return words;
+}
 
 std::string overview() {
   std::string text = "Usage: pmuprof SUBCOMMAND [OPTIONS]\n\n";
   for (const SubcommandEntry& entry : all_subcommands()) {
-    text += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
+    text += fmt::format("  {:<15}{}\n", entry.name, entry.summary);
   }
   return text + "\n'pmuprof SUBCOMMAND --help' lists its options.\n";
 }
@@ -45,8 +76,9 @@ const SubcommandEntry& find_subcommand(const std::string& name) {
     names.emplace_back(entry.name);
   }
   const std::string cause = fmt::format("'{}' is not a subcommand", name);
-  for (const auto& [perf_name, cure] : kPerfSubcommands) {
-    if (perf_name == name) throw UsageError(cause, std::string(cure));
+  for (const PerfFlag& missing : perf_flags(kPerfSubcommandsHeading)) {
+    if (contains(missing.names, name))
+      throw UsageError("pmuprof does not have perf's " + name, missing.note);
   }
   const auto nearest = near_matches(name, names, 1);
   throw UsageError(cause, nearest.empty() ? "Choose from " + join(names, ", ") + "."
@@ -63,6 +95,7 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
   }
   if (words[0] == "--version" || words[0] == "version") {
     out << "pmuprof " << version() << '\n';
+    if (contains(words, "--build-options")) out << kBuildOptions;
     return 0;
   }
   if (words[0] == check_program::kFlag) return check_program::run(words.back());
@@ -77,9 +110,11 @@ int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
     }
     words = {words[1], "--help"};
   }
+  if (words[0] == "mem") words = without_mem(std::move(words));
   const SubcommandEntry& entry = find_subcommand(words[0]);
   subcommand = entry.make();
-  const Flags flags = flags_of(*subcommand);
+  Flags flags = flags_of(*subcommand);
+  declare_perf_flags(flags, entry.name, std::span(words).subspan(1));
   if (const auto help = flags.parse("pmuprof " + words[0], std::string(entry.summary),
                                     std::span(words).subspan(1))) {
     out << *help;

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/perf_table.hpp"
 #include "cmd/subcommand.hpp"
 #include "core/base/text.hpp"
 #include "core/event/generic.hpp"
@@ -153,7 +154,8 @@ std::string complete_argument(const SubcommandEntry& entry, std::span<const std:
                               const SystemFiles& system) {
   using enum Flags::Position::Kind;
   const std::unique_ptr<Subcommand> subcommand = entry.make();
-  const Flags flags = flags_of(*subcommand);
+  Flags flags = flags_of(*subcommand);
+  declare_perf_flags(flags, entry.name, arguments.first(arguments.size() - 1));
   const Flags::Position position = flags.position_of_last(arguments);
   const TypedWord typed{.rest = arguments.back()};
   if (position.kind == kValue) return complete_value(arguments, flags, position, system);

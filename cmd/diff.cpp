@@ -70,6 +70,7 @@ class DiffCommand final : public Subcommand {
                  "Exit with 3 if the total grew by more, and 4 if it is too noisy to tell",
                  [this](const std::string& text) { query_.fail_above = parse_gate_limit(text); });
     flags.text("-o,--output", "FILE", output_.path, "Write the comparison to this file");
+    declare_spellings_of_perf(flags);
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");
   }
@@ -92,7 +93,37 @@ class DiffCommand final : public Subcommand {
   }
 
  private:
+  void compute(const std::string& method) {
+    if (method != "delta" && method != "delta-abs") {
+      throw UsageError("pmuprof diff does not have perf's --compute " + method,
+                       "Each row has its change in percent; --by chooses amounts or shares.");
+    }
+    query_.basis = DiffBasis::kShare;
+  }
+
+  /// perf's diff gives -c, -C and -o other meanings than its report does, and than ours.
+  void declare_spellings_of_perf(Flags& flags) {
+    flags.option("--compute", "METHOD", "delta is --by share",
+                 [this](const std::string& method) { compute(method); });
+    flags.action("-p,--period", "The same as --by amount",
+                 [this] { query_.basis = DiffBasis::kAmount; });
+    const Flags::Setter comms = flags.setter_of("-c,--comms");
+    flags.setter_of("-c,--comms") = [this, comms](const std::string& text) {
+      const bool is_method = text == "delta" || text == "delta-abs" || text == "ratio" ||
+                             text == "cycles" || text.starts_with("wdiff");
+      is_method ? compute(text) : comms(text);
+    };
+    Flags::Setter& cpus = flags.setter_of("-C,--cpu");
+    cpus = [cpus, comms](const std::string& text) {
+      (text.find_first_not_of("0123456789,- ") == std::string::npos ? cpus : comms)(text);
+    };
+  }
+
   void settle_files() {
+    if (parse_unsigned(output_.path, 10)) {
+      throw UsageError("-o names a file here, and is not perf's --order",
+                       "For a file of that name, write ./" + output_.path + ".");
+    }
     auto& [before, after] = query_.paths;
     if (before.empty() && after.empty()) {
       if (operands_.empty()) operands_ = {"perf.data.old", "perf.data"};

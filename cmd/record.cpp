@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include <fmt/core.h>
 
 #include "cmd/flags/recording_flags.hpp"
@@ -7,6 +9,8 @@
 #include "cmd/subcommand.hpp"
 #include "cmd/terminal/status_line.hpp"
 #include "core/base/text.hpp"
+#include "core/event/catalog.hpp"
+#include "core/event/syntax.hpp"
 #include "core/plan/branch_filter.hpp"
 #include "symbolize/recording/record_to_file.hpp"
 
@@ -47,7 +51,13 @@ class RecordCommand final : public Subcommand {
     flags.repeated("-e,--event", "EVENTS", options_.events,
                    "Let each of these sample itself (default: a timer, and cycles, instructions, "
                    "cache-misses, branch-misses and page-faults where they exist)");
-    flags.repeated("--weight", "EVENTS", options_.weights, "Let a timer read these at each sample");
+    declare_event_filter_flag(flags, options_.events);
+    flags.option("--weight", "EVENTS", "Let a timer read these at each sample; with none, -W",
+                 [this](const std::string& list) {
+                   if (list.empty()) options_.sample_weights = true;
+                   if (!list.empty()) options_.weights.push_back(list);
+                 });
+    flags.let_value_be_left_out();
     flags.option("-F,--freq", "HZ", "Samples per second of CPU time, or max (default: 4000)",
                  [this](const std::string& text) {
                    options_.max_frequency = text == "max";
@@ -80,18 +90,23 @@ class RecordCommand final : public Subcommand {
                  [this] { output_.compression_level = output_.compression_level.value_or(1); });
     flags.count("--compression-level", "N", output_.compression_level,
                 "Compress at this level, from 1 (as -z) to 22");
+    flags.let_value_be_joined("-z", "--compression-level");
     flags.text("-m,--mmap-pages", "SIZE", ring_size_, "Each ring buffer, in pages or as 4M");
     flags.count("--seed", "N", options_.seed,
                 "Draw the timers' periods and other random choices from this");
+    declare_flags_of_perf(flags);
     flags.toggle("-q,--quiet", quiet_, "Print only errors");
   }
 
   int run(const Context& context) override {
     const Console& console = context.console;
     finish_parsing(context);
+    if (is_dry_run_) return 0;
+    const Warnings widened = watch_all_if_nothing(options_.events, options_.target);
     StatusLine status(console);
     RecordListener listener = status.listener(quiet_, describe_status);
     if (!quiet_) {
+      console.say(widened);
       console.say(unwatched_children_notice(*context.kernel, options_.target));
       listener.file_written = [&](const WrittenFile& file) { console.say(describe_file(file)); };
     }
@@ -111,7 +126,32 @@ class RecordCommand final : public Subcommand {
   [[nodiscard]] bool runs_a_command() const override { return true; }
 
  private:
+  void declare_flags_of_perf(Flags& flags) {
+    flags.action("-i", "The same as --no-inherit", [this] { options_.target.inherit = false; });
+    flags.toggle("--switch-events", options_.switch_events, "Keep a record of each context switch");
+    flags.toggle("--dry-run", is_dry_run_, "Only check the options");
+    flags.option(
+        "-k,--clockid", "CLOCK", "The clock of the records, which is always monotonic",
+        [](const std::string& name) {
+          const std::string clock = lower_case(trim(name));
+          if (clock == "1" || clock == "mono" || clock == "monotonic" || clock == "clock_monotonic")
+            return;
+          throw UsageError(
+              fmt::format("-k cannot be '{}': records are always on the monotonic clock", name),
+              "Give -k mono, or leave it out. The file also relates that clock to the time of "
+              "day.");
+        });
+  }
+
   void finish_parsing(const Context& context) {
+    const EventCatalog catalog(*context.kernel);
+    if (is_dry_run_) std::ignore = catalog.parse(options_.events);
+    try {
+      if (!options_.weights.empty()) std::ignore = catalog.parse(options_.weights);
+    } catch (const UsageError& error) {
+      throw UsageError(error.what(),
+                       error.cure() + "\n--weight takes events here; perf's --weight is -W.");
+    }
     if (output_.compression_level > kHighestCompressionLevel) {
       throw UsageError(fmt::format("--compression-level goes up to {}", kHighestCompressionLevel));
     }
@@ -122,6 +162,8 @@ class RecordCommand final : public Subcommand {
     if (!ring_size_.empty()) {
       options_.ring_pages = parse_ring_pages(ring_size_, context.kernel->page_size());
     }
+    // A tool that runs perf expects samples of one event.
+    options_.only_timer = std::filesystem::path(context.command_line.front()).filename() == "perf";
     place_recording(output_, context.console);
     output_.command_line.assign(context.command_line.begin(), context.command_line.end());
   }
@@ -130,6 +172,7 @@ class RecordCommand final : public Subcommand {
   OutputOptions output_;
   std::string ring_size_;
   bool quiet_ = false;
+  bool is_dry_run_ = false;
 };
 
 }  // namespace

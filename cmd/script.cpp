@@ -25,9 +25,24 @@ class ScriptCommand final : public Subcommand {
     flags.toggle("-G,--hide-call-graph", options_.hide_stacks, "Print no call chains");
     flags.count("--max-stack", "N", options_.most_frames, "Print the N innermost frames of each");
     flags.toggle("--header", options_.header, "Begin with comments on the host and the events");
+    flags.toggle("--header-only", options_.header_only, "Print only those");
+    flags.text("--event", "EVENT", options_.event, "Only the samples of this event");
+    flags.action("--reltime", "Give times since the first sample",
+                 [this] { options_.times = ScriptOptions::Times::kSinceFirst; });
+    flags.action("--deltatime", "Give times since the sample before",
+                 [this] { options_.times = ScriptOptions::Times::kSincePrevious; });
+    flags.toggle("--full-source-path", options_.whole_source_paths,
+                 "Give srcline with its folders");
+    declare_records(flags);
     declare_inline_flags(flags, options_.filter, "call chains");
     declare_naming_flags(flags, input);
     declare_filter_flags(flags, input, options_.filter);
+    Flags::Setter& dsos = flags.setter_of("-d,--dsos");
+    dsos = [dsos](const std::string& names) {
+      if (names.starts_with('-'))
+        throw UsageError("-d takes binaries here, and is not perf's --debug-mode", "Leave it out.");
+      dsos(names);
+    };
     flags.toggle("-q,--quiet", quiet_, "Print no notes");
   }
 
@@ -48,6 +63,23 @@ class ScriptCommand final : public Subcommand {
   }
 
  private:
+  void declare_records(Flags& flags) {
+    const auto show = [this](const std::vector<std::uint32_t>& types) {
+      return [this, types] {
+        options_.shown_records.insert(options_.shown_records.end(), types.begin(), types.end());
+      };
+    };
+    flags.action("--show-mmap-events", "Also print each map",
+                 show({PERF_RECORD_MMAP, PERF_RECORD_MMAP2}));
+    flags.action("--show-task-events", "Also print each name, fork and exit",
+                 show({PERF_RECORD_COMM, PERF_RECORD_FORK, PERF_RECORD_EXIT}));
+    flags.action("--show-switch-events", "Also print each context switch",
+                 show({PERF_RECORD_SWITCH, PERF_RECORD_SWITCH_CPU_WIDE}));
+    flags.action("--show-lost-events", "Also print each loss", show({PERF_RECORD_LOST}));
+    flags.toggle("-D,--dump-raw-trace", options_.dumps_records,
+                 "Also print every record, with its bytes");
+  }
+
   ScriptOptions options_;
   std::vector<std::string> files_;
   bool quiet_ = false;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flags/perf_table.hpp"
 #include "cmd/flags/recording_flags.hpp"
 #include "cmd/flags/session_flags.hpp"
 #include "cmd/flags/target_flags.hpp"
@@ -13,6 +14,7 @@
 #include "cmd/subcommand.hpp"
 #include "core/base/text.hpp"
 #include "report/counts/stat_query.hpp"
+#include "report/counts/stat_writer.hpp"
 
 namespace pmuprof {
 namespace {
@@ -58,6 +60,7 @@ class StatCommand final : public Subcommand {
   void declare(Flags& flags) override {
     flags.repeated("-e,--event", "EVENTS", query_.options.events,
                    "Count these, not the default set");
+    declare_event_filter_flag(flags, query_.options.events);
     flags.action("-d,--detailed", "Add cache events; repeat it for more",
                  [this] { ++query_.options.detail; });
     flags.toggle("-n,--null", query_.options.times_only, "Count nothing, and give only the times");
@@ -77,12 +80,22 @@ class StatCommand final : public Subcommand {
     declare_aggregations(flags);
     declare_privilege_flags(flags, query_.options.privilege);
     declare_target_flags(flags, query_.options.target);
-    flags.text("-i,--input", "FILE", query_.input, "Show a file from `perf stat record`");
+    flags.text("--input", "FILE", query_.input, "Show a file from `stat record`");
+    flags.option("-i", "FILE", "The same; with no file, --no-inherit",
+                 [this](const std::string& path) {
+                   if (path.empty()) query_.options.target.inherit = false;
+                   if (!path.empty()) query_.input = path;
+                 });
+    flags.let_value_be_left_out();
+    flags.text("--pre", "COMMAND", query_.options.before_each_run,
+               "Run this shell command before each run");
+    flags.text("--post", "COMMAND", query_.options.after_each_run, "Run this one after each");
+    flags.toggle("-S,--sync", query_.options.syncs, "Write out the file systems before each run");
     declare_output(flags);
   }
 
   int run(const Context& context) override {
-    if (const auto help = take_flags_after_commands()) {
+    if (const auto help = take_later_flags(context.command_line)) {
       *context.console.out << *help;
       return 0;
     }
@@ -90,7 +103,13 @@ class StatCommand final : public Subcommand {
       throw UsageError("-o and --log-fd both say where to write", "Give one of them.");
     if (append_ && output_.empty() && !descriptor_)
       throw UsageError("--append has no file to add to", "Name one with -o.");
+    const Warnings widened =
+        query_.input.empty() && !query_.compare && query_.baseline.empty()
+            ? watch_all_if_nothing(query_.options.events, query_.options.target)
+            : Warnings();
     check_stat_query(query_);
+    std::optional<Writer> recording;
+    if (records_) recording.emplace(plan_file(context));
     output_ = expand_output_name(output_, context.console,
                                  append_ ? RankSharing::kOneFile : RankSharing::kFileEach);
     std::error_code missing;
@@ -107,11 +126,14 @@ class StatCommand final : public Subcommand {
       output.begin_with(started_on_line());
     if (query_.render.format != StatFormat::kText && output.is_standard_output())
       query_.options.target.command.output = Command::Output::kToStandardError;
-    if (may_speak(context.console, output))
+    if (may_speak(context.console, output)) {
+      context.console.say(widened);
       context.console.say(unwatched_children_notice(*context.kernel, query_.options.target));
+    }
     const Measured measured =
         run_stat_query(*context.kernel, query_, make_listener(context.console, output));
     show(measured, context.console, output);
+    if (recording) write_stat_file(*context.kernel, measured.result, *recording);
     return measured.exit_code;
   }
 
@@ -219,18 +241,38 @@ class StatCommand final : public Subcommand {
            (query_.render.in_perf_layout() && console.err_is_terminal);
   }
 
-  /// The two commands of a comparison are one word each, so flags may follow them.
-  std::optional<std::string> take_flags_after_commands() {
+  /// Flags may follow `record` and `report`, and the two commands of a comparison.
+  std::optional<std::string> take_later_flags(std::span<const std::string> typed) {
     std::vector<std::string>& words = query_.options.target.command.words;
-    if (!query_.compare || words.size() <= 2) return std::nullopt;
-    const std::vector<std::string> rest(words.begin() + 2, words.end());
-    std::vector<std::string> commands(words.begin(), words.begin() + 2);
-    words.clear();
-    Flags flags;
-    declare(flags);
+    const bool has_verb = !query_.compare && !words.empty() &&
+                          (words[0] == "record" || words[0] == "report") &&
+                          typed[typed.size() - words.size() - 1] != "--";
+    if (!has_verb && (!query_.compare || words.size() <= 2)) return std::nullopt;
+    const std::vector<std::string> all = std::exchange(words, {});
+    const auto rest = std::span(all).subspan(has_verb ? 1 : 2);
+    Flags flags = flags_of(*this);
+    declare_perf_flags(flags, "stat", rest);
     std::optional<std::string> help = flags.parse("pmuprof stat", "", rest);
-    words.insert(words.begin(), commands.begin(), commands.end());
+    records_ = has_verb && all[0] == "record";
+    if (!has_verb) words.insert(words.begin(), all.begin(), all.begin() + 2);
+    if (has_verb && !records_ && query_.input.empty()) query_.input = "perf.data";
     return help;
+  }
+
+  /// Under `stat record`, -o names the recording.
+  OutputOptions plan_file(const Context& context) {
+    const CountOptions& options = query_.options;
+    if (options.interval || options.simulation || query_.runs.value_or(1) > 1 || query_.compare ||
+        !query_.baseline.empty() || !query_.input.empty() || query_.aggregation ||
+        query_.parts.per_cpu || query_.parts.per_thread || append_) {
+      throw UsageError("stat record saves only the totals of one run on the real CPU",
+                       "To save more, use `stat --format json -o FILE`.");
+    }
+    OutputOptions file{.command_line = {context.command_line.begin(), context.command_line.end()}};
+    if (!output_.empty()) file.path = std::exchange(output_, "");
+    if (file.path == "-") query_.options.target.command.output = Command::Output::kToStandardError;
+    place_recording(file, context.console);
+    return file;
   }
 
   MeasureListener make_listener(const Console& console, StatOutput& output) const {
@@ -277,6 +319,7 @@ class StatCommand final : public Subcommand {
   std::string output_;
   bool append_ = false;
   bool quiet_ = false;
+  bool records_ = false;
 };
 
 }  // namespace

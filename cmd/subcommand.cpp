@@ -20,6 +20,11 @@ constexpr std::array kSubcommands = {
     SubcommandEntry{"trace", "Record and show the branches that a command takes", make_trace},
     SubcommandEntry{"list", "List the events that open on this machine", make_list},
     SubcommandEntry{"doctor", "Say what this machine can do, and how to get the rest", make_doctor},
+    SubcommandEntry{"evlist", "List the events of a recording", make_evlist, true},
+    SubcommandEntry{"buildid-list", "List the build ids of a recording", make_buildid_list, true},
+    SubcommandEntry{"buildid-cache", "Keep copies of binaries for later reports",
+                    make_buildid_cache, true},
+    SubcommandEntry{"inject", "Copy a recording, for recipes written for perf", make_inject, true},
 };
 
 }  // namespace

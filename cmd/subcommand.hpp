@@ -36,6 +36,7 @@ struct SubcommandEntry {
   std::string_view name;
   std::string_view summary;
   std::unique_ptr<Subcommand> (*make)();
+  bool is_for_perf_recipes = false;  ///< It is described in pmuprof-perf(7).
 };
 
 std::span<const SubcommandEntry> all_subcommands();
@@ -52,5 +53,9 @@ std::unique_ptr<Subcommand> make_stat();
 std::unique_ptr<Subcommand> make_trace();
 std::unique_ptr<Subcommand> make_list();
 std::unique_ptr<Subcommand> make_doctor();
+std::unique_ptr<Subcommand> make_evlist();
+std::unique_ptr<Subcommand> make_buildid_list();
+std::unique_ptr<Subcommand> make_buildid_cache();
+std::unique_ptr<Subcommand> make_inject();
 
 }  // namespace pmuprof

@@ -47,7 +47,7 @@ class TraceCommand final : public Subcommand {
                                               {"perfetto", TraceFormat::kPerfetto}},
                                              "What to print (default: text)");
     flags.count("--depth", "N", view_.filter.depth, "Show only this many levels of calls");
-    flags.option("-d,--dsos,--dso", "NAMES", "Show only code in these binaries",
+    flags.option("-d,--dsos", "NAMES", "Show only code in these binaries",
                  [this](const std::string& list) {
                    if (split(list, ',').empty()) throw UsageError("--dsos was given no name");
                    for (const std::string_view path : split(list, ','))
@@ -141,6 +141,9 @@ class TraceCommand final : public Subcommand {
         .command_line = {context.command_line.begin(), context.command_line.end()}};
     if (!output_.empty()) output.path = output_;
     place_recording(output, context.console);
+    // A stub only leads to the function.
+    if (std::string& name = options_.request.function; name.ends_with("@plt"))
+      name.resize(name.rfind('@'));
     if (!buffer_size_.empty()) {
       options_.buffer_pages = parse_ring_pages(buffer_size_, context.kernel->page_size());
     }

@@ -1,10 +1,12 @@
 #include "report/report_query.hpp"
 
+#include "core/base/text.hpp"
 #include "core/sys/kernel.hpp"
 #include "report/export/report_exports.hpp"
 #include "report/header/report_header.hpp"
 #include "report/memory/memory_formats.hpp"
 #include "report/profile/merge/merge.hpp"
+#include "report/profile/query/parents.hpp"
 #include "report/ranks/rank_tally.hpp"
 #include "report/web/report_html.hpp"
 
@@ -101,11 +103,45 @@ MergeOptions merge_options(const ReportQuery& query, RankTally& ranks) {
   return options;
 }
 
+/// perf gives each event of its own recordings a table. Ours have events that nobody named.
+QueryResult report_as_perf(const Profile& profile, ReportQuery& query) {
+  std::vector<std::string> weights{query.view.weight};
+  if (!profile.info.plan && query.view.weight.empty() && profile.events.size() > 1) {
+    weights.clear();
+    for (const Measure& measure : measures_of(profile)) {
+      if (measure.attributed.samples > 0) weights.push_back(measure.name);
+    }
+  }
+  query.view.rows.lists_calls = query.perf_layout.has_folded_chains;
+  QueryResult result{.text_has_warnings = false};
+  for (const std::string& weight : weights) {
+    query.view.weight = weight;
+    const View view = make_view(profile, query.view);
+    result.text += render_perf_layout(view, query.render, query.perf_layout);
+    add_warnings(result.warnings, view.warnings);
+  }
+  return result;
+}
+
+void choose_keys(ReportQuery& query) {
+  std::vector<std::string> named;
+  std::ranges::remove_copy_if(query.perf_layout.fields, std::back_inserter(named), is_figure_field);
+  if (query.sort) named.push_back(*query.sort);
+  if (!named.empty()) query.view.rows.keys = parse_sort_keys(join(named, ","));
+  if (query.parent && !query.sorts_by(SortKey::kParent))
+    query.view.rows.keys.push_back(SortKey::kParent);
+  if (!query.sorts_by(SortKey::kParent)) return;
+  if (!query.parent) throw UsageError("sorting by parent needs a pattern", "Give it with -p.");
+  if (!is_one_of(query.format, {ReportFormat::kText, ReportFormat::kJson, ReportFormat::kCsv}))
+    throw UsageError("-p adds a column, which this format has no place for",
+                     "Choose stacks with --focus.");
+}
+
 QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   using enum ReportFormat;
   const ReportFormat format = query.format;
   const Filter& filter = query.view.filter;
-  if (query.sort) query.view.rows.keys = parse_sort_keys(*query.sort);
+  choose_keys(query);
   query.view.shows_stacks = !is_one_of(format, {kText, kJson, kCsv});
   const bool shows_stacks =
       query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
@@ -113,7 +149,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   // Several files have no one clock to draw a timeline on.
   const bool has_timeline = format == kHtml && query.files.paths.size() == 1;
 
-  BuildOptions options = query.build_options(shows_stacks || query.view.rows.children);
+  BuildOptions options =
+      query.build_options(shows_stacks || query.view.rows.children || query.parent);
   options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) ||
                       !filter.pids.empty() || !filter.tids.empty() || has_timeline ||
                       is_one_of(format, {kPprof, kFirefox});
@@ -128,6 +165,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
                                                  merge_options(query, ranks));
   profile.warnings.insert(profile.warnings.begin(), query.files.warnings.begin(),
                           query.files.warnings.end());
+  if (query.parent) split_by_parent(profile, NamePattern(*query.parent));
+  if (query.perf_layout.is_wanted) return report_as_perf(profile, query);
   View view = make_view(profile, query.view);
   view.balance = ranks.balance_of(view);
   return {render_as(format, view, query.render, slices), view.warnings,
@@ -142,6 +181,11 @@ QueryResult run_report(ReportQuery query, Kernel& machine) {
   if (query.files.paths.size() > 1 && (query.header || query.memory))
     throw UsageError("--mem and --header read one recording at a time",
                      "Name one file, such as " + query.files.paths.front() + ".");
+  if (query.perf_layout.is_wanted && (query.format != ReportFormat::kText || query.memory))
+    throw UsageError("-g folded, -t, -F and --show-total-period choose perf's text",
+                     "Leave out --format and --mem.");
+  if (query.parent && query.memory)
+    throw UsageError("--mem cannot sort by parent", "Choose stacks with --focus.");
   query.input.path = query.files.paths.front();
   query.view.machine = &machine;
   if (query.header) return describe_recording(query);

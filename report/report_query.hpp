@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/profile/profile_query.hpp"
+#include "report/profile/render/perf_layout.hpp"
 #include "report/profile/render/report_formats.hpp"
 #include "report/ranks/job_files.hpp"
 
@@ -23,7 +24,9 @@ struct ReportQuery : ProfileQuery {
   std::optional<std::string> sort;
   ReportFormat format = ReportFormat::kText;
   RenderOptions render;
-  bool header = false;  ///< Describe the recording, with no profile.
+  PerfLayout perf_layout;
+  std::optional<std::string> parent;  ///< The pattern of the sort key of that name.
+  bool header = false;                ///< Describe the recording, with no profile.
   bool memory = false;
   std::optional<std::uint64_t> min_latency;
 };

@@ -21,7 +21,7 @@ bool has_name(const std::optional<Symbol>& symbol) { return symbol && !symbol->n
 
 std::optional<Symbol> ModuleNames::find(std::uint64_t position) {
   // A file may have gained debug symbols since, whereas the kernel is only slow to ask.
-  const bool stored_first = module_.is_kernel();
+  const bool stored_first = module_.is_kernel() && context_->options.kernel_symbols.empty();
   std::optional<Symbol> symbol;
   for (const bool from_stored : {stored_first, !stored_first}) {
     SymbolSource* const source = from_stored ? stored() : local();
@@ -64,7 +64,13 @@ OpenedSymbols ModuleNames::open_local() {
   for (const ListedSymbols& listed : context_->options.listed) {
     if (listed.path == module_.path) return {.source = std::make_unique<ListedSource>(listed)};
   }
-  if (module_.is_kernel()) return context_->kernel.open(module_);
+  if (module_.is_kernel()) {
+    const std::string& path = context_->options.kernel_symbols;
+    OpenedSymbols named =
+        path.empty() ? OpenedSymbols{} : context_->kernel.open_file(path, module_);
+    if (named.caveat) context_->caveats.add(*named.caveat, module_.path);
+    return named.source ? std::move(named) : context_->kernel.open(module_);
+  }
   if (module_.kind != ModuleKind::kFile && module_.kind != ModuleKind::kVdso) return {};
   if (FilePreloader* const preloader = context_->options.preloader) {
     if (std::optional<OpenedSymbols> opened = preloader->take(module_)) return std::move(*opened);

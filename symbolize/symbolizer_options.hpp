@@ -13,6 +13,7 @@ class FilePreloader;
 struct SymbolizerOptions {
   std::string symfs;           ///< A directory to look under instead of "/".
   std::string kernel_release;  ///< The recording's `uname -r`; empty when it does not say.
+  std::string kernel_symbols;  ///< A vmlinux or a copy of kallsyms, to prefer to all else.
   /// Preferred to the files of this machine. They must outlive the symbolizer.
   std::span<const ListedSymbols> listed;
   /// The recording with the names that it carries. It is called only when they are needed, and may

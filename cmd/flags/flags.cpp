@@ -15,13 +15,12 @@ namespace {
 
 bool looks_like_flag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
 
-/// After "--flag=" CLI11 would take the next word for the value, so it is given a NUL for one.
-std::string with_empty_value_marked(std::string word) {
-  if (word.starts_with("--") && word.find('=') == word.size() - 1) word += '\0';
-  return word;
+/// A word that was rewritten for the parser has the typed one after a NUL.
+std::string unmarked(const std::string& word) {
+  const std::size_t mark = word.find('\0');
+  const bool was_rewritten = word.starts_with("--") && mark < word.size() - 1;
+  return was_rewritten ? word.substr(mark + 1) : word.substr(0, mark);
 }
-
-std::string unmarked(const std::string& word) { return word.substr(0, word.find('\0')); }
 
 std::string longest_name(std::string_view names) { return std::string(split(names, ',').back()); }
 
@@ -83,6 +82,10 @@ void Flags::add_choice(std::string names, std::vector<std::string> words, std::s
   offer_one_of(std::move(words));
 }
 
+Flags::Setter& Flags::setter_of(std::string_view names) {
+  return std::ranges::find(flags_, names, &Flag::names)->set;
+}
+
 void Flags::offer_one_of(std::vector<std::string> words) {
   flags_.back().choices = std::move(words);
 }
@@ -119,6 +122,16 @@ void Flags::refuse_flag(const std::string& word) const {
   throw UsageError("unknown option " + name, nearest.empty()
                                                  ? "--help lists the options."
                                                  : "Did you mean " + nearest.front() + "?");
+}
+
+std::string Flags::marked(const std::string& word) const {
+  const auto& [short_name, long_name] = joined_;
+  const std::size_t digits = word.find_first_of("0123456789");
+  if (!short_name.empty() && digits != std::string::npos &&
+      (word.substr(0, digits) == short_name || word.substr(0, digits) == short_name + '='))
+    return long_name + '=' + word.substr(digits) + '\0' + word;
+  // After "--flag=" CLI11 would take the next word for the value, so it is given a NUL for one.
+  return word.starts_with("--") && word.find('=') == word.size() - 1 ? word + '\0' : word;
 }
 
 Flags::Parsed Flags::run_parser(const std::string& program, const std::string& summary,
@@ -158,7 +171,8 @@ Flags::Parsed Flags::run_parser(const std::string& program, const std::string& s
   }
   std::vector<std::string> words(arguments.size());
   // CLI11 takes them from the back.
-  std::ranges::transform(arguments, words.rbegin(), with_empty_value_marked);
+  std::ranges::transform(arguments, words.rbegin(),
+                         [this](const std::string& word) { return marked(word); });
   Parsed parsed;
   try {
     app.parse(words);

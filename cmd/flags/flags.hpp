@@ -71,6 +71,9 @@ class Flags {
                [&target, values](std::size_t index) { target = values[index]; });
   }
 
+  /// Of a flag that has been declared with just these names.
+  Setter& setter_of(std::string_view names);
+
   /// What shells offer as the value of the flag that was declared last: one word, or a list.
   void offer_one_of(std::vector<std::string> words);
   void offer_list_of(std::vector<std::string> words);
@@ -84,6 +87,11 @@ class Flags {
   /// It never takes the next word, which may be a command. Without "=", it gets `bare_value`.
   void take_value_only_after_equals(std::string bare_value) {
     flags_.back().bare_value = std::move(bare_value);
+  }
+
+  /// Takes "-z3" and "-z=3" for "--level=3", where a bare -z is a flag of its own.
+  void let_value_be_joined(std::string short_name, std::string long_name) {
+    joined_ = {std::move(short_name), std::move(long_name)};
   }
 
   /// The words that are no flags, among which flags may stand.
@@ -108,10 +116,10 @@ class Flags {
   struct Parsed {
     std::vector<std::string> operands;
     std::string stray_flag;  ///< The first that is not known.
+    std::optional<std::string> help;
 
     /// Sorts the words that no flag took.
     void take_leftovers(std::span<const std::string> words, bool are_a_command);
-    std::optional<std::string> help;
   };
   using Visitor = std::function<void(const Flag&, const std::string& value)>;
 
@@ -123,7 +131,10 @@ class Flags {
                                   const Visitor& visit) const;
   [[noreturn]] void refuse_flag(const std::string& word) const;
 
+  [[nodiscard]] std::string marked(const std::string& word) const;
+
   std::vector<Flag> flags_;
+  std::pair<std::string, std::string> joined_;
   std::vector<std::string>* operands_ = nullptr;
   std::string operands_name_;
   Position::Kind operands_kind_ = Position::Kind::kOperand;

@@ -87,6 +87,18 @@ void declare_symfs_flag(Flags& flags, std::string& symfs) {
 
 void declare_naming_flags(Flags& flags, ReplayOptions& input) {
   declare_symfs_flag(flags, input.symfs);
+  const auto set_kernel = [&input](const std::string& path) {
+    if (!RegularFile::open(path))
+      throw UsageError(fmt::format("cannot read the kernel's names from '{}'", path),
+                       "Name a vmlinux, or a copy of /proc/kallsyms.");
+    input.kernel_symbols = path;
+  };
+  flags.option("-k,--vmlinux,--kallsyms", "FILE",
+               "Name the kernel's code from this vmlinux or copy of kallsyms", set_kernel);
+  declare_force_flag(flags);
+}
+
+void declare_force_flag(Flags& flags) {
   flags.action("-f,--force", "Do nothing; perf needs it to read another user's file", [] {});
 }
 

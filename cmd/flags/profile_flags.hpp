@@ -22,4 +22,6 @@ void refuse_recording_as_operand(std::string_view subcommand, const std::string&
 /// The value of --percent-limit. Throws UsageError.
 double parse_percent_limit(std::string_view text);
 
+void declare_force_flag(Flags& flags);
+
 }  // namespace pmuprof

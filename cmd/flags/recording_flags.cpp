@@ -25,6 +25,10 @@ void choose_call_graph(std::string_view method, RecordOptions& options) {
   if (method.starts_with(kWithSize)) {
     options.stack_bytes = parse_stack_size(method.substr(kWithSize.size()));
     options.call_graph = CallGraph::kDwarf;
+  } else if (method.starts_with("fp,")) {
+    const std::uint64_t frames = parse_count("--call-graph fp", method.substr(3));
+    options.most_frames = static_cast<std::uint16_t>(std::min<std::uint64_t>(frames, UINT16_MAX));
+    options.call_graph = CallGraph::kFramePointers;
   } else if (method == "dwarf") {
     options.call_graph = CallGraph::kDwarf;
   } else if (method == "fp") {
@@ -35,7 +39,7 @@ void choose_call_graph(std::string_view method, RecordOptions& options) {
     options.call_graph = CallGraph::kNone;
   } else {
     throw UsageError("--call-graph has no method '" + std::string(method) + "'",
-                     "Choose dwarf, dwarf,SIZE, fp, lbr or none.");
+                     "Choose dwarf, dwarf,SIZE, fp, fp,FRAMES, lbr or none.");
   }
 }
 

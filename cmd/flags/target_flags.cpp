@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/event/catalog.hpp"
 
 namespace pmuprof {
 namespace {
@@ -69,6 +70,25 @@ void declare_target_flags(Flags& flags, TargetOptions& target) {
   });
   flags.action("--no-inherit", "Leave out threads and children that start later",
                [&target] { target.inherit = false; });
+}
+
+void declare_event_filter_flag(Flags& flags, std::vector<std::string>& events) {
+  flags.option("--filter", "FILTER", "Keep only the hits of the tracepoint before it that match",
+               [&events](const std::string& filter) {
+                 if (events.empty() || trim(filter).empty())
+                   throw UsageError("--filter needs a tracepoint before it, and a condition",
+                                    "As in: -e block:block_rq_complete --filter 'nr_sector > 200'");
+                 add_filter(events.back(), filter);
+               });
+}
+
+Warnings watch_all_if_nothing(std::span<const std::string> events, TargetOptions& target) {
+  if (events.empty() || !target.command.words.empty() || !watches_its_command(target) ||
+      target.with_children)
+    return {};
+  target.all_cpus = true;
+  return {
+      {WarningCode::kWholeSystem, "there is no command, so every CPU is watched, until Ctrl-C"}};
 }
 
 void declare_privilege_flags(Flags& flags, Privilege& privilege) {

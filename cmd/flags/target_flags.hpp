@@ -17,4 +17,10 @@ std::vector<std::string> id_words(std::string_view flag, std::string list);
 /// Takes the value of -C.
 void add_cpus(const std::string& list, std::vector<Cpu>& cpus);
 
+/// --filter, for the latest of `events`.
+void declare_event_filter_flag(Flags& flags, std::vector<std::string>& events);
+
+/// perf watches every CPU if it is given events and nothing to watch. Returns a notice if so.
+Warnings watch_all_if_nothing(std::span<const std::string> events, TargetOptions& target);
+
 }  // namespace pmuprof

@@ -39,6 +39,7 @@
   X(kMissingFile, "missing-file") X(kMissingUserFrames, "missing-user-frames") \
   X(kMultiplexed, "multiplexed") X(kMultiplexingUnknown, "multiplexing-unknown") \
   X(kNamesComeLate, "names-come-late") X(kNamesNotStored, "names-not-stored") \
+  X(kFieldMissing, "field-missing") \
   X(kNeverRan, "never-ran") X(kNoBreakdown, "no-breakdown") X(kNoBreakpoints, "no-breakpoints") \
   X(kNoComparison, "no-comparison") X(kNoCpu, "no-cpu") X(kNoInterrupt, "no-interrupt") \
   X(kNoLatency, "no-latency") X(kNoMatch, "no-match") X(kNoSamples, "no-samples") \
@@ -84,6 +85,8 @@
   X(kSimulated, "simulated") \
   X(kNotEmulated, "not-emulated") \
   X(kMainNotReached, "main-not-reached") \
+  X(kWholeSystem, "whole-system") \
+  X(kExitsDiffer, "exits-differ") \
   X(kOther, "other")
 #define PMUPROF_ENUMERATOR(enumerator, name) enumerator,
 // NOLINTEND(cppcoreguidelines-macro-usage)

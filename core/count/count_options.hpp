@@ -30,6 +30,9 @@ struct CountOptions {
   std::optional<Nanos> timeout;
   std::optional<std::uint64_t> most_intervals;
   std::optional<ControlOptions> control;
+  std::string before_each_run;  ///< Shell commands, which are not counted.
+  std::string after_each_run;
+  bool syncs = false;  ///< Write out the file systems before each run.
 };
 
 }  // namespace pmuprof

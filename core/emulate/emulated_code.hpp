@@ -15,7 +15,8 @@ struct EmulatedBlock {
   Address start{};
   Address last{};  ///< Its last instruction.
   Address end{};
-  Address target{};  ///< Of a direct branch.
+  Address target{};       ///< Of a direct branch.
+  Address return_slot{};  ///< Of the latest return that led here.
   Flow flow = Flow::kNext;
   bool meets_unknown_instruction = false;  ///< One that QEMU lacks comes next.
   std::uint8_t signal = 0;                 ///< It begins a handler; kSeveralSignals if of several.

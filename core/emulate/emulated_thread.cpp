@@ -70,7 +70,12 @@ void EmulatedThread::arrive_at(EmulatedBlock& block) {
   const bool has_slot = current_.access.instruction() + 1 == from.offsets.size();
   const Address slot = has_slot ? current_.access.address() : Address{};
   if (from.flow == Flow::kCall || from.flow == Flow::kIndirectCall) stack_.call(from.end, slot);
-  if (from.flow == Flow::kReturn) stack_.return_to(to, slot);
+  if (from.flow == Flow::kReturn) stack_.return_to(to, block.return_slot = slot);
+  // Only longjmp goes from another binary to where a call once returned.
+  constexpr std::uint64_t kLargestFunction = 1U << 20;
+  if (from.flow == Flow::kIndirectJump && block.return_slot != Address{} &&
+      std::max(to, from.last) - std::min(to, from.last) > kLargestFunction)
+    stack_.unwind_through(block.return_slot);
 }
 
 }  // namespace pmuprof

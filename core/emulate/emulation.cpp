@@ -20,6 +20,12 @@ Value message_value(Bytes body) {
   return body.size() < sizeof(Value) ? Value{} : load<Value>(body.data());
 }
 
+Error unknown_instruction(const std::string& program) {
+  return Error(program + " died of an instruction that QEMU lacks, so its work is not all there",
+               "Build it for an older CPU, such as -march=x86-64-v3 in place of -march=native. "
+               "`trace --source step` runs on the real one.");
+}
+
 }  // namespace
 
 Emulation::Emulation(const Kernel& kernel, channel::Memory& memory, Target& target, RecordLog* log,
@@ -120,6 +126,12 @@ void Emulation::take_message(std::uint32_t ring, channel::Message type, Bytes bo
     }
     case kSignalReturn:
       return thread.note_signal_return();
+    case kTooLarge:
+      death_ =
+          Error(fmt::format("{} reserves {} of addresses, for which QEMU would fill the memory",
+                            reader.name, human_bytes(message_value<std::uint64_t>(body))),
+                "QEMU 9 or later can run it. `trace --source step` runs on the real CPU.");
+      return;
     case kExit:
       if (message_value<std::uint8_t>(body) != 0) thread.code()->has_exited = true;
       return end_thread(ring);
@@ -194,7 +206,7 @@ void Emulation::end_killed_thread(std::uint32_t ring) {
   if (!reader.thread) return;
   const EmulatedBlock* const block = reader.thread->latest_block();
   if (block != nullptr && !reader.thread->code()->has_exited) {
-    if (block->meets_unknown_instruction) stuck_program_ = reader.name;
+    if (block->meets_unknown_instruction) death_ = unknown_instruction(reader.name);
     command_trapped_ = command_trapped_ || block->flow == Flow::kTrap;
   }
   end_thread(ring);
@@ -267,12 +279,7 @@ std::optional<Error> Emulation::failure(const TargetEnd& end) const {
                  "Any message of its own is above. It needs /proc, and QEMU 7.2 or later.");
   }
   const bool is_illegal = end.status && end.status->signal == SIGILL && !command_trapped_;
-  if (stuck_program_.empty() && !is_illegal) return std::nullopt;
-  return Error(
-      fmt::format("{} died of an instruction that QEMU lacks, so its work is not all there",
-                  stuck_program_.empty() ? command : stuck_program_),
-      "Build it for an older CPU, such as -march=x86-64-v3 in place of -march=native. "
-      "`trace --source step` runs on the real one.");
+  return is_illegal && !death_ ? unknown_instruction(command) : death_;
 }
 
 }  // namespace pmuprof

@@ -66,7 +66,7 @@ class Emulation : NonMovable {
   bool command_trapped_ = false;
   std::uint64_t escapes_ = 0;
   std::string first_escape_;
-  std::string stuck_program_;  ///< It died of an instruction that QEMU lacks.
+  std::optional<Error> death_;  ///< Of a process that QEMU could not run.
 };
 
 }  // namespace pmuprof

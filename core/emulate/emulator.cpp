@@ -53,6 +53,7 @@ Emulator::Emulator(const Kernel& kernel, channel::Accesses accesses)
   memory_.reset(static_cast<channel::Memory*>(memory));
   memory_->accesses = accesses;
   memory_->reader = getpid();
+  memory_->credentials = channel::Credentials::own();
   memory_->taken[0] = true;
   memory_->rings_used = 1;
   files_.plugin = path_for_children(plugin_);
@@ -63,12 +64,12 @@ Command Emulator::emulated(Command command) const {
   const std::string path = program_path(command.words.front());
   if (path.empty()) return command;  // Its exec will say what is wrong.
   const std::vector<std::string> environment = strings_of(environ);
-  EmulatedLaunch launch = plan_launch(files_, 0, path, command.words, environment);
+  EmulatedLaunch launch = plan_launch(files_, "ring=0", path, command.words, environment);
   if (launch.obstacle == kNoProgramFormat) {
     std::vector<std::string> words = command.words;
     words.front() = path;
     words.insert(words.begin(), "/bin/sh");
-    launch = plan_launch(files_, 0, words.front(), words, environment);
+    launch = plan_launch(files_, "ring=0", words.front(), words, environment);
   }
   if (!launch.obstacle.empty()) {
     throw Error(fmt::format("cannot emulate {}: it or its interpreter {}", command.words.front(),

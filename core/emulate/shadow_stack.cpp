@@ -43,6 +43,11 @@ void ShadowStack::return_to(Address address, Address slot) {
   drop_frames_up_to(slot);
 }
 
+void ShadowStack::unwind_through(Address slot) {
+  const auto call = std::ranges::find(frames_.rbegin(), frames_.rend(), slot, &Frame::slot);
+  if (call != frames_.rend()) frames_.erase(std::prev(call.base()), frames_.end());
+}
+
 void ShadowStack::enter_handler(Address interrupted) {
   frames_.push_back({.returns_to = interrupted, .is_signal = true, .is_traced = is_traced()});
 }

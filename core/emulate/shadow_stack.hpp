@@ -20,6 +20,8 @@ class ShadowStack {
 
   void call(Address returns_to, Address slot);
   void return_to(Address address, Address slot);
+  /// Leaves the call that has this slot, if there is one.
+  void unwind_through(Address slot);
   void enter_handler(Address interrupted);
   /// Leaves the innermost handler, and returns where it interrupted; 0 if there is none.
   Address leave_handler();

@@ -79,8 +79,22 @@ std::vector<FoundEvent> find_members(const TypedGroup& typed, EventLookup& looku
   return members;
 }
 
-void add_list(std::string_view list, EventLookup& lookup, std::size_t& next_index,
-              std::vector<EventGroup>& groups) {
+/// It stands between a list and its filter, and is in neither.
+constexpr char kFilterMark = '\x1f';
+
+void apply_filter(const std::string& filter, std::span<EventGroup> groups) {
+  for (EventGroup& group : groups) {
+    Event& event = group.events.back();
+    if (event.attr.type != PERF_TYPE_TRACEPOINT) {
+      throw UsageError(fmt::format("--filter follows {}, which is no tracepoint", event.name),
+                       "Put it right after the -e of a tracepoint.");
+    }
+    event.filter = filter;
+  }
+}
+
+void add_list(std::string_view list, const std::string& filter, EventLookup& lookup,
+              std::size_t& next_index, std::vector<EventGroup>& groups) {
   const std::vector<TypedGroup> typed_groups = split_event_list(list);
   if (typed_groups.empty()) {
     throw UsageError("the event list is empty", "Name an event; `pmuprof list` shows them.");
@@ -88,23 +102,36 @@ void add_list(std::string_view list, EventLookup& lookup, std::size_t& next_inde
   for (const TypedGroup& typed : typed_groups) {
     const std::vector<FoundEvent> members = find_members(typed, lookup, next_index);
     check_modifiers(typed.modifiers);
+    const std::size_t first = groups.size();
     if (typed.braced) {
       add_group(typed, members, groups);
     } else {
       for (const FoundEvent& lone : members) add_group(typed, std::span(&lone, 1), groups);
     }
+    if (!filter.empty() && &typed == &typed_groups.back())
+      apply_filter(filter, std::span(groups).subspan(first));
   }
 }
 
 }  // namespace
 
+void add_filter(std::string& list, std::string_view filter) {
+  const std::size_t mark = list.find(kFilterMark);
+  list = mark == std::string::npos ? fmt::format("{}{}{}", list, kFilterMark, filter)
+                                   : fmt::format("{}({}) && ({})", list.substr(0, mark + 1),
+                                                 list.substr(mark + 1), filter);
+}
+
 std::vector<EventGroup> EventCatalog::parse(std::span<const std::string> lists) const {
   EventLookup lookup(*this);
   std::vector<EventGroup> groups;
   std::size_t next_index = 0;
-  for (const std::string& list : lists) {
+  for (const std::string& text : lists) {
+    const std::size_t mark = text.find(kFilterMark);
+    const std::string_view list = std::string_view(text).substr(0, mark);
     try {
-      add_list(list, lookup, next_index, groups);
+      add_list(list, mark == std::string::npos ? "" : text.substr(mark + 1), lookup, next_index,
+               groups);
     } catch (const EventTypo& typo) {
       throw typo.shown_in(list);
     }

@@ -13,6 +13,9 @@
 
 namespace pmuprof {
 
+/// Gives the last event of a list a filter, as --filter does after -e.
+void add_filter(std::string& list, std::string_view filter);
+
 /// Turns perf's event syntax into events for this machine. It opens nothing, and reads sysfs only
 /// when a name needs it. Use one from a single thread.
 class EventCatalog {

@@ -35,6 +35,7 @@ struct Event {
   /// Which typed event this came from, counted from 0. The copies of one generic event for the core
   /// types of a hybrid CPU share it.
   std::size_t typed_index = 0;
+  std::string filter;  ///< Which hits of a tracepoint count, in the kernel's syntax.
 };
 
 /// Events that are on the PMU together. A lone event is a group of one.

@@ -10,8 +10,8 @@
 namespace pmuprof {
 namespace {
 
-constexpr auto kCommonTerms =
-    std::to_array<std::string_view>({"period", "freq", "name", "config", "config1", "config2"});
+constexpr auto kCommonTerms = std::to_array<std::string_view>(
+    {"period", "freq", "name", "config", "config1", "config2", "max-stack"});
 
 __u64* config_field(perf_event_attr& attr, std::string_view name) {
   if (name == "config") return &attr.config;
@@ -80,6 +80,11 @@ void set_common_term(const TypedTerm& term, perf_event_attr& attr) {
   if (!term.value) throw EventTypo(term.name, fmt::format("'{}' needs a value", term.name));
   if (__u64* const field = config_field(attr, term.name)) {
     *field = term_number(term);
+  } else if (term.name == "max-stack") {
+    const std::uint64_t frames = term_number(term);
+    if (frames == 0 || frames > UINT16_MAX)
+      throw EventTypo(*term.value, "'max-stack' is from 1 to 65535");
+    attr.sample_max_stack = static_cast<std::uint16_t>(frames);
   } else if (term.name != "name") {
     set_sampling_term(term, attr);
   }

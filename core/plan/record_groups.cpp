@@ -51,7 +51,8 @@ class GroupChooser {
       for (const Event& event : group.events) weights_.push_back(trial_->require(event));
     }
     // The kernel walks through every event of a thread for each record of a switch.
-    if (options_->has_default_events()) options_->wall ? add_timer() : add_default_events();
+    if (options_->has_default_events())
+      options_->wall || options_->only_timer ? add_timer() : add_default_events();
     if (!weights_.empty() || groups_.empty()) add_timer_groups();
     const auto has_timer = [](const SampledGroup& group) { return group.timers > 0; };
     if (options_->wall && std::ranges::none_of(groups_, has_timer)) add_timer();

@@ -32,6 +32,10 @@ RecordOptions resolve_record_options(const SystemFiles& files, RecordOptions opt
     throw UsageError("--call-graph lbr needs the branch stack for itself", "Leave out -b and -j.");
   }
   if (options.wall) {
+    if (options.switch_events)
+      throw UsageError(
+          "--wall turns context switches into time, and keeps none for --switch-events",
+          "Give one of them.");
     if (!options.target.cpus.empty())
       throw UsageError("--wall follows threads on every CPU, so it cannot take -C",
                        "Use -a or -p.");

@@ -28,13 +28,16 @@ struct RecordOptions {
   std::optional<std::uint64_t> period;
   CallGraph call_graph = CallGraph::kNone;
   std::uint32_t stack_bytes = kDefaultStackBytes;  ///< What kDwarf copies; a multiple of 8.
-  std::uint64_t branch_filter = 0;          ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
+  std::uint16_t most_frames = 0;    ///< What kFramePointers follows; 0 for the kernel's limit.
+  std::uint64_t branch_filter = 0;  ///< PERF_SAMPLE_BRANCH_* bits; 0 for no branch stacks.
   std::optional<std::uint64_t> ring_pages;  ///< A power of two.
   std::optional<std::uint64_t>
       seed;  ///< For the timers' periods and for thinning; random if not given.
 
-  bool wall = false;    ///< Also follow each thread while it is off the CPU.
-  bool memory = false;  ///< Sample loads and stores, with whichever facility there is.
+  bool only_timer = false;     ///< The default events are the timer alone.
+  bool wall = false;           ///< Also follow each thread while it is off the CPU.
+  bool switch_events = false;  ///< Keep a record of each context switch.
+  bool memory = false;         ///< Sample loads and stores, with whichever facility there is.
   std::optional<std::uint64_t> min_latency;
   bool data_addresses = false;  ///< Samples carry their data's address and source.
   bool sample_weights = false;  ///< Samples carry their latency.

@@ -72,6 +72,7 @@ void set_sample_fields(perf_event_attr& attr, const RecordOptions& options,
   if (options.sample_weights) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (options.call_graph != CallGraph::kNone) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (attr.sample_max_stack == 0) attr.sample_max_stack = options.most_frames;
     // New kernels take asking for their frames as watching them.
     attr.exclude_callchain_kernel = attr.exclude_kernel;
   } else if (const auto bit = instruction_pointer_bit(architecture); bit && !attr.exclude_kernel) {
@@ -137,7 +138,7 @@ void show_as_unwound(perf_event_attr& attr) {
   attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
   attr.sample_regs_user = 0;
   attr.sample_stack_user = 0;
-  attr.sample_max_stack = kMostUnwoundFrames;
+  if (attr.sample_max_stack == 0) attr.sample_max_stack = kMostUnwoundFrames;
 }
 
 void ask_for_branch_stack(Kernel& kernel, const RecordOptions& options, Event& event) {
@@ -491,6 +492,7 @@ RecordPlan plan_recording(Kernel& kernel, const RecordOptions& options, const Ta
   const KernelFeatures features = probe_features(trial);
   RecordPlan plan = empty_plan(kernel, target, trace);
   plan.tracker = make_tracker(target, features);
+  plan.tracker.attr.context_switch = options.switch_events;
   plan.ring_pages = options.ring_pages.value_or(kDefaultRingBytes / kernel.page_size());
   plan.ring_pages_given = options.ring_pages.has_value();
   plan.seed = options.seed.value_or(0);

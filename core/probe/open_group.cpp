@@ -79,6 +79,11 @@ OpenGroup::OpenGroup(Kernel& kernel, std::span<const Event> events, EventScope s
       refusal_ = {.index = index, .error = result.error, .attr = attr};
       return;
     }
+    if (!event.filter.empty() && !result.handle->set_filter(event.filter)) {
+      throw UsageError(
+          fmt::format("the kernel does not take the filter '{}' for {}", event.filter, event.name),
+          "Its fields are in the event's `format` file, under /sys/kernel/tracing/events.");
+    }
     handles_[index] = std::move(result.handle);
   }
 }

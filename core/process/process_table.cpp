@@ -133,8 +133,8 @@ std::vector<ModuleId> ProcessTable::forget_unused_modules() {
 
 ProcessTable::Thread& ProcessTable::thread_of(Pid pid, Tid tid) {
   if (Thread* const known = threads_.find(tid)) {
-    // The kernel reports pid -1 for a task in the last steps of its exit.
-    if (known->pid == pid || pid == kNoPid) return *known;
+    // For a task in the last steps of its exit the kernel reports pid -1, and old ones tid 0.
+    if (known->pid == pid || pid == kNoPid || tid == Tid{0}) return *known;
     forget_thread(tid);
   }
   const Thread* const main = threads_.find(main_thread(pid));
@@ -189,6 +189,11 @@ std::uint64_t ProcessTable::maps_version(Pid pid) {
 }
 
 CommId ProcessTable::comm(Pid pid, Tid tid) { return thread_of(pid, tid).comm; }
+
+std::optional<CommId> ProcessTable::name_if_known(Tid tid) {
+  const Thread* const thread = threads_.find(tid);
+  return thread != nullptr ? std::optional(thread->comm) : std::nullopt;
+}
 
 CommId ProcessTable::intern_name(std::string_view name) {
   if (const auto known = name_ids_.find(name); known != name_ids_.end()) return known->second;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <optional>
 
 #include "core/base/id_map.hpp"
 #include "core/base/non_movable.hpp"
@@ -60,6 +61,7 @@ class ProcessTable : NonMovable {
 
   /// A thread that was never named takes its process's name, or else ":TID".
   CommId comm(Pid pid, Tid tid);
+  std::optional<CommId> name_if_known(Tid tid);
   [[nodiscard]] const std::string& name(CommId id) const { return names_[raw(id)]; }
 
   [[nodiscard]] const Module& module(ModuleId id) const { return modules_[id]; }

@@ -74,6 +74,7 @@ RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
   ByteBuffer last_records;
   add_warnings(totals.warnings, out.stages.finish(last_records));
   add_warnings(totals.warnings, end.warnings);
+  if (end.status && target.kind() == Target::Kind::kCommand) totals.exit_code = end.exit_code();
   if (!has_elapsed) totals.elapsed = end.elapsed;
   out.sink->write(last_records);
   out.sink->finish(totals);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/perfdata/info/timer_ticks.hpp"
+#include "core/perfdata/records/callchain.hpp"
 #include "core/perfdata/records/side_records.hpp"
 
 namespace pmuprof {
@@ -154,6 +155,8 @@ void RecordRewriter::rewrite_sample(const Route& route, Record record, ByteBuffe
   }
   if (group.samples_bts) sample.misc = PERF_RECORD_MISC_USER;
   if (!access_filter_.keeps(attr, sample) || !stages_.on_sample(attr, sample, out)) return;
+  if (attr.sample_max_stack != 0)
+    sample.callchain = first_frames(sample.callchain, attr.sample_max_stack);
   if (plan_->is_trace()) count_branches(sample);
   if (wall_ && event == plan_->wall->timer) wall_->take_tick(sample);
   if (!sample.in_kernel()) sample.user_registers = {};  // They would only repeat the address.

@@ -86,11 +86,12 @@ class SimulatedCore final : public ThreadObserver {
 
 }  // namespace
 
-void SimulatedPmu::sample(SimulatedEvent event, std::optional<std::uint64_t> period) {
+void SimulatedPmu::sample(SimulatedEvent event, std::optional<std::uint64_t> period,
+                          std::uint64_t seed) {
   Counter& counter = counters_[raw(event)];
   counter.fixed_period = period;
   counter.next_overflow = 0;
-  counter.random.seed(raw(event) + 1U);
+  counter.random.seed((seed * kSimulatedEvents) + raw(event) + 1);
   draw_period(event);
 }
 

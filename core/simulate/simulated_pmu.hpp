@@ -13,7 +13,7 @@ namespace pmuprof {
 
 /// Counters that all threads add to, and that overflow as a PMU's do.
 ///
-/// Periods are drawn from a fixed seed, so that they keep step with no loop and repeat from run to
+/// Periods are drawn from a seed, so that they keep step with no loop and repeat from run to
 /// run. They lengthen as the count grows, so that a short run and a long one both get enough.
 class SimulatedPmu : NonMovable {
  public:
@@ -23,7 +23,7 @@ class SimulatedPmu : NonMovable {
   explicit SimulatedPmu(Overflow overflow = {}) : overflow_(std::move(overflow)) {}
 
   /// Without a `period`, it chooses them.
-  void sample(SimulatedEvent event, std::optional<std::uint64_t> period);
+  void sample(SimulatedEvent event, std::optional<std::uint64_t> period, std::uint64_t seed);
 
   /// `address_of(i)` is that of the instruction which caused the i-th of them.
   template <typename AddressOf>

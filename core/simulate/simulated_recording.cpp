@@ -46,7 +46,7 @@ class SimulatedSource final : public EmulatedSource {
         pmu_(std::bind_front(&SimulatedSource::take_sample, this)) {
     for (const RecordedEvent& event : EmulatedSource::plan().info.events) {
       events_.push_back(*simulated_event_of(event.attr));
-      pmu_.sample(events_.back(), options.period);
+      pmu_.sample(events_.back(), options.period, options.seed.value_or(0));
     }
   }
 
@@ -58,6 +58,7 @@ class SimulatedSource final : public EmulatedSource {
       warn(result.totals.warnings, WarningCode::kCommandCutOff,
            "the recording ends at {}, its --max-size; the rest of the run is left out",
            human_bytes(plan().max_bytes));
+      result.unstored = {{WarningCode::kRecordingStopped, result.totals.warnings.back().message}};
     }
     return result;
   }
@@ -100,7 +101,7 @@ std::vector<Event> events_to_simulate(const SystemFiles& files, const RecordOpti
   const std::initializer_list<std::pair<bool, const char*>> real_only{
       {options.frequency || options.max_frequency, "-F"},
       {!options.weights.empty(), "--weight"},
-      {options.wall, "--wall"},
+      {options.wall || options.switch_events, "--wall or --switch-events"},
       {options.memory || options.min_latency || options.data_addresses || options.sample_weights,
        "--mem, -d or -W"},
       {options.wants_branch_stacks(), "branch stacks"},

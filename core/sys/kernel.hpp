@@ -52,6 +52,8 @@ class EventHandle : public Waitable {
   virtual std::span<std::byte> map_ring(std::size_t data_pages) = 0;
   /// Maps an AUX area of `pages` after the ring, writable. Empty as for map_ring.
   virtual std::span<std::byte> map_aux(std::size_t pages) = 0;
+  /// Keeps only the hits of a tracepoint that match. False if the kernel does not take the filter.
+  [[nodiscard]] virtual bool set_filter(const std::string& /*filter*/) { return false; }
   /// Sends this event's records to the ring of `owner`.
   virtual void redirect_to(EventHandle& owner) = 0;
 };

@@ -46,6 +46,10 @@ class LinuxEvent final : public EventHandle {
   void enable() override { control(PERF_EVENT_IOC_ENABLE, 0, "cannot enable an event"); }
   void disable() override { control(PERF_EVENT_IOC_DISABLE, 0, "cannot disable an event"); }
 
+  bool set_filter(const std::string& filter) override {
+    return ioctl(fd(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()) == 0;
+  }
+
   void redirect_to(EventHandle& owner) override {
     control(PERF_EVENT_IOC_SET_OUTPUT, owner.fd(), "cannot share a ring buffer");
   }

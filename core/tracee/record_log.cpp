@@ -31,6 +31,8 @@ void RecordLog::write_round() {
   downstream_->sink->write(processed_);
   downstream_->sink->end_round();
   processed_.clear();
+  // What is still buffered has yet to be compressed.
+  if (downstream_->sink->bytes_written() >= plan_->max_bytes) downstream_->sink->flush();
   is_too_large_ = downstream_->sink->bytes_written() >= plan_->max_bytes;
   next_time();
 }

@@ -4,17 +4,11 @@
 #include "core/base/text.hpp"
 
 namespace pmuprof {
-namespace {
-
-/// musl's is the whole C library, and so is not meant.
-bool is_in_loader(const Routine& routine) { return routine.dso.starts_with("ld-linux"); }
-
-}  // namespace
 
 void CallFilter::follow_start_up(Thread& thread, const CallEntry& entry) const {
   const Routine& routine = *entry.site->routine;
   if (thread.phase == Phase::kNew) {
-    const bool is_exec = is_in_loader(routine) || routine.symbol == "_start";
+    const bool is_exec = routine.is_in_loader() || routine.symbol == "_start";
     const bool hides = is_exec && !filter_.shows_start_up && !filter_.begins_anywhere;
     thread.phase = hides ? Phase::kBeforeMain : Phase::kShown;
   }
@@ -22,7 +16,7 @@ void CallFilter::follow_start_up(Thread& thread, const CallEntry& entry) const {
   const bool in_library = routine.dso.starts_with("libc.") || routine.dso.starts_with("libc-");
   // glibc calls _setjmp just before main, which shows where that is in a program without symbols.
   if (routine.symbol == "main" ||
-      (thread.phase == Phase::kAboutToCallMain && !in_library && !is_in_loader(routine) &&
+      (thread.phase == Phase::kAboutToCallMain && !in_library && !routine.is_in_loader() &&
        !routine.is_stub && !entry.site->in_kernel())) {
     thread.phase = Phase::kShown;
   } else if (in_library && routine.symbol == "_setjmp" && !thread.stack.empty() &&
@@ -34,14 +28,14 @@ void CallFilter::follow_start_up(Thread& thread, const CallEntry& entry) const {
 bool CallFilter::shows(const Thread& thread, const Routine& routine) const {
   if (thread.phase != Phase::kShown) return false;
   if (!filter_.dsos.empty() && !contains(filter_.dsos, routine.dso)) return false;
-  return filter_.shows_start_up || !is_in_loader(routine) || thread.stack.empty() ||
-         !is_in_loader(*thread.stack.back().routine);
+  return filter_.shows_start_up || !routine.is_in_loader() || thread.stack.empty() ||
+         !thread.stack.back().routine->is_in_loader();
 }
 
 bool CallFilter::binds_lazily(const Thread& thread, const Routine& routine) const {
   if (!thread.stack.empty() && thread.stack.back().binds_lazily) return true;
   return !filter_.shows_start_up && thread.replaced && thread.replaced->routine->is_stub &&
-         is_in_loader(routine) &&
+         routine.is_in_loader() &&
          (routine.symbol.empty() || routine.symbol.starts_with("_dl_runtime"));
 }
 

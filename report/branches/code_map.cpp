@@ -42,7 +42,7 @@ void CodeMap::require_binary(const std::string& dso) const {
 
 void CodeMap::describe(CodeSite& site, Location location) {
   InstructionFacts facts = resolver_->describe(location);
-  site.routine = &routine_of(facts.frame);
+  site.routine = &routine_of(facts.frame, location.module);
   site.position = facts.address;
   site.offset = facts.offset;
   site.source = std::move(facts.source);
@@ -66,13 +66,14 @@ void CodeMap::describe(CodeSite& site, Location location) {
   }
 }
 
-const Routine& CodeMap::routine_of(FrameId id) {
+const Routine& CodeMap::routine_of(FrameId id, ModuleId module) {
   if (const auto known = routines_.find(id); known != routines_.end()) return known->second;
   const Frame& frame = resolver_->names()[id];
   Routine routine{.index = static_cast<std::uint32_t>(routines_.size()),
                   .symbol = frame.symbol,
                   .signature = resolver_->signature(id),
                   .dso = resolver_->names()[frame.dso],
+                  .path = resolver_->module(module).path,
                   .label = escape_controls(frame.label),
                   .is_function = frame.start.has_value(),
                   .is_stub = frame.symbol.ends_with(kPltSuffix),

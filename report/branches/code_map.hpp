@@ -18,10 +18,14 @@ struct Routine {
   std::string symbol;       ///< Empty if it has no name.
   std::string signature;    ///< With its parameters.
   std::string dso;          ///< Empty if it is in no map.
+  std::string path;         ///< Of its binary.
   std::string label;        ///< Escaped, and never empty.
   bool is_function = false;
   bool is_stub = false;       ///< An entry of a PLT.
   bool is_cold_part = false;  ///< Split off from a function, whose frame it runs in.
+
+  /// musl's is the whole C library, and so is not meant.
+  [[nodiscard]] bool is_in_loader() const { return dso.starts_with("ld-linux"); }
 };
 
 /// An address that a trace touches.
@@ -62,7 +66,7 @@ class CodeMap : NonMovable {
 
  private:
   void describe(CodeSite& site, Location location);
-  const Routine& routine_of(FrameId id);
+  const Routine& routine_of(FrameId id, ModuleId module);
 
   Resolver* resolver_;
   Interner<std::array<std::uint64_t, 3>, std::uint32_t> site_numbers_;

@@ -13,6 +13,10 @@ bool FunctionScope::is_the_function(const CodeSite& site) {
     const Routine& routine = *site.routine;
     verdict = site.function_label() == name_ || routine.signature == name_ ||
               (!routine.symbol.empty() && is_called(routine.symbol, name_));
+    // The symbol of an IFUNC is that of the code which chooses it.
+    if (*verdict && std::ranges::any_of(make_function_finder()->find(routine.path, name_),
+                                        &FunctionEntry::is_resolver))
+      verdict = false;
     other_names_.push_back(site.function_label());
   }
   return *verdict;
@@ -22,15 +26,24 @@ void FunctionScope::enter(const ThreadProgress& progress, const CallEntry& entry
   Thread& thread = threads_[progress.tid];
   if (std::exchange(thread.awaits_tail_call, false) || thread.depth > 0) {
     ++thread.depth;
-  } else if (is_the_function(*entry.site)) {
-    thread.depth = 1;
-    thread.entry = entry.site;
+    return;
+  }
+  const Routine& routine = *entry.site->routine;
+  const bool ends_stub = thread.stub_depth == 1 && entry.arrival == Arrival::kTailCall &&
+                         !routine.is_stub && !routine.is_in_loader();
+  if (ends_stub || is_the_function(*entry.site)) {
+    thread = {.depth = 1, .entry = entry.site, .is_shown = thread.is_shown};
     was_called_ = true;
+  } else if (thread.stub_depth > 0) {
+    thread.stub_depth += entry.arrival == Arrival::kTailCall ? 0 : 1;
+  } else if (routine.is_stub && routine.symbol == name_ + "@plt") {
+    thread.stub_depth = 1;
   }
 }
 
 void FunctionScope::leave(const ThreadProgress& progress, Departure departure) {
   Thread& thread = threads_[progress.tid];
+  if (thread.stub_depth > 0 && departure != Departure::kTailCall) --thread.stub_depth;
   if (thread.depth == 0) return;
   --thread.depth;
   thread.awaits_tail_call = departure == Departure::kTailCall;

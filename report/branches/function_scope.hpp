@@ -23,6 +23,8 @@ class FunctionScope final : public TraceVisitor, CallListener {
   struct Thread {
     std::size_t depth = 0;            ///< Of calls since the function's own; 0 outside it.
     const CodeSite* entry = nullptr;  ///< Just entered, and not yet announced.
+    /// Calls since its stub was entered, which leads to the code that an IFUNC chose; 0 outside.
+    std::size_t stub_depth = 0;
     bool is_shown = false;
     bool awaits_tail_call = false;
   };

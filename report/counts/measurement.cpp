@@ -1,5 +1,7 @@
 #include "report/counts/measurement.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -120,12 +122,29 @@ class RunMaker {
               : count_once(*kernel_, *signals_, options, plan_, plan_.passes[pass],
                            [&](const CountedSpan& interval) { take_interval(interval, result); });
     };
+    run_beside("--pre", options.before_each_run);
+    if (options.syncs) sync();
     if (repeats || plan_.passes.size() > 1) {
       input_.supply(count_with);
     } else {
       count_with(-1);
     }
+    run_beside("--post", options.after_each_run);
     return std::move(*counted);
+  }
+
+  void run_beside(std::string_view flag, const std::string& script) {
+    if (script.empty()) return;
+    Target shell(
+        *kernel_,
+        {.command = {.words = {"sh", "-c", script}, .output = Command::Output::kToStandardError},
+         .inherit = false},
+        *signals_);
+    shell.start();
+    for (std::vector<WaitEntry> none; shell.running();) shell.wait(none, kSecond);
+    if (const int code = shell.finish().exit_code())
+      throw Error(fmt::format("the command of {} exited with {}", flag, code),
+                  "End it with `|| true` if that does not matter.");
   }
 
   void take_interval(const CountedSpan& interval, StatResult& result) const {

@@ -210,7 +210,7 @@ StatResult read_stat_file(const std::string& path, const StatFileOptions& option
   if (records.last.readings.empty()) {
     throw Error(name + " holds no counts", reader.summary().samples > 0
                                                ? "It holds samples; use `pmuprof report`."
-                                               : "stat -i reads what `perf stat record` writes.");
+                                               : "stat -i reads what `stat record` writes.");
   }
   StatResult result = StatFileBuilder(reader.info(), std::move(records)).build(options);
   if (result.subject.empty()) result.subject = name;

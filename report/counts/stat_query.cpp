@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
+#include "core/sys/read_build_id.hpp"
 #include "report/counts/command_text.hpp"
 #include "report/counts/judged_runs.hpp"
 
@@ -79,6 +80,9 @@ Measured compare_commands(Kernel& kernel, const StatQuery& query, const CountOpt
 }
 
 Measured measure(Kernel& kernel, const StatQuery& query, MeasureListener listener) {
+  if (!query.input.empty() && !read_build_id(query.input).empty())
+    throw UsageError(query.input + " is a program, and -i takes a file of counts",
+                     "perf's -i is --no-inherit here.");
   if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
   CountOptions options = query.options;
   // These layouts have no place for times but as events.
@@ -95,16 +99,7 @@ Measured measure(Kernel& kernel, const StatQuery& query, MeasureListener listene
     listener.regroup =
         std::bind_front(&CpuAggregator::sum, CpuAggregator(kernel, *query.aggregation));
   }
-  try {
-    return measure_counts(kernel, options, query.runs.value_or(1), listener);
-  } catch (const LaunchError& error) {
-    const std::string& program = options.target.command.words.front();
-    if (error.found() || (program != "record" && program != "report")) throw;
-    throw LaunchError(error.what(),
-                      "To save counts, use --format json -o FILE. To show a file from `perf stat "
-                      "record`, use -i FILE.",
-                      false);
-  }
+  return measure_counts(kernel, options, query.runs.value_or(1), listener);
 }
 
 void hide_arguments_of(StatResult& result, bool is_compared) {

@@ -45,8 +45,16 @@ std::optional<double> WeightChange::percent() const {
   return 100 * delta() / before.weight;
 }
 
+EventTally ChangeJudge::Side::mean(const EventTally& sum) const {
+  EventTally mean = sum.scaled(1 / static_cast<double>(runs));
+  if (repeats_samples) mean.squares *= static_cast<double>(runs);
+  return mean;
+}
+
 ChangeJudge::ChangeJudge(const Side& before, const Side& after, std::size_t comparisons)
-    : runs_before_(static_cast<double>(before.runs)),
+    : before_(before),
+      after_(after),
+      runs_before_(static_cast<double>(before.runs)),
       runs_after_(static_cast<double>(after.runs)),
       usual_before_(weight_of_a_sample(before.whole, weight_of_a_sample(after.whole, 1))),
       usual_after_(weight_of_a_sample(after.whole, usual_before_)),
@@ -73,8 +81,8 @@ ChangeJudge::Errors ChangeJudge::between_runs(const RunSums& before, const RunSu
 /// The samples' own variance is 0 for a side that saw nothing, however coarsely it looked. So the
 /// variance is also worked out as if nothing had changed, and the larger is taken.
 WeightChange ChangeJudge::judge(const RunSums& before, const RunSums& after) const {
-  const EventTally first = before.sum.scaled(1 / runs_before_);
-  const EventTally second = after.sum.scaled(1 / runs_after_);
+  const EventTally first = before_.mean(before.sum);
+  const EventTally second = after_.mean(after.sum);
   const double if_unchanged = (first.weight * weight_of_a_sample(second, usual_after_)) +
                               (second.weight * weight_of_a_sample(first, usual_before_));
   const double sampling = std::max(first.squares + second.squares, if_unchanged);
@@ -86,8 +94,8 @@ WeightChange ChangeJudge::judge(const RunSums& before, const RunSums& after) con
 }
 
 RatioBounds ChangeJudge::bound_ratio(const RunSums& before, const RunSums& after) const {
-  const EventTally first = before.sum.scaled(1 / runs_before_);
-  const EventTally second = after.sum.scaled(1 / runs_after_);
+  const EventTally first = before_.mean(before.sum);
+  const EventTally second = after_.mean(after.sum);
   const auto sampling_error = [&](const EventTally& mean, double usual) {
     // A side that saw nothing may have missed a few samples' worth.
     constexpr double kFewestSamples = 4;

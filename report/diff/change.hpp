@@ -43,6 +43,10 @@ class ChangeJudge {
   struct Side {
     EventTally whole;  ///< The mean of all that its runs sampled.
     std::size_t runs = 1;
+    /// Its runs may have sampled the same places, so more of them lessen no sampling noise.
+    bool repeats_samples = false;
+
+    [[nodiscard]] EventTally mean(const EventTally& sum) const;
   };
 
   ChangeJudge(const Side& before, const Side& after, std::size_t comparisons);
@@ -66,6 +70,8 @@ class ChangeJudge {
   /// Each mean's part of the half-width, by Welch's method.
   [[nodiscard]] Errors between_runs(const RunSums& before, const RunSums& after) const;
 
+  Side before_;
+  Side after_;
   double runs_before_;
   double runs_after_;
   double usual_before_;  ///< What one sample typically adds to the mean.

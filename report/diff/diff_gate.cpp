@@ -34,6 +34,8 @@ std::string obstacle_to_verdict(const ProfileDiff& diff, DiffBasis basis, double
   if (diff.any_run(
           [](const Run& run) { return has_warning(run.warnings, WarningCode::kNotEmulated); }))
     return "part of a run was not simulated";
+  if (has_warning(diff.warnings, WarningCode::kExitsDiffer))
+    return "the commands exited differently, so they may not have done the same work";
   if (diff.by_share && basis != DiffBasis::kShare) {
     return "a recording did not run a command to its end, so give --work or --by amount, or "
            "--by share with a filter";
@@ -67,6 +69,8 @@ DiffVerdict judge_total(const ProfileDiff& diff, DiffBasis basis, double limit) 
   const double slack = diff.has_several_runs() || is_steady ? 1 : kLoadFactor;
   gate.low = 100 * ((diff.total_ratio.low / slack) - 1);
   if (diff.total_ratio.high) gate.high = 100 * ((*diff.total_ratio.high * slack) - 1);
+  if (!diff.first_run().cache_model.empty())
+    return {gate, gate.sentence("record with a shorter period, such as -e instructions -c 1009")};
   if (diff.has_several_runs()) return {gate, gate.sentence("record more runs, or longer ones")};
   return {gate, gate.sentence("give several recordings a side, with --before and --after") +
                     (is_steady ? " (one recording a side: runs are taken not to vary)"

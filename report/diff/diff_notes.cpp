@@ -47,6 +47,11 @@ void note_unlike_recordings(const Run& first, const Run& run, Warnings& all) {
          "the recordings do not cover the same of user and kernel code, which will look like a "
          "change");
   }
+  if (first.covers_whole_command && run.covers_whole_command && first.exit_code && run.exit_code &&
+      first.exit_code != run.exit_code && !has_warning(all, WarningCode::kExitsDiffer)) {
+    warn(all, WarningCode::kExitsDiffer, "the command of {} exited with {}, and that of {} with {}",
+         first.path, *first.exit_code, run.path, *run.exit_code);
+  }
   if (first.cpu != run.cpu && run.cache_model.empty() && !first.cpu.empty() && !run.cpu.empty() &&
       !has_warning(all, WarningCode::kCpusDiffer)) {
     warn(all, WarningCode::kCpusDiffer, "they ran on different CPUs: {} and {}", first.cpu,

@@ -32,6 +32,8 @@ DiffResult run_diff(DiffQuery query, Kernel& machine) {
   check_work(query, paths.size());
   query.view.machine = &machine;
   query.view.rows.keys = parse_sort_keys(query.sort);
+  if (query.sorts_by(SortKey::kParent))
+    throw UsageError("diff cannot sort by parent", "Choose stacks with --focus.");
   const bool needs_callers = query.children || query.format == DiffFormat::kSvg;
   BuildOptions build = query.build_options(needs_callers);
   build.naming.inlined |= query.inlined;

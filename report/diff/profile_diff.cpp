@@ -21,11 +21,11 @@ double factor_of(const ProfileDiff& diff, const Run& run) {
 
 ChangeJudge judge_for(const ProfileDiff& diff, std::size_t comparisons) {
   const auto side_of = [&](const std::vector<Run>& runs) {
-    ChangeJudge::Side side{.runs = runs.size()};
-    for (const Run& run : runs) {
-      side.whole +=
-          run.weight.attributed.scaled(factor_of(diff, run) / static_cast<double>(runs.size()));
-    }
+    ChangeJudge::Side side{.runs = runs.size(),
+                           .repeats_samples = !runs.front().cache_model.empty()};
+    EventTally sum;
+    for (const Run& run : runs) sum += run.weight.attributed.scaled(factor_of(diff, run));
+    side.whole = side.mean(sum);
     return side;
   };
   return {side_of(diff.runs->sides[0]), side_of(diff.runs->sides[1]), comparisons};
@@ -143,8 +143,7 @@ void refuse_empty_selection(const ProfileDiff& diff) {
       !diff.any_run(&Run::is_partial))
     return;
   throw Error("the filters match no sample in either recording, so there is nothing to compare",
-              "`pmuprof report` shows the names that -S, -d and -c take; -c names commands, and is "
-              "not perf's --compute.");
+              "`pmuprof report` shows the names that -S, -d and -c take.");
 }
 
 /// Makes a node for each matched call path that has weight. Returns them by RunSet::nodes.

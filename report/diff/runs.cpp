@@ -56,6 +56,7 @@ Run describe_run(const View& view, const TextStyle& style) {
   return {.path = profile.path,
           .command = command_summary(profile.info, style),
           .cpu = profile.info.host.cpu_description,
+          .exit_code = profile.info.totals ? profile.info.totals->exit_code : std::nullopt,
           .cache_model = event.cache_model,
           .weight_title = measure_title(view, view.weight),
           .weight = view.weight,

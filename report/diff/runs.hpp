@@ -68,6 +68,7 @@ struct Run {
   std::string path;
   std::string command;
   std::string cpu;
+  std::optional<int> exit_code;
   std::string cache_model;  ///< Empty unless it was simulated.
   std::string weight_title;
   Measure weight;

@@ -22,8 +22,11 @@ bool fills_kernel_limit(const perf_event_attr& attr, Callchain chain) {
 }  // namespace
 
 ChainCompleter::ChainCompleter(const RecordingInfo& info, ProcessTable& processes,
-                               const std::string& symfs)
-    : info_(&info) {
+                               const std::string& symfs, ChainShape shape)
+    : info_(&info), shape_(shape) {
+  if (shape.has_branch_history && !info.has_field(PERF_SAMPLE_BRANCH_STACK))
+    throw Error("the recording has no branch stacks for --branch-history to show",
+                "Record with -b.");
   const CallingConvention* const convention =
       calling_convention(architecture_named(info.host.architecture));
   if (convention == nullptr || std::ranges::none_of(info.events, copies_stacks)) return;
@@ -35,6 +38,30 @@ void ChainCompleter::on_record(Record record, Nanos time) {
 }
 
 const Sample& ChainCompleter::complete(const DecodedRecord& item) {
+  const Sample& whole = with_all_callers(item);
+  if (!shape_.most_frames && !shape_.has_branch_history) return whole;
+  sample_ = whole;
+  if (shape_.has_branch_history) add_branch_history();
+  if (shape_.most_frames) sample_.callchain = first_frames(sample_.callchain, *shape_.most_frames);
+  return sample_;
+}
+
+/// Each address follows a marker, as it is no return address.
+void ChainCompleter::add_branch_history() {
+  history_.clear();
+  const auto add = [this](Address address) {
+    if (address == Address{}) return;
+    history_.insert(
+        history_.end(),
+        {raw(address) >> 63U != 0 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER, raw(address)});
+  };
+  add(sample_.ip);
+  for (const BranchEntry& branch : sample_.branches) add(branch.from);
+  history_.insert(history_.end(), sample_.callchain.begin(), sample_.callchain.end());
+  sample_.callchain = history_;
+}
+
+const Sample& ChainCompleter::with_all_callers(const DecodedRecord& item) {
   const RecordedEvent& event = info_->events[item.event];
   if (unwinder_ && copies_stacks(event)) {
     sample_ = item.sample;

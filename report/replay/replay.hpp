@@ -18,10 +18,12 @@ struct ReadProgress;
 struct ReplayOptions {
   std::string path = "perf.data";
   std::string symfs;
-  std::string time;  ///< As `--time` takes it; empty for the whole recording.
+  std::string kernel_symbols;  ///< A vmlinux, or a copy of kallsyms.
+  std::string time;            ///< As `--time` takes it; empty for the whole recording.
   ReadProgress* progress = nullptr;
   /// Arguments may hold passwords, so without this a profile's command is only its program.
   bool keeps_arguments = false;
+  ChainShape chains;
 };
 
 /// The one loop over records. It keeps what any view needs to make sense of a sample: the threads
@@ -95,7 +97,7 @@ class Replay : NonMovable {
   std::optional<Outline> outline_;
   std::vector<TimeRange> ranges_;
   ProcessTable processes_;
-  ChainCompleter chains_{info(), processes_, options_.symfs};
+  ChainCompleter chains_{info(), processes_, options_.symfs, options_.chains};
   AmountTracker amounts_{info().events};
   std::vector<ProfileEvent> events_ = describe_events(info());
   TimeRange span_{0, 0};

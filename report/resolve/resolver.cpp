@@ -29,6 +29,7 @@ Resolver::Resolver(Replay& replay, const SystemFiles& system, bool reads_source)
       preloader_(replay.options().symfs, reads_source),
       symbolizer_(system, {.symfs = replay.options().symfs,
                            .kernel_release = replay.info().host.os_release,
+                           .kernel_symbols = replay.options().kernel_symbols,
                            .listed = listed_,
                            .recording = [this]() -> const RecordingInfo& {
                              return replay_->info_with_names();

@@ -1,12 +1,14 @@
 // What `script` prints of a sample, in perf's words.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/warnings.hpp"
 #include "core/perfdata/info/recording_info.hpp"
 
 namespace pmuprof {
@@ -29,6 +31,8 @@ enum class ScriptField : std::uint8_t {
   kDso,
   kSrcline,
   kBrstack,
+  kBrstackSym,
+  kBrstackOff,
 };
 
 struct FieldSet {
@@ -52,18 +56,28 @@ std::vector<std::string> script_field_names();
 /// The sum of the `-F` flags.
 class FieldChoice {
  public:
-  /// "comm,ip" replaces the defaults; "+pid,-dso" changes them. Throws UsageError.
+  /// "comm,ip" replaces the defaults; "+pid,-dso" changes them. After "sw:", "hw:",
+  /// "trace:" or "raw:" it is for that type of event. Throws UsageError.
   void apply(std::string_view text);
 
-  /// Throws Error if a field was asked for that none of these events recorded.
-  void check_against(const RecordingInfo& info) const;
+  /// Throws Error if a field was asked for that none of these events recorded. Branches get
+  /// a warning, as tools ask for them of any file.
+  [[nodiscard]] Warnings check_against(const RecordingInfo& info) const;
   /// For an event that is described by `attr`. Fields that it did not record are left out.
   [[nodiscard]] FieldSet fields_for(const perf_event_attr& attr, bool with_stacks) const;
 
  private:
-  bool replaces_defaults_ = false;
-  FieldSet added_;
-  FieldSet removed_;
+  struct Changes {
+    bool replaces_defaults = false;
+    FieldSet added;
+    FieldSet removed;
+
+    void apply(std::string_view text);
+  };
+
+  [[nodiscard]] const Changes& changes_for(const perf_event_attr& attr) const;
+
+  std::array<Changes, 4> by_type_;  ///< In the order of kEventTypes.
 };
 
 }  // namespace pmuprof

@@ -11,8 +11,9 @@ namespace {
 constexpr std::size_t kMostPlaceBytes = std::size_t{48} << 20U;
 constexpr std::size_t kRoomForLastPlace = std::size_t{1} << 20U;
 
-std::string source_line_text(SourceLine line) {
-  return fmt::format("\n  {}:{}", escape_controls(line.file.substr(line.file.rfind('/') + 1)),
+std::string source_line_text(SourceLine line, bool whole_path) {
+  return fmt::format("\n  {}:{}",
+                     escape_controls(line.file.substr(whole_path ? 0 : line.file.rfind('/') + 1)),
                      line.number);
 }
 
@@ -41,6 +42,11 @@ void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet
   } else {
     out += text_of(place, fields, Shape::kFrame);
   }
+}
+
+void PlaceText::append_symbol(TextBuffer& out, const ScriptPlace& place) {
+  out += text_of(place, FieldSet::of({ScriptField::kSym, ScriptField::kSymoff}), Shape::kNames)
+             .substr(1);
 }
 
 void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
@@ -98,7 +104,7 @@ void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet 
       write_address();
       out +=
           ' ' + (call.callee.empty() ? "[unknown]" : escape_controls(call.callee)) + " (inlined)";
-      if (line) out += source_line_text(line);
+      if (line) out += source_line_text(line, whole_paths_);
       out += '\n';
       if (fields.has(ScriptField::kSrcline)) line = call.called_from;
     }
@@ -113,7 +119,7 @@ void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, FieldSet 
   if (fields.has(ScriptField::kSym)) write_symbol(out += ' ', place, fields);
   if (fields.has(ScriptField::kDso)) append_dso(out += ' ', place);
   if (line) {
-    out += source_line_text(line);
+    out += source_line_text(line, whole_paths_);
   } else if (fields.has(ScriptField::kSrcline) && place.location.module != kUnknownModule) {
     out += fmt::format("\n  {}[{:x}]", escape_controls(short_module_name(module_of(place))),
                        raw(place.location.offset));

@@ -26,12 +26,15 @@ struct ScriptPlace {
 /// The names that follow an address. Each distinct place is looked up and formatted once.
 class PlaceText : NonMovable {
  public:
-  PlaceText(Resolver& resolver, bool inlined) : resolver_(&resolver), inlined_(inlined) {}
+  PlaceText(Resolver& resolver, bool inlined, bool whole_paths)
+      : resolver_(&resolver), inlined_(inlined), whole_paths_(whole_paths) {}
 
   /// " function+0x1f (/path)", as far as `fields` ask for it.
   void append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   /// A whole line of a call chain, after one for each inlined call if symbols are shown.
   void append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
+  /// "function+0x1f"
+  void append_symbol(TextBuffer& out, const ScriptPlace& place);
   /// "(/path)"
   void append_dso(TextBuffer& out, const ScriptPlace& place);
 
@@ -66,6 +69,7 @@ class PlaceText : NonMovable {
 
   Resolver* resolver_;
   bool inlined_;
+  bool whole_paths_;
   TextBuffer texts_;  ///< A Heading and a text for each place.
   HashIndex places_;  ///< Where their headings start.
   std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.

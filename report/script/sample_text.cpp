@@ -6,6 +6,7 @@
 
 #include "core/event/event.hpp"
 #include "core/hwtrace/memory_access.hpp"
+#include "report/script/record_text.hpp"
 #include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
@@ -57,7 +58,7 @@ SampleText::SampleText(const ScriptOptions& options, Resolver& resolver)
     : options_(&options),
       info_(&resolver.replay().info()),
       resolver_(&resolver),
-      places_(resolver, options.filter.matches_inlined) {
+      places_(resolver, options.filter.matches_inlined, options.whole_source_paths) {
   for (const RecordedEvent& event : info_->events) {
     const bool has_stack =
         !options.hide_stacks && (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
@@ -76,7 +77,9 @@ void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& samp
   const Layout layout = layouts_[sampled];
   const FieldSet fields = layout.fields;
   const perf_event_attr& attr = info_->events[amount.event].attr;
-  append_thread(out, sample, layout);
+  const CommId comm =
+      fields.has(kComm) ? resolver_->replay().processes().comm(sample.pid, sample.tid) : CommId{};
+  append_thread(out, sample, comm, layout);
   if (fields.has(kTime)) append_time(out, sample.time);
   if (fields.has(kPeriod)) {
     append_decimal<kPeriodWidth>(out, amount.value);
@@ -94,20 +97,28 @@ void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& samp
     append_hex<kAddressWidth>(out += ' ', raw(sample.ip));
     places_.append_names(out, place_of(sample, sample.ip, kind_of_mode(sample.cpu_mode())), fields);
   }
-  if (fields.has(kBrstack)) append_branches(out, sample, fields);
+  if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
+    append_branches(out, sample, fields);
   out += '\n';
+}
+
+void SampleText::append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose,
+                               CommId comm) {
+  const Layout layout = layouts_[item.event];
+  append_thread(out, whose, comm, layout);
+  if (layout.fields.has(ScriptField::kTime)) append_time(out, whose.time);
+  (out += record_text(item.record)) += '\n';
 }
 
 Warnings SampleText::warnings() const {
   return tracepoints_ ? tracepoints_->warnings() : Warnings{};
 }
 
-void SampleText::append_thread(TextBuffer& out, const Sample& sample, Layout layout) {
+void SampleText::append_thread(TextBuffer& out, const Sample& sample, CommId comm, Layout layout) {
   using enum ScriptField;
   const FieldSet fields = layout.fields;
   if (fields.has(kComm)) {
-    ProcessTable& processes = resolver_->replay().processes();
-    const CommId comm = processes.comm(sample.pid, sample.tid);
+    const ProcessTable& processes = resolver_->replay().processes();
     while (comms_.size() <= raw(comm)) {
       comms_.push_back(escape_controls(processes.name(static_cast<CommId>(comms_.size()))));
     }
@@ -130,7 +141,13 @@ void SampleText::append_thread(TextBuffer& out, const Sample& sample, Layout lay
   }
 }
 
-void SampleText::append_time(TextBuffer& out, Nanos time) const {
+void SampleText::append_time(TextBuffer& out, Nanos time) {
+  if (options_->times != ScriptOptions::Times::kAbsolute && time != 0) {
+    first_time_ = first_time_.value_or(time);
+    const Nanos previous = std::max(*first_time_, std::exchange(previous_time_, time));
+    time -= std::min(
+        time, options_->times == ScriptOptions::Times::kSinceFirst ? *first_time_ : previous);
+  }
   append_decimal<kSecondsWidth>(out, time / kSecond);
   out += '.';
   if (options_->nanoseconds) {
@@ -187,15 +204,27 @@ void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fi
   }
 }
 
+void SampleText::append_branch_end(TextBuffer& out, const Sample& sample, Address address,
+                                   FieldSet fields) {
+  using enum ScriptField;
+  const auto place = [&] { return place_of(sample, address, kind_of_address(address)); };
+  if (fields.has(kBrstack)) {
+    append_hex(out += "0x", raw(address));
+  } else if (fields.has(kBrstackSym)) {
+    places_.append_symbol(out, place());
+  } else {
+    append_hex(out += "0x", raw(place().location.offset));
+  }
+  if (fields.has(kDso)) places_.append_dso(out, place());
+}
+
 void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet fields) {
-  const auto append_end = [&](std::string_view prefix, Address address) {
-    append_hex(out += prefix, raw(address));
-    if (fields.has(ScriptField::kDso))
-      places_.append_dso(out, place_of(sample, address, kind_of_address(address)));
-  };
+  const bool has_symbols =
+      !fields.has(ScriptField::kBrstack) && fields.has(ScriptField::kBrstackSym);
   for (const BranchEntry& branch : sample.branches) {
-    append_end(" 0x", branch.from);
-    append_end("/0x", branch.to);
+    if (!has_symbols) out += ' ';
+    append_branch_end(out, sample, branch.from, fields);
+    append_branch_end(out += '/', sample, branch.to, fields);
     append_branch_flags(out, branch.flags);
   }
 }

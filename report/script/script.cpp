@@ -2,9 +2,12 @@
 
 #include <ostream>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "report/profile/query/caveats.hpp"
+#include "report/profile/query/measure.hpp"
 #include "report/resolve/sample_filter.hpp"
+#include "report/script/record_text.hpp"
 #include "report/script/sample_text.hpp"
 #include "report/text/terminal_text.hpp"
 
@@ -12,6 +15,7 @@ namespace pmuprof {
 namespace {
 
 constexpr std::size_t kScriptChunkBytes = std::size_t{64} << 10U;
+constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
 
 /// Under perf's keys, by which flame graph tools and viewers learn what was recorded.
 std::string script_header(const RecordingInfo& info) {
@@ -39,6 +43,58 @@ void preload_listed_files(const RecordingInfo& info, FilePreloader& preloader) {
     preloader.expect(ModuleId{number++},
                      {.kind = ModuleKind::kFile, .path = file.path, .build_id = file.build_id});
   }
+}
+
+/// Whether each event is the one that was asked for.
+std::vector<bool> wanted_script_events(const Replay& replay, const std::string& name) {
+  std::vector<bool> wanted(replay.info().events.size(), name.empty());
+  if (name.empty()) return wanted;
+  for (const Measure::Term& term : choose_measure(replay.summary(), name).terms)
+    wanted[term.event] = true;
+  return wanted;
+}
+
+void append_amounts(TextBuffer& text, SampleText& samples, const Sample& sample, std::size_t event,
+                    const SampleAmounts& amounts, const std::vector<bool>& wanted) {
+  for (const Amount amount : amounts.amounts) {
+    if (wanted[amount.event]) samples.append(text, event, sample, amount);
+  }
+}
+
+/// Flame graph tools keep only the event of the first stack that they read. That is to be time, and
+/// not the page faults with which every program starts.
+bool puts_timer_first(const ScriptOptions& options, const RecordingInfo& info) {
+  return info.plan && info.events.size() > 1 && !info.plan->timer_periods.front().empty() &&
+         info.has_field(PERF_SAMPLE_CALLCHAIN) && !options.hide_stacks && options.event.empty() &&
+         options.times == ScriptOptions::Times::kAbsolute && options.shown_records.empty() &&
+         !options.dumps_records &&
+         options.fields.fields_for(info.events.front().attr, true).has(ScriptField::kEvent);
+}
+
+/// Applies a record that is no sample, and prints it if it was asked for.
+void take_side_record(const ScriptOptions& options, const DecodedRecord& item, Replay& replay,
+                      SampleText& samples, TextBuffer& text) {
+  const Record record = item.record;
+  replay.apply(record, item.time);
+  if (!contains(options.shown_records, record.type())) return;
+  const perf_event_attr& attr = replay.info().events[item.event].attr;
+  SampleId own;
+  if (const auto map = parse_mmap(record)) own = {map->pid, map->tid};
+  if (const auto comm = parse_comm(record)) own = {comm->pid, comm->tid};
+  const auto task = parse_task(record);
+  if (task) own = {task->pid, task->tid, task->time};
+  own.cpu = Cpu{0};
+  const SampleId id = attr.sample_id_all ? parse_sample_id(attr, record).value_or(own) : own;
+  if (!options.filter.cpus.empty() && id.cpu != kAnyCpu && !contains(options.filter.cpus, id.cpu))
+    return;
+  const SampleId& named = own.tid == kNoTid ? id : own;
+  ProcessTable& processes = replay.processes();
+  CommId comm = processes.comm(named.pid, named.tid);
+  // A task that was already running gets its own name only from the next record.
+  if (task && task->is_synthesized && processes.name(comm).starts_with(':'))
+    comm = processes.name_if_known(task->parent_tid).value_or(comm);
+  samples.append_record(text, item, {.pid = id.pid, .tid = id.tid, .time = id.time, .cpu = id.cpu},
+                        comm);
 }
 
 Warnings script_warnings(const ScriptOptions& options, Resolver& resolver,
@@ -73,28 +129,50 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   Resolver resolver(replay, system, options.filter.matches_inlined && !options.hide_stacks);
   SampleFilter filter(resolver, options.filter);
   SampleText samples(options, resolver);
-  options.fields.check_against(replay.info());
+  Warnings warnings = options.fields.check_against(replay.info());
   if (samples.shows_symbols()) preload_listed_files(replay.info(), resolver.preloader());
 
   TextBuffer text;
-  if (options.header) text += script_header(replay.info());
+  if (options.header_only) {
+    out << script_header(replay.info());
+    return {};
+  }
+  if (options.header) out << script_header(replay.info());
+  bool awaits_timer = puts_timer_first(options, replay.info());
+  replay.leave_records_to_caller();
+  std::vector<bool> wanted;
   bool any_admitted = false;
   while (const DecodedRecord* record = replay.next()) {
-    if (!record->record.is_sample()) continue;
+    if (text.size() >= (awaits_timer ? kMostHeldBytes : kScriptChunkBytes)) {
+      awaits_timer = false;
+      if (!(out << text.view())) return {};
+      text.clear();
+    }
+    if (options.dumps_records)
+      text += record_dump(replay.info().events[record->event].attr, *record);
+    if (!record->record.is_sample()) {
+      take_side_record(options, *record, replay, samples, text);
+      continue;
+    }
+    // A stream may name its events just ahead of its first sample.
+    if (wanted.empty()) wanted = wanted_script_events(replay, options.event);
     const bool filters_callers = options.filter.needs_callers();
     const Sample* sample = filters_callers ? &replay.with_callers() : &record->sample;
     if (!filter.admits(*sample, record->event)) continue;
     if (!filters_callers) sample = &replay.with_callers();
     any_admitted = true;
-    for (const Amount amount : replay.amounts().amounts)
-      samples.append(text, record->event, *sample, amount);
-    if (text.size() < kScriptChunkBytes) continue;
-    if (!(out << text.view())) return {};
-    text.clear();
+    const std::size_t held = text.size();
+    append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
+    if (awaits_timer && record->event == 0) {
+      awaits_timer = false;
+      out << text.view().substr(held) << text.view().substr(0, held);
+      text.clear();
+    }
   }
   out << text.view();
 
-  return script_warnings(options, resolver, samples, any_admitted);
+  add_warnings(warnings, script_warnings(options, resolver, samples, any_admitted));
+  return warnings;
 }
 
 }  // namespace pmuprof

@@ -19,6 +19,13 @@ struct ScriptOptions {
   bool nanoseconds = false;
   bool hide_stacks = false;
   bool header = false;
+  bool header_only = false;
+  bool whole_source_paths = false;
+  enum class Times : std::uint8_t { kAbsolute, kSinceFirst, kSincePrevious };
+  Times times = Times::kAbsolute;
+  std::string event;                         ///< Only its samples; empty for all.
+  std::vector<std::uint32_t> shown_records;  ///< The types to print beside samples.
+  bool dumps_records = false;                ///< All of them, with their bytes.
   std::optional<std::uint64_t> most_frames;  ///< Of a call chain, not counting inlined calls.
 };
 

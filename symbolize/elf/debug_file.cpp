@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/error.hpp"
 #include "symbolize/base/build_id_match.hpp"
 
 namespace pmuprof {
@@ -140,6 +141,32 @@ std::vector<std::string> SplitDwarfPlaces::objects(std::string_view name,
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string& path,
                                          const std::string& symfs) {
   return DebugFileFinder({.symfs = symfs}).debug_file(file, path);
+}
+
+void add_to_build_id_cache(const std::string& path) {
+  namespace fs = std::filesystem;
+  const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+  if (!file || file->build_id().empty())
+    throw Error(path + " is no ELF file with a build id",
+                "Check its path, or link it with -Wl,--build-id.");
+  const std::string cache = users_debug_places("").build_id_cache;
+  if (cache.empty())
+    throw Error("there is no place for the cache", "Set HOME or PERF_BUILDID_DIR.");
+  const fs::path link = build_id_path(cache, file->build_id());
+  // Another file of this build may be there, which a stripped one must not replace.
+  if (!fs::exists(link)) {
+    const fs::path place = fs::canonical(path).relative_path() / file->build_id().hex();
+    fs::create_directories(cache / place);
+    fs::create_directories(link.parent_path());
+    fs::remove(link);
+    fs::create_directory_symlink("../.." / place, link);
+  }
+  const ElfSection* const text = file->section(".text");
+  const bool has_code = text != nullptr && !file->contents(*text).empty();
+  const fs::path copy = link / (has_code ? "elf" : "debug");
+  if (fs::exists(copy) && fs::file_size(copy) >= fs::file_size(path)) return;
+  fs::copy_file(path, link / "draft", fs::copy_options::overwrite_existing);
+  fs::rename(link / "draft", copy);
 }
 
 std::unique_ptr<ElfFile> mini_debug_info_of(const ElfFile& file) {

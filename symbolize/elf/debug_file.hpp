@@ -52,6 +52,9 @@ class DebugFileFinder {
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string& path,
                                          const std::string& symfs);
 
+/// Copies a binary or a debug file into perf's cache, where reports find it. Throws Error.
+void add_to_build_id_cache(const std::string& path);
+
 /// The function symbols that a stripped file keeps compressed in .gnu_debugdata; null if none.
 std::unique_ptr<ElfFile> mini_debug_info_of(const ElfFile& file);
 

@@ -15,6 +15,8 @@ namespace {
 constexpr Caveat kOtherKernel{WarningCode::kOtherKernel, "no names for",
                               "not known to be the kernel code that is running now; report on the "
                               "machine that recorded it"};
+constexpr Caveat kWrongKernelFile{WarningCode::kBuildIdMismatch, "the file of -k was not used for",
+                                  "it is not the kernel that was recorded, or has no addresses"};
 constexpr Caveat kHiddenKernel{WarningCode::kKernelAddressesHidden, "no names for",
                                "/proc/kallsyms hides addresses; run "
                                "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"};
@@ -80,6 +82,34 @@ BuildIdMatch RunningKernel::compare_release() const {
   const std::optional<std::string> release = system_->read_file("/proc/sys/kernel/osrelease");
   if (!release || recorded_release_.empty()) return BuildIdMatch::kUnknown;
   return trim(*release) == recorded_release_ ? BuildIdMatch::kSame : BuildIdMatch::kDifferent;
+}
+
+OpenedSymbols RunningKernel::open_file(const std::string& path, const Module& module) {
+  const bool is_module = module.kind == ModuleKind::kKernelModule;
+  if (!vmlinux_ && !copied_kallsyms_) vmlinux_ = ElfFile::open(path);
+  SymbolTable functions;
+  std::optional<Address> anchor;
+  if (vmlinux_) {
+    if (is_module) return {};
+    std::vector<Symbol> symbols;
+    vmlinux_->read_functions(symbols);
+    functions = SymbolTable(symbols);
+    const auto named = std::ranges::find(symbols, module.anchor_symbol, &Symbol::name);
+    if (named != symbols.end()) anchor = Address{named->start};
+    if (compare_build_ids(module.build_id, vmlinux_->build_id()) == BuildIdMatch::kDifferent)
+      anchor.reset();
+  } else {
+    if (!copied_kallsyms_)
+      copied_kallsyms_ = std::make_unique<Kallsyms>(system_->read_file(path).value_or(""));
+    functions = copied_kallsyms_->functions_of(is_module ? kernel_module_name(module.path) : "");
+    anchor = copied_kallsyms_->address_of(module.anchor_symbol);
+    // Nothing says where a module began, so it has to be from the same boot.
+    if (is_module && !functions.next_start(raw(module.anchor))) return {};
+    if (is_module) anchor = module.anchor;
+  }
+  if (!anchor || module.anchor == Address{}) return {.caveat = kWrongKernelFile};
+  return {.source = std::make_unique<ShiftedSymbols<SymbolTable>>(std::move(functions),
+                                                                  *anchor - module.anchor)};
 }
 
 OpenedSymbols RunningKernel::open(const Module& module) {

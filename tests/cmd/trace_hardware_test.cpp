@@ -238,7 +238,9 @@ TEST_CASE("auto takes the best source, and says why not a better one", "[trace-h
   lbr_only.pmu("cpu").branch_stack_depth = 16;
   const std::vector<std::tuple<Machine, std::string, std::string>> cases{
       {with_branch_tracing(alder_lake()), "bts", "intel_bts may not be used"},
-      {lbr_only, "lbr", "using lbr; not bts: this machine has no BTS; not step: ptrace"},
+      {lbr_only, "lbr",
+       "using lbr; not bts: this machine has no BTS; not emulate: qemu-x86_64 is not installed; "
+       "not step: ptrace"},
       {without_ptrace(arm_neoverse()), "branches", "; not lbr: "}};
   for (const auto& [machine, source, reason] : cases) {
     FakeKernel kernel(machine, branching_program(10'000));
@@ -296,7 +298,7 @@ TEST_CASE("what cannot be traced is refused with its cause", "[trace-hardware]")
   const std::vector<std::tuple<TraceFlags, int, std::string>> cases{
       {{"trace", "--source", "bts"}, 125, "no BTS"},
       {{"trace", "--source", "lbr"}, 125, "no branch stacks"},
-      {{"trace", "--source", "bts", "--function", "alpha"}, 2, "--source step"},
+      {{"trace", "--source", "bts", "--function", "alpha"}, 2, "--source emulate or step"},
       {{"trace", "--source", "step", "-c", "10"}, 2, "-c samples"},
       {{"trace", "-i", "other.data"}, 2, "one of them"},
       {{"record", "-b"}, 125, "cannot record branch stacks"},

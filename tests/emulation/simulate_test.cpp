@@ -1,5 +1,5 @@
 // record --simulate and stat --simulate, on programs whose counts are known.
-#include <cmath>
+#include <unistd.h>
 
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
@@ -83,6 +83,7 @@ TEST_CASE("a simulated command has its own arguments, streams and status", "[sim
   const Outcome simulated = shell(scratch.path(), start + "pmuprof stat --simulate" + probe);
   CHECK(simulated.out == plain.out);
   CHECK(simulated.code == 7);
+  CHECK(shell(scratch.path(), "pmuprof stat --simulate cache_walk 4096 1 signals").code == 0);
   CHECK(pmuprof({"stat", "--simulate", "no-such-program"}).code == 127);
 }
 
@@ -134,6 +135,10 @@ TEST_CASE("simulated callers are right after longjmp out of a handler", "[simula
                                "pmuprof report --format folded --no-inline | grep ';walk ' | sed "
                                "'s/.*;main;/main;/; s/ .*//'");
   CHECK(folded.out == "main;walk\n");
+  CHECK(shell(scratch.path(),
+              "pmuprof record -q --simulate -g cache_walk 1048576 1 land && "
+              "pmuprof report --format folded | grep ';land ' | sed 's/.*;main;//; s/ .*//'")
+            .out == "land\n");
 }
 
 TEST_CASE("the gates see 2% of simulated work, and refuse another CPU", "[simulate]") {
@@ -155,6 +160,19 @@ TEST_CASE("the gates see 2% of simulated work, and refuse another CPU", "[simula
   CHECK(status("pmuprof diff --fail-above 1 100 again") == 0);
   CHECK(status("pmuprof diff --fail-above 1 100 102") == 3);
   CHECK(status("pmuprof diff 100 small") == 1);
+  CHECK(
+      status("pmuprof record --simulate -o failed false; pmuprof diff --fail-above 1 100 failed") ==
+      4);
+  // Runs that sampled the same places are no more evidence than one of them.
+  const auto error_with = [&](const std::string& sides) {
+    const std::string json = shell(scratch.path(), "pmuprof diff --format json " + sides).out;
+    return parse_json(json)["rows"].find("symbol", "walk")["error"].number();
+  };
+  REQUIRE(
+      status("for n in a b c d; do pmuprof record --simulate -o $n cache_walk 1048576 100; done") ==
+      0);
+  CHECK(error_with("--before 100 a b --after again c d") ==
+        Approx(error_with("100 again")).epsilon(0.05));
   CHECK(status("pmuprof report -i 100 -i small") == 1);
 }
 
@@ -170,6 +188,12 @@ TEST_CASE("what cannot be simulated is an error or a stated gap", "[simulate]") 
   fails("PATH=/none $(which pmuprof) stat --simulate /bin/true", 125, "apt install qemu-user");
   fails("pmuprof stat --simulate cache_walk 4096 1 avx512", 125, "QEMU lacks");
   fails("pmuprof record --simulate sh -c 'cache_walk 4096 1 avx512; true'", 125, "cache_walk died");
+  fails("pmuprof stat --simulate cache_walk 4096 1 reserve", 125, "would fill the memory");
+  fails("echo 'int main() {}' | gcc -fsanitize=address -xc -; pmuprof stat --simulate ./a.out", 125,
+        "sanitizer");
+  fails("pmuprof record --simulate --max-size 100K cache_walk 1048576 100", 0, "--max-size");
+  if (geteuid() == 0)
+    fails("pmuprof stat --simulate setpriv --reuid=65534 /bin/true", 0, "other rights");
   fails("pmuprof stat --simulate -e cycles true", 2, "cannot be simulated");
   fails("pmuprof record --simulate -a true", 2, "from its start");
   fails("pmuprof stat --cache-model l1d=1000 true", 2, "whole number of sets");

@@ -101,7 +101,8 @@ TEST_CASE("a limit ends an emulated trace, and the command runs on", "[emulate]"
         123456);
   trace_output(scratch, "rm done");
   CHECK(trace_json(scratch, "--view edges --max-size 100K" + command).warns("ended-full"));
-  CHECK(std::stoi(trace_output(scratch, "rm done; stat -c %s perf.data")) < 300'000);
+  CHECK(std::stoi(trace_output(scratch, "rm done; stat -c %s perf.data")) ==
+        Approx(130'000).margin(30'000));
 }
 
 TEST_CASE("auto steps what emulation cannot trace", "[emulate]") {
@@ -112,6 +113,11 @@ TEST_CASE("auto steps what emulation cannot trace", "[emulate]") {
       shell(scratch.path(), "pmuprof trace --source emulate --function strcmp true");
   CHECK_CONTAINS(refused.err, "--source step");
   CHECK(refused.code == 125);
+  const JsonValue calls = trace_json(scratch,
+                                     "-o whole cache_walk 4096 1 >/dev/null; pmuprof trace "
+                                     "--format json -i whole --function strcmp")["calls"];
+  CHECK(calls[0]["symbol"].dump() != "\"strcmp\"");
+  CHECK(calls[0]["repeats"].integer() > 1);
 }
 
 }  // namespace pmuprof::test

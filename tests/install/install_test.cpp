@@ -55,8 +55,10 @@ TEST_CASE("each subcommand has an installed page that names each of its flags", 
   const InstalledPrefix prefix;
   const auto overview = words_of_page(prefix / "share/man/man1/pmuprof.1");
   for (const SubcommandEntry& entry : all_subcommands()) {
-    const std::string page = fmt::format("pmuprof-{}", entry.name);
-    const auto words = words_of_page(prefix / ("share/man/man1/" + page + ".1"));
+    const std::string page =
+        fmt::format("pmuprof-{}", entry.is_for_perf_recipes ? "perf" : entry.name);
+    const auto words = words_of_page(
+        prefix / fmt::format("share/man/man{0}/{1}.{0}", entry.is_for_perf_recipes ? 7 : 1, page));
     std::vector<std::string> missing;
     const auto subcommand = entry.make();
     const Flags flags = flags_of(*subcommand);

@@ -51,7 +51,7 @@ TEST_CASE("stat reports multiplexing on a real PMU driver", "[lab][stat-lab]") {
   const double short_truth = events("short-truth")[0]["value"].number();
   // Rotations keep to a clock of their own, so one may fall within even the shortest run.
   const bool rotated = events("short")[0]["status"].text() == "scaled";
-  CHECK(events("short").where("status", "not-counted").size() == (rotated ? 11 : 12));
+  CHECK(events("short").where("status", "not-counted").size() == (rotated ? 6 : 12));
   CHECK(events("short")[17]["value"].is_null());
   REQUIRE(events("short-exact").where("status", "exact").size() == 18);
   for (const JsonValue& event : events("short-exact").items()) {

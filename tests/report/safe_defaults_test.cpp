@@ -135,7 +135,7 @@ TEST_CASE("recordings that were attached are compared by share", "[safe-defaults
   CHECK(same["by"].text() == "share");
   CHECK(!same["total"]["significant"].boolean());
   for (const JsonValue& row : same["rows"].items()) CHECK(!row["significant"].boolean());
-  CHECK_CONTAINS(pmuprof({"diff", brief, longer}).out, "cpu-clock:u by share");
+  CHECK_CONTAINS(pmuprof({"diff", brief, longer}).out, "time by share");
   CHECK(compare(brief, longer, "amount")["total"]["change_percent"].number() ==
         Approx(100).margin(2));
 

@@ -273,7 +273,7 @@ TEST_CASE("an LBR call stack becomes the user part of a chain", "[unwind]") {
   RecordingInfo info;
   info.events.emplace_back().attr.branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK;
   ProcessTable processes;
-  ChainCompleter completer(info, processes, "");
+  ChainCompleter completer(info, processes, "", {});
   const Chain by_frame_pointers{PERF_CONTEXT_KERNEL, 0xff00, PERF_CONTEXT_USER, 0x310, 0xbad};
   std::vector<BranchEntry> calls{{Address{0x220}, Address{0x300}},
                                  {Address{0x120}, Address{0x200}}};

@@ -1,11 +1,14 @@
 // Known cache misses: walk() reads one byte of each line of BYTES bytes, ROUNDS times over.
-// usage: cache_walk BYTES ROUNDS [kill|avx512|throw|threads]
+// usage: cache_walk BYTES ROUNDS [kill|avx512|throw|threads|land|reserve|signals]
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static volatile char* table;
 static long bytes, rounds;
@@ -25,6 +28,28 @@ __attribute__((noinline)) void fail(void) {
   abort();
 }
 
+// After the longjmp it works without any call.
+__attribute__((noinline)) void land(void) {
+  if (sigsetjmp(landing, 0) == 0) leave(1);
+  for (long at = 0; at < bytes; at++) (void)table[at];
+}
+
+// Returns how many children outlived a SIGTERM that raced with their exec.
+static int signal_execs(void) {
+  int survivors = 0;
+  for (int i = 0; i < 60; i++) {
+    const pid_t child = fork();
+    if (child == 0) _exit(execl("/bin/sleep", "sleep", "20", (char*)NULL));
+    usleep((unsigned)i * 50);
+    kill(child, SIGTERM);
+    int status = 0;
+    waitpid(child, &status, 0);
+    survivors += !WIFSIGNALED(status);
+    if (survivors > 0) break;
+  }
+  return survivors;
+}
+
 int main(int argc, char** argv) {
   const char* const how = argc > 3 ? argv[3] : "";
   bytes = atol(argv[1]);
@@ -41,6 +66,10 @@ int main(int argc, char** argv) {
     for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, walk, NULL);
     for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
   }
+  if (strcmp(how, "signals") == 0) return signal_execs();
+  if (strcmp(how, "land") == 0) land();
+  if (strcmp(how, "reserve") == 0)
+    return mmap(NULL, (size_t)1 << 44, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
   walk(NULL);
   if (strcmp(how, "kill") == 0) raise(SIGKILL);
 #ifdef __x86_64__

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -20,6 +21,8 @@ namespace {
 
 using channel::Message;
 using qemu::Word;
+
+bool is_qemu_9_or_later() { return dlsym(RTLD_DEFAULT, "qemu_plugin_scoreboard_new") != nullptr; }
 
 struct GuestProcess {
   EmulatorFiles files;
@@ -81,6 +84,26 @@ void on_translation(qemu::PluginId /*id*/, qemu::Block* block) {
   }
 }
 
+/// Returns the mask before. The C library's own call would leave out two signals.
+Word set_signal_mask(int how, Word mask) {
+  Word before = 0;
+  syscall(SYS_rt_sigprocmask, how, &mask, &before, sizeof mask);
+  return before;
+}
+
+/// QEMU blocks everything from when it takes a signal until it has passed that on, even signal 32,
+/// which it never blocks for the program.
+bool has_signal_to_pass_on(Word mask) { return (mask & Word{1} << 31) != 0; }
+
+/// Before version 8, QEMU keeps about 6 MB for each GB of addresses, used or not.
+void refuse_if_too_large(RingWriter& writer, Word size) {
+  constexpr Word kLargestMap = Word{256} << 30;
+  constexpr Word kAddressSpace = Word{1} << 47;
+  if (size <= kLargestMap || size > kAddressSpace || is_qemu_9_or_later()) return;
+  writer.send(Message::kTooLarge, body_of(size));
+  kill(getpid(), SIGKILL);
+}
+
 /// If this returns, QEMU makes the call as it is: it fails, or the program runs unemulated.
 void exec_emulated(RingWriter& writer, std::string path, Word arguments, Word environment) {
   const std::optional<std::uint32_t> ring = writer.ring();
@@ -88,17 +111,24 @@ void exec_emulated(RingWriter& writer, std::string path, Word arguments, Word en
   if (path == "/proc/self/exe" || path == "/proc/" + std::to_string(getpid()) + "/exe")
     path = guest_process->program;
   const EmulatorFiles& files = guest_process->files;
+  // A signal that QEMU took from here on would be lost. The next program's plugin unblocks them.
+  const Word mask = set_signal_mask(SIG_BLOCK, ~Word{0});
   EmulatedLaunch launch =
-      plan_launch(files, *ring, path, strings_of(qemu::guest_pointer<char*>(arguments)),
+      plan_launch(files, "ring=" + std::to_string(*ring) + ",mask=" + std::to_string(mask), path,
+                  strings_of(qemu::guest_pointer<char*>(arguments)),
                   strings_of(qemu::guest_pointer<char*>(environment)));
-  if (launch.obstacle.empty() && faccessat(AT_FDCWD, files.channel.c_str(), W_OK, AT_EACCESS) != 0)
-    launch.obstacle = "runs as another user, or without this /proc";
+  if (channel::Credentials::own() != guest_process->memory->credentials ||
+      faccessat(AT_FDCWD, files.channel.c_str(), W_OK, AT_EACCESS) != 0)
+    launch.obstacle = "runs with other rights, or without this /proc";
   writer.send(Message::kExec, path,
               launch.obstacle.empty() ? " did not start under QEMU" : " " + launch.obstacle);
   writer.wait_until_read();
-  if (!launch.obstacle.empty() || !writer.ring()) return;
-  execve(files.emulator.c_str(), pointers_to(launch.words).data(),
-         pointers_to(launch.environment).data());
+  // With a signal waiting, QEMU delivers it and then begins the call again.
+  if (launch.obstacle.empty() && writer.ring() && !has_signal_to_pass_on(mask)) {
+    execve(files.emulator.c_str(), pointers_to(launch.words).data(),
+           pointers_to(launch.environment).data());
+  }
+  set_signal_mask(SIG_SETMASK, mask);
 }
 
 void before_clone(GuestThread& thread, Word flags) {
@@ -136,6 +166,8 @@ void on_system_call(qemu::PluginId /*id*/, unsigned /*cpu*/, std::int64_t number
       return;
     case SYS_execveat:
       return writer.send(Message::kExec, "a program was started by execveat");
+    case SYS_mmap:
+      return refuse_if_too_large(writer, second);
     case SYS_rt_sigreturn:
       return writer.send(Message::kSignalReturn);
     case SYS_exit:
@@ -189,6 +221,7 @@ bool install(qemu::PluginId id, std::span<char*> arguments) {
   guest_process->memory = static_cast<channel::Memory*>(memory);
   prctl(PR_SET_NAME, options["name"].c_str());
   begin_thread({}, static_cast<std::uint32_t>(std::stoul(options["ring"])));
+  if (options.contains("mask")) set_signal_mask(SIG_SETMASK, std::stoull(options["mask"]));
   pthread_atfork(nullptr, nullptr, after_fork_in_child);
   qemu::qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   qemu::qemu_plugin_register_vcpu_syscall_cb(id, on_system_call);
@@ -202,9 +235,9 @@ bool install(qemu::PluginId id, std::span<char*> arguments) {
 // NOLINTBEGIN(readability-identifier-naming): QEMU looks for these names.
 extern "C" {
 
-/// QEMU 9 dropped version 1, and brought the function that is looked for here.
+/// QEMU 9 dropped version 1.
 [[gnu::visibility("default")]] extern const int qemu_plugin_version =
-    dlsym(RTLD_DEFAULT, "qemu_plugin_scoreboard_new") != nullptr ? 2 : 1;
+    pmuprof::is_qemu_9_or_later() ? 2 : 1;
 
 [[gnu::visibility("default")]] int qemu_plugin_install(pmuprof::qemu::PluginId id,
                                                        const void* /*info*/, int count,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,6 +31,21 @@ struct Ring {
   alignas(64) std::array<std::uint64_t, kRingWords> words;
 };
 
+/// Only a process with pmuprof's own can open the files that pmuprof holds.
+struct Credentials {
+  uid_t user;
+  gid_t group;
+  std::uint64_t capabilities;  ///< Those that an exec may keep.
+
+  static Credentials own() {
+    Credentials own{geteuid(), getegid(), 0};
+    for (unsigned long bit = 0; bit < 64; ++bit)
+      own.capabilities |= prctl(PR_CAPBSET_READ, bit) == 1 ? std::uint64_t{1} << bit : 0;
+    return own;
+  }
+  bool operator==(const Credentials&) const = default;
+};
+
 /// It starts as zeros.
 struct Memory {
   std::atomic<std::uint32_t> wakeups;
@@ -40,6 +56,7 @@ struct Memory {
   std::atomic<std::uint64_t> forks;
   Accesses accesses;
   pid_t reader;
+  Credentials credentials;
   std::array<std::atomic<bool>, kMostThreads> taken;
   std::array<Ring, kMostThreads> rings;
 };
@@ -67,6 +84,7 @@ enum class Message : std::uint8_t {
   kExecFailed,    ///< Nothing.
   kHandler,       ///< Handler
   kSignalReturn,  ///< Nothing.
+  kTooLarge,      ///< The size of a map that QEMU could not bear. The process then kills itself.
   kExit,          ///< A bool: whether the whole process ends.
 };
 

@@ -24,12 +24,12 @@ constexpr std::uint16_t kOwnMachine = EM_X86_64;
 constexpr const char* kEmulatedCpu = "max,vendor=GenuineIntel,family=6,model=60,mpx=off";
 #endif
 
-/// As much as the kernel reads to tell a file's format. Empty if it cannot be run or read.
+/// Its format, and usually the symbols that it imports. Empty if it cannot be run or read.
 std::string head_of_program(const std::string& path) {
   std::error_code ignored;
   if (access(path.c_str(), X_OK) != 0 || !std::filesystem::is_regular_file(path, ignored))
     return {};
-  std::string head(256, '\0');
+  std::string head(256 << 10, '\0');
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return read(file.get(), head.data(), head.size()) < 0 ? "" : head;
 }
@@ -60,6 +60,11 @@ std::string obstacle_to_emulation(const std::string& path, const std::string& he
   std::memcpy(&header, head.data(), sizeof header);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kOwnMachine)
     return "is 32-bit, or for another CPU";
+  // Their shadow memory takes terabytes of addresses.
+  for (const char* const runtime : {"asan", "tsan", "msan"}) {
+    if (head.find(std::string("__") + runtime + "_init" + '\0') != std::string::npos)
+      return "is built with a sanitizer";
+  }
   return gains_privilege(path) ? "gains privileges when it starts" : "";
 }
 
@@ -72,15 +77,17 @@ std::string as_option(std::string_view text) {
 
 }  // namespace
 
-EmulatedLaunch plan_launch(const EmulatorFiles& files, std::uint32_t ring, const std::string& path,
-                           std::vector<std::string> arguments,
+EmulatedLaunch plan_launch(const EmulatorFiles& files, const std::string& options,
+                           const std::string& path, std::vector<std::string> arguments,
                            std::span<const std::string> environment) {
   constexpr int kMostInterpreters = 4;
+  constexpr std::size_t kLongestInterpreterLine = 256;
   if (arguments.empty()) arguments.emplace_back();
   std::string program = path;
   std::string head = head_of_program(program);
   for (int depth = 0; depth < kMostInterpreters && head.starts_with("#!"); ++depth) {
-    const std::vector<std::string> words = interpreter_words(head);
+    const std::vector<std::string> words =
+        interpreter_words(head.substr(0, kLongestInterpreterLine));
     arguments.front() = program;
     arguments.insert(arguments.begin(), words.begin(), words.end());
     program = words.front();
@@ -92,10 +99,9 @@ EmulatedLaunch plan_launch(const EmulatorFiles& files, std::uint32_t ring, const
   if (nameless && launch.obstacle.empty()) launch.obstacle = "has no path";
   if (!launch.obstacle.empty()) return launch;
 
-  const std::string plugin = files.plugin + ",plugin=" + files.plugin +
-                             ",channel=" + files.channel + ",ring=" + std::to_string(ring) +
-                             ",program=" + as_option(program) +
-                             ",name=" + as_option(path.substr(path.rfind('/') + 1));
+  const std::string plugin =
+      files.plugin + ",plugin=" + files.plugin + ",channel=" + files.channel + "," + options +
+      ",program=" + as_option(program) + ",name=" + as_option(path.substr(path.rfind('/') + 1));
   launch.words = {files.emulator, "-cpu", kEmulatedCpu, "-plugin", plugin, "-0", arguments.front()};
   for (const std::string& variable : environment) {
     // The dynamic linker's variables are not meant for QEMU itself. Its -E cannot take a comma.

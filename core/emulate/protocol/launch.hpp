@@ -1,7 +1,6 @@
 // How to start a program under QEMU. pmuprof does it for the command, and the plugin at each exec.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,9 +21,9 @@ struct EmulatedLaunch {
 
 inline constexpr const char* kNoProgramFormat = "is neither an ELF file nor a script";
 
-/// What stands for execve(path, arguments, environment). The program will write to `ring`.
-EmulatedLaunch plan_launch(const EmulatorFiles& files, std::uint32_t ring, const std::string& path,
-                           std::vector<std::string> arguments,
+/// What stands for execve(path, arguments, environment). `options` are added to the plugin's.
+EmulatedLaunch plan_launch(const EmulatorFiles& files, const std::string& options,
+                           const std::string& path, std::vector<std::string> arguments,
                            std::span<const std::string> environment);
 
 }  // namespace pmuprof

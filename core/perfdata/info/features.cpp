@@ -253,6 +253,8 @@ std::vector<Feature> encode_features(const RecordingInfo& info) {
       })) {
     out.begin(feature::kBranchStack);
   }
+  constexpr unsigned kStatFeature = 19;
+  if (info.holds_counts) out.begin(kStatFeature);
   if (info.clock) {
     out.begin(feature::kClockResolution, Nanos{1});
     out.begin(feature::kClockData, kClockDataVersion, info.clock->clock_id, info.clock->wall_time,

@@ -97,7 +97,8 @@ void decode_totals(NoteJson json, RecordingInfo& info) {
                          .cpu_time = unless_null<Nanos>(json["cpu_time"]),
                          .kernel_time = unless_null<Nanos>(json["kernel_time"]),
                          .aliased_events = json.value("aliased_events", std::vector<std::size_t>()),
-                         .warnings = json.value("warnings", Warnings())};
+                         .warnings = json.value("warnings", Warnings()),
+                         .exit_code = unless_null<int>(json["exit_code"])};
   for (const NoteJson& count : json["counts"])
     totals.counts.push_back(unless_null<FinalCount>(count));
   totals.counts.resize(info.events.size());
@@ -142,6 +143,7 @@ void encode_totals_note(const RecordingTotals& totals, ByteBuffer& out) {
   json["kernel_time"] = value_or_null(totals.kernel_time);
   json["aliased_events"] = totals.aliased_events;
   json["warnings"] = totals.warnings;
+  json["exit_code"] = value_or_null(totals.exit_code);
   encode_json_note(NoteKind::kTotals, json, out);
 }
 

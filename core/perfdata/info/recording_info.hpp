@@ -111,6 +111,7 @@ struct RecordingTotals {
   /// Events whose period was too long for many brief threads, and so hit the same places in each.
   std::vector<std::size_t> aliased_events;
   Warnings warnings;
+  std::optional<int> exit_code;  ///< The command's, if it was the target and ran to its end.
 };
 
 /// One instant on the records' clock and on the wall clock.
@@ -150,6 +151,7 @@ struct RecordingInfo {
   std::vector<FileBuildId> build_ids;
   std::vector<ListedSymbols> listed_symbols;
   std::vector<StoredNames> names;  ///< They come among the samples, often after those they name.
+  bool holds_counts = false;       ///< It is to be written as a file of `stat record`.
 
   /// Whether the samples of any event have one of these PERF_SAMPLE_* fields.
   [[nodiscard]] bool has_field(std::uint64_t fields) const {

@@ -21,6 +21,14 @@ inline Callchain kernel_part(Callchain chain) {
   return {chain.begin(), std::ranges::find(chain, std::uint64_t{PERF_CONTEXT_USER})};
 }
 
+/// Its innermost frames, with their markers.
+inline Callchain first_frames(Callchain chain, std::uint64_t frames) {
+  std::size_t length = 0;
+  for (; length < chain.size() && frames > 0; ++length)
+    frames -= is_context_marker(chain[length]) ? 0U : 1U;
+  return chain.first(length);
+}
+
 inline void mark_truncated(std::vector<std::uint64_t>& chain) {
   chain.push_back(PERF_CONTEXT_USER);
 }

@@ -28,6 +28,7 @@ enum class SiteId : std::uint32_t {};
 enum class StackId : std::uint32_t {};
 enum class CellId : std::uint32_t {};
 
+inline constexpr FrameId kNoParent{~0U};
 inline constexpr LineId kNoLine{~0U};
 /// The caller of a stack's outermost frame.
 inline constexpr StackId kNoStack{~0U};
@@ -202,7 +203,8 @@ struct Profile : CodeNames {
   std::vector<ProfileSource> sources;
   std::vector<std::string> comms;  ///< By CommId.
   std::vector<ProfileThread> threads;
-  std::vector<Module> modules;  ///< By ModuleId.
+  std::vector<FrameId> parents;  ///< By thread, after split_by_parent().
+  std::vector<Module> modules;   ///< By ModuleId.
   std::vector<Site> sites;
   std::vector<StackNode> stacks;
   std::vector<Cell> cells;

@@ -16,8 +16,9 @@
 namespace pmuprof {
 namespace {
 
-constexpr std::array<std::string_view, 11> kSortKeyNames = {
-    "comm", "pid", "tid", "cpu", "dso", "symbol", "srcline", "state", "host", "file", "rank"};
+constexpr std::array<std::string_view, 12> kSortKeyNames = {"comm", "pid",    "tid",     "cpu",
+                                                            "dso",  "symbol", "srcline", "state",
+                                                            "host", "file",   "rank",    "parent"};
 
 /// For each source, the first that the sort keys do not tell from it.
 std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool by_file,
@@ -42,6 +43,7 @@ class RowSummer {
     const auto sources = source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile),
                                         sorts_by(SortKey::kRank));
     Interner<ProfileThread, std::uint32_t> classes;
+    Interner<std::array<std::uint32_t, 2>, std::uint32_t> with_parents;
     for (const ProfileThread& thread : profile.threads) {
       const ProfileThread key{
           .comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
@@ -50,7 +52,9 @@ class RowSummer {
           .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
           .source = sources[raw(thread.source)],
           .state = sorts_by(SortKey::kState) ? thread.state : ThreadState::kRunning};
-      thread_classes_.push_back(classes.intern(key).id);
+      const std::uint32_t parent =
+          sorts_by(SortKey::kParent) ? raw(profile.parents.at(thread_classes_.size())) : 0;
+      thread_classes_.push_back(with_parents.intern({classes.intern(key).id, parent}).id);
     }
     Interner<std::array<std::uint32_t, 3>, std::uint32_t> places;
     for (const Site& site : profile.sites) {
@@ -72,12 +76,14 @@ class RowSummer {
   }
 
   /// Once to each row, however often recursion has put it on the stack.
-  void add_children(CellId id, double weight, const Selection& selection) {
+  void add_children(CellId id, double weight, const Selection& selection, bool lists_calls) {
     const Cell& cell = (*profile_)[id];
     for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
       if (!selection.has((*profile_)[stack].site)) continue;
       const std::uint32_t row = row_for(cell.thread, (*profile_)[stack].site);
-      if (std::exchange(last_cell_[row], id) != id) rows_[row].children += weight;
+      if (std::exchange(last_cell_[row], id) == id) continue;
+      rows_[row].children += weight;
+      if (lists_calls && stack != cell.stack) rows_[row].calls.emplace_back(id, stack);
     }
   }
 
@@ -161,6 +167,8 @@ std::vector<SortKey> parse_sort_keys(std::string_view text) {
   const std::string cure = "Choose from " + join(names, ", ") + ".";
   std::vector<SortKey> keys;
   for (const std::string_view word : split(text, ',')) {
+    // In perf these only say that the heaviest come first.
+    if (word == "overhead" || word == "period") continue;
     const auto found = std::ranges::find(names, word == "sym" ? "symbol" : word);
     if (found == names.end()) throw UsageError(fmt::format("cannot sort by '{}'", word), cure);
     const auto key = static_cast<SortKey>(found - names.begin());
@@ -177,7 +185,7 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
   for (std::uint32_t i = 0; options.children && i < profile.cells.size(); ++i) {
     const double amount = weight.of(profile.tallies[i]).weight;
     if (amount > 0 && selection.has_stack_of(profile.cells[i])) {
-      summer.add_children(CellId{i}, amount, selection);
+      summer.add_children(CellId{i}, amount, selection, options.lists_calls);
     }
   }
   std::vector<Row> rows = std::move(summer).take_rows();

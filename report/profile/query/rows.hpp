@@ -22,7 +22,8 @@ enum class SortKey : std::uint8_t {
   kState,
   kHost,
   kFile,
-  kRank
+  kRank,
+  kParent
 };
 
 std::string_view sort_key_name(SortKey key);
@@ -40,12 +41,15 @@ struct Row {
   EventTally self;                  ///< The same in the measure that was weighed by.
   double children = 0;        ///< The weight of the samples that have it anywhere on their stack.
   std::vector<CellId> cells;  ///< Those behind `tallies`.
+  /// The other cells behind `children`, each with its stack as far as this row. Only if asked for.
+  std::vector<std::pair<CellId, StackId>> calls;
 };
 
 struct RowOptions {
   std::vector<SortKey> keys = {SortKey::kComm, SortKey::kDso, SortKey::kSymbol};
   /// Whether to work out Row::children, which gives rows to callers with no samples of their own.
   bool children = true;
+  bool lists_calls = false;
 };
 
 /// The heaviest first.

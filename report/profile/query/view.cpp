@@ -75,8 +75,9 @@ View make_view(const Profile& profile, const ViewOptions& options) {
   if (!view.weight.terms.empty() && std::ranges::none_of(view.measures, is_weight)) {
     view.measures.push_back(view.weight);
   }
-  view.rows = sum_rows(profile, view.selection, view.weight,
-                       {.keys = view.keys, .children = view.has_children});
+  view.rows = sum_rows(
+      profile, view.selection, view.weight,
+      {.keys = view.keys, .children = view.has_children, .lists_calls = options.rows.lists_calls});
   add_warnings(view.warnings, caveats_of(view, options));
   return view;
 }

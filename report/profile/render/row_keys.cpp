@@ -22,6 +22,10 @@ std::optional<std::string> key_text(const Profile& profile, const Row& row, Sort
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
   }
   if (key == SortKey::kComm) return profile[profile[row.thread].comm];
+  if (key == SortKey::kParent) {
+    const FrameId parent = profile.parents[raw(row.thread)];
+    return parent == kNoParent ? "[other]" : profile[parent].label;
+  }
   if (key == SortKey::kState) return std::string(name_of(profile[row.thread].state));
   if (key == SortKey::kHost || key == SortKey::kFile) {
     const ProfileSource& source = profile[profile[row.thread].source];
