@@ -15,6 +15,7 @@ class AnnotateCommand final : public Subcommand {
     flags.repeated("-s,--symbol", "SYMBOL", symbols_, "The function (default: the heaviest)");
     declare_weight_flags(flags, query_);
     declare_naming_flags(flags, query_.input);
+    declare_source_flag(flags, query_.input);
     declare_filter_flags(flags, query_.input, query_.view.filter);
     flags.choice("--format", query_.as_json, {{"text", false}, {"json", true}},
                  "What to print (default: text)");

@@ -18,12 +18,15 @@ class ReportCommand final : public Subcommand {
     flags.repeated("-i,--input", "FILE", paths_, "A recording, or - (default: perf.data)");
     flags.files("FILE...", more_paths_);
     declare_weight_flags(flags, query_);
-    flags.option(
-        "-s,--sort", "KEYS",
-        "Rows by comm, pid, tid, cpu, dso, symbol, srcline, state, host, file, rank, parent",
-        [this](const std::string& keys) { query_.sort = keys; });
-    flags.offer_list_of(sort_key_names());
+    flags.option("-s,--sort", "KEYS",
+                 "Rows by comm, pid, tid, cpu, dso, symbol, srcline, state, host, file, rank, "
+                 "parent; with children, ranked by that",
+                 [this](const std::string& keys) { query_.sort = keys; });
+    std::vector<std::string> keys = sort_key_names();
+    keys.emplace_back("children");
+    flags.offer_list_of(keys);
     declare_naming_flags(flags, query_.input);
+    declare_source_flag(flags, query_.input);
     flags.toggle("--mem,--mem-mode", query_.memory,
                  "Show memory accesses; --sort then also takes mem, op, tlb, snoop, instruction, "
                  "data, mapping, page, line, address");
@@ -146,6 +149,8 @@ class ReportCommand final : public Subcommand {
         call_graph_ = GraphLayout::kFromCallees;
       } else if (word == "none") {
         call_graph_ = GraphLayout::kNone;
+      } else if (word == "srcline") {
+        query_.view.lines_in_stacks = true;
       } else if (word == "folded") {
         layout.is_wanted = layout.has_folded_chains = true;
       } else if (parse_double(word) && !graph_limit_) {
@@ -157,7 +162,7 @@ class ReportCommand final : public Subcommand {
             word == "count" ? PerfLayout::Value::kCount : PerfLayout::Value::kPeriod;
       } else if (word != "graph" && word != "function" && word != "percent") {
         throw UsageError(fmt::format("--call-graph cannot be '{}'", word),
-                         "Choose from caller, callee, folded, none.");
+                         "Choose from caller, callee, folded, none, and add srcline for lines.");
       }
     }
   }

@@ -127,7 +127,7 @@ void choose_keys(ReportQuery& query) {
   std::vector<std::string> named;
   std::ranges::remove_copy_if(query.perf_layout.fields, std::back_inserter(named), is_figure_field);
   if (query.sort) named.push_back(*query.sort);
-  if (!named.empty()) query.view.rows.keys = parse_sort_keys(join(named, ","));
+  if (!named.empty()) apply_sort_keys(join(named, ","), query.view.rows);
   if (query.parent && !query.sorts_by(SortKey::kParent))
     query.view.rows.keys.push_back(SortKey::kParent);
   if (!query.sorts_by(SortKey::kParent)) return;
@@ -146,6 +146,13 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   const bool shows_stacks =
       query.view.shows_stacks || (format == kText && query.render.call_graph != GraphLayout::kNone);
 
+  if (query.view.lines_in_stacks &&
+      (query.perf_layout.is_wanted || !is_one_of(format, {kText, kFolded})))
+    throw UsageError("-g srcline is for the text report and --format folded",
+                     "Use -s srcline here.");
+  query.render.leads_with_summary = query.view.rows.finds_largest_callee =
+      format == kText && !query.sort && shows_stacks && query.view.rows.children;
+
   // Several files have no one clock to draw a timeline on.
   const bool has_timeline = format == kHtml && query.files.paths.size() == 1;
 
@@ -154,6 +161,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) ||
                       !filter.pids.empty() || !filter.tids.empty() || has_timeline ||
                       is_one_of(format, {kPprof, kFirefox});
+  options.naming.inlined |=
+      query.sorts_by(SortKey::kSrcline) && query.view.rows.children && filter.matches_inlined;
   options.inlined_in_stacks = filter.matches_inlined && shows_stacks;
   options.naming.lines |= is_one_of(format, {kPprof, kFirefox});
   options.sample_times = format == kFirefox;

@@ -46,6 +46,7 @@ void JitNames::note(const Module& module) {
   if (module.kind != ModuleKind::kFile) return;
   if (is_jit_dump_path(module.path)) {
     dump_paths_[module.pid] = module.path;
+    growing_logs_.erase(module.pid);
     if (auto early = code_.extract(module.pid)) outdated_.push_back(std::move(early));
   }
   if (const std::optional<Caveat> hint = jit_hint_for(module)) hints_.emplace(module.pid, *hint);
@@ -91,9 +92,35 @@ std::vector<Nanos> JitNames::changes_at(const Module& module, std::uint64_t addr
   return may_hold_jit_code(module) ? code_of(module).changes_at(address) : std::vector<Nanos>();
 }
 
+std::optional<JitLog> JitNames::open_dump(Pid pid, PerfMapPlace& place) {
+  const auto path = dump_paths_.find(pid);
+  if (path == dump_paths_.end()) return std::nullopt;
+  std::optional<RegularFile> dump = RegularFile::open(context_->options.symfs + path->second);
+  if (!dump || !place.trusts(*dump, path->second)) return std::nullopt;
+  return JitLog(std::move(*dump), JitLog::Format::kJitDump);
+}
+
+std::string JitNames::copy_code(const Module& module, const Symbol& function, Nanos time) {
+  PerfMapPlace place(context_->options.symfs, module.pid, 0);
+  std::optional<JitLog> dump = open_dump(module.pid, place);
+  return dump ? dump->copy_code(function, time) : "";
+}
+
+void JitNames::follow_log(Pid pid, JitCode& code) {
+  std::optional<JitLog>& log = growing_logs_[pid];
+  if (!log) {
+    PerfMapPlace place = PerfMapPlace::of_process(*context_->files, pid, 0);
+    log = open_dump(pid, place);
+    if (!log) log = place.open();
+  }
+  if (log) code.add(log->read_more());
+}
+
 const JitCode& JitNames::code_of(const Module& module) {
   const auto [known, is_new] = code_.try_emplace(module.pid);
-  if (is_new && context_->options.recording) {
+  if (context_->options.is_live) {
+    follow_log(module.pid, known->second);
+  } else if (is_new && context_->options.recording) {
     const RecordingInfo& recording = context_->options.recording();
     std::optional<StoredNames> stored = gather_stored_names(recording.names, module);
     if (stored && was_attached(recording)) later_code_.try_emplace(module.pid);
@@ -115,16 +142,12 @@ std::vector<StoredFunction> JitNames::read_log(Pid pid, const RecordingInfo& rec
   if (symfs.empty() && context_->kernel.compare_release() == BuildIdMatch::kDifferent) return {};
   const bool ran_command = recording.plan && !recording.plan->command.empty() && recording.clock;
   PerfMapPlace place(symfs, pid, ran_command ? recording.clock->wall_time : 0);
-  if (const auto path = dump_paths_.find(pid); path != dump_paths_.end()) {
-    std::optional<RegularFile> dump = RegularFile::open(symfs + path->second);
-    if (dump && place.trusts(*dump, path->second)) {
-      std::vector<StoredFunction> functions =
-          JitLog(std::move(*dump), JitLog::Format::kJitDump).read_more();
-      if (!is_on_monotonic_clock(recording)) {
-        for (StoredFunction& function : functions) function.loaded = 0;
-      }
-      return functions;
+  if (std::optional<JitLog> dump = open_dump(pid, place)) {
+    std::vector<StoredFunction> functions = dump->read_more();
+    if (!is_on_monotonic_clock(recording)) {
+      for (StoredFunction& function : functions) function.loaded = 0;
     }
+    return functions;
   }
   return read_map(place, pid, recording);
 }

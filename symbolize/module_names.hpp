@@ -39,6 +39,9 @@ class ModuleNames {
   SymbolSource* user_file();
   /// The same, but its absence is a caveat even where the recording has the names.
   SymbolSource* user_file_for_source();
+  std::string copy_kernel_code(const Symbol& function) {
+    return local() != nullptr ? local()->copy_kernel_code(function) : "";
+  }
 
  private:
   SymbolSource* local();

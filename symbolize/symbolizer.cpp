@@ -115,7 +115,17 @@ InlinedCalls Symbolizer::inlined_at(ModuleId module, FileOffset offset) {
 SourceText Symbolizer::source_text(ModuleId module, std::string_view file) {
   SymbolSource* const source = (*state_)[module].user_file();
   return read_source_text(std::string(file), state_->context.options.symfs,
+                          state_->context.options.source_maps,
                           source != nullptr ? source->origin_of(file) : SourceOrigin{});
+}
+
+std::string Symbolizer::copy_code(FunctionId id, Nanos time) {
+  const State::FunctionEntry& entry = state_->functions.at(raw(id));
+  ModuleNames& names = (*state_)[entry.function.module];
+  const Symbol symbol{
+      .start = entry.function.start, .size = entry.function.size, .name = entry.symbol};
+  return names.module().is_kernel() ? names.copy_kernel_code(symbol)
+                                    : state_->generated.copy_code(names.module(), symbol, time);
 }
 
 Function Symbolizer::function(FunctionId id) const {

@@ -53,6 +53,10 @@ class Symbolizer : NonMovable {
   /// The code at `offset` in a user file, if the file here can be trusted as for its names.
   std::optional<Code> code_at(ModuleId module, FileOffset offset);
 
+  /// The bytes of a function of the kernel's, or of one that a runtime had generated at `time`.
+  /// Empty if they cannot be had.
+  std::string copy_code(FunctionId id, Nanos time);
+
   /// The variable that lies `distance` bytes, modulo 2^64, from the start of a map of a user
   /// file's code. `code_map` is that map's offset. Counting from there also reaches .bss.
   std::optional<Variable> variable_at(ModuleId module, FileOffset code_map, std::uint64_t distance);

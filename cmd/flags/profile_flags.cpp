@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <limits>
 
 #include <fmt/core.h>
@@ -96,6 +97,27 @@ void declare_naming_flags(Flags& flags, ReplayOptions& input) {
   flags.option("-k,--vmlinux,--kallsyms", "FILE",
                "Name the kernel's code from this vmlinux or copy of kallsyms", set_kernel);
   declare_force_flag(flags);
+}
+
+void declare_source_flag(Flags& flags, ReplayOptions& input) {
+  flags.option(
+      "--source-map", "OLD=NEW", "Source that was compiled under OLD is now under NEW",
+      [&input](const std::string& text) {
+        const std::size_t equals = std::min(text.find('='), text.size());
+        SourceMap map{std::string(trim(text.substr(0, equals))),
+                      std::string(trim(text.substr(std::min(equals + 1, text.size()))))};
+        if (map.from.empty() || map.to.empty())
+          throw UsageError(fmt::format("--source-map takes two folders, not '{}'", text),
+                           "As in: --source-map /build/app=$HOME/app");
+        // A shell expands no tilde in the middle of a word.
+        const char* const home =
+            std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): nothing sets any
+        if ((map.to == "~" || map.to.starts_with("~/")) && home != nullptr)
+          map.to.replace(0, 1, home);
+        if (access(map.to.c_str(), F_OK) != 0)
+          throw UsageError(fmt::format("--source-map leads to '{}', which does not exist", map.to));
+        input.source_maps.push_back(std::move(map));
+      });
 }
 
 void declare_force_flag(Flags& flags) {

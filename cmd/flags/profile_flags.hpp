@@ -11,6 +11,7 @@ void declare_weight_flags(Flags& flags, ProfileQuery& query);
 void declare_symfs_flag(Flags& flags, std::string& symfs);
 /// Which files are read: --symfs, and perf's --force.
 void declare_naming_flags(Flags& flags, ReplayOptions& input);
+void declare_source_flag(Flags& flags, ReplayOptions& input);
 /// --inline and --no-inline, for a command that prints `stacks`.
 void declare_inline_flags(Flags& flags, Filter& filter, const std::string& stacks);
 /// --comms, --dsos, --symbols, --focus, --ignore, --pid, --tid, --cpu and --time.

@@ -12,7 +12,7 @@ std::string run_annotate(AnnotateQuery query, Kernel& machine, Warnings& clues) 
   if (query.function.empty() && symbols.size() == 1)
     query.function = std::exchange(symbols, {}).front();
   query.view.machine = &machine;
-  BuildOptions options = query.build_options(false);
+  BuildOptions options = query.build_options(true);
   // A wait belongs to the instruction that made the system call.
   options.folds_kernel_for_waits = query.view.weight != "time";
   LoadedProfile loaded(query.input, options, machine);

@@ -22,6 +22,15 @@ struct AnnotateQuery : ProfileQuery {
 /// If it throws for want of the function, `clues` has what may explain that.
 std::string run_annotate(AnnotateQuery query, Kernel& machine, Warnings& clues);
 
+struct ListingRow {
+  std::string text;  ///< Escaped and painted.
+  double weight = 0;
+};
+using ListingRows = std::vector<ListingRow>;
+
+/// The source or the instructions, as the text has them.
+ListingRows listing_rows(const Listing& listing, const ListingOptions& options, bool of_source);
+
 /// Both include the listing's warnings.
 std::string render_listing_text(const View& view, const Listing& listing,
                                 const ListingOptions& options);

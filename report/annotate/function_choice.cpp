@@ -7,6 +7,9 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "report/annotate/site_lines.hpp"
+#include "report/profile/model/source_names.hpp"
+#include "report/profile/query/stack_totals.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/text/terminal_text.hpp"
 #include "symbolize/base/demangle.hpp"
@@ -21,16 +24,30 @@ struct SampledFunction {
   EventTally tally;
 };
 
-/// The heaviest first.
-std::vector<SampledFunction> sampled_functions(const View& view) {
+/// The heaviest first. With `as_callers`, those too that are only on stacks, all with their
+/// callees.
+std::vector<SampledFunction> sampled_functions(const View& view, bool as_callers) {
   const Profile& profile = *view.profile;
   std::vector<SampledFunction> functions(profile.frames.size());
-  for (const CellId cell : view.selection.cells()) {
-    const FrameId leaf = profile.leaf_of(profile[cell].stack);
+  const auto add = [&](StackId stack, const EventTally& tally) {
+    const FrameId leaf = profile.leaf_of(stack);
     SampledFunction& function = functions[raw(leaf)];
     function.id = leaf;
     function.frame = &profile[leaf];
-    function.tally += view.weight.of(profile.tallies[raw(cell)]);
+    function.tally += tally;
+  };
+  if (as_callers) {
+    StackTotals totals(profile);
+    totals.sum(cells_through(view), view.weight);
+    const OutermostPlaces outermost(
+        profile, [&](StackId stack, const auto& visit) { visit(raw(profile.leaf_of(stack))); });
+    for (const StackId stack : totals.stacks()) {
+      if (totals[stack] > 0 && outermost.has(stack, 0) && view.selection.has(profile[stack].site))
+        add(stack, {1, totals[stack]});
+    }
+  } else {
+    for (const CellId cell : view.selection.cells())
+      add(profile[cell].stack, view.weight.of(profile.tallies[raw(cell)]));
   }
   std::erase_if(functions, [](const SampledFunction& function) {
     return function.tally.samples == 0 || !function.frame->start;
@@ -38,6 +55,34 @@ std::vector<SampledFunction> sampled_functions(const View& view) {
   std::ranges::stable_sort(functions, std::greater(),
                            [](const SampledFunction& function) { return function.tally.weight; });
   return functions;
+}
+
+/// A sample counts for the innermost function on its stack that has the program's own source, if
+/// any has.
+std::optional<FrameId> heaviest_own_function(const View& view, Symbolizer& symbolizer) {
+  const Profile& profile = *view.profile;
+  std::vector<std::optional<bool>> known(profile.sites.size());
+  const auto is_own = [&](SiteId id) {
+    const Location place = profile[id].location;
+    std::optional<bool>& verdict = known[raw(id)];
+    if (!verdict) {
+      verdict =
+          view.selection.has(id) && !is_system_binary(profile.modules[raw(place.module)]) &&
+          std::ranges::any_of(source_steps_at(symbolizer, profile, place), &SourceStep::is_own);
+    }
+    return *verdict;
+  };
+  std::map<FrameId, double> weights;
+  for (const CellId cell : view.selection.cells()) {
+    StackId stack = profile[cell].stack;
+    while (stack != kNoStack && !is_own(profile[stack].site)) stack = profile[stack].caller;
+    const FrameId frame = profile.leaf_of(stack == kNoStack ? profile[cell].stack : stack);
+    const EventTally tally = view.weight.of(profile.tallies[raw(cell)]);
+    if (tally.samples > 0 && profile[frame].start) weights[frame] += tally.weight;
+  }
+  if (weights.empty()) return std::nullopt;
+  return std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })
+      ->first;
 }
 
 /// Tells apart static functions of one name.
@@ -92,11 +137,10 @@ bool is_part_of_name(const Frame& frame, std::string_view typed) {
   names.reserve(functions.size());
   for (const SampledFunction& function : functions) names.push_back(function.frame->label);
   const std::vector<std::string> near = near_matches(typed, names);
-  throw Error(
-      fmt::format("no function called '{}' has samples of its own{}", escape_controls(typed),
-                  view.selection.is_partial() ? " that pass the filters" : ""),
-      near.empty() ? "`pmuprof report` lists those that do."
-                   : "Did you mean " + escape_controls(join(near, " or ")) + "?");
+  throw Error(fmt::format("no function called '{}' has samples{}", escape_controls(typed),
+                          view.selection.is_partial() ? " that pass the filters" : ""),
+              near.empty() ? "`pmuprof report` lists those that do."
+                           : "Did you mean " + escape_controls(join(near, " or ")) + "?");
 }
 
 std::optional<ChosenFunction> choose_real(const View& view, std::string_view typed,
@@ -120,17 +164,21 @@ struct InlinedCopies {
 std::vector<InlinedCopies> sampled_copies(const View& view, std::string_view typed,
                                           Symbolizer& symbolizer) {
   const Profile& profile = *view.profile;
-  std::map<SiteId, EventTally> sites;
-  for (const CellId cell : view.selection.cells()) {
-    sites[profile[profile[cell].stack].site] += view.weight.of(profile.tallies[raw(cell)]);
+  StackTotals totals(profile);
+  totals.sum(cells_through(view), view.weight);
+  std::map<SiteId, double> sites;
+  for (const StackId stack : totals.stacks()) {
+    if (totals[stack] > 0 && view.selection.has(profile[stack].site))
+      sites[profile[stack].site] += totals[stack];
   }
   std::map<std::pair<FrameId, std::string_view>, double> weights;
-  for (const auto& [site, tally] : sites) {
-    if (tally.samples == 0) continue;
-    const InlinedCalls calls = inlined_calls_at(profile, profile[site].location, symbolizer);
+  for (const auto& [site, weight] : sites) {
+    const Location place = profile[site].location;
+    const InlinedCalls calls = symbolizer.inlined_at(
+        symbolizer.add_module(profile.modules[raw(place.module)]), place.offset);
     const auto call = std::ranges::find_if(
         calls, [&](const InlinedCall& each) { return is_short_for(each.callee, typed); });
-    if (call != calls.end()) weights[{profile[site].frame, call->callee}] += tally.weight;
+    if (call != calls.end()) weights[{profile[site].frame, call->callee}] += weight;
   }
   std::vector<InlinedCopies> copies;
   copies.reserve(weights.size());
@@ -157,23 +205,33 @@ Warning other_copies_note(const View& view, std::span<const InlinedCopies> other
 
 }  // namespace
 
-InlinedCalls inlined_calls_at(const Profile& profile, Location place, Symbolizer& symbolizer) {
-  return symbolizer.inlined_at(symbolizer.add_module(profile.modules[raw(place.module)]),
-                               place.offset);
+ChosenFunction function_of_frame(const View& view, FrameId frame, Symbolizer& symbolizer) {
+  const Frame& named = (*view.profile)[frame];
+  if (!named.inlined) return {.frame = frame};
+  const std::vector<InlinedCopies> copies = sampled_copies(view, named.symbol, symbolizer);
+  if (copies.empty()) throw Error(escape_controls(named.label) + " has no samples here");
+  ChosenFunction chosen{.frame = copies.front().host, .inlined = std::string(copies.front().name)};
+  if (copies.size() > 1)
+    chosen.warnings = {other_copies_note(view, std::span(copies).subspan(1), chosen.inlined)};
+  return chosen;
 }
 
 ChosenFunction choose_function(const View& view, std::string_view typed, Symbolizer& symbolizer) {
-  const std::vector<SampledFunction> functions = sampled_functions(view);
   if (typed.empty()) {
-    if (functions.empty()) {
-      throw Error(view.selection.is_partial() ? "no sample in a known function passes the filters"
-                                              : "no sample is in a known function",
-                  "`pmuprof report` shows what was sampled.");
-    }
-    return {.frame = functions.front().id};
+    if (const std::optional<FrameId> frame = heaviest_own_function(view, symbolizer))
+      return {.frame = *frame};
+    throw Error(view.selection.is_partial() ? "no sample in a known function passes the filters"
+                                            : "no sample is in a known function",
+                "`pmuprof report` shows what was sampled.");
   }
-  std::optional<ChosenFunction> chosen = choose_real(view, typed, functions, is_whole_name);
-  if (!chosen) chosen = choose_real(view, typed, functions, is_plain_name);
+  const std::vector<SampledFunction> leaves = sampled_functions(view, false);
+  const std::vector<SampledFunction> functions = sampled_functions(view, true);
+  const auto choose = [&](bool (*is_match)(const Frame&, std::string_view)) {
+    std::optional<ChosenFunction> leaf = choose_real(view, typed, leaves, is_match);
+    return leaf ? leaf : choose_real(view, typed, functions, is_match);
+  };
+  std::optional<ChosenFunction> chosen = choose(is_whole_name);
+  if (!chosen) chosen = choose(is_plain_name);
   // What is left of a function may be little beside its inlined copies.
   std::vector<InlinedCopies> copies = sampled_copies(view, typed, symbolizer);
   if (!chosen && !copies.empty()) {
@@ -185,7 +243,7 @@ ChosenFunction choose_function(const View& view, std::string_view typed, Symboli
     std::erase_if(copies, [&](const InlinedCopies& each) { return each.host == chosen->frame; });
     if (!copies.empty()) chosen->warnings = {other_copies_note(view, copies, name)};
   }
-  if (!chosen) chosen = choose_real(view, typed, functions, is_part_of_name);
+  if (!chosen) chosen = choose(is_part_of_name);
   if (!chosen) refuse_none(view, typed, functions);
   return std::move(*chosen);
 }

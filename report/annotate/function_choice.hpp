@@ -19,10 +19,11 @@ struct ChosenFunction {
 
 /// The function that `typed` names among those with samples in `view`: by its whole name, else by
 /// its name without scopes, else as an inlined function, else by a part of its name. Empty means
-/// the heaviest. Throws Error, with what may have been meant, unless there is just one.
+/// the heaviest of the program's own. Throws Error, with what may have been meant, unless there is
+/// just one.
 ChosenFunction choose_function(const View& view, std::string_view typed, Symbolizer& symbolizer);
 
-/// The functions that are inlined at a sampled place, the innermost first.
-InlinedCalls inlined_calls_at(const Profile& profile, Location place, Symbolizer& symbolizer);
+/// For an inlined frame, its copies in the function that holds most of them.
+ChosenFunction function_of_frame(const View& view, FrameId frame, Symbolizer& symbolizer);
 
 }  // namespace pmuprof

@@ -71,6 +71,14 @@ Run describe_run(const View& view, const TextStyle& style) {
           .warnings = view.warnings};
 }
 
+/// It must not depend on which other files a side has. Rust names a module by its folder.
+std::string comparable_label(ProfileLine line) {
+  line.name_start = line.file.rfind('/') + 1;
+  if (line.file.ends_with("/mod.rs") && line.name_start > 1)
+    line.name_start = line.file.rfind('/', line.name_start - 2) + 1;
+  return line.label();
+}
+
 /// A site's verdict is that of any of its frames. Here site N holds only frame N.
 StackVerdicts verdicts_on_frames(const Profile& profile, const Filter& filter) {
   std::vector<Site> sites(profile.frames.size());
@@ -134,7 +142,8 @@ std::vector<std::uint32_t> RunSet::nodes_of_stacks(std::size_t side, const View&
   }
   std::vector<std::uint32_t> of_line;
   of_line.reserve(profile.lines.size());
-  for (const ProfileLine& line : profile.lines) of_line.push_back(lines.number(line.label()));
+  for (const ProfileLine& line : profile.lines)
+    of_line.push_back(lines.number(comparable_label(line)));
   const std::uint32_t no_line = lines.number(std::nullopt);
   const StackVerdicts frames = verdicts_on_frames(profile, options.view.filter);
 

@@ -24,7 +24,7 @@ struct ProfileQuery {
     return {.fold_kernel = view.fold_kernel,
             .by_cpu = sorts_by(SortKey::kCpu) || !filter.cpus.empty(),
             .callers = shows_callers || filter.needs_callers(),
-            .naming = {.lines = sorts_by(SortKey::kSrcline),
+            .naming = {.lines = sorts_by(SortKey::kSrcline) || view.lines_in_stacks,
                        .inlined = filter.needs_inlined(),
                        .signatures = !filter.symbols.empty()},
             .attribution = attribution,

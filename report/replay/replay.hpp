@@ -10,6 +10,7 @@
 #include "report/profile/model/profile.hpp"
 #include "report/replay/chain_completer.hpp"
 #include "report/replay/time_range.hpp"
+#include "symbolize/base/source_text.hpp"
 
 namespace pmuprof {
 
@@ -24,6 +25,8 @@ struct ReplayOptions {
   /// Arguments may hold passwords, so without this a profile's command is only its program.
   bool keeps_arguments = false;
   ChainShape chains;
+  std::vector<SourceMap> source_maps;
+  bool is_live = false;  ///< The processes still run, and may generate more code.
 };
 
 /// The one loop over records. It keeps what any view needs to make sense of a sample: the threads

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/profile/model/source_names.hpp"
+
 namespace pmuprof {
 
 AddressKind kind_of_mode(unsigned cpu_mode) {
@@ -30,6 +32,8 @@ Resolver::Resolver(Replay& replay, const SystemFiles& system, bool reads_source)
       symbolizer_(system, {.symfs = replay.options().symfs,
                            .kernel_release = replay.info().host.os_release,
                            .kernel_symbols = replay.options().kernel_symbols,
+                           .source_maps = replay.options().source_maps,
+                           .is_live = replay.options().is_live,
                            .listed = listed_,
                            .recording = [this]() -> const RecordingInfo& {
                              return replay_->info_with_names();
@@ -115,13 +119,14 @@ void Resolver::name(Site& site, NamingOptions options) {
   if (module(site.location.module).kind == ModuleKind::kAnonymous) return;
   if (options.signatures && names_[site.frame].signature.empty())
     names_.frames[raw(site.frame)].signature = signature(site.frame);
-  if (options.lines) site.line = line_id(line_at(site.location));
+  if (options.lines) site.line = line_id(line_at(site.location), site.location.module);
   if (!options.inlined) return;
   const DsoId dso = names_[site.frame].dso;
   for (const InlinedCall& call : inlined_at(site.location)) {
     const auto [frame, is_new] = frames_.intern({raw(dso), number_of(call.callee), kInlined});
     if (is_new) add_frame({.dso = dso, .symbol = std::string(call.callee), .inlined = true});
-    site.inlined.push_back({frame, options.lines ? line_id(call.called_from) : kNoLine});
+    site.inlined.push_back(
+        {frame, options.lines ? line_id(call.called_from, site.location.module) : kNoLine});
   }
 }
 
@@ -143,6 +148,7 @@ std::string Resolver::signature(FrameId frame) const {
 
 CodeNames Resolver::names_with_overloads() const {
   CodeNames names = names_;
+  tell_files_apart(names.lines);
   std::map<std::pair<DsoId, std::string_view>, std::vector<FrameId>> namesakes;
   for (std::uint32_t i = 0; i < names.frames.size(); ++i) {
     const Frame& frame = names.frames[i];
@@ -156,10 +162,12 @@ CodeNames Resolver::names_with_overloads() const {
   return names;
 }
 
-LineId Resolver::line_id(SourceLine line) {
+LineId Resolver::line_id(SourceLine line, ModuleId in) {
   if (!line) return kNoLine;
   const auto [id, is_new] = lines_.intern({number_of(line.file), line.number});
-  if (is_new) names_.lines.push_back({std::string(line.file), line.number});
+  if (is_new)
+    names_.lines.push_back({std::string(line.file), line.number,
+                            is_system_binary(module(in)) || is_library_source(line.file)});
   return id;
 }
 

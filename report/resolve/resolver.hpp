@@ -113,7 +113,7 @@ class Resolver : NonMovable {
   Location locate_rare(Pid pid, Address address, AddressKind kind);
   KnownModule& known(ModuleId id);
   void add_frame(Frame frame);
-  LineId line_id(SourceLine line);
+  LineId line_id(SourceLine line, ModuleId in);
   std::uint32_t number_of(std::string_view text);
 
   Replay* replay_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,14 @@ using Md5 = std::array<std::byte, 16>;
 struct SourceText {
   /// Line 1 is at index 0. Empty if the file is missing or may have changed since the build.
   std::vector<std::string> lines;
-  std::optional<Warning> warning;  ///< Why it is empty: source-missing or source-changed.
+  enum class State : std::uint8_t { kAsBuilt, kMissing, kChanged, kNewer, kNewerCopy };
+  State state = State::kAsBuilt;  ///< A copy that the user pointed to is shown even if it is newer.
+};
+
+/// Source that was compiled under one folder is now under another.
+struct SourceMap {
+  std::string from;
+  std::string to;
 };
 
 /// What is known of the build that a source file went into.
@@ -27,8 +35,8 @@ struct SourceOrigin {
   Nanos built = 0;              ///< When the binary was last written, on the wall clock.
 };
 
-/// Looks under `symfs` first.
+/// Looks where `maps` say, and then under `symfs`.
 SourceText read_source_text(const std::string& path, const std::string& symfs,
-                            const SourceOrigin& origin);
+                            std::span<const SourceMap> maps, const SourceOrigin& origin);
 
 }  // namespace pmuprof

@@ -55,6 +55,9 @@ class SymbolSource : NonMovable {
   [[nodiscard]] virtual std::optional<Code> code_at(FileOffset /*offset*/) const {
     return std::nullopt;
   }
+  [[nodiscard]] virtual std::string copy_kernel_code(const Symbol& /*function*/) const {
+    return {};
+  }
   /// As Symbolizer::variable_at.
   virtual std::optional<Variable> variable_at(FileOffset /*code_map*/, std::uint64_t /*distance*/) {
     return std::nullopt;

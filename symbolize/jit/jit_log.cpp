@@ -67,6 +67,19 @@ std::vector<StoredFunction> JitLog::read_more(bool is_finished) {
   return functions;
 }
 
+std::string JitLog::copy_code(const Symbol& function, Nanos time) {
+  if (format_ != Format::kJitDump || !read_dump_header()) return {};
+  const std::uint64_t size = file_.stamp().size;
+  std::optional<std::uint64_t> offset;
+  for (std::vector<StoredFunction> read; read_dump_record(size, read); read.clear()) {
+    if (!read.empty() && read[0].start == function.start && read[0].size == function.size &&
+        read[0].symbol == function.name && (time == 0 || read[0].loaded <= time)) {
+      offset = latest_code_offset_;
+    }
+  }
+  return offset ? file_.read_from(*offset, function.size) : "";
+}
+
 std::string JitLog::take_map_text(bool is_finished) {
   constexpr std::size_t kMostCompared = 64 * 1024;
   std::string text = file_.read_from(offset_ - last_read_.size());
@@ -113,7 +126,7 @@ bool JitLog::read_dump_header() {
 }
 
 bool JitLog::read_dump_record(std::uint64_t file_size, std::vector<StoredFunction>& functions) {
-  // The code itself follows the name, and is not needed.
+  // The code itself follows the name.
   constexpr std::size_t kUpToLongestName = 8192;
   const std::string bytes = file_.read_from(offset_, kUpToLongestName);
   const Bytes ahead = std::as_bytes(std::span(bytes));
@@ -127,8 +140,13 @@ bool JitLog::read_dump_record(std::uint64_t file_size, std::vector<StoredFunctio
   in.skip(sizeof header + (header.kind == kDumpMove ? 24 : 16));
   const std::uint64_t start = in.u64();
   const std::uint64_t size = in.u64();
-  std::string& name = names_[in.u64()];
-  if (header.kind == kDumpLoad) name = in.text(in.remaining());
+  auto& [name, code_offset] = loaded_[in.u64()];
+  if (header.kind == kDumpLoad) {
+    constexpr std::uint64_t kBeforeName = sizeof header + 40;
+    name = in.text(in.remaining());
+    code_offset = offset_ - header.size + kBeforeName + name.size() + 1;
+  }
+  latest_code_offset_ = code_offset;
   if (in.ok())
     functions.push_back({start, start, size, has_monotonic_times_ ? header.time : 0, name});
   return true;

@@ -9,6 +9,7 @@
 
 #include "core/perfdata/info/stored_names.hpp"
 #include "symbolize/base/regular_file.hpp"
+#include "symbolize/base/symbol_table.hpp"
 
 namespace pmuprof {
 
@@ -22,6 +23,8 @@ class JitLog {
   /// The whole entries since the last call. Times, if any, are on CLOCK_MONOTONIC. A log that was
   /// written afresh is read from its start. Once it `is_finished`, its last line needs no newline.
   std::vector<StoredFunction> read_more(bool is_finished = false);
+  /// In place of read_more(), the bytes that a jitdump has for a function that was there at `time`.
+  std::string copy_code(const Symbol& function, Nanos time);
   [[nodiscard]] const RegularFile& file() const { return file_; }
   [[nodiscard]] Format format() const { return format_; }
   /// The lines of a perf map that made no sense.
@@ -39,7 +42,12 @@ class JitLog {
   std::string last_read_;  ///< What a perf map had just before `offset_`.
   std::uint64_t unread_lines_ = 0;
   bool has_monotonic_times_ = false;
-  std::unordered_map<std::uint64_t, std::string> names_;  ///< By index, for code that moves.
+  struct Loaded {
+    std::string name;
+    std::uint64_t code_offset = 0;
+  };
+  std::unordered_map<std::uint64_t, Loaded> loaded_;  ///< By index, for code that moves.
+  std::uint64_t latest_code_offset_ = 0;
 };
 
 /// Whether a map of this path announces a jitdump: ".../jit-1234.dump".

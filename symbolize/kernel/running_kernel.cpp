@@ -31,7 +31,16 @@ constexpr Caveat kUnloadedKernel{WarningCode::kKernelCodeNotLoaded, "no names fo
 template <typename Table>
 class ShiftedSymbols : public SymbolSource {
  public:
-  ShiftedSymbols(Table table, std::uint64_t shift) : table_(std::move(table)), shift_(shift) {}
+  /// `image` is an ELF file that has the code at the table's addresses.
+  ShiftedSymbols(Table table, std::uint64_t shift, std::string image = "/proc/kcore")
+      : table_(std::move(table)), shift_(shift), image_(std::move(image)) {}
+
+  [[nodiscard]] std::string copy_kernel_code(const Symbol& function) const override {
+    const std::optional<RegularFile> file = RegularFile::open(image_);
+    const std::unique_ptr<ElfFile> elf = file ? ElfFile::read(*file) : nullptr;
+    const auto offset = elf ? elf->offset_of(ElfAddress{function.start + shift_}) : std::nullopt;
+    return offset ? file->read_from(raw(*offset), function.size) : "";
+  }
 
   std::optional<Symbol> find(std::uint64_t position) override {
     std::optional<Symbol> symbol = table_.find(position + shift_);
@@ -42,6 +51,7 @@ class ShiftedSymbols : public SymbolSource {
  private:
   Table table_;
   std::uint64_t shift_;
+  std::string image_;
 };
 
 /// Null if there is no cache, or the module's anchor is not among the first few symbols.
@@ -109,7 +119,7 @@ OpenedSymbols RunningKernel::open_file(const std::string& path, const Module& mo
   }
   if (!anchor || module.anchor == Address{}) return {.caveat = kWrongKernelFile};
   return {.source = std::make_unique<ShiftedSymbols<SymbolTable>>(std::move(functions),
-                                                                  *anchor - module.anchor)};
+                                                                  *anchor - module.anchor, path)};
 }
 
 OpenedSymbols RunningKernel::open(const Module& module) {

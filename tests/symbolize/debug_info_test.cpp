@@ -238,8 +238,9 @@ TEST_CASE("source that was edited since the build is withheld", "[debug-info]") 
   const SourceLine line = binary.symbolizer.line_at(binary.module, binary.offset_of_line(4));
   const auto verdict = [&] {
     const SourceText text = binary.symbolizer.source_text(binary.module, line.file);
-    CHECK(text.lines.empty() == text.warning.has_value());
-    return std::string(text.warning ? name_of(text.warning->code) : trim(text.lines.at(3)));
+    CHECK(text.lines.empty() == (text.state != SourceText::State::kAsBuilt));
+    if (text.state == SourceText::State::kMissing) return std::string("source-missing");
+    return std::string(text.lines.empty() ? "source-changed" : trim(text.lines.at(3)));
   };
   const std::string loop = "for (int i = 0; i < 100000; i++) sink += i;";
   CHECK(verdict() == loop);

@@ -14,6 +14,7 @@
 #include "core/base/non_movable.hpp"
 #include "report/profile/merge/merged_code.hpp"
 #include "report/profile/merge/merged_events.hpp"
+#include "report/profile/model/source_names.hpp"
 
 namespace pmuprof {
 namespace {
@@ -67,6 +68,7 @@ class ProfileMerger : NonMovable {
       merged_.first_time = span.first;
       merged_.last_time = span.last;
     }
+    tell_files_apart(merged_.lines);
     return std::move(merged_);
   }
 

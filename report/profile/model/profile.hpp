@@ -70,11 +70,21 @@ struct Frame {
 struct ProfileLine {
   std::string file;  ///< The whole path.
   std::uint32_t number = 0;
+  bool is_library = false;  ///< See source_names.hpp for these two.
+  std::size_t name_start = file.rfind('/') + 1;
 
-  /// "parse.c:120"
+  /// "parse.c:120", with as many folders as tell it from other files.
   [[nodiscard]] std::string label() const {
-    return file.substr(file.rfind('/') + 1) + ':' + std::to_string(number);
+    return file.substr(name_start) + ':' + std::to_string(number);
   }
+};
+
+/// A function on a stack, inlined or not, and the line that it is at.
+struct CallStep {
+  FrameId frame{};
+  LineId line = kNoLine;
+
+  bool operator==(const CallStep&) const = default;
 };
 
 struct InlinedFrame {
@@ -90,6 +100,13 @@ struct Site {
   // These two are filled only if the profile was loaded with them.
   LineId line = kNoLine;              ///< In the innermost function, inlined or not.
   std::vector<InlinedFrame> inlined;  ///< The innermost first.
+
+  /// Step 0 is the innermost, and the last is the real function.
+  [[nodiscard]] std::size_t step_count() const { return inlined.size() + 1; }
+  [[nodiscard]] CallStep step(std::size_t index) const {
+    return {index < inlined.size() ? inlined[index].frame : frame,
+            index == 0 ? line : inlined[index - 1].called_from};
+  }
 };
 
 /// Stacks share their outer parts. A caller's id is always below its callees'.
@@ -229,6 +246,15 @@ struct Profile : CodeNames {
       const Site& site = (*this)[(*this)[stack].site];
       for (const InlinedFrame& call : site.inlined) chain.push_back(call.frame);
       chain.push_back(site.frame);
+    }
+  }
+
+  /// The same, with their lines.
+  void steps_of(StackId stack, std::vector<CallStep>& steps) const {
+    steps.clear();
+    for (; stack != kNoStack; stack = (*this)[stack].caller) {
+      const Site& site = (*this)[(*this)[stack].site];
+      for (std::size_t i = 0; i < site.step_count(); ++i) steps.push_back(site.step(i));
     }
   }
 };

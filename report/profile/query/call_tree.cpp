@@ -2,28 +2,82 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "core/base/interner.hpp"
 
 namespace pmuprof {
 namespace {
 
-/// "a b c b c b d" becomes "a b c b d": every call that is left was made, and no function is lost.
-void drop_repeated_cycles(std::vector<FrameId>& path) {
-  constexpr std::ptrdiff_t kLongestCycle = 6;
-  auto end = path.begin();
-  for (const FrameId frame : path) {
-    *end++ = frame;
-    const std::ptrdiff_t longest = std::min(kLongestCycle, (end - path.begin()) / 2);
-    for (std::ptrdiff_t length = 1; length <= longest; ++length) {
-      if (*(end - 1 - length) != frame || !std::equal(end - length, end, end - (2 * length)))
-        continue;
-      end -= length;
-      break;
+class TreeGrower {
+ public:
+  TreeGrower(const Profile& profile, TreeShape shape, CallTree& tree)
+      : profile_(&profile),
+        shape_(shape),
+        tree_(&tree),
+        nodes_of_stacks_(shape.from_leaves ? 0 : profile.stacks.size()) {}
+
+  std::uint32_t node_of(StackId stack) {
+    const Profile& profile = *profile_;
+    std::uint32_t node = 0;
+    if (shape_.from_leaves) {
+      profile.steps_of(stack, steps_);
+      for (const CallStep step : steps_) node = descend(node, step);
+      return node;
     }
+    // Stacks share their outer parts, so only the new part is walked.
+    unseen_.clear();
+    for (; stack != kNoStack && nodes_of_stacks_[raw(stack)] == 0; stack = profile[stack].caller)
+      unseen_.push_back(stack);
+    if (stack != kNoStack) node = nodes_of_stacks_[raw(stack)];
+    for (const StackId each : std::views::reverse(unseen_)) {
+      const Site& site = profile[profile[each].site];
+      for (std::size_t i = site.step_count(); i-- > 0;) node = descend(node, site.step(i));
+      nodes_of_stacks_[raw(each)] = node;
+    }
+    return node;
   }
-  path.erase(end, path.end());
-}
+
+ private:
+  std::uint32_t descend(std::uint32_t node, CallStep step) {
+    if (!shape_.by_line) step.line = kNoLine;
+    const auto [edge, is_new] = edges_.intern({node, raw(step.frame), raw(step.line)});
+    if (!is_new) return targets_[edge];
+    const std::uint32_t earlier = shape_.fold_recursion ? end_of_repeated_cycle(node, step) : 0;
+    targets_.push_back(earlier != 0 ? earlier : static_cast<std::uint32_t>(tree_->nodes.size()));
+    if (earlier == 0)
+      tree_->nodes.push_back({.parent = node, .frame = step.frame, .line = step.line});
+    return targets_.back();
+  }
+
+  /// "a b c b" and then "c" is "a b c": every call that is left was made, and no function is lost.
+  /// It is 0 if the step completes no repeat.
+  [[nodiscard]] std::uint32_t end_of_repeated_cycle(std::uint32_t node, CallStep step) const {
+    constexpr std::size_t kLongestCycle = 6;
+    std::array<CallStep, 2 * kLongestCycle> steps{step};
+    std::array<std::uint32_t, 2 * kLongestCycle> nodes{};
+    std::size_t count = 1;
+    for (; node != 0 && count < steps.size(); node = tree_->nodes[node].parent) {
+      nodes[count] = node;
+      steps[count++] = {tree_->nodes[node].frame, tree_->nodes[node].line};
+    }
+    for (std::size_t length = 1; 2 * length <= count; ++length) {
+      if (std::ranges::equal(std::span(steps).first(length),
+                             std::span(steps).subspan(length, length)))
+        return nodes[length];
+    }
+    return 0;
+  }
+
+  const Profile* profile_;
+  TreeShape shape_;
+  CallTree* tree_;
+  Interner<std::array<std::uint32_t, 3>, std::uint32_t> edges_;
+  std::vector<std::uint32_t> targets_;  ///< By edge.
+  std::vector<std::uint32_t> nodes_of_stacks_;
+  std::vector<StackId> unseen_;
+  std::vector<CallStep> steps_;
+};
 
 /// Parents come before their children, so one pass backwards carries every sum to the root.
 void sum_towards_root(CallTree& tree, const Measure& weight) {
@@ -44,18 +98,9 @@ void sum_towards_root(CallTree& tree, const Measure& weight) {
 CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, const Measure& weight,
                       TreeShape shape) {
   CallTree tree{.nodes = {{}}, .tallies = TallyTable(profile.events.size())};
-  Interner<std::array<std::uint32_t, 2>, std::uint32_t> edges;
-  std::vector<FrameId> path;
+  TreeGrower grower(profile, shape, tree);
   for (const CellId cell : cells) {
-    profile.frames_of(profile[cell].stack, path);
-    if (!shape.from_leaves) std::ranges::reverse(path);
-    if (shape.fold_recursion) drop_repeated_cycles(path);
-    std::uint32_t node = 0;
-    for (const FrameId frame : path) {
-      const auto [edge, is_new] = edges.intern({node, raw(frame)});
-      if (is_new) tree.nodes.push_back({.parent = node, .frame = frame});
-      node = edge + 1;
-    }
+    const std::uint32_t node = grower.node_of(profile[cell].stack);
     add_tallies(tree.tallies.row(node), profile.tallies[raw(cell)]);
     tree.nodes[node].self += weight.of(profile.tallies[raw(cell)]).weight;
   }

@@ -14,6 +14,7 @@ struct CallTree {
   struct Node {
     std::uint32_t parent = 0;
     FrameId frame{};
+    LineId line = kNoLine;
     double self = 0;                      ///< The weight of the stacks that end here.
     double total = 0;                     ///< And of those that pass through.
     std::vector<std::uint32_t> children;  ///< The heaviest first.
@@ -26,6 +27,7 @@ struct CallTree {
 struct TreeShape {
   bool from_leaves = false;     ///< Children are callers, not callees.
   bool fold_recursion = false;  ///< A short cycle of calls appears once, however often it repeats.
+  bool by_line = false;         ///< A function has a node for each of its lines.
 };
 
 CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, const Measure& weight,

@@ -124,6 +124,9 @@ void note_missing_fields(const View& view, const ViewOptions& options, Warnings&
          "record with -g, or with pmuprof");
   }
   if (options.filter.needs_callers() && !profile.has_stacks) notes.push_back(no_stacks_warning());
+  if (view.ranks_by_children && !view.has_children && profile.samples > 0)
+    warn(notes, WarningCode::kNoStacks,
+         "this file has no callers, so rows are ranked by their own weight; record with -g");
   if ((std::ranges::count(view.keys, SortKey::kCpu) > 0 || !options.filter.cpus.empty()) &&
       !profile.info.has_field(PERF_SAMPLE_CPU)) {
     notes.push_back(no_cpu_warning());

@@ -12,6 +12,7 @@
 
 #include "core/base/interner.hpp"
 #include "core/base/text.hpp"
+#include "report/profile/query/stack_totals.hpp"
 
 namespace pmuprof {
 namespace {
@@ -34,7 +35,7 @@ std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool 
   return classes;
 }
 
-/// Adds cells to rows. A row's key is a class of threads and a class of sites, where a class holds
+/// Adds cells to rows. A row's key is a class of threads and a class of places, where a class holds
 /// those that the sort keys do not tell apart.
 class RowSummer {
  public:
@@ -56,54 +57,131 @@ class RowSummer {
           sorts_by(SortKey::kParent) ? raw(profile.parents.at(thread_classes_.size())) : 0;
       thread_classes_.push_back(with_parents.intern({classes.intern(key).id, parent}).id);
     }
-    Interner<std::array<std::uint32_t, 3>, std::uint32_t> places;
+    const bool by_line = sorts_by(SortKey::kSrcline);
+    const bool by_symbol = sorts_by(SortKey::kSymbol);
+    const bool by_dso = sorts_by(SortKey::kDso);
+    Interner<std::array<std::uint32_t, 3>, std::uint32_t> place_classes;
     for (const Site& site : profile.sites) {
-      const LineId line = sorts_by(SortKey::kSrcline) ? site.line : kNoLine;
-      // Code without lines still gets a row for each function.
-      const bool by_function =
-          sorts_by(SortKey::kSymbol) || (sorts_by(SortKey::kSrcline) && line == kNoLine);
-      const std::uint32_t dso = sorts_by(SortKey::kDso) ? raw(profile[site.frame].dso) : 0;
-      site_classes_.push_back(
-          places.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id);
+      first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
+      // The lines of inlined calls are on the stack too.
+      for (std::size_t i = 0; i < (by_line ? site.step_count() : 1); ++i) {
+        const LineId line = by_line ? site.step(i).line : kNoLine;
+        if (i > 0 && line == kNoLine) continue;
+        // Code without lines still gets a row for each function.
+        const bool by_function = by_symbol || (by_line && line == kNoLine);
+        const std::uint32_t dso = by_dso ? raw(profile[site.frame].dso) : 0;
+        places_.push_back(
+            {place_classes.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id,
+             {site.frame, line}});
+      }
     }
+    first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
   }
 
   void add_self(CellId id) {
     const Cell& cell = (*profile_)[id];
-    Row& row = rows_[row_for(cell.thread, (*profile_)[cell.stack].site)];
+    Row& row = rows_[row_for(cell.thread, places_of(cell.stack).front())];
     add_tallies(row.tallies, profile_->tallies[raw(id)]);
     row.cells.push_back(id);
   }
 
   /// Once to each row, however often recursion has put it on the stack.
-  void add_children(CellId id, double weight, const Selection& selection, bool lists_calls) {
+  void add_children(std::vector<CellId> cells, const Measure& weight, const Selection& selection,
+                    bool finds_largest_callee) {
+    const auto class_of = [this](CellId id) {
+      return thread_classes_[raw((*profile_)[id].thread)];
+    };
+    if (!std::ranges::is_sorted(cells, {}, class_of)) std::ranges::stable_sort(cells, {}, class_of);
+    const OutermostPlaces outermost(*profile_, [&](StackId stack, const auto& visit) {
+      if (!selection.has((*profile_)[stack].site)) return;
+      for (const Place& place : places_of(stack)) visit(place.kind);
+    });
+    StackTotals totals(*profile_);
+    for (auto first = cells.begin(); first != cells.end();) {
+      const auto last =
+          std::ranges::upper_bound(first, cells.end(), class_of(*first), {}, class_of);
+      const ThreadId thread = (*profile_)[*first].thread;
+      totals.sum({first, last}, weight);
+      for (const StackId stack : totals.stacks()) {
+        if (!selection.has((*profile_)[stack].site)) continue;
+        std::size_t index = 0;
+        for (const Place& place : places_of(stack)) {
+          if (outermost.has(stack, index++))
+            rows_[row_for(thread, place)].children += totals[stack];
+        }
+      }
+      if (finds_largest_callee) find_largest_callees(thread, totals, outermost, selection);
+      first = last;
+    }
+  }
+
+  void add_call(CellId id, const Selection& selection) {
     const Cell& cell = (*profile_)[id];
     for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
       if (!selection.has((*profile_)[stack].site)) continue;
-      const std::uint32_t row = row_for(cell.thread, (*profile_)[stack].site);
-      if (std::exchange(last_cell_[row], id) == id) continue;
-      rows_[row].children += weight;
-      if (lists_calls && stack != cell.stack) rows_[row].calls.emplace_back(id, stack);
+      const std::uint32_t row = row_for(cell.thread, places_of(stack).front());
+      if (std::exchange(last_cell_[row], id) != id && stack != cell.stack)
+        rows_[row].calls.emplace_back(id, stack);
+    }
+  }
+
+  void add_to_own_line(CellId id, double weight, const Selection& selection) {
+    const Cell& cell = (*profile_)[id];
+    for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
+      for (const Place& place : places_of(stack)) {
+        if (place.step.line == kNoLine || (*profile_)[place.step.line].is_library) continue;
+        if (selection.has((*profile_)[stack].site))
+          rows_[row_for(cell.thread, place)].with_libraries += weight;
+        return;
+      }
     }
   }
 
   std::vector<Row> take_rows() && { return std::move(rows_); }
 
  private:
+  struct Place {
+    std::uint32_t kind = 0;  ///< Its class.
+    CallStep step;
+  };
+
   struct RowKey {
     std::uint32_t threads = 0;
-    std::uint32_t sites = 0;
+    std::uint32_t places = 0;
 
     bool operator==(const RowKey&) const = default;
   };
 
-  std::uint32_t row_for(ThreadId thread, SiteId site) {
-    const std::uint32_t row =
-        keys_.intern({thread_classes_[raw(thread)], site_classes_[raw(site)]});
+  /// Those of its innermost site, the innermost first.
+  [[nodiscard]] std::span<const Place> places_of(StackId stack) const {
+    const std::uint32_t site = raw((*profile_)[stack].site);
+    return std::span(places_).subspan(first_places_[site],
+                                      first_places_[site + 1] - first_places_[site]);
+  }
+
+  void find_largest_callees(ThreadId thread, const StackTotals& totals,
+                            const OutermostPlaces& outermost, const Selection& selection) {
+    Interner<std::array<std::uint32_t, 2>, std::uint32_t> calls;
+    std::vector<double> weights;
+    for (const StackId stack : totals.stacks()) {
+      const StackId caller = (*profile_)[stack].caller;
+      if (caller == kNoStack || !selection.has((*profile_)[caller].site) ||
+          !outermost.has(caller, 0))
+        continue;
+      const std::uint32_t row = row_for(thread, places_of(caller).front());
+      const auto [call, is_new] = calls.intern({row, places_of(stack).front().kind});
+      if (is_new) weights.push_back(0);
+      rows_[row].largest_callee =
+          std::max(rows_[row].largest_callee, weights[call] += totals[stack]);
+    }
+  }
+
+  std::uint32_t row_for(ThreadId thread, const Place& place) {
+    const std::uint32_t row = keys_.intern({thread_classes_[raw(thread)], place.kind});
     if (row == rows_.size()) {
       rows_.push_back({.thread = thread,
-                       .frame = (*profile_)[site].frame,
-                       .line = (*profile_)[site].line,
+                       .frame = place.step.frame,
+                       .line = place.step.line,
                        .tallies = std::vector<EventTally>(profile_->events.size())});
       last_cell_.push_back(CellId{~0U});
     }
@@ -112,11 +190,27 @@ class RowSummer {
 
   const Profile* profile_;
   std::vector<std::uint32_t> thread_classes_;
-  std::vector<std::uint32_t> site_classes_;
-  DenseInterner<RowKey, std::uint32_t, &RowKey::sites> keys_;
+  std::vector<Place> places_;
+  std::vector<std::uint32_t> first_places_;  ///< By site.
+  DenseInterner<RowKey, std::uint32_t, &RowKey::places> keys_;
   std::vector<Row> rows_;
   std::vector<CellId> last_cell_;
 };
+
+void add_inclusive_weights(RowSummer& summer, const Profile& profile, const Selection& selection,
+                           const Measure& weight, const RowOptions& options) {
+  const bool by_line = std::ranges::count(options.keys, SortKey::kSrcline) > 0;
+  std::vector<CellId> cells;
+  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
+    const double amount = weight.of(profile.tallies[i]).weight;
+    if (amount <= 0 || !selection.has_stack_of(profile.cells[i])) continue;
+    cells.push_back(CellId{i});
+    if (options.lists_calls) summer.add_call(CellId{i}, selection);
+    if (by_line) summer.add_to_own_line(CellId{i}, amount, selection);
+  }
+  summer.add_children(std::move(cells), weight, selection,
+                      options.finds_largest_callee && !by_line);
+}
 
 void add_unattributed_row(const Profile& profile, const Measure& weight, std::vector<Row>& rows) {
   Row row{.unattributed = true, .children = weight.unattributed};
@@ -178,16 +272,25 @@ std::vector<SortKey> parse_sort_keys(std::string_view text) {
   return keys;
 }
 
+void apply_sort_keys(std::string_view text, RowOptions& options) {
+  std::vector<std::string> keys;
+  for (const std::string_view word : split(text, ',')) {
+    if (word == "children" || word == "overhead_children") {
+      options.ranks_by_children = true;
+    } else {
+      keys.emplace_back(word);
+    }
+  }
+  if (options.ranks_by_children && !options.children)
+    throw UsageError("--no-children leaves nothing to rank by children", "Leave out one of them.");
+  if (!keys.empty() || !options.ranks_by_children) options.keys = parse_sort_keys(join(keys, ","));
+}
+
 std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, const Measure& weight,
                           const RowOptions& options) {
   RowSummer summer(profile, options.keys);
   for (const CellId cell : selection.cells()) summer.add_self(cell);
-  for (std::uint32_t i = 0; options.children && i < profile.cells.size(); ++i) {
-    const double amount = weight.of(profile.tallies[i]).weight;
-    if (amount > 0 && selection.has_stack_of(profile.cells[i])) {
-      summer.add_children(CellId{i}, amount, selection, options.lists_calls);
-    }
-  }
+  if (options.children) add_inclusive_weights(summer, profile, selection, weight, options);
   std::vector<Row> rows = std::move(summer).take_rows();
   if (!selection.is_partial() && profile.samples > 0) add_unattributed_row(profile, weight, rows);
   const bool by_function = std::ranges::count(options.keys, SortKey::kSymbol) > 0;
@@ -197,6 +300,8 @@ std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, co
     row.self.standard_error = standard_error_across_functions(profile, row, weight, options.keys);
   }
   std::ranges::stable_sort(rows, is_heavier_row);
+  if (options.ranks_by_children && options.children)
+    std::ranges::stable_sort(rows, std::greater(), &Row::children);
   return rows;
 }
 

@@ -50,16 +50,29 @@ std::optional<double> View::time_percent(const Row& row) const {
   return time->percent(time->of(row.tallies).weight);
 }
 
+std::vector<CellId> cells_through(const View& view) {
+  std::vector<CellId> cells;
+  for (std::uint32_t i = 0; i < view.profile->cells.size(); ++i) {
+    const Cell& cell = view.profile->cells[i];
+    if (view.selection.has_stack_of(cell) && view.selection.has_site_in(cell.stack))
+      cells.push_back(CellId{i});
+  }
+  return cells;
+}
+
 View make_view(const Profile& profile, const ViewOptions& options) {
+  const bool by_line = std::ranges::count(options.rows.keys, SortKey::kSrcline) > 0;
   View view{.profile = &profile,
             .machine = options.machine,
             .weight = choose_measure(profile, options.weight, options.machine),
             .measures = measures_of(profile),
             .selection = Selection(profile, options.filter),
             .keys = options.rows.keys,
-            .has_children = options.rows.children && profile.has_stacks,
+            .has_children = options.rows.children && (profile.has_stacks || by_line),
+            .ranks_by_children = options.rows.ranks_by_children,
+            .has_lines_in_stacks = options.lines_in_stacks,
             .warnings = profile.warnings};
-  if (std::ranges::count(view.keys, SortKey::kSrcline) > 0) keep_sampled_measures(view);
+  if (by_line || options.lines_in_stacks) keep_sampled_measures(view);
   if (!tells_code_apart(options)) {
     forget_smear_within_threads(profile, view.weight);
     for (Measure& measure : view.measures) forget_smear_within_threads(profile, measure);
@@ -75,9 +88,9 @@ View make_view(const Profile& profile, const ViewOptions& options) {
   if (!view.weight.terms.empty() && std::ranges::none_of(view.measures, is_weight)) {
     view.measures.push_back(view.weight);
   }
-  view.rows = sum_rows(
-      profile, view.selection, view.weight,
-      {.keys = view.keys, .children = view.has_children, .lists_calls = options.rows.lists_calls});
+  RowOptions rows = options.rows;
+  rows.children = view.has_children;
+  view.rows = sum_rows(profile, view.selection, view.weight, rows);
   add_warnings(view.warnings, caveats_of(view, options));
   return view;
 }

@@ -20,6 +20,7 @@ struct ViewOptions {
   RowOptions rows;
   bool fold_kernel = false;   ///< Whether the profile was loaded so.
   bool shows_stacks = false;  ///< Whatever the rows are, functions are named.
+  bool lines_in_stacks = false;
   Kernel* machine = nullptr;  ///< Where the commands that notes suggest have to work.
 };
 
@@ -33,6 +34,8 @@ struct View {
   Selection selection;
   std::vector<SortKey> keys;
   bool has_children = false;
+  bool ranks_by_children = false;
+  bool has_lines_in_stacks = false;
   std::vector<Row> rows;
   Warnings warnings;  ///< The profile's and the view's own.
   /// Those left out of `measures` when rows are lines, since a timer's evidence is too coarse.
@@ -43,6 +46,10 @@ struct View {
   /// The share of timer samples; nothing if the file has no timer.
   [[nodiscard]] std::optional<double> time_percent(const Row& row) const;
 };
+
+/// The cells that count towards inclusive weights: a function that passes the filter comes with all
+/// that it calls.
+std::vector<CellId> cells_through(const View& view);
 
 /// `profile` must outlive the view.
 View make_view(const Profile& profile, const ViewOptions& options);

@@ -33,8 +33,8 @@ class FoldedLines {
   double carry_ = 0;
 };
 
-void fold_tree(const CallTree& tree, std::string stack, std::span<const std::string> names,
-               FoldedLines& lines) {
+void fold_tree(const Profile& profile, const CallTree& tree, std::string stack,
+               std::span<const std::string> names, FoldedLines& lines) {
   struct Visit {
     std::uint32_t node;
     std::size_t parent_length;
@@ -46,6 +46,7 @@ void fold_tree(const CallTree& tree, std::string stack, std::span<const std::str
     const CallTree::Node& node = tree.nodes[visit.node];
     stack.resize(visit.parent_length);
     if (visit.node != 0) stack.append(1, ';').append(names[raw(node.frame)]);
+    if (node.line != kNoLine) stack += ' ' + folded_name(profile[node.line].label());
     if (node.self > 0) lines.add(stack, node.self);
     for (std::size_t i = node.children.size(); i-- > 0;) {
       pending.push_back({node.children[i], stack.size()});
@@ -63,8 +64,11 @@ std::string render_folded(const View& view) {
   FoldedLines lines;
   const auto parts = cells_by_comm(profile, view.selection.cells());
   for (std::size_t comm = 0; comm < parts.size(); ++comm) {
-    fold_tree(merge_stacks(profile, parts[comm], view.weight, {}), folded_name(profile.comms[comm]),
-              names, lines);
+    if (parts[comm].empty()) continue;
+    fold_tree(
+        profile,
+        merge_stacks(profile, parts[comm], view.weight, {.by_line = view.has_lines_in_stacks}),
+        folded_name(profile.comms[comm]), names, lines);
   }
   for (const Row& row : view.rows) {
     if (row.unattributed) lines.add(kUnattributedLabel, row.self.weight);

@@ -20,6 +20,8 @@ struct RenderOptions {
   /// Rows and branches with a smaller share are left out. Only text has a default above 0.
   std::optional<double> percent_limit;
   GraphLayout call_graph = GraphLayout::kFromCallers;
+  bool leads_with_summary =
+      false;           ///< Text: most rows follow the tree. It needs Row::largest_callee.
   bool quiet = false;  ///< Text: only the tables.
   TextStyle style;
 };

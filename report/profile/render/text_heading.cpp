@@ -123,10 +123,28 @@ std::vector<HeadingFact> heading_facts(const View& view) {
   return facts;
 }
 
-std::string render_heading(const View& view, const TextStyle& style) {
+Warnings notes_for_rows(const View& view, std::span<const Row* const> rows, bool shows_graph) {
+  const Profile& profile = *view.profile;
+  const auto sorts_by = [&](SortKey key) { return std::ranges::count(view.keys, key) > 0; };
+  const bool shows_stacks = shows_graph || view.has_children || view.selection.is_partial();
+  const bool names_code = sorts_by(SortKey::kSymbol) || sorts_by(SortKey::kSrcline);
+  const bool lacks_names = (shows_graph && !(names_code && view.has_children)) ||
+                           view.selection.is_partial() ||
+                           (names_code && std::ranges::any_of(rows, [&](const Row* row) {
+                              return !row->unattributed && profile[row->frame].symbol.empty();
+                            }));
+  Warnings notes = view.warnings;
+  if (!rows.empty()) remove_warnings(notes, WarningCode::kWeightsMissing);
+  if (!shows_stacks || view.weight.is_time) remove_warnings(notes, WarningCode::kFaultStacksShort);
+  if (!shows_stacks) remove_warnings(notes, WarningCode::kTruncatedStacks);
+  if (!lacks_names) remove_warnings(notes, WarningCode::kStrippedFile);
+  return notes;
+}
+
+std::string render_heading(const View& view, const Warnings& notes, const TextStyle& style) {
   std::string text = heading_line("Command", command_summary(view.profile->info, style), style);
   for (const auto& [label, fact] : heading_facts(view)) text += heading_line(label, fact, style);
-  for (const Warning& warning : view.warnings) {
+  for (const Warning& warning : notes) {
     text += heading_line("Note", warning.message, style, Tone::kWarm);
   }
   return text;

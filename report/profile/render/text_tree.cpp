@@ -14,19 +14,16 @@ struct CommTree {
 
 std::vector<CommTree> trees_by_comm(const View& view, double least_weight) {
   const Profile& profile = *view.profile;
-  // As in the column of children, a function that passes the filter comes with all that it calls.
-  std::vector<CellId> cells;
-  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
-    const Cell& cell = profile.cells[i];
-    if (view.selection.has_stack_of(cell) && view.selection.has_site_in(cell.stack))
-      cells.push_back(CellId{i});
-  }
-  const auto parts = cells_by_comm(profile, cells);
+  const auto parts = cells_by_comm(profile, cells_through(view));
   std::vector<CommTree> trees;
   for (std::size_t comm = 0; comm < parts.size(); ++comm) {
-    CallTree tree = merge_stacks(profile, parts[comm], view.weight, {.fold_recursion = true});
-    const double total = tree.nodes.front().total;
-    if (total > 0 && total >= least_weight) trees.push_back({comm, std::move(tree)});
+    double total = 0;
+    for (const CellId cell : parts[comm])
+      total += view.weight.of(profile.tallies[raw(cell)]).weight;
+    if (total <= 0 || total < least_weight) continue;
+    trees.push_back(
+        {comm, merge_stacks(profile, parts[comm], view.weight,
+                            {.fold_recursion = true, .by_line = view.has_lines_in_stacks})});
   }
   std::ranges::stable_sort(trees, [](const CommTree& a, const CommTree& b) {
     return a.tree.nodes.front().total > b.tree.nodes.front().total;
@@ -49,6 +46,14 @@ Table::Cell frame_cell(const Frame& frame, std::string lead) {
   std::string text = frame.label + (frame.in_kernel && !frame.symbol.empty() ? " [k]" : "");
   if (frame.inlined) text += " (inlined)";
   return {.text = text, .lead = std::move(lead), .brief = with_templates_elided(text)};
+}
+
+Table::Cell node_cell(const Profile& profile, const CallTree::Node& node, std::string lead) {
+  Table::Cell cell = frame_cell(profile[node.frame], std::move(lead));
+  if (node.line == kNoLine) return cell;
+  cell.text += ' ' + profile[node.line].label();
+  cell.brief += ' ' + profile[node.line].label();
+  return cell;
 }
 
 std::vector<TreeLine> lay_out_tree(const CallTree& tree, std::uint32_t root, double least_weight) {
@@ -89,13 +94,13 @@ std::string render_call_tree(const View& view, double percent_limit, const TextS
       {.title = measure_title(view, view.weight), .align = Table::Align::kRight},
       {.title = "self", .align = Table::Align::kRight}};
   add_side_columns(view, columns);
-  columns.push_back({.title = "call tree, with callees included", .least_width = 40});
+  columns.push_back({.title = "call tree, with callees included", .least_width = 48});
   Table table(std::move(columns));
   for (const auto& [comm, tree] : trees) {
     add_tree_row(view, tree, 0, {profile.comms[comm], Tone::kStrong}, table);
     for (const TreeLine& line : lay_out_tree(tree, 0, least_weight)) {
-      const Frame& frame = profile[tree.nodes[line.node].frame];
-      add_tree_row(view, tree, line.node, frame_cell(frame, line.lead), table);
+      add_tree_row(view, tree, line.node, node_cell(profile, tree.nodes[line.node], line.lead),
+                   table);
     }
   }
   return table.render(style);

@@ -26,5 +26,7 @@ std::string render_call_tree(const View& view, double percent_limit, const TextS
 
 /// A function's name, marked if it is the kernel's. Short of room, it drops template arguments.
 Table::Cell frame_cell(const Frame& frame, std::string lead = {});
+/// The same, with the node's line if it has one.
+Table::Cell node_cell(const Profile& profile, const CallTree::Node& node, std::string lead);
 
 }  // namespace pmuprof
