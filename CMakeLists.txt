@@ -35,7 +35,7 @@ pmuprof_layer(symbolize PUBLIC pmuprof_core
                       ${IBERTY_LIBRARY} ${UNWIND_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(report PUBLIC pmuprof_symbolize
               PRIVATE nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY} ${TRACEEVENT_LIBRARY}
-                      ${UTF8PROC_LIBRARY})
+                      ${UTF8PROC_LIBRARY} ${NCURSES_LIBRARY} ${TINFO_LIBRARY})
 include(cmake/web_page.cmake)
 pmuprof_layer(cmd PUBLIC pmuprof_report PRIVATE CLI11::CLI11)
 pmuprof_embed_text(pmuprof_cmd man/pmuprof-perf.7.md cmd/flags/perf_table.hpp perf_manual_text)

@@ -62,6 +62,11 @@ class ReportCommand final : public Subcommand {
     }
     ReadMeter meter(console, query_.files.paths);
     query_.input.progress = meter.progress();
+    if (is_interactive_ && output_.is_on_screen(console) && terminal_has_cursor() &&
+        !output_.no_pager) {
+      const int signal = browse_report(query_, *context.kernel, [&] { meter.clear(); });
+      return signal == 0 ? 0 : 128 + signal;
+    }
     const QueryResult result = run_report(query_, *context.kernel);
     meter.clear();
     output_.print(console, result.text, query_.format == ReportFormat::kText);
@@ -98,6 +103,7 @@ class ReportCommand final : public Subcommand {
     flags.toggle("-n,--show-nr-samples", query_.perf_layout.shows_samples,
                  "Give each row's samples in perf's layout too");
     flags.text("-o,--output", "FILE", output_.path, "Write the report to this file");
+    flags.toggle("--tui", is_interactive_, "Browse the profile, if the output is a terminal");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");
   }
@@ -173,6 +179,7 @@ class ReportCommand final : public Subcommand {
   std::optional<GraphLayout> call_graph_;
   std::optional<double> graph_limit_;
   bool only_with_parent_ = false;
+  bool is_interactive_ = false;
   ResultOutput output_;
 };
 

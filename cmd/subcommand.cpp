@@ -11,6 +11,7 @@ constexpr std::array kSubcommands = {
     SubcommandEntry{"record", "Sample a command, or what is already running, into a file",
                     make_record},
     SubcommandEntry{"report", "Show where a recording's time and events went", make_report},
+    SubcommandEntry{"top", "Show where time goes right now, in the terminal browser", make_top},
     SubcommandEntry{"annotate", "Show the samples on each line and instruction of a function",
                     make_annotate},
     SubcommandEntry{"script", "Print every sample of a recording, as perf script does",

@@ -46,6 +46,7 @@ Flags flags_of(Subcommand& subcommand);
 
 std::unique_ptr<Subcommand> make_record();
 std::unique_ptr<Subcommand> make_report();
+std::unique_ptr<Subcommand> make_top();
 std::unique_ptr<Subcommand> make_annotate();
 std::unique_ptr<Subcommand> make_script();
 std::unique_ptr<Subcommand> make_diff();

@@ -8,6 +8,7 @@
 #include "report/profile/merge/merge.hpp"
 #include "report/profile/query/parents.hpp"
 #include "report/ranks/rank_tally.hpp"
+#include "report/tui/browse.hpp"
 #include "report/web/report_html.hpp"
 
 namespace pmuprof {
@@ -183,6 +184,35 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
 }
 
 }  // namespace
+
+int browse_report(ReportQuery query, Kernel& machine, const std::function<void()>& on_loaded) {
+  if (query.format != ReportFormat::kText || query.memory || query.header ||
+      query.perf_layout.is_wanted)
+    throw UsageError("--tui does not go with --format, --mem, --header or perf's layout",
+                     "Leave out --tui.");
+  choose_keys(query);
+  query.input.path = query.files.paths.front();
+  query.view.machine = &machine;
+  BuildOptions options = query.build_options(true);
+  options.inlined_in_stacks = query.view.filter.matches_inlined;
+  options.naming.inlined |= query.sorts_by(SortKey::kSrcline) && query.view.filter.matches_inlined;
+  const auto show = [&](Profile profile, Symbolizer& symbolizer) {
+    add_warnings(profile.warnings, query.files.warnings);
+    if (query.parent) split_by_parent(profile, NamePattern(*query.parent));
+    on_loaded();
+    return browse(std::move(profile), symbolizer, query.view, machine, query.render.style.colour);
+  };
+  if (query.files.paths.size() == 1) {
+    LoadedProfile loaded(query.input, options, machine);
+    return show(std::move(loaded.profile), loaded.resolver.symbolizer());
+  }
+  RankTally ranks(query.view);
+  Symbolizer symbolizer(machine,
+                        {.symfs = query.input.symfs, .source_maps = query.input.source_maps});
+  return show(
+      load_profiles(query.files.paths, query.input, options, machine, merge_options(query, ranks)),
+      symbolizer);
+}
 
 QueryResult run_report(ReportQuery query, Kernel& machine) {
   if (query.min_latency && !query.memory)

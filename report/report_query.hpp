@@ -1,6 +1,8 @@
 // `pmuprof report`, from its options to its text.
 #pragma once
 
+#include <functional>
+
 #include "report/profile/profile_query.hpp"
 #include "report/profile/render/perf_layout.hpp"
 #include "report/profile/render/report_formats.hpp"
@@ -30,6 +32,10 @@ struct ReportQuery : ProfileQuery {
   bool memory = false;
   std::optional<std::uint64_t> min_latency;
 };
+
+/// In the terminal browser. Returns the signal that ended it, or 0. `on_loaded` comes before it
+/// opens.
+int browse_report(ReportQuery query, Kernel& machine, const std::function<void()>& on_loaded);
 
 /// Throws UsageError for options that do not go together.
 QueryResult run_report(ReportQuery query, Kernel& machine);

@@ -88,6 +88,11 @@ void declare_symfs_flag(Flags& flags, std::string& symfs) {
 
 void declare_naming_flags(Flags& flags, ReplayOptions& input) {
   declare_symfs_flag(flags, input.symfs);
+  declare_kernel_names_flag(flags, input);
+  declare_force_flag(flags);
+}
+
+void declare_kernel_names_flag(Flags& flags, ReplayOptions& input) {
   const auto set_kernel = [&input](const std::string& path) {
     if (!RegularFile::open(path))
       throw UsageError(fmt::format("cannot read the kernel's names from '{}'", path),
@@ -96,7 +101,6 @@ void declare_naming_flags(Flags& flags, ReplayOptions& input) {
   };
   flags.option("-k,--vmlinux,--kallsyms", "FILE",
                "Name the kernel's code from this vmlinux or copy of kallsyms", set_kernel);
-  declare_force_flag(flags);
 }
 
 void declare_source_flag(Flags& flags, ReplayOptions& input) {
@@ -131,17 +135,21 @@ void declare_inline_flags(Flags& flags, Filter& filter, const std::string& stack
                [&filter] { filter.matches_inlined = false; });
 }
 
-void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter) {
-  flags.option("-c,--comms", "NAMES", "Only these commands",
+void declare_name_filter_flags(Flags& flags, Filter& filter, bool has_short_names) {
+  flags.option(has_short_names ? "-c,--comms" : "--comms", "NAMES", "Only these commands",
                name_filter_setter("--comms", filter.comms));
-  flags.option("-d,--dsos", "NAMES", "Only these binaries",
+  flags.option(has_short_names ? "-d,--dsos" : "--dsos", "NAMES", "Only these binaries",
                name_filter_setter("--dsos", filter.dsos));
-  flags.option("-S,--symbols", "NAMES", "Only these functions",
+  flags.option(has_short_names ? "-S,--symbols" : "--symbols", "NAMES", "Only these functions",
                name_filter_setter("--symbols", filter.symbols));
   flags.option("--focus", "PATTERN", "Only stacks with a function that matches",
                pattern_setter("--focus", filter.focus));
   flags.option("--ignore", "PATTERN", "No stacks with a function that matches",
                pattern_setter("--ignore", filter.ignore));
+}
+
+void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter) {
+  declare_name_filter_flags(flags, filter, true);
   flags.option("--pid", "PIDS", "Only these processes", id_filter_setter("--pid", filter.pids));
   flags.option("--tid", "TIDS", "Only these threads", id_filter_setter("--tid", filter.tids));
   flags.option("-C,--cpu", "CPUS", "Only these CPUs, such as 0-3,8",

@@ -11,10 +11,14 @@ void declare_weight_flags(Flags& flags, ProfileQuery& query);
 void declare_symfs_flag(Flags& flags, std::string& symfs);
 /// Which files are read: --symfs, and perf's --force.
 void declare_naming_flags(Flags& flags, ReplayOptions& input);
+/// -k, which is among those.
+void declare_kernel_names_flag(Flags& flags, ReplayOptions& input);
 void declare_source_flag(Flags& flags, ReplayOptions& input);
 /// --inline and --no-inline, for a command that prints `stacks`.
 void declare_inline_flags(Flags& flags, Filter& filter, const std::string& stacks);
-/// --comms, --dsos, --symbols, --focus, --ignore, --pid, --tid, --cpu and --time.
+/// --comms, --dsos, --symbols, --focus and --ignore.
+void declare_name_filter_flags(Flags& flags, Filter& filter, bool has_short_names);
+/// Those, and --pid, --tid, --cpu and --time.
 void declare_filter_flags(Flags& flags, ReplayOptions& input, Filter& filter);
 
 /// For an `operand` that failed as a function or a command. Throws UsageError if it is a recording.

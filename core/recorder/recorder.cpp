@@ -82,6 +82,7 @@ RecordResult run_recording(Kernel& kernel, const TargetOptions& target_options,
 
   RecordResult result{.written = {totals.elapsed, tally, out.sink->bytes_written()},
                       .exit_code = end.exit_code(),
+                      .stop_signal = end.stop_signal,
                       .warnings = totals.warnings};
   for (const Warning& warning : noticed) std::erase(result.warnings, warning);
   add_warnings(result.warnings, unstored);

@@ -13,7 +13,8 @@ struct RecordResult {
   RecordProgress written;
   std::vector<std::string> event_names;
   int exit_code = 0;
-  Warnings warnings;  ///< Those that the listener has not had.
+  int stop_signal = 0;  ///< The one that ended it, if any did.
+  Warnings warnings;    ///< Those that the listener has not had.
 };
 
 /// If it throws, the command has not run, and the stages and the sink are untouched.

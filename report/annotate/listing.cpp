@@ -179,6 +179,10 @@ class ListingMaker : NonMovable {
       origin.lines.back()->has_code = true;
       if (step == chosen && main_file_.empty()) main_file_ = step->line.file;
     }
+    // Compilers give no line to the jumps and spills that they add, so those go with the code
+    // before.
+    if (origin.counts && origin.lines.empty() && origins_.size() > 1)
+      origin.lines = origins_.rbegin()[1].lines;
     const SourceLine line = steps.front().line;
     if (!line) return;
     const auto [known, is_new] =
@@ -260,6 +264,8 @@ View make_instruction_view(const Profile& profile, ViewOptions options) {
 Listing make_listing(const View& view, const ChosenFunction& function, Symbolizer& symbolizer) {
   const Profile& profile = *view.profile;
   Listing listing{.function = profile[function.frame].label, .warnings = view.warnings};
+  if (!profile[function.frame].symbol.empty())
+    remove_warnings(listing.warnings, WarningCode::kStrippedFile);
   const std::vector<SiteId> sites =
       sites_of_heaviest_copy(view, function, symbolizer, listing.warnings);
   const Module& module = profile.modules[raw(profile[sites.front()].location.module)];

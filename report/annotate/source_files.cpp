@@ -33,13 +33,13 @@ Warnings SourceFiles::warnings() const {
          "no source: cannot read {}; --source-map OLD=NEW says where it is now", files);
   if (const std::string files = files_that_are(kChanged); !files.empty())
     warn(warnings, WarningCode::kSourceChanged,
-         "no source: {} has changed since the build; rebuild and record again", files);
+         "no source for {}: changed since the build; rebuild and record again", files);
   if (const std::string files = files_that_are(kNewer); !files.empty())
     warn(warnings, WarningCode::kSourceChanged,
-         "no source: {} is newer than the binary; rebuild and record again", files);
+         "no source for {}: newer than the binary; rebuild and record again", files);
   if (const std::string files = files_that_are(kNewerCopy); !files.empty())
     warn(warnings, WarningCode::kSourceChanged,
-         "the copy of {} is newer than the binary, so its lines may have moved", files);
+         "lines may have moved in {}: the copy is newer than the binary", files);
   return warnings;
 }
 

@@ -76,6 +76,23 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
+std::string without_paint(std::string text) {
+  for (std::size_t at = 0; (at = text.find('\x1b', at)) != std::string::npos;)
+    text.erase(at, text.find('m', at) - at + 1);
+  return text;
+}
+
+std::string_view start_of_width(std::string_view text, std::size_t width) {
+  std::size_t end = 0;
+  while (end < text.size()) {
+    const Glyph glyph = first_glyph(text.substr(end));
+    if (columns_of(glyph) > width) break;
+    width -= columns_of(glyph);
+    end += glyph.bytes;
+  }
+  return text.substr(0, end);
+}
+
 std::string elide_middle(std::string_view text, std::size_t width) {
   const std::size_t whole = display_width(text);
   if (whole <= width) return std::string(text);

@@ -22,8 +22,14 @@ struct TextStyle {
 /// come from the profiled program, and must not be able to drive the terminal or break a line.
 std::string escape_controls(std::string_view text);
 
+/// `text` as it was before TextStyle::paint.
+std::string without_paint(std::string text);
+
 /// The columns that escaped text takes.
 std::size_t display_width(std::string_view text);
+
+/// As much of escaped text as fits in `width` columns.
+std::string_view start_of_width(std::string_view text, std::size_t width);
 
 /// Escaped text cut to `width` columns by replacing its middle with an ellipsis.
 std::string elide_middle(std::string_view text, std::size_t width);

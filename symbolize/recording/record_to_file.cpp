@@ -11,8 +11,7 @@ namespace pmuprof {
 namespace {
 
 RecordResult record_stretches(Kernel& kernel, const RecordOptions& options,
-                              const OutputOptions& output, const StageChain& stages,
-                              const RecordListener& listener) {
+                              const OutputOptions& output, const RecordListener& listener) {
   const SessionOptions& session = options.session;
   FileSeries files(output, session.max_files);
   const std::unique_ptr<StretchSink> sink =
@@ -32,25 +31,30 @@ RecordResult record_stretches(Kernel& kernel, const RecordOptions& options,
                                  tell_of_files();
                                  listener.progress(progress);
                                }};
-  RecordResult result = record(kernel, options, {stages, sink.get(), telling});
+  RecordResult result = record_to_sink(kernel, options, *sink, telling);
   tell_of_files();
   return result;
 }
 
 }  // namespace
 
-RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputOptions& output,
+RecordResult record_to_sink(Kernel& kernel, const RecordOptions& options, RecordSink& sink,
                             const RecordListener& listener) {
-  if (output.path == "-") options.target.command.output = Command::Output::kToStandardError;
   const std::unique_ptr<Stage> maps = make_map_corrector();
   UnwindStage unwinding;
   const std::unique_ptr<Stage> names = make_name_keeper(kernel);
   const StageChain stages = options.simulation ? StageChain{names.get()}
                                                : StageChain{maps.get(), &unwinding, names.get()};
+  return record(kernel, options, {stages, &sink, listener});
+}
+
+RecordResult record_to_file(Kernel& kernel, RecordOptions options, const OutputOptions& output,
+                            const RecordListener& listener) {
+  if (output.path == "-") options.target.command.output = Command::Output::kToStandardError;
   if (options.session.has_stretches() && !options.simulation)
-    return record_stretches(kernel, options, output, stages, listener);
+    return record_stretches(kernel, options, output, listener);
   Writer writer(output);
-  return record(kernel, options, {stages, &writer, listener});
+  return record_to_sink(kernel, options, writer, listener);
 }
 
 RecordResult trace_to_file(Kernel& kernel, const TraceOptions& options, const OutputOptions& output,

@@ -25,7 +25,7 @@ std::set<std::string> declared_flags(const SubcommandEntry& entry) {
 TEST_CASE("the table has every flag in perf's help", "[perf-flags]") {
   SKIP_UNLESS(has_program("perf") && run({"perf", "version"}).out.starts_with("perf version 6.1."),
               "the table is of perf 6.1, which is not installed");
-  const std::string name = GENERATE("record", "report", "script", "stat", "annotate", "diff",
+  const std::string name = GENERATE("record", "report", "top", "script", "stat", "annotate", "diff",
                                     "list", "evlist", "buildid-list", "buildid-cache", "inject");
   std::set<std::string> listed;
   for (const PerfFlag& flag : perf_flags(name)) listed.insert(flag.names.begin(), flag.names.end());

@@ -24,7 +24,6 @@ TEST_CASE("perf's usual command lines run", "[perf-lines][slow]") {
   const std::vector<std::string> lines = perf_lines("none");
   REQUIRE(lines.size() >= 80);
   for (std::string line : lines) {
-    if (line.starts_with("top")) continue;
     line = with_word_replaced(with_word_replaced(line, "CMD", "steps 10000"), "PROG",
                               workload("steps"));
     line = with_word_replaced(line, "annotate hot", "annotate job::inner");
@@ -57,8 +56,9 @@ pmuprof record -o filtered.data -e syscalls:sys_enter_write --filter 'count == 3
   std::size_t count = 0;
   for (const char* need : {"system-wide", "tracefs"}) {
     for (std::string line : perf_lines(need)) {
-      if (line.starts_with("top") || line.starts_with("probe") || line.starts_with("c2c")) continue;
+      if (line.starts_with("probe") || line.starts_with("c2c")) continue;
       // One that has no command runs until it is stopped.
+      if (line.starts_with("top")) line += " sleep 1";
       line = contains(line, "sleep") ? line.substr(0, line.rfind(' ')) + " 0.1"
                                      : line + " --duration 100ms";
       script += "pmuprof " + with_word_replaced(line, "PID", "$sleeper") + " && echo line ran\n";
@@ -67,7 +67,7 @@ pmuprof record -o filtered.data -e syscalls:sys_enter_write --filter 'count == 3
   }
   const LabRun run = run_in_lab("6.12", script + "kill $sleeper");
   INFO(run.output);
-  CHECK(count == 7);
+  CHECK(count == 9);
   CHECK(static_cast<std::size_t>(std::ranges::count(split(run.output, '\n'), "line ran")) == count);
   CHECK_CONTAINS(run.output, "sched:sched_switch");
   CHECK(report_json(run.path("filtered.data"))["samples"].integer() == 2);

@@ -190,6 +190,13 @@ void ProfileBuilder::merge(ProfileBuilder shard) {
   has_stacks_ = has_stacks_ || shard.has_stacks_;
 }
 
+void ProfileBuilder::fade(double factor) {
+  charge_waiting();
+  for (std::size_t cell = 0; cell < cells_.keys().size(); ++cell) {
+    for (EventTally& tally : attribution_.tallies().row(cell)) tally = tally.scaled(factor);
+  }
+}
+
 Profile ProfileBuilder::snapshot() {
   charge_waiting();
   stacks_.name_sites(options_.naming_for(replay_->info()));

@@ -43,6 +43,8 @@ class ProfileBuilder {
   /// In place of add(), for a view that has a metric and a filter of its own.
   void add_amount(const Sample& sample, Amount amount, bool is_shown);
   void merge(ProfileBuilder shard);
+  /// Scales the weights so far. Only for AttributionMode::kDelta, where they are final.
+  void fade(double factor);
 
   /// The profile so far.
   Profile snapshot();

@@ -10,6 +10,7 @@
 #include "report/profile/query/coverage.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/rank_figures.hpp"
+#include "report/profile/render/row_keys.hpp"
 
 namespace pmuprof {
 namespace {
@@ -131,7 +132,8 @@ Warnings notes_for_rows(const View& view, std::span<const Row* const> rows, bool
   const bool lacks_names = (shows_graph && !(names_code && view.has_children)) ||
                            view.selection.is_partial() ||
                            (names_code && std::ranges::any_of(rows, [&](const Row* row) {
-                              return !row->unattributed && profile[row->frame].symbol.empty();
+                              return !row->unattributed && profile[row->frame].symbol.empty() &&
+                                     reaches_limit(view, *row, 0.5);
                             }));
   Warnings notes = view.warnings;
   if (!rows.empty()) remove_warnings(notes, WarningCode::kWeightsMissing);
