@@ -17,7 +17,9 @@ constexpr double kSvgWidth = 1200;
 constexpr double kSvgMargin = 12;
 constexpr double kSvgRow = 18;
 constexpr double kSvgLetter = 6.7;  ///< The width of a column at the labels' size.
-constexpr double kSvgNarrowest = 0.2;
+constexpr double kSvgNarrowest = 1;
+constexpr std::size_t kSvgMostLevels = 80;
+constexpr std::size_t kSvgMostBoxes = 10'000;
 
 std::string xml_text(std::string_view text) {
   std::string safe = escape_controls(text);
@@ -64,6 +66,27 @@ std::vector<BoxPlace> place_boxes(const std::vector<FlameBox>& boxes) {
   return places;
 }
 
+/// For each level, how many of its boxes are wide enough to see.
+std::vector<std::size_t> visible_by_level(const std::vector<FlameBox>& boxes,
+                                          const std::vector<BoxPlace>& places, double scale) {
+  std::vector<std::size_t> counts;
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    if (boxes[i].value * scale < kSvgNarrowest) continue;
+    if (counts.size() <= places[i].depth) counts.resize(places[i].depth + 1);
+    ++counts[places[i].depth];
+  }
+  return counts;
+}
+
+std::size_t levels_that_fit(const std::vector<std::size_t>& counts) {
+  std::size_t levels = 0;
+  for (std::size_t boxes = 0; levels < std::min(counts.size(), kSvgMostLevels); ++levels) {
+    boxes += counts[levels];
+    if (boxes > kSvgMostBoxes) break;
+  }
+  return levels;
+}
+
 /// "std::map<int, ns::Key>::at<long>" becomes "at".
 std::string unqualified_name(std::string_view name) {
   std::string own;
@@ -106,14 +129,15 @@ std::string box_element(const FlameBox& box, double x, double y, double width) {
 }
 
 /// Moves `y` past what it writes.
-std::string heading_elements(const FlameGraph& graph, double& y) {
+std::string heading_elements(std::string_view title, const std::vector<std::string>& notes,
+                             double& y) {
   constexpr auto kColumns = static_cast<std::size_t>((kSvgWidth - (2 * kSvgMargin)) / kSvgLetter);
   y += kSvgRow;
   std::string text = fmt::format(
       "<text x=\"{}\" y=\"{}\" font-size=\"15\" font-weight=\"bold\">{}</text>\n", kSvgMargin, y,
-      xml_text(elide_middle(escape_controls(graph.title), kColumns * 11 / 15)));
+      xml_text(elide_middle(escape_controls(title), kColumns * 11 / 15)));
   y += 4;
-  for (const std::string& note : graph.notes) {
+  for (const std::string& note : notes) {
     const std::string lines = wrap(escape_controls(note), kColumns, 0);
     for (const std::string_view line : split(lines, '\n')) {
       y += kSvgRow - 3;
@@ -141,12 +165,19 @@ std::string render_flame_svg(const FlameGraph& graph) {
   const double whole = boxes.empty() ? 0 : boxes.front().value;
   const double scale = whole > 0 ? (kSvgWidth - (2 * kSvgMargin)) / whole : 0;
 
+  const std::vector<std::size_t> counts = visible_by_level(boxes, places, scale);
+  const std::size_t levels = levels_that_fit(counts);
+  std::vector<std::string> notes = graph.notes;
+  if (levels < counts.size()) {
+    notes.push_back(fmt::format("Only the top {} of {} levels are drawn.", levels, counts.size()));
+  }
+
   double top = kSvgMargin / 2;
-  std::string body = heading_elements(graph, top);
+  std::string body = heading_elements(graph.title, notes, top);
   double bottom = top;
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     const double width = boxes[i].value * scale;
-    if (width < kSvgNarrowest) continue;
+    if (width < kSvgNarrowest || places[i].depth >= levels) continue;
     const double y = top + (places[i].depth * kSvgRow);
     body += box_element(boxes[i], kSvgMargin + (places[i].left * scale), y, width);
     bottom = std::max(bottom, y + kSvgRow);

@@ -34,7 +34,8 @@ struct FlameGraph {
 /// A warm colour that depends only on the name.
 FlameColour flame_colour_of(std::string_view name);
 
-/// An SVG document with no script. Boxes too narrow to see are left out.
+/// An SVG document with no script. Boxes too narrow to see are left out. So are the deepest levels
+/// of a graph that is very tall or crowded, which it then says.
 std::string render_flame_svg(const FlameGraph& graph);
 
 }  // namespace pmuprof
