@@ -1,21 +1,6 @@
 // The controls, and the one state that the timeline, the flame graph and the table all show.
 'use strict';
 
-/**
- * Which frames a search finds: by a /regular expression/, which throws if it is malformed, or by part
- * of the name in any case. That skips template arguments unless it has a "<", or else "alloc" would
- * find every container.
- * @param {Profile['frames']} frames
- * @param {string} query
- */
-function matchFrames({name}, query) {
-  const pattern = /^\/.+\/$/.test(query) ? new RegExp(query.slice(1, -1)) : null;
-  const part = query.toLowerCase();
-  const hasPart = (/** @type {string} */ text) =>
-    text.includes(part) && (part.includes('<') || withoutTemplateArguments(text).includes(part));
-  return name.map((text, frame) => frame > 0 && (pattern ? pattern.test(text) : hasPart(text.toLowerCase())));
-}
-
 /** @param {Profile} profile */
 function showHeading({title, facts, notes}) {
   document.title = title ? `${title} - pmuprof` : 'pmuprof';
@@ -31,7 +16,6 @@ class App {
     this.profile = profile;
     this.index = new PathIndex(profile);
     this.binaries = mainBinaries(profile, this.index);
-    this.search = typedElement('search', HTMLInputElement);
     this.colour = typedElement('colour', HTMLSelectElement);
     /** @type {FlameScene} */
     this.scene = {
@@ -41,21 +25,33 @@ class App {
       colouring: colouringByBinary(profile, this.binaries),
       isMatch: null,
     };
-    this.flame = new FlameGraph(profile, this.scene);
-    this.timeline = new Timeline(profile, scope => this.change({sums: new Sums(profile, this.index, scope)}));
-    this.table = new FunctionTable(profile, name => {
-      this.find(`/^${name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$/`);
-      byId('flame-scroller').scrollIntoView({block: 'center'});
+    /** The frame whose whole name is shown, or 0. */
+    this.selected = 0;
+    /** @type {{from: Box, tree: BoxTree, to: Box} | null} So that inverting twice changes nothing. */
+    this.lastInversion = null;
+    this.flame = new FlameGraph(profile, this.scene, (box, how) => {
+      this.select(box.frame);
+      this.remember(how === 'move' ? how : '');
     });
+    this.timeline = new Timeline(profile, scope => {
+      this.change({sums: new Sums(profile, this.index, scope)});
+      this.remember(this.timeline.isNudged ? 'nudge' : '');
+    });
+    this.table = new FunctionTable(profile, frame => this.find(`"${profile.frames.name[frame]}"`, frame));
+    this.search = new Search(profile);
+    this.address = new Address(view => this.restore(view));
     this.addControls();
-    this.change({});
+    this.restore(readAddress());
   }
 
   addControls() {
     const {measures} = this.profile;
     this.colour.add(new Option('Colour by binary', '0'));
     measures.forEach((measure, i) => {
-      const button = makeButton('', measure.name, () => this.change({weight: i}));
+      const button = makeButton('', measure.name, () => {
+        this.change({weight: i});
+        this.remember();
+      });
       button.toggleAttribute('disabled', measure.total <= 0);
       if (measure.total <= 0) button.title = measure.neverRan ? 'It never ran' : 'None were counted';
       byId('weights').append(button);
@@ -64,7 +60,10 @@ class App {
     });
     this.colour.hidden = this.colour.length < 2;
     this.colour.addEventListener('change', () => this.recolour());
-    this.search.addEventListener('input', () => this.find(this.search.value));
+    this.search.input.addEventListener('input', () => this.find(this.search.input.value));
+    byId('next').addEventListener('click', () => this.step(1));
+    byId('previous').addEventListener('click', () => this.step(-1));
+    byId('copy').addEventListener('click', copyWholeName);
     byId('invert').addEventListener('click', () => this.invert());
     document.addEventListener('keydown', event => this.press(event));
     addEventListener('resize', () => this.change({}));
@@ -84,48 +83,107 @@ class App {
       swatch.style.background = colour;
       return [swatch, label];
     }));
-    this.showMatches();
+    this.search.show(scene);
+    // The controls stay at the top of the window, and must not cover what is scrolled to.
+    document.documentElement.style.scrollPaddingTop = `${byId('controls').offsetHeight}px`;
     hideTip();
-    // The table goes first, since its length decides whether a scroll bar takes some of the width.
-    if (!changes.tree && !changes.colouring) this.table.show(scene);
+    this.table.show(scene, this.search.isExact ? null : scene.isMatch);
     this.timeline.show(scene.weight);
     this.flame.show(scene);
   }
 
-  showMatches() {
-    const {isMatch, sums, weight} = this.scene;
-    const output = byId('matches');
-    output.textContent = '';
-    if (!isMatch) return;
-    const count = isMatch.filter(Boolean).length;
-    const measure = this.profile.measures[weight];
-    const share = percentOf(measure, sums.weightUnder(weight, isMatch));
-    output.textContent = count === 0 ? 'No match' :
-      `${countText(count)} ${count === 1 ? 'match' : 'matches'}, ${pointsText(share)}% of ${measure.name}`;
+  /** @param {number} frame */
+  select(frame) {
+    this.selected = frame;
+    showWholeName(this.profile.frames, frame);
+    this.table.select(frame);
   }
 
-  /** @param {string} query */
-  find(query) {
-    this.search.value = query;
-    try {
-      this.change({isMatch: query ? matchFrames(this.profile.frames, query) : null});
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      this.change({isMatch: null});
-      byId('matches').textContent = 'Not a valid pattern';
-    }
+  /**
+   * Puts the view in the page's address.
+   * @param {string} [gesture] As Address.write takes it.
+   */
+  remember(gesture) {
+    const {measures} = this.profile;
+    const {weight, tree} = this.scene;
+    const colour = Number(this.colour.value);
+    this.address.write({
+      weight: weight === this.profile.weight ? '' : measures[weight].name,
+      colour: colour > 0 ? measures[colour].name : '',
+      invert: tree.inverted ? '1' : '',
+      ...this.timeline.save(),
+      search: this.search.input.value,
+      zoom: zoomText(this.flame.zoomed),
+      select: this.selected ? String(this.selected) : '',
+    }, gesture);
   }
 
+  /** @param {SavedView} view Whatever does not fit this profile is left at its default. */
+  restore(view) {
+    const {profile, index} = this;
+    const measureNamed = (/** @type {string} */ wanted) =>
+      profile.measures.findIndex(({name, total}) => name === wanted && total > 0);
+    const weight = measureNamed(view.weight);
+    this.colour.value = String(measureNamed(view.colour));
+    if (this.colour.selectedIndex < 0) this.colour.selectedIndex = 0;
+    this.timeline.restore(view);
+    const tree = new BoxTree(profile, index, view.invert === '1');
+    this.change({
+      tree,
+      sums: new Sums(profile, index, this.timeline.selection()),
+      weight: weight < 0 ? profile.weight : weight,
+      colouring: this.colouring(),
+      isMatch: this.search.set(view.search),
+    });
+    this.flame.setZoom(zoomedBox(tree, view.zoom));
+    this.select(frameNumbered(profile, view.select));
+  }
+
+  /**
+   * Searches, and jumps to the heaviest match.
+   * @param {string} query
+   * @param {number} [frame] The match to prefer, if several have one name.
+   */
+  find(query, frame) {
+    this.change({isMatch: this.search.set(query)});
+    const box = this.search.first(this.flame.home, frame);
+    if (box) this.flame.reveal(box);
+    else this.flame.setZoom(this.flame.home);
+    this.select(frame || (box || this.flame.zoomed).frame);
+    this.remember(frame ? '' : 'search');
+  }
+
+  /** @param {1 | -1} direction */
+  step(direction) {
+    const box = this.search.step(direction);
+    if (!box) return;
+    this.flame.reveal(box);
+    this.select(box.frame);
+    this.remember('search');
+  }
+
+  /** Turns the graph over, and stays with the function that is zoomed. */
   invert() {
-    this.change({tree: new BoxTree(this.profile, this.index, !this.scene.tree.inverted)});
+    const {tree: old, sums, weight} = this.scene;
+    const from = this.flame.zoomed;
+    const undone = this.lastInversion && this.lastInversion.to === from ? this.lastInversion : null;
+    const tree = undone ? undone.tree : new BoxTree(this.profile, this.index, !old.inverted);
+    const to = undone ? undone.from : tree.boxFor(from.frame, sums, weight);
+    this.lastInversion = {from, tree: old, to};
+    this.change({tree});
+    this.flame.setZoom(to);
+    this.remember();
+  }
+
+  colouring() {
+    const measure = Number(this.colour.value);
+    return measure > 0 ? colouringByRatio(this.profile, measure) :
+      colouringByBinary(this.profile, this.binaries);
   }
 
   recolour() {
-    const measure = Number(this.colour.value);
-    this.change({
-      colouring: measure > 0 ? colouringByRatio(this.profile, measure) :
-        colouringByBinary(this.profile, this.binaries),
-    });
+    this.change({colouring: this.colouring()});
+    this.remember();
   }
 
   /** Undoes one thing at a time, starting with what has the focus. */
@@ -134,11 +192,11 @@ class App {
     const focus = document.activeElement;
     if (hasScope && focus === this.timeline.canvas) {
       this.timeline.clear();
-    } else if (this.flame.zoomed.parent && focus !== this.search) {
+    } else if (this.flame.zoomed.parent && focus !== this.search.input) {
       this.flame.zoom(this.scene.tree.root);
-    } else if (this.search.value || focus === this.search) {
+    } else if (this.search.input.value || focus === this.search.input) {
       this.find('');
-      this.search.blur();
+      if (focus === this.search.input) this.flame.scroller.focus({preventScroll: true});
     } else if (hasScope) {
       this.timeline.clear();
     }
@@ -150,12 +208,15 @@ class App {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (key === 'Escape') {
       this.reset();
-    } else if (target === this.search) {
-      if (key !== 'Enter') return;
-      this.flame.scroller.focus();
+    } else if (target === this.search.input) {
+      if (key === 'Enter') this.step(event.shiftKey ? -1 : 1);
+      else if (key === 'ArrowDown') this.flame.scroller.focus({preventScroll: true});
+      else return;
+    } else if (key === 'n' || key === 'N') {
+      this.step(key === 'n' ? 1 : -1);
     } else if (key === '/') {
-      this.search.focus();
-      this.search.select();
+      this.search.input.focus();
+      this.search.input.select();
     } else if (key === 'i') {
       this.invert();
     } else if (key === 'c') {
@@ -181,7 +242,7 @@ function start() {
   /** @param {boolean} dark */
   const setTheme = dark => {
     theme.theme = dark ? 'dark' : 'light';
-    if (app) app.recolour();
+    if (app) app.change({colouring: app.colouring()});
   };
   system.addEventListener('change', () => setTheme(system.matches));
   byId('theme').addEventListener('click', () => setTheme(theme.theme !== 'dark'));

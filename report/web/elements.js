@@ -34,6 +34,21 @@ function makeButton(className, label, action) {
   return button;
 }
 
+/**
+ * Runs `redraw`, and gives the focus back to the element of `container` with the same `data-key`, or
+ * else to the first that has one.
+ * @param {HTMLElement} container
+ * @param {() => void} redraw
+ */
+function keepingFocus(container, redraw) {
+  const focus = document.activeElement;
+  redraw();
+  if (!(focus instanceof HTMLElement) || focus.isConnected) return;
+  const keyed = Array.from(container.querySelectorAll('[data-key]'));
+  const heir = keyed.find(each => each.getAttribute('data-key') === focus.dataset.key) || keyed[0];
+  (heir instanceof HTMLElement ? heir : container).focus({preventScroll: true});
+}
+
 /** @param {string} name A custom property of page.css. */
 const themeValue = name => getComputedStyle(document.documentElement).getPropertyValue(name);
 

@@ -3,6 +3,8 @@
 
 const FLAME_ROW = 19;
 const NARROWEST_BOX = 0.5;
+/** A box that is jumped to gets at least this width, which shows some of its name. */
+const READABLE_BOX = 48;
 
 /**
  * @typedef {object} FlameScene
@@ -19,14 +21,18 @@ class FlameGraph {
   /**
    * @param {Profile} profile
    * @param {FlameScene} scene
+   * @param {(box: Box, how: 'zoom' | 'move') => void} onSelect
    */
-  constructor(profile, scene) {
+  constructor(profile, scene, onSelect) {
     this.profile = profile;
+    this.onSelect = onSelect;
     this.scene = scene;
     this.canvas = typedElement('flame', HTMLCanvasElement);
     this.scroller = byId('flame-scroller');
     /** The box that fills the width. */
     this.zoomed = scene.tree.root;
+    /** The zoom that the reader chose. Jumps keep it where they can. */
+    this.home = scene.tree.root;
     /** The box that the keys move from. */
     this.chosen = scene.tree.root;
     /** @type {PlacedBox[][]} By depth, from left to right. */
@@ -41,13 +47,16 @@ class FlameGraph {
       const box = this.boxAt(event);
       if (box) this.zoom(box === this.zoomed && box.parent ? box.parent : box);
     });
-    byId('unzoom').addEventListener('click', () => this.zoom(this.scene.tree.root));
+    byId('unzoom').addEventListener('click', () => {
+      this.zoom(this.scene.tree.root);
+      this.scroller.focus({preventScroll: true});
+    });
   }
 
   /** @param {FlameScene} scene */
   show(scene) {
     if (scene.tree !== this.scene.tree) {
-      this.zoomed = this.chosen = scene.tree.root;
+      this.zoomed = this.home = this.chosen = scene.tree.root;
       this.scroller.scrollTop = 0;
     }
     this.scene = scene;
@@ -61,14 +70,35 @@ class FlameGraph {
 
   /** @param {Box} box */
   zoom(box) {
+    this.setZoom(box);
+    this.onSelect(box, 'zoom');
+  }
+
+  /** @param {Box} box */
+  setZoom(box) {
     hideTip();
-    this.zoomed = this.chosen = box;
+    this.zoomed = this.home = this.chosen = box;
     this.show(this.scene);
     const top = box.depth * FLAME_ROW;
     const {scrollTop, clientHeight} = this.scroller;
     if (top < scrollTop || top > scrollTop + clientHeight / 2) {
       this.scroller.scrollTop = top - 3 * FLAME_ROW;
     }
+  }
+
+  /**
+   * Brings a box into view and outlines it, with no more zoom than it needs.
+   * @param {Box} box
+   */
+  reveal(box) {
+    const widest = this.weigh(box) * this.canvas.clientWidth / READABLE_BOX;
+    const above = [this.scene.tree.root, ...lineageOf(box)];
+    const choices = above.slice(Math.max(0, above.indexOf(this.home)));
+    this.zoomed = choices.find(each => this.weigh(each) <= widest) || box;
+    this.chosen = box;
+    this.show(this.scene);
+    byId('cursor').scrollIntoView({block: 'nearest'});
+    this.draw();
   }
 
   /**
@@ -223,46 +253,10 @@ class FlameGraph {
       this.choose(this.neighbour(key) || this.chosen);
       if (!this.chosen.parent) this.scroller.scrollTop = 0;
       byId('cursor').scrollIntoView({block: 'nearest'});
+      this.onSelect(this.chosen, 'move');
     } else {
       return false;
     }
     return true;
   }
-}
-
-/**
- * A box's name and place, and its figures in every measure.
- * @param {Profile} profile
- * @param {number} frame
- * @param {(measure: number) => Tally} tallyIn
- */
-function describeBox({frames, measures, ratios}, frame, tallyIn) {
-  /** @type {(name: string, ...figures: string[]) => HTMLElement} */
-  const line = (name, ...figures) => make('tr', '', make('td', 'text', name),
-      ...figures.map((text, i) => make('td', i > 0 ? 'faint' : '', text)));
-  const table = make('table', '');
-  const baseShare = percentOf(measures[0], tallyIn(0).weight);
-  measures.forEach((measure, i) => {
-    if (measure.total <= 0) return;
-    const tally = tallyIn(i);
-    const share = percentOf(measure, tally.weight);
-    const times = i > 0 && baseShare > 0 && share > 0 ?
-      `${threeDigits(share / baseShare)}× its share of ${measures[0].name}` : '';
-    const error = frame > 0 ? `±${pointsText(errorOf(measure, tally))}` : '';
-    table.append(line(measure.name, percentText(share), error, amountText(measure, tally.weight), times));
-  });
-  for (const ratio of ratios) {
-    const text = threeDigits(ratioOf(ratio, tallyIn));
-    if (text) table.append(line(ratio.name, text));
-  }
-  const name = frames.name[frame];
-  const short = withoutTemplateArguments(name);
-  const parts = [make('div', 'name', short), make('div', 'faint', placeText(frames, frame)), table];
-  return short === name ? parts : [...parts, make('div', 'whole-name faint', name)];
-}
-
-/** @type {(frames: Profile['frames'], frame: number) => string} */
-function placeText({binary, kind}, frame) {
-  if (kind[frame] === 'unattributed') return 'in no sample';
-  return kind[frame] === 'inlined' ? `${binary[frame]}, inlined` : binary[frame];
 }

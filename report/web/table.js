@@ -72,7 +72,7 @@ function tableCell({style, value, format}, frame) {
 class FunctionTable {
   /**
    * @param {Profile} profile
-   * @param {(name: string) => void} onPick
+   * @param {(frame: number) => void} onPick
    */
   constructor(profile, onPick) {
     this.profile = profile;
@@ -84,14 +84,21 @@ class FunctionTable {
     this.sortTitle = 'Self';
     this.descending = true;
     this.limit = ROWS_AT_FIRST;
+    this.selected = 0;
+    this.rows = typedElement('rows', HTMLTableSectionElement).rows;
     byId('more').addEventListener('click', () => {
+      const firstNew = this.limit;
       this.limit *= 4;
       this.fillRows();
+      this.rows[firstNew].focus({preventScroll: true});
     });
   }
 
-  /** @param {FlameScene} scene */
-  show({sums, weight, isMatch}) {
+  /**
+   * @param {FlameScene} scene
+   * @param {boolean[] | null} isMatch By frame: the only ones to list.
+   */
+  show({sums, weight}, isMatch) {
     const {frames, measures} = this.profile;
     const totals = sums.functionTotal(weight);
     const shown = [totals, ...measures.map((_, measure) => sums.functionSelf(measure).weight)];
@@ -100,8 +107,21 @@ class FunctionTable {
       (!isMatch || isMatch[frame]) && shown.some(weights => weights[frame] > 0));
     this.frames.sort((a, b) => totals[b] - totals[a]);
     this.columns = tableColumns(this.profile, sums, weight);
-    this.limit = ROWS_AT_FIRST;
     this.sort();
+  }
+
+  /**
+   * Marks a function's row, which is then the one that Tab stops at.
+   * @param {number} frame
+   */
+  select(frame) {
+    this.selected = frame;
+    const place = this.frames.indexOf(frame);
+    const stop = place < this.limit ? Math.max(0, place) : 0;
+    Array.from(this.rows).forEach((row, i) => {
+      row.classList.toggle('selected', i === place);
+      row.tabIndex = i === stop ? 0 : -1;
+    });
   }
 
   sort() {
@@ -116,7 +136,7 @@ class FunctionTable {
     const direction = this.descending ? -1 : 1;
     this.frames.sort((a, b) => direction * compareValues(keys[a], keys[b]));
     const headings = this.columns.map(column => this.heading(column, column === sorted));
-    byId('columns').replaceChildren(make('tr', '', ...headings));
+    keepingFocus(byId('table-scroller'), () => byId('columns').replaceChildren(make('tr', '', ...headings)));
     this.fillRows();
   }
 
@@ -125,26 +145,42 @@ class FunctionTable {
    * @param {boolean} isSorted
    */
   heading(column, isSorted) {
-    const cell = make('th', column.format ? '' : 'text', makeButton('link', column.title, () => {
+    const button = makeButton('link', column.title, () => {
       this.descending = isSorted ? !this.descending : Boolean(column.format);
       this.sortTitle = column.title;
       this.sort();
-      byId('columns').querySelectorAll('button')[this.columns.indexOf(column)].focus();
-    }));
+    });
+    button.dataset.key = `column ${column.title}`;
+    const cell = make('th', column.format ? '' : 'text', button);
     if (isSorted) cell.setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
     return cell;
   }
 
+  /** @param {number} frame */
+  row(frame) {
+    const row = make('tr', '', ...this.columns.map(column => tableCell(column, frame)));
+    row.dataset.key = `row ${frame}`;
+    row.tabIndex = -1;
+    row.addEventListener('click', () => {
+      const selection = getSelection();
+      const isSelectingText = selection && !selection.isCollapsed && row.contains(selection.anchorNode);
+      if (!isSelectingText) this.onPick(frame);
+    });
+    row.addEventListener('keydown', event => {
+      const other = event.key === 'ArrowUp' ? row.previousElementSibling : row.nextElementSibling;
+      if (event.key === 'Enter') this.onPick(frame);
+      else if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown') return;
+      else if (other instanceof HTMLElement) other.focus();
+      event.preventDefault();
+    });
+    return row;
+  }
+
   fillRows() {
     const rows = document.createDocumentFragment();
-    for (const frame of this.frames.slice(0, this.limit)) {
-      const row = make('tr', '', ...this.columns.map(column => tableCell(column, frame)));
-      row.addEventListener('click', () => {
-        if (String(getSelection()) === '') this.onPick(this.profile.frames.name[frame]);
-      });
-      rows.append(row);
-    }
-    byId('rows').replaceChildren(rows);
+    for (const frame of this.frames.slice(0, this.limit)) rows.append(this.row(frame));
+    keepingFocus(byId('table-scroller'), () => byId('rows').replaceChildren(rows));
+    this.select(this.selected);
     byId('more').hidden = this.frames.length <= this.limit;
     byId('more').textContent = `Show more of the ${countText(this.frames.length)} functions`;
   }

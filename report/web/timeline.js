@@ -7,7 +7,7 @@ const AXIS_HEIGHT = 17;
 /** From the bottom of a bar upwards. Each has a colour in the page's style. */
 const STATES = ['running', 'runnable', 'blocked'];
 
-/** @typedef {{label: string, threads: Set<number>}} Lane */
+/** @typedef {{id: string, label: string, threads: Set<number>}} Lane */
 
 /**
  * A lane for each of the threads with the most samples, and one for all the rest.
@@ -28,7 +28,7 @@ function chooseLanes({threads, pieces, measures}) {
   const byTid = new Map();
   for (const thread of busiest) {
     const {name, tid} = threads[thread];
-    const lane = byTid.get(tid) || {label: `${name} ${tid}`, threads: new Set()};
+    const lane = byTid.get(tid) || {id: String(tid), label: `${name} ${tid}`, threads: new Set()};
     lane.threads.add(thread);
     byTid.set(tid, lane);
   }
@@ -36,7 +36,7 @@ function chooseLanes({threads, pieces, measures}) {
   if (lanes.length <= MOST_LANES) return lanes;
   const rest = lanes.splice(MOST_LANES - 1);
   const others = new Set(rest.flatMap(lane => Array.from(lane.threads)));
-  return [...lanes, {label: `${countText(rest.length)} more threads`, threads: others}];
+  return [...lanes, {id: 'rest', label: `${countText(rest.length)} more threads`, threads: others}];
 }
 
 class Timeline {
@@ -58,9 +58,14 @@ class Timeline {
     /** The selected lane, or -1 for all. */
     this.lane = -1;
     this.dragging = false;
+    /** Whether an arrow key made the latest change. */
+    this.isNudged = false;
 
     byId('timeline-section').hidden = profile.sliceCount < 2 || this.lanes.length === 0;
-    byId('whole').addEventListener('click', () => this.clear());
+    byId('whole').addEventListener('click', () => {
+      this.clear();
+      this.canvas.focus({preventScroll: true});
+    });
     this.canvas.addEventListener('pointerdown', event => this.grab(event));
     this.canvas.addEventListener('pointermove', event => this.drag(event));
     this.canvas.addEventListener('lostpointercapture', () => this.release());
@@ -74,8 +79,32 @@ class Timeline {
     return {first: Math.min(anchor, end), last: Math.max(anchor, end), threads};
   }
 
-  announce() {
-    this.onSelect(this.range || this.lane >= 0 ? this.scope() : null);
+  /** Null if everything is selected. */
+  selection() {
+    return this.range || this.lane >= 0 ? this.scope() : null;
+  }
+
+  announce(isNudged = false) {
+    this.isNudged = isNudged;
+    this.onSelect(this.selection());
+  }
+
+  /** The selection, as the page's address holds it. */
+  save() {
+    const {first, last} = this.scope();
+    const thread = this.lane < 0 ? '' : this.lanes[this.lane].id;
+    return {range: this.range ? `${first}-${last}` : '', thread};
+  }
+
+  /**
+   * Takes what save() gave. Anything else selects everything.
+   * @param {{range: string, thread: string}} saved
+   */
+  restore({range, thread}) {
+    const [anchor, end] = (/^(\d+)-(\d+)$/.exec(range) || []).slice(1).map(Number);
+    const isShown = !byId('timeline-section').hidden;
+    this.range = isShown && Math.max(anchor, end) < this.profile.sliceCount ? {anchor, end} : null;
+    this.lane = isShown ? this.lanes.findIndex(({id}) => id === thread) : -1;
   }
 
   clear() {
@@ -135,7 +164,7 @@ class Timeline {
     } else {
       this.range = {anchor: 0, end: this.clamp(this.profile.sliceCount / 10)};
     }
-    this.announce();
+    this.announce(true);
   }
 
   /** @param {number} measure */

@@ -2,6 +2,7 @@
 #include "report/export/flame_svg.hpp"
 #include "report/profile/build/time_slices.hpp"
 #include "tests/report/made_recording.hpp"
+#include "tests/report/web/in_browser.hpp"
 #include "tests/report/weighed_run.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/test.hpp"
@@ -46,6 +47,17 @@ std::string write_distinct_stacks(MadeRecording& made, std::uint64_t count) {
   return made.write();
 }
 
+/// c.so has two boxes, both far too narrow to see. The heavier is 60 levels down.
+std::string write_needles(MadeRecording& made) {
+  std::vector<std::uint64_t> deep(60, Made::kInB);
+  deep.front() = Made::kInC;
+  deep.back() = Made::kInA;
+  made.add({.ip = Made::kInB, .amounts = {999'970}, .chain = {Made::kInB, Made::kInA}});
+  made.add({.ip = Made::kInC, .amounts = {20}, .chain = deep});
+  made.add({.ip = Made::kInC, .amounts = {10}, .chain = {Made::kInC, Made::kInA}});
+  return made.write();
+}
+
 /// Two threads with different names run the same functions, which fault only in their middle third.
 Program program_with_a_faulting_phase() {
   std::vector<Turn> turns;
@@ -70,6 +82,32 @@ TEST_CASE("a flame graph puts siblings in order of name under their parent", "[f
   CHECK_CONTAINS(svg, R"(<title>b</title><rect x="306.00" y="58" width="881.40")");
   CHECK_CONTAINS(svg, R"(<title>c</title><rect x="306.00" y="76" width="587.40")");
   CHECK_FALSE(contains(svg, "dust"));
+}
+
+/// Stacks of equal weight that share only the root.
+FlameGraph towers(std::size_t count, std::size_t height) {
+  FlameGraph graph{.boxes = {{.name = "all", .value = static_cast<double>(count)}}};
+  for (std::size_t i = 0; i < count * height; ++i) {
+    graph.boxes.push_back(
+        {.parent = static_cast<std::uint32_t>(i % height == 0 ? 0 : i), .name = "f", .value = 1});
+  }
+  return graph;
+}
+
+TEST_CASE("a deep flame graph is cut, and says so", "[flame]") {
+  const std::string deep = render_flame_svg(towers(1, 560));
+  CHECK_CONTAINS(deep, R"(width="1200" height="1507")");
+  CHECK_CONTAINS(deep, "Only the top 80 of 561 levels are drawn.");
+  CHECK_FALSE(contains(render_flame_svg(towers(1, 79)), "levels"));
+}
+
+TEST_CASE("a flame graph of many deep stacks stays small", "[flame]") {
+  const std::string crowded = render_flame_svg(towers(1000, 100));
+  CHECK(crowded.size() < 1'500'000);
+  CHECK_CONTAINS(crowded, "Only the top 10 of 101 levels are drawn.");
+  const std::string too_narrow = render_flame_svg(towers(2000, 100));
+  CHECK(too_narrow.size() < 1000);
+  CHECK_FALSE(contains(too_narrow, "levels"));
 }
 
 TEST_CASE("a name too long for its box loses its scopes and template arguments", "[flame]") {
@@ -107,8 +145,7 @@ TEST_CASE("time slices stay few, and share out exactly each cell's weight", "[fl
 }
 
 TEST_CASE("the HTML report works in a browser, offline and without an error", "[flame][browser]") {
-  const std::string chromium = has_program("chromium") ? "chromium" : "google-chrome";
-  SKIP_UNLESS(has_program(chromium) && has_program("node"), "it needs chromium and node");
+  SKIP_UNLESS(has_browser(), kNoBrowser);
   const ScratchDir dir;
   const auto write_report = [&](const std::string& path, const std::string& name,
                                 std::vector<std::string> words = {}) {
@@ -127,6 +164,11 @@ TEST_CASE("the HTML report works in a browser, offline and without an error", "[
   write_report(names_path, "names.svg");
   MadeRecording empty({{"cpu-clock", "page-faults"}});
   write_report(empty.write(), "empty.html");
+  MadeRecording needles({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
+  write_report(write_needles(needles), "needles.html");
+  MadeRecording deep({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
+  deep.add({.amounts = {1}, .chain = std::vector(560, Made::kInA)});
+  write_report(deep.write(), "deep.svg");
   MadeRecording large({{"cycles"}}, PERF_SAMPLE_CALLCHAIN);
   write_report(write_distinct_stacks(large, 100'000), "large.html");
 
@@ -137,12 +179,7 @@ TEST_CASE("the HTML report works in a browser, offline and without an error", "[
     write_report(dir / (name + ".data"), name + ".html", {"--weight=page-faults"});
   }
 
-  const Outcome outcome =
-      run({"timeout", "600", "node", source_path("tests/report/web/page_test.js"), chromium,
-           dir.path(), build_path("pmuprof")});
-  INFO(outcome.out + outcome.err);
-  CHECK(outcome.code == 0);
-  CHECK(contains(outcome.out, "ok: "));
+  check_in_browser("page_test.js", dir);
 }
 
 }  // namespace

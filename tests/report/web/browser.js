@@ -53,16 +53,39 @@ class Browser {
     const {targetId} = await this.send('Target.createTarget', {url: 'about:blank'});
     this.session = (await this.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
     for (const domain of ['Page', 'Runtime', 'Log', 'Network']) await this.send(`${domain}.enable`);
-    await this.send('Emulation.setDeviceMetricsOverride',
-        {width: 1280, height: 900, deviceScaleFactor: 1, mobile: false});
+    await this.send('Emulation.setFocusEmulationEnabled', {enabled: true});
+    await this.resize(1280, 900);
   }
 
-  async open(path) {
-    if (!this.session) await this.attach();
-    this.url = pathToFileURL(path).href;
+  async load(method, params) {
     const loaded = new Promise(resolve => (this.onLoad = resolve));
-    await this.send('Page.navigate', {url: this.url});
+    await this.send(method, params);
     await loaded;
+  }
+
+  async open(path, fragment = '') {
+    if (!this.session) await this.attach();
+    // An address that differs only in its fragment would not load the page afresh.
+    await this.load('Page.navigate', {url: 'about:blank'});
+    this.url = pathToFileURL(path).href;
+    await this.load('Page.navigate', {url: this.url + fragment});
+  }
+
+  reload() {
+    return this.load('Page.reload');
+  }
+
+  /** Goes Back or Forward within the page. */
+  travel(steps) {
+    return this.evaluate(by => new Promise(resolve => {
+      addEventListener('popstate', () => resolve(), {once: true});
+      history.go(by);
+    }), steps);
+  }
+
+  resize(width, height) {
+    return this.send('Emulation.setDeviceMetricsOverride',
+        {width, height, deviceScaleFactor: 1, mobile: false});
   }
 
   /** Runs `action` in the page. */
@@ -81,7 +104,9 @@ class Browser {
   /** The point that lies `across` the element's width and `down` pixels below its top. */
   point(selector, across = 0.5, down = 8) {
     return this.evaluate((which, part, pixels) => {
-      const {left, top, width} = document.querySelector(which).getBoundingClientRect();
+      const element = document.querySelector(which);
+      element.scrollIntoView({block: 'nearest'});
+      const {left, top, width} = element.getBoundingClientRect();
       return {x: left + width * part, y: top + pixels};
     }, selector, across, down);
   }

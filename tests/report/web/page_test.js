@@ -5,24 +5,9 @@
 const assert = require('assert').strict;
 const {execFileSync} = require('child_process');
 const {readFileSync} = require('fs');
-const {Browser} = require('./browser');
-
-const [program, directory, pmuprof] = process.argv.slice(2);
-const browser = new Browser(program, `${directory}/chromium`);
-const open = name => browser.open(`${directory}/${name}`);
-/** The middle of a row of the flame graph, in pixels. */
-const row = depth => 19 * depth + 9;
-
-const table = () => browser.evaluate(() => Array.from(document.querySelectorAll('#rows tr'),
-    line => Array.from(line.cells, cell => cell.textContent)));
-const ownShares = async () => (await table()).map(cells => `${cells[4]} ${cells[0]}`);
-const pixel = (across, depth) => browser.evaluate((part, y) => {
-  const canvas = document.getElementById('flame');
-  // Chromium warns of a canvas that is read twice, so this reads a copy.
-  const copy = new OffscreenCanvas(1, 1).getContext('2d');
-  copy.drawImage(canvas, -Math.round(canvas.width * part), -y);
-  return Array.from(copy.getImageData(0, 0, 1, 1).data);
-}, across, row(depth));
+const {browser, directory, pmuprof, open, row, table, ownShares, pixel, dragOver, runTests} =
+    require('./harness');
+const navigationTests = require('./navigation');
 
 /** The rows of the text report's JSON that have page faults, for the page's range and thread. */
 async function reportedRows(name) {
@@ -48,9 +33,6 @@ async function checkRows(name) {
   assert.deepEqual(shown.sort(), expected.sort());
 }
 
-const dragOver = async (from, to) =>
-  browser.drag(await browser.point('#timeline', from), await browser.point('#timeline', to));
-
 // In known.html, a.so calls b.so for 300 ms with 1 fault a tick, and then c.so for 100 ms with 9.
 const tests = {
   async 'a click zooms, and Escape undoes it'() {
@@ -70,7 +52,7 @@ const tests = {
     assert.match(await browser.text('#chosen'), /^25\.0% ±\S+ of time, 100 ms: \[c\.so\]$/);
     await browser.press('Backspace');
     assert.equal(await browser.text('#zoomed'), '[a.so]');
-    await browser.press('i', 'ArrowDown', 'ArrowDown');
+    await browser.press('Escape', 'i', 'ArrowDown', 'ArrowDown');
     assert.match(await browser.text('#chosen'), /^75\.0% .*\[a\.so\]$/);
   },
 
@@ -196,18 +178,4 @@ const tests = {
   },
 };
 
-async function main() {
-  for (const [name, test] of Object.entries(tests)) {
-    try {
-      await test();
-      assert.deepEqual(browser.problems.splice(0), []);
-      console.log(`ok: ${name}`);
-    } catch (error) {
-      console.log(`FAILED: ${name}\n${error.stack}\n${browser.problems.splice(0).join('\n')}`);
-      process.exitCode = 1;
-    }
-  }
-  await browser.close();
-}
-
-main();
+runTests({...tests, ...navigationTests});
