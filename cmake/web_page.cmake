@@ -3,7 +3,7 @@
 set(web ${CMAKE_CURRENT_LIST_DIR}/../report/web)
 # The scripts share one scope, and run in this order.
 set(scripts data.js figures.js sums.js boxes.js elements.js colours.js describe.js flame.js
-            timeline.js table.js search.js address.js app.js)
+            timeline.js table.js line_costs.js source.js search.js address.js app.js)
 list(TRANSFORM scripts PREPEND ${web}/)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)

@@ -98,6 +98,8 @@ class ReportCommand final : public Subcommand {
     flags.toggle("-n,--show-nr-samples", query_.perf_layout.shows_samples,
                  "Give each row's samples in perf's layout too");
     flags.text("-o,--output", "FILE", output_.path, "Write the report to this file");
+    flags.toggle("--show-source", query_.shows_source,
+                 "Put the source lines that have a cost into the HTML page");
     flags.toggle("--stdio", output_.no_pager, "Do not use a pager");
     flags.toggle("-q,--quiet", query_.render.quiet, "Print no heading and no notes");
   }

@@ -27,7 +27,7 @@ QueryResult describe_recording(const ReportQuery& query) {
 }
 
 std::string render_as(ReportFormat format, const View& view, const RenderOptions& options,
-                      const TimeSlices& slices) {
+                      const TimeSlices& slices, const PageOptions& page = {}) {
   switch (format) {
     case ReportFormat::kJson:
       return render_json(view, options);
@@ -36,7 +36,7 @@ std::string render_as(ReportFormat format, const View& view, const RenderOptions
     case ReportFormat::kFolded:
       return render_folded(view);
     case ReportFormat::kHtml:
-      return render_html(view, slices);
+      return render_html(view, slices, page);
     case ReportFormat::kSvg:
       return render_svg(view);
     case ReportFormat::kPprof:
@@ -137,6 +137,17 @@ void choose_keys(ReportQuery& query) {
                      "Choose stacks with --focus.");
 }
 
+/// Adds its notes to the view's.
+PageOptions page_options(const ReportQuery& query, View& view, const SystemFiles& system) {
+  PageOptions page{.shows_inlined = query.view.filter.matches_inlined};
+  if (!query.shows_source) return page;
+  Symbolizer symbolizer(system,
+                        {.symfs = query.input.symfs, .source_maps = query.input.source_maps});
+  page.source = read_source_excerpts(view, symbolizer);
+  add_warnings(view.warnings, page.source->warnings);
+  return page;
+}
+
 QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   using enum ReportFormat;
   const ReportFormat format = query.format;
@@ -164,7 +175,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   options.naming.inlined |=
       query.sorts_by(SortKey::kSrcline) && query.view.rows.children && filter.matches_inlined;
   options.inlined_in_stacks = filter.matches_inlined && shows_stacks;
-  options.naming.lines |= is_one_of(format, {kPprof, kFirefox});
+  options.naming.lines |= is_one_of(format, {kHtml, kPprof, kFirefox});
+  options.naming.inlined |= format == kHtml;
   options.sample_times = format == kFirefox;
 
   TimeSlices slices;
@@ -178,7 +190,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   if (query.perf_layout.is_wanted) return report_as_perf(profile, query);
   View view = make_view(profile, query.view);
   view.balance = ranks.balance_of(view);
-  return {render_as(format, view, query.render, slices), view.warnings,
+  const PageOptions page = page_options(query, view, system);
+  return {render_as(format, view, query.render, slices, page), view.warnings,
           is_one_of(format, {kText, kJson, kHtml, kSvg})};
 }
 
@@ -193,6 +206,9 @@ QueryResult run_report(ReportQuery query, Kernel& machine) {
   if (query.perf_layout.is_wanted && (query.format != ReportFormat::kText || query.memory))
     throw UsageError("-g folded, -t, -F and --show-total-period choose perf's text",
                      "Leave out --format and --mem.");
+  if (query.shows_source && (query.format != ReportFormat::kHtml || query.memory))
+    throw UsageError("--show-source is for --format html, without --mem",
+                     "`pmuprof annotate` shows source in a terminal.");
   if (query.parent && query.memory)
     throw UsageError("--mem cannot sort by parent", "Choose stacks with --focus.");
   query.input.path = query.files.paths.front();

@@ -28,6 +28,7 @@ struct ReportQuery : ProfileQuery {
   std::optional<std::string> parent;  ///< The pattern of the sort key of that name.
   bool header = false;                ///< Describe the recording, with no profile.
   bool memory = false;
+  bool shows_source = false;  ///< In HTML.
   std::optional<std::uint64_t> min_latency;
 };
 

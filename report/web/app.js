@@ -25,7 +25,7 @@ class App {
       colouring: colouringByBinary(profile, this.binaries),
       isMatch: null,
     };
-    /** The frame whose whole name is shown, or 0. */
+    /** The frame whose source and whole name are shown, or 0. */
     this.selected = 0;
     /** @type {{from: Box, tree: BoxTree, to: Box} | null} So that inverting twice changes nothing. */
     this.lastInversion = null;
@@ -38,6 +38,7 @@ class App {
       this.remember(this.timeline.isNudged ? 'nudge' : '');
     });
     this.table = new FunctionTable(profile, frame => this.find(`"${profile.frames.name[frame]}"`, frame));
+    this.source = new SourceView(profile);
     this.search = new Search(profile);
     this.address = new Address(view => this.restore(view));
     this.addControls();
@@ -78,10 +79,10 @@ class App {
     byId('invert').setAttribute('aria-pressed', String(scene.tree.inverted));
     byId('flame-title').textContent = scene.tree.inverted ? 'Callers' : 'Calls';
     byId('method').textContent = measure.summary;
-    byId('legend').replaceChildren(...scene.colouring.legend.flatMap(({colour, label}) => {
+    byId('legend').replaceChildren(...scene.colouring.legend.map(({colour, label}) => {
       const swatch = make('i', '');
       swatch.style.background = colour;
-      return [swatch, label];
+      return make('span', '', swatch, label);
     }));
     this.search.show(scene);
     // The controls stay at the top of the window, and must not cover what is scrolled to.
@@ -90,6 +91,7 @@ class App {
     this.table.show(scene, this.search.isExact ? null : scene.isMatch);
     this.timeline.show(scene.weight);
     this.flame.show(scene);
+    this.source.show(scene, this.selected);
   }
 
   /** @param {number} frame */
@@ -97,6 +99,7 @@ class App {
     this.selected = frame;
     showWholeName(this.profile.frames, frame);
     this.table.select(frame);
+    this.source.show(this.scene, frame);
   }
 
   /**

@@ -18,6 +18,7 @@
  * @property {number} scale
  * @property {string} summary How its weights came about, and what their ± means.
  * @property {boolean} neverRan
+ * @property {boolean} isPerLine False for a counter that a timer reads, which describes only functions.
  * @property {number} total The base of every share: the whole recording, before any filter.
  * @property {number} attributed The part of the total that is in samples.
  * @property {number} allSquares
@@ -31,6 +32,9 @@
  * A path is a chain of calls. Path 0 is the root, its children are commands, and a parent comes
  * before its children. A piece is what one path of one thread was charged in one slice of time;
  * its thread is -1 if no sample covers it, and its slice is -1 if it counts only for the whole time.
+ *
+ * Steps are a second tree, of the lines that the calls were at. Step 0 is the root, and a parent comes
+ * before its children. Callers without lines are left out.
  * @typedef {object} Profile
  * @property {string} title
  * @property {{label: string, text: string}[]} facts
@@ -46,7 +50,12 @@
  * @property {{name: string[], binary: string[], kind: FrameKind[], command: number[]}} frames A
  *     function's `command` is the frame of the command that ran it.
  * @property {{parent: Int32Array, frame: Int32Array}} paths
- * @property {{path: Int32Array, thread: Int32Array, slice: Int32Array}} pieces
+ * @property {{path: Int32Array, step: Int32Array, thread: Int32Array, slice: Int32Array}} pieces
+ * @property {{parent: Int32Array, frame: Int32Array, line: Int32Array}} steps The frame is 0 for an
+ *     inlined call that has no box, and the line is -1 if it is unknown.
+ * @property {{file: Int32Array, number: Int32Array, isLibrary: Int32Array}} lines
+ * @property {{name: string, text: Record<number, string | undefined>}[]} files Text is by line number.
+ * @property {boolean} showsSource Whether text was asked for.
  */
 
 /**
@@ -57,7 +66,7 @@
 function parseProfile(text) {
   const profile = JSON.parse(text);
   const numbers = (/** @type {string} */ list) => JSON.parse(`[${list}]`);
-  for (const lists of [profile.paths, profile.pieces]) {
+  for (const lists of [profile.paths, profile.pieces, profile.steps, profile.lines]) {
     for (const key of Object.keys(lists)) lists[key] = new Int32Array(numbers(lists[key]));
   }
   profile.frames.command = numbers(profile.frames.command);

@@ -2,8 +2,6 @@
 #include "report/web/report_html.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <iterator>
 #include <utility>
 
@@ -12,108 +10,18 @@
 #include "report/profile/render/row_keys.hpp"
 #include "report/profile/render/text_heading.hpp"
 #include "report/text/json.hpp"
+#include "report/web/number_column.hpp"
 #include "report/web/page.hpp"
+#include "report/web/page_lines.hpp"
+#include "report/web/page_paths.hpp"
 
 namespace pmuprof {
 namespace {
 
-/// A long list of numbers, as one string: a JSON value for each would cost far more.
-class NumberColumn {
- public:
-  void add(double value, int digits = 10) {
-    std::array<char, 32> letters{};
-    char* const end = std::to_chars(letters.data(), letters.data() + letters.size(), value,
-                                    std::chars_format::general, digits)
-                          .ptr;
-    if (!text_.empty()) text_ += ',';
-    text_.append(letters.data(), end);
-  }
-
-  [[nodiscard]] Json json() const { return text_; }
-
- private:
-  std::string text_;
-};
-
-/// Numbers the frames and call paths that the page needs. Path 0 is the root, and a path's first
-/// step is a command. As in the text report, each command has a function to itself.
-class PagePaths {
- public:
-  explicit PagePaths(const Profile& profile)
-      : profile_(&profile), commands_(profile.comms.size(), kUnseen) {
-    parents_.add(0);
-    path_frames_.add(add_frame("all", {}, "root"));
-  }
-
-  std::uint32_t path_of(const Cell& cell) {
-    const CommId comm = (*profile_)[cell.thread].comm;
-    std::uint32_t& command = commands_[raw(comm)];
-    if (command == kUnseen) command = add_frame((*profile_)[comm], {}, "command");
-    std::uint32_t path = step(0, command);
-    profile_->frames_of(cell.stack, chain_);
-    for (std::size_t i = chain_.size(); i-- > 0;) path = step(path, frame_number(comm, chain_[i]));
-    return path;
-  }
-
-  std::uint32_t add_unattributed() {
-    return step(0, add_frame(kUnattributedLabel, {}, "unattributed"));
-  }
-
-  void write_to(Json& page) const {
-    page.set("frames", Json::object({{"name", names_},
-                                     {"binary", binaries_},
-                                     {"kind", kinds_},
-                                     {"command", owners_.json()}}));
-    page.set("paths", Json::object({{"parent", parents_.json()}, {"frame", path_frames_.json()}}));
-  }
-
- private:
-  static constexpr std::uint32_t kUnseen = ~0U;
-
-  std::uint32_t add_frame(std::string_view name, std::string_view binary, std::string_view kind,
-                          std::uint32_t command = 0) {
-    owners_.add(command);
-    names_.push_back(escape_controls(name));
-    binaries_.push_back(escape_controls(binary));
-    kinds_.push_back(kind);
-    return static_cast<std::uint32_t>(names_.size() - 1);
-  }
-
-  std::uint32_t frame_number(CommId comm, FrameId id) {
-    const auto [function, is_new] = functions_.intern({raw(comm), raw(id)});
-    if (!is_new) return frames_[function];
-    const Frame& frame = (*profile_)[id];
-    const std::string_view kind = frame.in_kernel ? "kernel" : "user";
-    return frames_.emplace_back(add_frame(frame.label, (*profile_)[frame.dso],
-                                          frame.inlined ? "inlined" : kind, commands_[raw(comm)]));
-  }
-
-  std::uint32_t step(std::uint32_t parent, std::uint32_t frame) {
-    const auto [number, is_new] = steps_.intern({parent, frame});
-    if (is_new) {
-      parents_.add(parent);
-      path_frames_.add(frame);
-    }
-    return number + 1;
-  }
-
-  const Profile* profile_;
-  Interner<std::array<std::uint32_t, 2>, std::uint32_t> functions_;  ///< By CommId and FrameId.
-  std::vector<std::uint32_t> frames_;                                ///< For each of those.
-  std::vector<std::uint32_t> commands_;                              ///< By CommId.
-  std::vector<FrameId> chain_;
-  std::vector<std::string> names_;
-  std::vector<std::string> binaries_;
-  std::vector<std::string_view> kinds_;
-  Interner<std::array<std::uint32_t, 2>, std::uint32_t> steps_;
-  NumberColumn owners_;
-  NumberColumn parents_;
-  NumberColumn path_frames_;
-};
-
-/// What was charged to one path of one thread in one slice.
+/// What was charged to one path, at the same lines, of one thread in one slice.
 struct PagePiece {
   std::uint32_t path = 0;
+  std::uint32_t step = 0;
   std::int32_t thread = -1;  ///< This and `slice` are -1 for what belongs to none.
   std::int32_t slice = -1;
 
@@ -129,12 +37,13 @@ struct PagePieces {
   }
 };
 
-PagePieces gather_pieces(const View& view, const TimeSlices& slices, PagePaths& paths) {
+PagePieces gather_pieces(const View& view, const TimeSlices& slices, PagePaths& paths,
+                         PageLines& lines) {
   const Profile& profile = *view.profile;
   PagePieces pieces{.tallies = TallyTable(profile.events.size())};
   std::vector<PagePiece> of_cell(profile.cells.size());
   for (const CellId cell : view.selection.cells()) {
-    of_cell[raw(cell)] = {paths.path_of(profile[cell]),
+    of_cell[raw(cell)] = {paths.path_of(profile[cell]), lines.step_of(profile[cell]),
                           static_cast<std::int32_t>(profile[cell].thread), 0};
     if (slices.count() == 0) pieces.add(of_cell[raw(cell)], profile.tallies[raw(cell)]);
   }
@@ -151,15 +60,19 @@ PagePieces gather_pieces(const View& view, const TimeSlices& slices, PagePaths& 
 
 Json page_pieces_json(const PagePieces& pieces) {
   NumberColumn paths;
+  NumberColumn steps;
   NumberColumn threads;
   NumberColumn slices;
   for (const PagePiece& piece : pieces.keys.keys()) {
     paths.add(piece.path);
+    steps.add(piece.step);
     threads.add(piece.thread);
     slices.add(piece.slice);
   }
-  return Json::object(
-      {{"path", paths.json()}, {"thread", threads.json()}, {"slice", slices.json()}});
+  return Json::object({{"path", paths.json()},
+                       {"step", steps.json()},
+                       {"thread", threads.json()},
+                       {"slice", slices.json()}});
 }
 
 Json page_measure_json(const View& view, const Measure& measure, const PagePieces& pieces) {
@@ -180,6 +93,7 @@ Json page_measure_json(const View& view, const Measure& measure, const PagePiece
                        {"scale", measure.scale},
                        {"summary", escape_controls(weight_summary(view, measure))},
                        {"neverRan", measure.never_ran},
+                       {"isPerLine", measure.evidence != Evidence::kTimer},
                        {"total", measure.total()},
                        {"attributed", measure.attributed.weight},
                        {"allSquares", measure.attributed.squares},
@@ -220,10 +134,11 @@ Json page_heading_json(const View& view) {
       {{"title", command_summary(view.profile->info, {})}, {"facts", facts}, {"notes", notes}});
 }
 
-Json page_json(const View& view, const TimeSlices& slices) {
+Json page_json(const View& view, const TimeSlices& slices, const PageOptions& options) {
   const Profile& profile = *view.profile;
-  PagePaths paths(profile);
-  const PagePieces pieces = gather_pieces(view, slices, paths);
+  PagePaths paths(profile, options.shows_inlined);
+  PageLines lines(profile, paths);
+  const PagePieces pieces = gather_pieces(view, slices, paths, lines);
   Json measures = Json::array();
   for (const Measure& measure : view.measures) {
     measures.push(page_measure_json(view, measure, pieces));
@@ -252,18 +167,19 @@ Json page_json(const View& view, const TimeSlices& slices) {
       .set("sliceLength", slices.length())
       .set("pieces", page_pieces_json(pieces));
   paths.write_to(page);
+  lines.write_to(page, options.source);
   return page;
 }
 
 }  // namespace
 
-std::string render_html(const View& view, const TimeSlices& slices) {
+std::string render_html(const View& view, const TimeSlices& slices, const PageOptions& options) {
   constexpr std::string_view kMark = "@data@";
   const std::string_view page = web_page_template();
   const std::size_t mark = page.find(kMark);
   std::string text(page.substr(0, mark));
   // Without a "<", no name can end the element that holds it.
-  for (const char letter : page_json(view, slices).dump()) {
+  for (const char letter : page_json(view, slices, options).dump_compact()) {
     if (letter == '<') {
       text += "\\u003c";
     } else {

@@ -65,6 +65,8 @@ class Sums {
     this.self = onDemand(measure => this.sumSelf(measure));
     /** By path: those that pass through, too. */
     this.total = onDemand(measure => this.sumTotal(measure));
+    /** By step: the weight of the samples that end there. */
+    this.stepSelf = onDemand(measure => this.sumStepSelf(measure));
   }
 
   /** @param {number} piece */
@@ -97,6 +99,14 @@ class Sums {
     // its part of its function's variance, which any sum of paths can then simply add.
     const variances = this.functionSelf(measure).standardError;
     for (const path of ends) sums.standardError[path] *= Math.sqrt(variances[host[path]]);
+    return sums;
+  }
+
+  /** @param {number} measure */
+  sumStepSelf(measure) {
+    const {pieces, steps, measures} = this.profile;
+    const sums = new Float64Array(steps.parent.length);
+    this.pieces.forEach(piece => (sums[pieces.step[piece]] += measures[measure].weight[piece]));
     return sums;
   }
 

@@ -248,7 +248,7 @@ class Timeline {
           if (weight <= 0) return;
           const bar = Math.max(isWall ? 0 : 1, height * weight / full);
           context.fillStyle = themeValue(hasStates ? `--${state}` : '--fill');
-          context.fillRect(edge(slice), bottom -= bar, edge(slice + 1) - edge(slice) - 1 || 1, bar);
+          context.fillRect(edge(slice), bottom -= bar, Math.max(1, edge(slice + 1) - edge(slice) - 1), bar);
         });
       });
       context.globalAlpha = 1;

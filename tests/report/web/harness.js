@@ -1,17 +1,17 @@
-// What the tests of the page share. Each is run as: node TEST CHROMIUM DIRECTORY PMUPROF
+// What the tests of the page share. Each is run as: node TEST CHROMIUM DIRECTORY PMUPROF [SUBJECT]
 'use strict';
 
 const assert = require('assert').strict;
 const {Browser} = require('./browser');
 
-const [program, directory, pmuprof] = process.argv.slice(2);
+const [program, directory, pmuprof, subject] = process.argv.slice(2);
 const browser = new Browser(program, `${directory}/chromium`);
 const open = (name, fragment) => browser.open(`${directory}/${name}`, fragment);
 /** The middle of a row of the flame graph, in pixels. */
 const row = depth => 19 * depth + 9;
 
-const table = () => browser.evaluate(() => Array.from(document.querySelectorAll('#rows tr'),
-    line => Array.from(line.cells, cell => cell.textContent)));
+const table = (body = '#rows') => browser.evaluate(which => Array.from(document.querySelector(which).rows,
+    line => Array.from(line.cells, cell => cell.textContent)), body);
 const ownShares = async () => (await table()).map(cells => `${cells[4]} ${cells[0]}`);
 const pixel = (across, depth) => browser.evaluate((part, y) => {
   const canvas = document.getElementById('flame');
@@ -37,4 +37,5 @@ async function runTests(tests) {
   await browser.close();
 }
 
-module.exports = {browser, directory, pmuprof, open, row, table, ownShares, pixel, dragOver, runTests};
+module.exports =
+    {browser, directory, pmuprof, subject, open, row, table, ownShares, pixel, dragOver, runTests};

@@ -17,9 +17,10 @@ inline std::string chromium_program() {
 
 inline bool has_browser() { return has_program(chromium_program()) && has_program("node"); }
 
-inline void check_in_browser(const std::string& script, const ScratchDir& pages) {
+inline void check_in_browser(const std::string& script, const ScratchDir& pages,
+                             const std::string& subject = "") {
   const Outcome outcome = run({"timeout", "600", "node", source_path("tests/report/web/" + script),
-                               chromium_program(), pages.path(), build_path("pmuprof")});
+                               chromium_program(), pages.path(), build_path("pmuprof"), subject});
   INFO(outcome.out + outcome.err);
   CHECK(outcome.code == 0);
   CHECK(contains(outcome.out, "ok: "));

@@ -126,6 +126,33 @@ const tests = {
     }
   },
 
+  async 'the lines of a function add up to its row, in any weight, range and thread'() {
+    await open('sampled.html');
+    await browser.click('#rows tr');
+    const seen = new Set();
+    for (const change of [() => {}, () => dragOver(0.45, 0.55), () => browser.press('1')]) {
+      await change();
+      const self = await browser.text('#rows .selected td');
+      const lines = sum((await table('#listing')).map(cells => parseFloat(cells[0]) || 0));
+      assert.ok(Math.abs(lines - parseFloat(self)) < 0.5, `${lines} against ${self}`);
+      seen.add(self);
+    }
+    assert.equal(seen.size, 3);
+    // Each thread is a command of its own, so only one of them ran the selected function.
+    const ranIt = [];
+    for (const key of ['ArrowDown', 'ArrowDown']) {
+      await browser.press(key);
+      ranIt.push((await table('#listing')).length > 0);
+    }
+    assert.deepEqual(ranIt.sort(), [false, true]);
+  },
+
+  async 'lines are not weighed by a counter that a timer read'() {
+    await open('read.html');
+    assert.match(await browser.text('#source-of'), /, by time$/);
+    assert.match(await browser.text('#source-note'), /A timer reads page-faults/);
+  },
+
   async 'the theme can be switched'() {
     await open('known.html');
     const before = await pixel(0.5, 3);
