@@ -1,4 +1,4 @@
-// The selected pieces summed by path and by function, and the boxes that a flame graph makes of them.
+// The selected pieces summed by path and by function.
 'use strict';
 
 /**
@@ -65,6 +65,8 @@ class Sums {
     this.self = onDemand(measure => this.sumSelf(measure));
     /** By path: those that pass through, too. */
     this.total = onDemand(measure => this.sumTotal(measure));
+    /** By step: the weight of the samples that end there. */
+    this.stepSelf = onDemand(measure => this.sumStepSelf(measure));
   }
 
   /** @param {number} piece */
@@ -97,6 +99,14 @@ class Sums {
     // its part of its function's variance, which any sum of paths can then simply add.
     const variances = this.functionSelf(measure).standardError;
     for (const path of ends) sums.standardError[path] *= Math.sqrt(variances[host[path]]);
+    return sums;
+  }
+
+  /** @param {number} measure */
+  sumStepSelf(measure) {
+    const {pieces, steps, measures} = this.profile;
+    const sums = new Float64Array(steps.parent.length);
+    this.pieces.forEach(piece => (sums[pieces.step[piece]] += measures[measure].weight[piece]));
     return sums;
   }
 
@@ -135,95 +145,3 @@ class Sums {
     return sum;
   }
 }
-
-/**
- * @typedef {object} Box
- * @property {number} frame
- * @property {Box | null} parent
- * @property {number} depth
- * @property {number[]} paths Those whose sums it shows.
- * @property {number[]} next When inverted, how far up each of them the walk has come.
- * @property {Box[] | null} children Null until they are needed.
- */
-
-/**
- * Makes boxes only as they come into view, since the whole of an inverted tree can be huge. Boxes
- * hold no weights, so a zoom outlasts a change of weight or of range.
- */
-class BoxTree {
-  /**
-   * @param {Profile} profile
-   * @param {PathIndex} index
-   * @param {boolean} inverted Children are callers, not callees.
-   */
-  constructor(profile, index, inverted) {
-    this.profile = profile;
-    this.index = index;
-    this.inverted = inverted;
-    const paths = inverted ? index.ends : [0];
-    /** @type {Box} */
-    this.root = {frame: 0, parent: null, depth: 0, paths, next: paths, children: null};
-  }
-
-  /**
-   * @param {Box} box
-   * @param {Sums} sums
-   * @param {number} measure
-   */
-  tally(box, sums, measure) {
-    return sumTallies(this.inverted ? sums.self(measure) : sums.total(measure), box.paths);
-  }
-
-  /**
-   * In the order of their names.
-   * @param {Box} box
-   */
-  children(box) {
-    if (!box.children) {
-      const {name} = this.profile.frames;
-      box.children = this.inverted ? this.callers(box) : this.callees(box);
-      box.children.sort((a, b) => compareValues(name[a.frame], name[b.frame]));
-    }
-    return box.children;
-  }
-
-  /**
-   * @param {Box} parent
-   * @param {number} path
-   * @returns {Box}
-   */
-  emptyBox(parent, path) {
-    const frame = this.profile.paths.frame[path];
-    return {frame, parent, depth: parent.depth + 1, paths: [], next: [], children: null};
-  }
-
-  /** @param {Box} box */
-  callees(box) {
-    const {firstChild, nextSibling} = this.index;
-    const boxes = [];
-    for (let path = firstChild[box.paths[0]]; path; path = nextSibling[path]) {
-      const callee = this.emptyBox(box, path);
-      callee.paths.push(path);
-      boxes.push(callee);
-    }
-    return boxes;
-  }
-
-  /** @param {Box} box */
-  callers(box) {
-    const {parent, frame} = this.profile.paths;
-    /** @type {Map<number, Box>} */
-    const boxes = new Map();
-    box.next.forEach((path, i) => {
-      if (path === 0) return;
-      const caller = boxes.get(frame[path]) || this.emptyBox(box, path);
-      if (caller.paths.length === 0) boxes.set(frame[path], caller);
-      caller.paths.push(box.paths[i]);
-      caller.next.push(parent[path]);
-    });
-    return Array.from(boxes.values());
-  }
-}
-
-/** @type {(a: number | string, b: number | string) => number} */
-const compareValues = (a, b) => Number(a > b) - Number(a < b);
