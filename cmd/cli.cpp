@@ -1,6 +1,7 @@
 #include "cmd/cli.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <ostream>
 
 #include <fmt/core.h>
@@ -89,6 +90,10 @@ const SubcommandEntry& find_subcommand(const std::string& name) {
 int dispatch(const Context& context, std::unique_ptr<Subcommand>& subcommand) {
   std::vector<std::string> words(context.command_line.begin() + 1, context.command_line.end());
   std::ostream& out = *context.console.out;
+  if (!words.empty() && words[0] == "--no-pager") {
+    words.erase(words.begin());
+    setenv("PAGER", "", 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  }
   if (words.empty()) {
     *context.console.err << overview();
     return kExitUsage;

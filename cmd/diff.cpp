@@ -108,15 +108,19 @@ class DiffCommand final : public Subcommand {
     flags.action("-p,--period", "The same as --by amount",
                  [this] { query_.basis = DiffBasis::kAmount; });
     const Flags::Setter comms = flags.setter_of("-c,--comms");
-    flags.setter_of("-c,--comms") = [this, comms](const std::string& text) {
-      const bool is_method = text == "delta" || text == "delta-abs" || text == "ratio" ||
-                             text == "cycles" || text.starts_with("wdiff");
-      is_method ? compute(text) : comms(text);
-    };
-    Flags::Setter& cpus = flags.setter_of("-C,--cpu");
-    cpus = [cpus, comms](const std::string& text) {
-      (text.find_first_not_of("0123456789,- ") == std::string::npos ? cpus : comms)(text);
-    };
+    const Flags::Setter cpus = flags.setter_of("-C,--cpu");
+    flags.rename("-c,--comms", "--comms");
+    flags.rename("-C,--cpu", "--cpu");
+    flags.option(
+        "-c", "TEXT", "--compute, or else --comms", [this, comms](const std::string& text) {
+          const bool is_method = text == "delta" || text == "delta-abs" || text == "ratio" ||
+                                 text == "cycles" || text.starts_with("wdiff");
+          is_method ? compute(text) : comms(text);
+        });
+    flags.option(
+        "-C", "LIST", "--cpu for numbers, or else --comms", [cpus, comms](const std::string& text) {
+          (text.find_first_not_of("0123456789,- ") == std::string::npos ? cpus : comms)(text);
+        });
   }
 
   void settle_files() {

@@ -112,6 +112,8 @@ class ReportCommand final : public Subcommand {
 
   void declare_flags_of_perf(Flags& flags) {
     PerfLayout& layout = query_.perf_layout;
+    flags.toggle("--group", query_.groups_events,
+                 "Do nothing; the events are columns of one table");
     flags.action("-G,--inverted", "The same as -g caller",
                  [this] { call_graph_ = GraphLayout::kFromCallers; });
     flags.option("-p,--parent", "PATTERN",
@@ -168,6 +170,10 @@ class ReportCommand final : public Subcommand {
       } else if (layout.has_folded_chains && (word == "count" || word == "period")) {
         layout.chain_value =
             word == "count" ? PerfLayout::Value::kCount : PerfLayout::Value::kPeriod;
+      } else if (parse_double(word)) {
+        throw UsageError(
+            "--call-graph takes perf's limit on the number of chains only after folded",
+            "Give a share alone, as in graph,2,caller.");
       } else if (word != "graph" && word != "function" && word != "percent") {
         throw UsageError(fmt::format("--call-graph cannot be '{}'", word),
                          "Choose from caller, callee, folded, none, and add srcline for lines.");

@@ -24,10 +24,9 @@ class TopCommand final : public Subcommand {
     flags.count("-c,--count", "N", record.period, "Sample every Nth event");
     declare_call_graph_flags(flags, record);
     declare_privilege_flags(flags, record.privilege);
-    flags.action("-K,--hide_kernel_symbols", "The same as --all-user",
-                 [&record] { record.privilege = Privilege::kUser; });
-    flags.action("-U,--hide_user_symbols", "The same as --all-kernel",
-                 [&record] { record.privilege = Privilege::kKernel; });
+    for (const auto& [names, ours] : {std::pair{"-K,--hide_kernel_symbols", "--all-user"},
+                                      {"-U,--hide_user_symbols", "--all-kernel"}})
+      flags.option(names, "", std::string("The same as ") + ours, flags.setter_of(ours));
     declare_target_flags(flags, record.target);
     flags.action("-i", "The same as --no-inherit", [&record] { record.target.inherit = false; });
     flags.text("-o,--output", "FILE", path_, "Also keep the recording in this file");

@@ -104,6 +104,15 @@ MergeOptions merge_options(const ReportQuery& query, RankTally& ranks) {
   return options;
 }
 
+/// perf drops the samples of other times and CPUs before it takes shares.
+void take_shares_of_range(View& view, const Filter& filter) {
+  view.weight.attributed = {};
+  view.weight.unattributed = 0;
+  const Selection range(*view.profile, {.cpus = filter.cpus});
+  for (const CellId cell : range.cells())
+    view.weight.attributed += view.weight.of(view.profile->tallies[raw(cell)]);
+}
+
 /// perf gives each event of its own recordings a table. Ours have events that nobody named.
 QueryResult report_as_perf(const Profile& profile, ReportQuery& query) {
   std::vector<std::string> weights{query.view.weight};
@@ -113,11 +122,16 @@ QueryResult report_as_perf(const Profile& profile, ReportQuery& query) {
       if (measure.attributed.samples > 0) weights.push_back(measure.name);
     }
   }
+  if (query.groups_events && profile.events.size() > 1)
+    throw UsageError("perf's layout has one event to a table here, so --group does not go with it",
+                     "--format csv has the events side by side.");
   query.view.rows.lists_calls = query.perf_layout.has_folded_chains;
   QueryResult result{.text_has_warnings = false};
   for (const std::string& weight : weights) {
     query.view.weight = weight;
-    const View view = make_view(profile, query.view);
+    View view = make_view(profile, query.view);
+    if (!query.input.time.empty() || !query.view.filter.cpus.empty())
+      take_shares_of_range(view, query.view.filter);
     result.text += render_perf_layout(view, query.render, query.perf_layout);
     add_warnings(result.warnings, view.warnings);
   }
@@ -127,7 +141,19 @@ QueryResult report_as_perf(const Profile& profile, ReportQuery& query) {
 void choose_keys(ReportQuery& query) {
   std::vector<std::string> named;
   std::ranges::remove_copy_if(query.perf_layout.fields, std::back_inserter(named), is_figure_field);
-  if (query.sort) named.push_back(*query.sort);
+  const std::string sort = query.sort.value_or("");
+  if (sort.starts_with('+')) named.emplace_back("comm,dso,symbol");
+  for (const std::string_view key :
+       split(std::string_view(sort).substr(sort.starts_with('+') ? 1 : 0), ',')) {
+    query.perf_layout.shows_period |= key == "period";
+    query.perf_layout.shows_samples |= key == "sample";
+    if (key != "sample") named.emplace_back(key);
+  }
+  if (query.sort && named.empty())
+    throw UsageError("--sort needs a key", "Choose from " + join(sort_key_names(), ", ") + ".");
+  // To perf, a pid is a thread.
+  if (query.perf_layout.is_wanted)
+    std::ranges::replace(named, std::string("pid"), std::string("tid"));
   if (!named.empty()) apply_sort_keys(join(named, ","), query.view.rows);
   if (query.parent && !query.sorts_by(SortKey::kParent))
     query.view.rows.keys.push_back(SortKey::kParent);
@@ -206,6 +232,7 @@ int browse_report(ReportQuery query, Kernel& machine, const std::function<void()
   choose_keys(query);
   query.input.path = query.files.paths.front();
   query.view.machine = &machine;
+  query.view.browser_percent_limit = query.render.percent_limit.value_or(0);
   BuildOptions options = query.build_options(true);
   options.inlined_in_stacks = query.view.filter.matches_inlined;
   options.naming.inlined |= query.sorts_by(SortKey::kSrcline) && query.view.filter.matches_inlined;
@@ -234,13 +261,17 @@ QueryResult run_report(ReportQuery query, Kernel& machine) {
     throw UsageError("--mem and --header read one recording at a time",
                      "Name one file, such as " + query.files.paths.front() + ".");
   if (query.perf_layout.is_wanted && (query.format != ReportFormat::kText || query.memory))
-    throw UsageError("-g folded, -t, -F and --show-total-period choose perf's text",
-                     "Leave out --format and --mem.");
+    throw UsageError(
+        "-g folded, -t, -F and --show-total-period choose perf's text",
+        query.memory ? "They do not go with memory accesses. For the -t of perf mem, use --sort op."
+                     : "Leave out --format.");
   if (query.shows_source && (query.format != ReportFormat::kHtml || query.memory))
     throw UsageError("--show-source is for --format html, without --mem",
                      "`pmuprof annotate` shows source in a terminal.");
   if (query.parent && query.memory)
-    throw UsageError("--mem cannot sort by parent", "Choose stacks with --focus.");
+    throw UsageError(
+        "--mem cannot sort by parent",
+        "Choose stacks with --focus. The -p of perf mem, physical addresses, is not shown.");
   query.input.path = query.files.paths.front();
   query.view.machine = &machine;
   if (query.header) return describe_recording(query);

@@ -29,6 +29,7 @@ struct ReportQuery : ProfileQuery {
   PerfLayout perf_layout;
   std::optional<std::string> parent;  ///< The pattern of the sort key of that name.
   bool header = false;                ///< Describe the recording, with no profile.
+  bool groups_events = false;         ///< perf's --group.
   bool memory = false;
   bool shows_source = false;  ///< In HTML.
   std::optional<std::uint64_t> min_latency;

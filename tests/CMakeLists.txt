@@ -7,7 +7,8 @@ foreach(source IN LISTS workloads)
   string(REGEX REPLACE "^// flags: " "" flags "${flags}")
   separate_arguments(flags)
   add_executable(workload_${name} ${source})
-  set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name}
+  # From the compiler cache, its debug information could name the source in another checkout.
+  set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name} CXX_COMPILER_LAUNCHER ""
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/workloads)
   target_compile_options(workload_${name} PRIVATE -O2 -g ${flags})
   target_link_libraries(workload_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

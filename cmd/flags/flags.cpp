@@ -82,6 +82,10 @@ void Flags::add_choice(std::string names, std::vector<std::string> words, std::s
   offer_one_of(std::move(words));
 }
 
+void Flags::rename(std::string_view names, std::string new_names) {
+  std::ranges::find(flags_, names, &Flag::names)->names = std::move(new_names);
+}
+
 Flags::Setter& Flags::setter_of(std::string_view names) {
   return std::ranges::find(flags_, names, &Flag::names)->set;
 }

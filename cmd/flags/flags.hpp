@@ -73,6 +73,7 @@ class Flags {
 
   /// Of a flag that has been declared with just these names.
   Setter& setter_of(std::string_view names);
+  void rename(std::string_view names, std::string new_names);
 
   /// What shells offer as the value of the flag that was declared last: one word, or a list.
   void offer_one_of(std::vector<std::string> words);

@@ -16,6 +16,24 @@
 namespace pmuprof {
 namespace {
 
+/// As in perf, "file://PATH" stands for the lines of that file.
+void add_names(std::string_view flag, std::string_view name, std::vector<std::string>& names) {
+  constexpr std::string_view kScheme = "file://";
+  if (!name.starts_with(kScheme)) {
+    names.emplace_back(name);
+    return;
+  }
+  const std::optional<RegularFile> file =
+      RegularFile::open(std::string(name.substr(kScheme.size())));
+  std::string text = file ? file->read_from(0) : "";
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (lines.empty())
+    throw UsageError(fmt::format("{} cannot read a name from {}", flag, name),
+                     "Give a file with one name on each line.");
+  names.insert(names.end(), lines.begin(), lines.end());
+}
+
 /// Splits at commas, but not at those inside the brackets of a C++ name.
 Flags::Setter name_filter_setter(std::string_view flag, std::vector<std::string>& names) {
   return [flag, &names](const std::string& value) {
@@ -31,7 +49,7 @@ Flags::Setter name_filter_setter(std::string_view flag, std::vector<std::string>
       if ((letter == '>' || letter == ')') && depth > 0) --depth;
       name += letter == ',' && depth == 0 ? '\0' : letter;
     }
-    for (const std::string_view part : split(name, '\0')) names.emplace_back(part);
+    for (const std::string_view part : split(name, '\0')) add_names(flag, part, names);
   };
 }
 

@@ -116,6 +116,9 @@ void apply_term(const PmuDirectory& pmus, const TypedTerm& term, Event& event) {
   const auto format =
       event.pmu.empty() ? usual_core_format(term.name) : pmus.term_format(event.pmu, term.name);
   if (!format) {
+    if (term.name == "call-graph" || term.name == "stack-size")
+      throw UsageError(fmt::format("pmuprof does not have perf's term {}", term.name),
+                       "Give --call-graph, which holds for all events.");
     const std::vector<std::string> terms = known_terms(pmus, event.pmu);
     throw EventTypo(
         term.name, fmt::format("unknown term '{}'", term.name),

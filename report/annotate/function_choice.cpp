@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "report/annotate/site_lines.hpp"
 #include "report/profile/model/source_names.hpp"
@@ -133,6 +134,10 @@ bool is_part_of_name(const Frame& frame, std::string_view typed) {
 
 [[noreturn]] void refuse_none(const View& view, std::string_view typed,
                               const std::vector<SampledFunction>& functions) {
+  if (contains(view.profile->frames, typed, &Frame::label) && !view.selection.is_partial() &&
+      typed.starts_with('['))
+    throw Error(escape_controls(typed) + " is no function with known code",
+                "Annotate one of its callers.");
   std::vector<std::string> names;
   names.reserve(functions.size());
   for (const SampledFunction& function : functions) names.push_back(function.frame->label);
@@ -151,6 +156,21 @@ std::optional<ChosenFunction> choose_real(const View& view, std::string_view typ
   if (functions.empty()) return std::nullopt;
   if (functions.size() > 1) refuse_several(view, typed, functions);
   return ChosenFunction{.frame = functions.front().id};
+}
+
+/// A name as the linker or a debugger prints it, without its parameters.
+std::string plain_name_of(std::string_view typed) {
+  const std::string name = demangle(typed, NameDetail::kName);
+  const std::size_t parameters =
+      name.ends_with(')') || name.ends_with(") const") ? name.rfind('(') : std::string::npos;
+  return parameters == 0 ? name : name.substr(0, parameters);
+}
+
+bool has_any_line(const View& view, FrameId frame, Symbolizer& symbolizer) {
+  return std::ranges::any_of(view.profile->sites, [&](const Site& site) {
+    return site.frame == frame &&
+           source_steps_at(symbolizer, *view.profile, site.location).back().line;
+  });
 }
 
 /// The copies of one inlined function in one real function.
@@ -231,6 +251,15 @@ ChosenFunction choose_function(const View& view, std::string_view typed, Symboli
     return leaf ? leaf : choose_real(view, typed, functions, is_match);
   };
   std::optional<ChosenFunction> chosen = choose(is_whole_name);
+  if (chosen && !has_any_line(view, chosen->frame, symbolizer)) {
+    // Rust's `main` is a stub beside the program's own.
+    std::vector<SampledFunction> others = functions;
+    std::erase_if(others, [&](const SampledFunction& other) {
+      return !is_plain_name(*other.frame, typed) || !has_any_line(view, other.id, symbolizer);
+    });
+    if (others.size() == 1 && !contains(leaves, chosen->frame, &SampledFunction::id))
+      chosen = {.frame = others.front().id};
+  }
   if (!chosen) chosen = choose(is_plain_name);
   // What is left of a function may be little beside its inlined copies.
   std::vector<InlinedCopies> copies = sampled_copies(view, typed, symbolizer);
@@ -244,6 +273,9 @@ ChosenFunction choose_function(const View& view, std::string_view typed, Symboli
     if (!copies.empty()) chosen->warnings = {other_copies_note(view, copies, name)};
   }
   if (!chosen) chosen = choose(is_part_of_name);
+  const std::string signature = demangle(typed, NameDetail::kSignature);
+  if (!chosen) chosen = choose_real(view, signature, functions, is_whole_name);
+  if (!chosen) chosen = choose_real(view, plain_name_of(typed), functions, is_plain_name);
   if (!chosen) refuse_none(view, typed, functions);
   return std::move(*chosen);
 }

@@ -7,6 +7,8 @@ namespace {
 
 [[noreturn]] void refuse_missing_code(const Module& module, const Frame& frame) {
   const std::string name = escape_controls(frame.label);
+  if (!frame.start)
+    throw Error(name + " is no function with known code", "Annotate one of its callers.");
   if (module.is_kernel()) {
     throw Error(name + " is kernel code, which a recording does not hold",
                 "Name the recorded kernel's vmlinux with -k. On a kernel that has /proc/kcore, "

@@ -1,10 +1,13 @@
 #include "report/counts/stat_query.hpp"
 
+#include <unistd.h>
+
 #include <array>
 
 #include "core/base/text.hpp"
 #include "core/event/run_times.hpp"
 #include "core/sys/read_build_id.hpp"
+#include "core/sys/search_path.hpp"
 #include "report/counts/command_text.hpp"
 #include "report/counts/judged_runs.hpp"
 
@@ -80,9 +83,13 @@ Measured compare_commands(Kernel& kernel, const StatQuery& query, const CountOpt
 }
 
 Measured measure(Kernel& kernel, const StatQuery& query, MeasureListener listener) {
-  if (!query.input.empty() && !read_build_id(query.input).empty())
+  const bool is_on_path =
+      !query.input.empty() && access(query.input.c_str(), F_OK) != 0 &&
+      std::ranges::any_of(places_to_search(query.input),
+                          [](const std::string& path) { return access(path.c_str(), X_OK) == 0; });
+  if (is_on_path || (!query.input.empty() && !read_build_id(query.input).empty()))
     throw UsageError(query.input + " is a program, and -i takes a file of counts",
-                     "perf's -i is --no-inherit here.");
+                     "For perf's -i, give --no-inherit.");
   if (!query.input.empty()) return {.result = read_stat_file(query.input, query.parts)};
   CountOptions options = query.options;
   // These layouts have no place for times but as events.

@@ -6,9 +6,11 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <map>
 #include <ostream>
 
 #include "core/base/text.hpp"
+#include "core/procfs/procfs.hpp"
 #include "report/top/fading_profile.hpp"
 #include "report/tui/browser.hpp"
 #include "symbolize/recording/record_to_file.hpp"
@@ -120,6 +122,20 @@ class StopRequest : NonMovable {
   const std::atomic<bool>* is_done_;
 };
 
+/// The recorder ends the command itself. Ctrl-C would have reached its children too.
+void end_descendants_of_command(const SystemFiles& files) {
+  const Pid own{getpid()};
+  std::map<Pid, Pid> parents;
+  for (const Pid pid : all_processes(files)) parents[pid] = parent_of(files, pid).value_or(kNoPid);
+  for (const auto& [pid, parent] : parents) {
+    auto above = parents.find(parent);
+    for (std::size_t steps = 0;
+         above != parents.end() && above->second != own && steps < parents.size(); ++steps)
+      above = parents.find(above->second);
+    if (above != parents.end() && above->second == own) kill(raw(pid), SIGTERM);
+  }
+}
+
 int await_signal(Kernel& kernel, SignalCatcher& signals) {
   std::array entries{WaitEntry{.source = &signals}};
   for (;;) {
@@ -148,9 +164,14 @@ TopResult run_top(TopQuery query, Kernel& kernel) {
     has_quit = std::async(std::launch::async, [&] {
       const StopRequest request(must_close);
       TopDisplay display(query, queue, kernel, must_close);
-      if (screen) return display.browse(*screen);
-      display.print(*query.text);
-      return false;
+      if (query.text != nullptr) {
+        display.print(*query.text);
+        return false;
+      }
+      const bool quit = display.browse(*screen);
+      screen.reset();
+      if (quit) end_descendants_of_command(kernel);
+      return quit;
     });
   };
   TopResult result;
@@ -162,9 +183,10 @@ TopResult run_top(TopQuery query, Kernel& kernel) {
     result.exit_code = recorded.exit_code;
     start_display();
     // The last screen stays until the user has seen it.
-    const int signal =
-        screen && recorded.stop_signal == 0 ? await_signal(kernel, *signals) : recorded.stop_signal;
-    if (screen && signal != 0) result.exit_code = 128 + signal;
+    const bool browses = query.text == nullptr;
+    const int signal = browses && recorded.stop_signal == 0 ? await_signal(kernel, *signals)
+                                                            : recorded.stop_signal;
+    if (browses && signal != 0) result.exit_code = 128 + signal;
     must_close = true;
     if (has_quit.get()) result.exit_code = recorded.stop_signal == 0 ? recorded.exit_code : 0;
   } catch (...) {

@@ -26,7 +26,7 @@ std::unique_ptr<Page> help_page() {
                {"o", "Focus: only the stacks that have this function"},
                {"x", "Ignore the stacks that have this function"},
                {"Esc", "Go back, or undo the last of t, d, o and x; also Left"},
-               {"i", "This function's whole name, and the recording's totals and notes"},
+               {"i", "This row's whole name or line, and the recording's totals and notes"},
                {"f, z", "In top: freeze the screen; forget the history"},
                {"q", "Go back, or quit; Ctrl-C always quits"}});
 }
@@ -190,6 +190,8 @@ void Browser::open_page(Key key) {
   } else if (key == 'i') {
     std::vector<std::pair<std::string, std::string>> facts{
         {"Function", function ? (*profile_)[*function].label : ""},
+        {"Row",
+         function || page().size() == 0 ? "" : std::string(trim(page().name(page().cursor)))},
         {"Command", command_summary(profile_->info, {})}};
     for (const auto& [label, text] : heading_facts(*view_)) facts.emplace_back(label, text);
     for (const Warning& note : notes()) facts.emplace_back("Note", note.message);

@@ -22,7 +22,12 @@ std::vector<std::string> lines_in(std::string_view text) {
 
 class RowsPage : public Page {
  public:
-  void update(const PageQuery& query) override { show(*query.view, query.style); }
+  void update(const PageQuery& query) override {
+    show(*query.view, query.style);
+    std::erase_if(rows_, [&](const Row* row) {
+      return !reaches_limit(*view_, *row, query.options->browser_percent_limit);
+    });
+  }
   [[nodiscard]] std::size_t size() const override { return rows_.size(); }
 
   [[nodiscard]] std::vector<std::string> lines(std::size_t first, std::size_t end) const override {

@@ -39,6 +39,19 @@ int attributes_of(std::string_view code, bool colour) {
   return code.size() == 2 && colour ? COLOR_PAIR(code[1] - '0') : 0;
 }
 
+/// The handler of ncurses can miss its own stop when there are other threads.
+void stop_job() {
+  endwin();
+  struct sigaction usual{};
+  sigaction(SIGTSTP, nullptr, &usual);
+  std::ignore = std::signal(SIGTSTP, SIG_IGN);
+  kill(0, SIGTSTP);
+  std::ignore = std::signal(SIGTSTP, SIG_DFL);
+  std::ignore = std::raise(SIGTSTP);
+  sigaction(SIGTSTP, &usual, nullptr);
+  wrefresh(stdscr);
+}
+
 }  // namespace
 
 struct Screen::State {
@@ -115,8 +128,7 @@ std::optional<Key> Screen::next_key(Nanos timeout) {
     pollfd terminal{.fd = fileno(state_->terminal.get())};
     return poll(&terminal, 1, 0) > 0 ? std::optional(key::kHangUp) : std::nullopt;
   }
-  // ncurses hands the terminal back while we are stopped.
-  if (typed == kControlZ) kill(0, SIGTSTP);
+  if (typed == kControlZ) stop_job();
   if (typed == kControlL) clearok(stdscr, true);
   for (const auto& [code, meaning] : kCursesKeys) {
     if (typed == code) return meaning;

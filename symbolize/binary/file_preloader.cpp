@@ -1,6 +1,7 @@
 #include "symbolize/binary/file_preloader.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <exception>
 #include <utility>
 
@@ -45,6 +46,10 @@ std::optional<OpenedSymbols> FilePreloader::take(const Module& module) {
 }
 
 void FilePreloader::work(const std::stop_token& stop) {
+  // Signals are for the thread that may come to wait for them.
+  sigset_t all{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
     File& file = *queue_.front();

@@ -116,6 +116,31 @@ TEST_CASE("perf's flags for stacks keep their meaning", "[perf-lines][record]") 
   CHECK_CONTAINS(csv, samples + ",[.] job::inner");
 }
 
+TEST_CASE("perf's layout has perf's rows, order and shares", "[perf-lines][record]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("perf"), "perf is not installed");
+  const ScratchDir scratch;
+  succeeds(scratch,
+           "perf record -N -e cpu-clock:u --call-graph fp two_threads 200\n"
+           "printf 'main_work\\nother_work\\n' >names");
+  for (const std::string flags : {"-F overhead,sym", "--no-children -F overhead,pid",
+                                  "--no-children -F overhead,sym --time 0%-30%",
+                                  "--no-children -F overhead,sym -S file://names"}) {
+    const std::string rest = " report --stdio -q -g none -t, " + flags +
+                             " | tr -d ' ' | grep -E '^[1-9][0-9]+\\.' | cut -d, -f1,2";
+    INFO(flags);
+    const std::string ours = succeeds(scratch, "pmuprof --no-pager" + rest + " | sort").out;
+    CHECK(ours == succeeds(scratch, "perf" + rest + " | sort").out);
+  }
+  CHECK(
+      !contains(succeeds(scratch, "pmuprof report -q -F overhead,sym | sed -n 1p").out, " 0.00%"));
+  CHECK_CONTAINS(succeeds(scratch,
+                          "pmuprof record -g steps 30000; pmuprof annotate _ZN3job5innerEm; "
+                          "pmuprof annotate 'job::outer(unsigned long)'")
+                     .out,
+                 "Function job::outer");
+}
+
 TEST_CASE("the small subcommands serve the next line of their recipes", "[perf-lines][record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;

@@ -89,7 +89,7 @@ TEST_CASE("report takes perf's long form of -g", "[record]") {
   CHECK(long_form == report("-g callee --percent-limit 5").out);
   CHECK(long_form != report("-g callee").out);
   CHECK(long_form != report("--percent-limit 5").out);
-  CHECK_CONTAINS(report("-g folded").err, "--format folded");
+  CHECK_CONTAINS(report("-g folded").out, "% main;");
   CHECK(report("-g fractal").code == 2);
   CHECK(report("-g graph,0.5,caller,10").code == 2);
   CHECK(report("-g --stdio -g").out == report("--stdio").out);

@@ -116,8 +116,11 @@ TEST_CASE("auto steps what emulation cannot trace", "[emulate]") {
   const JsonValue calls = trace_json(scratch,
                                      "-o whole cache_walk 4096 1 >/dev/null; pmuprof trace "
                                      "--format json -i whole --function strcmp")["calls"];
-  CHECK(calls[0]["symbol"].dump() != "\"strcmp\"");
-  CHECK(calls[0]["repeats"].integer() > 1);
+  // The dynamic loader has a plain strcmp of its own.
+  CHECK(std::ranges::any_of(calls.items(), [](const JsonValue& call) {
+    return call.has("symbol") && call["symbol"].dump() != "\"strcmp\"" &&
+           call["repeats"].integer() > 1;
+  }));
 }
 
 }  // namespace pmuprof::test

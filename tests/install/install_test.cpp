@@ -23,7 +23,8 @@ std::vector<std::string> words_of_page(const std::string& path) {
   const std::string roff = read_whole_file(path);
   std::string text;
   for (std::size_t i = 0; i < roff.size(); ++i) {
-    const bool in_word = std::isalnum(static_cast<unsigned char>(roff[i])) != 0 || roff[i] == '-';
+    const bool in_word =
+        std::isalnum(static_cast<unsigned char>(roff[i])) != 0 || roff[i] == '-' || roff[i] == '_';
     if (roff.compare(i, 2, "\\-") == 0) continue;
     text += in_word ? roff[i] : ' ';
     if (roff.compare(i, 2, "\\f") == 0) i += roff[i + 2] == '(' ? 4 : 2;

@@ -65,7 +65,7 @@ class FilteredViews {
   [[nodiscard]] double html_samples() const {
     return number(
         "report --format html",
-        R"(awk '/^ *"samples": "/ && !seen++' | grep -o '[0-9]*' | awk '{n += $1} END {print n}')");
+        R"(grep -o '"samples":"[0-9,]*' | awk 'NR == 1' | grep -o '[0-9]*' | awk '{n += $1} END {print n}')");
   }
 
  private:

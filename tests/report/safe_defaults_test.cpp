@@ -150,7 +150,8 @@ TEST_CASE("a filter that matches nothing fails a comparison", "[safe-defaults]")
   MadeRecording made({{"cycles"}});
   made.add({.amounts = {5}});
   const std::string path = made.write();
-  const std::string filter = GENERATE("-SBook::totl", "-cratio", "--focus=nothing", "--time=7,8");
+  const std::string filter =
+      GENERATE("-SBook::totl", "--comms=ratio", "--focus=nothing", "--time=7,8");
   const Outcome outcome = pmuprof({"diff", path, path, filter});
   CHECK(outcome.code == 1);
   CHECK_CONTAINS(outcome.err, "match no sample");

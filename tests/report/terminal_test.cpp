@@ -92,10 +92,11 @@ TEST_CASE("each page of the browser has the text report's figures", "[terminal][
   CHECK(figures(terminal.press("", "job::inner"), "job::inner", 2) ==
         figures(calls, "job::inner", 2));
 
-  screen = terminal.press("a", "x *= x + 5");
+  screen = terminal.press("a", "inner(steps);");
   const std::string listing = text_of(dir, "annotate job::outer");
-  CHECK(figures(screen, "x *= x + 5", 2) == figures(listing, "x *= x + 5", 2));
-  terminal.press("s", "mul");
+  CHECK(figures(screen, "inner(steps);", 1) == figures(listing, "inner(steps);", 1));
+  terminal.press("/ + Space 5 Enter i", "volatile");
+  terminal.press("q s", "mul");
   terminal.press("q q q", "Enter calls");
 
   CHECK(!contains(terminal.press("o", "focus job::outer"), "find_words  "));
@@ -140,6 +141,34 @@ TEST_CASE("the browser survives hostile names and any size, and restores the ter
   CHECK_CONTAINS(terminal.press("", fmt::format("restored with {}", code)), "untouched");
 }
 
+TEST_CASE("a signal restores the terminal while other threads read symbols", "[terminal][record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  text_of(dir, "record -g steps 20000");
+  const Tmux terminal(dir, "bash -c 'echo $$ >pid; exec pmuprof report --tui --percent-limit 20'");
+  const std::string screen = terminal.press("", "job::inner");
+  CHECK(std::ranges::count(screen, '%') <= 12);
+  shell(dir.path(), "kill -HUP $(<pid)");
+  terminal.press("", "restored with 129");
+}
+
+TEST_CASE("Ctrl-Z stops top with its command, and q ends the command's children",
+          "[terminal][record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  const Tmux terminal(dir,
+                      "set -m; pmuprof top sh -c 'sleep 600 & echo $! >child; wait'\n"
+                      "echo stopped with $?; read -r; fg");
+  terminal.press("", "live");
+  REQUIRE(shell(dir.path(), "await test -s child").code == 0);
+  terminal.press("C-z", "stopped with 148");
+  terminal.press("Enter", "q quit");
+  terminal.press("q", "restored with 0");
+  CHECK(shell(dir.path(),
+              "ended() { ! grep -qs '^State:.[RST]' /proc/$(<child)/status; }; await ended")
+            .code == 0);
+}
+
 TEST_CASE("top has the figures of a report of the same samples", "[terminal][record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
@@ -151,7 +180,7 @@ TEST_CASE("top has the figures of a report of the same samples", "[terminal][rec
   const std::string report = text_of(dir, "report -g none");
   for (const char* function : {"job::inner", "job::outer"})
     CHECK(figures(screen, function, 3) == figures(report, function, 3));
-  terminal.press("/ b::inner Enter a", "x *= x + 3");
+  terminal.press("/ b::inner Enter a", "void inner(");
   CHECK_CONTAINS(terminal.press("q q", "restored with 7"), "its output");
 }
 
@@ -160,7 +189,7 @@ TEST_CASE("top follows a running process, whose history fades", "[terminal][reco
   const ScratchDir dir;
   REQUIRE(shell(dir.path(), "mkfifo next").code == 0);
   const Tmux terminal(dir,
-                      "bash -c 'echo $$ >pid; exec pmuprof top -d 0.2 -s comm sh -c \"steps "
+                      "bash -c 'echo $$ >pid; exec pmuprof top -d 0.1 -s comm sh -c \"steps "
                       "100000; read a <next; exec find_words 900000000\"'");
   terminal.press("", "steps");
   shell(dir.path(), "echo >next");

@@ -1,10 +1,13 @@
 // Stacks whose registers do not all come from one instant, or carry signatures.
+#include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/base/text.hpp"
 #include "core/perfdata/write/writer.hpp"
 #include "core/recorder/recorder.hpp"
 #include "symbolize/unwind/unwind_stage.hpp"
+#include "tests/fake/image.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/test.hpp"
@@ -24,6 +27,8 @@ class SkidMaker final : public Stage {
     constexpr std::uint64_t kBelowIp = 0xff;
     const Address other = std::exchange(earlier_, sample.ip);
     if (raw(other) >> 12U != raw(sample.ip) >> 12U || sample.callchain.size() < 2) return false;
+    // No real skid leads from the loop to code that runs long after it.
+    if (!is_in_loop(other) || !is_in_loop(sample.ip)) return false;
     if (replaces_only_ip_) {
       words_.assign(sample.user_registers.values.begin(), sample.user_registers.values.end());
       words_.at(static_cast<std::size_t>(std::popcount(attr.sample_regs_user & kBelowIp))) =
@@ -38,6 +43,14 @@ class SkidMaker final : public Stage {
   }
 
  private:
+  [[nodiscard]] bool is_in_loop(Address address) const {
+    return std::ranges::any_of(std::array{"spin", "saver", "leaf"}, [&](const char* name) {
+      const CodeRange range = image_.functions.at(name);
+      return (address - range.start) % 0x1000 < range.size;
+    });
+  }
+
+  Image image_ = load_image(workload("stacks"));
   bool replaces_only_ip_;
   Address earlier_{};
   std::vector<std::uint64_t> words_;

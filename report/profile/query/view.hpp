@@ -21,7 +21,8 @@ struct ViewOptions {
   bool fold_kernel = false;   ///< Whether the profile was loaded so.
   bool shows_stacks = false;  ///< Whatever the rows are, functions are named.
   bool lines_in_stacks = false;
-  Kernel* machine = nullptr;  ///< Where the commands that notes suggest have to work.
+  double browser_percent_limit = 0;  ///< The terminal browser lists no smaller row.
+  Kernel* machine = nullptr;         ///< Where the commands that notes suggest have to work.
 };
 
 struct View {

@@ -24,7 +24,7 @@ struct PerfColumn {
 };
 
 std::string perf_key_title(SortKey key) {
-  constexpr std::array<std::string_view, 7> kTitles{"Command",       "Pid",    "Tid",        "CPU",
+  constexpr std::array<std::string_view, 7> kTitles{"Command",       "Pid",    "Pid:Command", "CPU",
                                                     "Shared Object", "Symbol", "Source:Line"};
   if (key == SortKey::kParent) return "Parent symbol";
   return std::string(raw(key) < kTitles.size() ? kTitles.at(raw(key)) : sort_key_name(key));
@@ -34,6 +34,11 @@ PerfColumn key_column_as_perf(const View& view, SortKey key, std::span<const Row
   PerfColumn column{.title = perf_key_title(key)};
   for (const Row* const row : rows) {
     const Frame& frame = (*view.profile)[row->frame];
+    if (const ProfileThread& thread = (*view.profile)[row->thread]; key == SortKey::kTid) {
+      column.cells.push_back(
+          fmt::format("{}:{}", raw(thread.tid), escape_controls((*view.profile)[thread.comm])));
+      continue;
+    }
     column.cells.push_back(escape_controls(
         key == SortKey::kSymbol ? (frame.in_kernel ? "[k] " : "[.] ") + frame.label
                                 : key_text(*view.profile, *row, key).value_or("[unknown]")));
@@ -74,7 +79,7 @@ std::vector<PerfColumn> perf_columns(const View& view, const PerfLayout& layout,
       columns.push_back(figure_column_as_perf(view, field, rows));
       continue;
     }
-    const SortKey key = parse_sort_keys(field).front();
+    const SortKey key = parse_sort_keys(field == "pid" ? "tid" : field).front();
     std::erase(unshown, key);
     columns.push_back(key_column_as_perf(view, key, rows));
   }
@@ -160,7 +165,8 @@ std::string render_perf_layout(const View& view, const RenderOptions& options,
         reaches_limit(view, row, options.percent_limit.value_or(0)))
       rows.push_back(&row);
   }
-  if (view.has_children) std::ranges::stable_sort(rows, std::greater(), &Row::children);
+  if (view.has_children && (layout.fields.empty() || contains(layout.fields, "overhead_children")))
+    std::ranges::stable_sort(rows, std::greater(), &Row::children);
   const std::vector<PerfColumn> columns = perf_columns(view, layout, rows);
   std::string text;
   if (!options.quiet) {
