@@ -26,7 +26,7 @@ endfunction()
 pmuprof_layer(arch PRIVATE ${ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
 pmuprof_layer(core PUBLIC pmuprof_arch fmt::fmt Threads::Threads
               PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::zstd PkgConfig::elf
-                      ${PFM_LIBRARY})
+                      ${CMAKE_DL_LIBS})
 pmuprof_embed_text(pmuprof_core core/event/vendor_tables.txt core/event/vendor_tables.hpp
                    vendor_tables_text)
 include(cmake/emulator_plugin.cmake)

@@ -21,10 +21,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
-# These two are loaded only when needed, so dpkg-shlibdeps does not see them.
+# These are loaded only when needed, so dpkg-shlibdeps does not see them.
 file(STRINGS ${CAPSTONE_HEADERS}/capstone/capstone.h capstone_major REGEX "^#define CS_API_MAJOR ")
 string(REGEX MATCH "[0-9]+" capstone_major "${capstone_major}")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcapstone${capstone_major}, libpfm4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, qemu-user")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, less, man-db")
 include(CPack)

@@ -15,7 +15,7 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(NCURSES_LIBRARY ncursesw REQUIRED)
 find_library(TINFO_LIBRARY tinfo REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
+find_library(PFM_LIBRARY pfm REQUIRED) # Only the tests link it; pmuprof loads it when needed.
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Only its remote half: linking libunwind itself would replace the runtime of C++ exceptions.
 find_library(UNWIND_LIBRARY unwind-generic REQUIRED)

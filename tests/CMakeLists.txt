@@ -27,7 +27,8 @@ list(FILTER sources EXCLUDE REGEX "/tests/(workloads|fuzz)/")
 add_executable(pmuprof_tests ${sources})
 pmuprof_compile_by_folder(pmuprof_tests ${sources})
 set_target_properties(pmuprof_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(pmuprof_tests PRIVATE pmuprof_cmd Catch2::Catch2 nlohmann_json::nlohmann_json)
+target_link_libraries(pmuprof_tests PRIVATE pmuprof_cmd Catch2::Catch2 nlohmann_json::nlohmann_json
+                      ${PFM_LIBRARY})
 target_compile_options(pmuprof_tests PRIVATE -O0 -g0) # they compile three times faster
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")

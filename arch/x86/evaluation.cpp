@@ -1,5 +1,7 @@
 #include "arch/x86/evaluation.hpp"
 
+#include <span>
+
 #include "arch/base/arithmetic.hpp"
 
 namespace pmuprof {

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "core/base/non_movable.hpp"
 
 namespace pmuprof {
+
+struct Libpfm;
 
 struct VendorEvent {
   std::string name;  ///< In lower case, with a dot before its unit mask: "inst_retired.any_p".
@@ -33,6 +36,7 @@ class LibpfmEvents : NonMovable {
     int first_event = -1;
   };
 
+  std::unique_ptr<Libpfm> pfm_;
   std::vector<Table> tables_;
 };
 
