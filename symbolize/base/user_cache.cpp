@@ -1,6 +1,8 @@
 #include "symbolize/base/user_cache.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -39,10 +41,28 @@ std::optional<RegularFile> open_cached(const std::string& name) {
   return file && file->stamp().owner == geteuid() ? std::move(file) : std::nullopt;
 }
 
-void save_in_cache(const std::string& name, Bytes contents) {
+std::optional<CachedBytes> CachedBytes::open(const std::string& name) {
+  const std::optional<RegularFile> file = open_cached(name);
+  if (!file) return std::nullopt;
+  const std::size_t size = file->stamp().size;
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
+  if (start == MAP_FAILED) return std::nullopt;
+  return CachedBytes(static_cast<std::byte*>(start), size);
+}
+
+void CachedBytes::Unmap::operator()(std::byte* start) const { munmap(start, size); }
+
+bool has_cache() {
   const std::string folder = users_cache_folder();
-  if (folder.empty() || !make_own_folder(folder) || !make_own_folder(folder + kCacheFolder)) return;
-  const std::string path = folder + kCacheFolder + '/' + name;
+  return !folder.empty() && make_own_folder(folder) && make_own_folder(folder + kCacheFolder);
+}
+
+void save_in_cache(const std::string& name, Bytes contents) {
+  // Past `ulimit -f` a write would kill us.
+  rlimit limit{};
+  if (!has_cache() || getrlimit(RLIMIT_FSIZE, &limit) != 0 || contents.size() > limit.rlim_cur)
+    return;
+  const std::string path = users_cache_folder() + kCacheFolder + '/' + name;
   std::string draft = path + ".XXXXXX";
   const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file) return;
@@ -52,19 +72,24 @@ void save_in_cache(const std::string& name, Bytes contents) {
   }
 }
 
-void trim_cache(const std::string& prefix, std::size_t kept) {
+void trim_cache(const std::string& prefix, std::size_t most_files, std::uint64_t most_bytes) {
   const std::string folder = users_cache_folder();
   if (folder.empty()) return;
-  std::multimap<Nanos, std::string> by_age;
+  std::multimap<Nanos, std::pair<std::string, std::uint64_t>, std::greater<>> by_age;
   std::error_code failure;
   for (std::filesystem::directory_iterator entry(folder + kCacheFolder, failure), end;
        !failure && entry != end; entry.increment(failure)) {
     const std::string name = entry->path().filename();
     if (!name.starts_with(prefix)) continue;
     if (const auto file = open_cached(name))
-      by_age.emplace(file->stamp().modified, entry->path().native());
+      by_age.emplace(file->stamp().modified, std::pair(entry->path().native(), file->stamp().size));
   }
-  for (; by_age.size() > kept; by_age.erase(by_age.begin())) unlink(by_age.begin()->second.c_str());
+  std::size_t files = 0;
+  std::uint64_t bytes = 0;
+  for (const auto& [time, file] : by_age) {
+    bytes += file.second;
+    if (++files > most_files || bytes > most_bytes) unlink(file.first.c_str());
+  }
 }
 
 }  // namespace pmuprof

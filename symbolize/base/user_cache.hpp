@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,9 +13,31 @@ namespace pmuprof {
 
 /// Nothing unless it is this user's.
 std::optional<RegularFile> open_cached(const std::string& name);
+/// A file of the cache, read in place. Files are only ever replaced whole, so its map cannot
+/// shrink.
+class CachedBytes {
+ public:
+  static std::optional<CachedBytes> open(const std::string& name);
+  [[nodiscard]] Bytes bytes() const { return {image_.get(), image_.get_deleter().size}; }
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* start) const;
+  };
+
+  CachedBytes(std::byte* start, std::size_t size) : image_(start, Unmap{size}) {}
+
+  std::unique_ptr<std::byte, Unmap> image_;
+};
+
+/// Whether files can be saved.
+bool has_cache();
 /// Replaces the file whole.
 void save_in_cache(const std::string& name, Bytes contents);
-/// Removes all but the `kept` newest of the files whose names start with `prefix`.
-void trim_cache(const std::string& prefix, std::size_t kept);
+/// Removes the oldest of the files whose names start with `prefix`, until they are within both
+/// limits.
+void trim_cache(const std::string& prefix, std::size_t most_files,
+                std::uint64_t most_bytes = UINT64_MAX);
 
 }  // namespace pmuprof

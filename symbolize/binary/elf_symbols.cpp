@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "symbolize/base/demangle.hpp"
 #include "symbolize/binary/unsized_symbols.hpp"
+#include "symbolize/elf/binary_cache.hpp"
 #include "symbolize/elf/frame_ranges.hpp"
 #include "symbolize/elf/go_functions.hpp"
 #include "symbolize/elf/stubs.hpp"
@@ -32,6 +35,31 @@ ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
       file_(std::move(file)),
       debug_file_(finder_.debug_file(*file_, path)) {
   if (!debug_file_) debug_file_ = mini_debug_info_of(*file_);
+  std::string key = cache_key_of(*file_);
+  if (!key.empty() && debug_file_)
+    key += fmt::format("{:x}-{:x}-", debug_file_->stamp().size, debug_file_->stamp().modified);
+  if (!key.empty()) key += "functions";
+  index_ = FunctionIndex::of(open_for_binary(key));
+  if (index_) return;
+  read_symbols();
+  constexpr std::size_t kFewestKept = 1000;
+  if (!key.empty() && symbols_.symbols().size() >= kFewestKept && has_cache()) save_index(key);
+}
+
+void ElfSymbols::save_index(const std::string& key) {
+  std::vector<std::uint64_t> bounds;
+  for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames(), &unsized()}) {
+    for (const Symbol& symbol : table->symbols())
+      bounds.insert(bounds.end(), {symbol.start, symbol.end()});
+  }
+  for (const ElfSection& plt : plt_sections_)
+    bounds.insert(bounds.end(), {plt.address, plt.address + plt.size});
+  save_for_binary(key, FunctionIndex::make(std::move(bounds), [this](std::uint64_t address) {
+                    return find_loaded(address);
+                  }));
+}
+
+void ElfSymbols::read_symbols() {
   std::vector<Symbol> symbols;
   file_->read_functions(symbols);
   if (debug_file_) debug_file_->read_functions(symbols);
@@ -69,8 +97,8 @@ void ElfSymbols::name_jump_targets() {
 }
 
 bool ElfSymbols::read_ahead(bool with_source) {
-  if (why_unnamed()) frames();
-  stubs();
+  if (!index_ && why_unnamed()) frames();
+  if (!index_) stubs();
   return with_source && debug_info() != nullptr;
 }
 
@@ -80,6 +108,7 @@ std::optional<Symbol> ElfSymbols::find(std::uint64_t position) {
 }
 
 std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
+  if (index_) return index_->find(address);
   const auto holds_address = [&](const ElfSection& section) { return section.covers(address); };
   if (std::ranges::any_of(plt_sections_, holds_address)) {
     if (const std::optional<Symbol> stub = stubs().find(address)) return stub;
@@ -91,6 +120,7 @@ std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
 }
 
 std::vector<StoredFunction> ElfSymbols::all_functions() {
+  if (index_ && symbols_.symbols().empty()) read_symbols();
   std::vector<Symbol> found;
   for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames()}) {
     for (const Symbol& symbol : table->symbols()) {

@@ -7,6 +7,7 @@
 
 #include "core/perfdata/info/stored_names.hpp"
 #include "symbolize/base/symbol_source.hpp"
+#include "symbolize/binary/function_index.hpp"
 #include "symbolize/dwarf/debug_info.hpp"
 #include "symbolize/elf/debug_file.hpp"
 #include "symbolize/elf/elf_file.hpp"
@@ -37,6 +38,8 @@ class ElfSymbols : public SymbolSource {
 
  private:
   std::optional<Symbol> find_loaded(std::uint64_t address);
+  void read_symbols();
+  void save_index(const std::string& key);
   DebugInfo* debug_info();
   std::string_view symbol_at(ElfAddress address);
   const SymbolTable& frames();
@@ -48,6 +51,7 @@ class ElfSymbols : public SymbolSource {
   DebugFileFinder finder_;
   std::unique_ptr<ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;
+  std::optional<FunctionIndex> index_;  ///< If there is one, the tables below are not read.
   SymbolTable symbols_;
   std::vector<ElfSection> plt_sections_;
   // Most lookups need none of these, so they are read on demand.

@@ -27,7 +27,7 @@ std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, const ElfFile& b
                                            const DebugFileFinder& finder) {
   if (!file.has_dwarf() || was_written_over(file)) return nullptr;
   auto info = std::make_unique<DebugInfo>(file, binary, finder);
-  return info->units_->units().empty() ? nullptr : std::move(info);
+  return info->units_->empty() ? nullptr : std::move(info);
 }
 
 DebugInfo::DebugInfo(const ElfFile& file, const ElfFile& binary, const DebugFileFinder& finder)
@@ -64,7 +64,7 @@ InlinedCalls DebugInfo::inlined_at(ElfAddress address, std::string_view symbol) 
 }
 
 std::optional<Md5> DebugInfo::checksum_of(std::string_view file) const {
-  for (const CompileUnit& unit : units_->units()) {
+  for (const auto& [offset, unit] : units_->units()) {
     if (const std::optional<Md5> checksum = unit.checksum_of(file)) return checksum;
   }
   return std::nullopt;

@@ -56,22 +56,29 @@ Bytes DebugSections::contents_of(const ElfSection& section) {
     const std::uint64_t method = in.part(word).number(4);
     const std::uint64_t size = in.number(word);
     in.skip(word);  // The alignment.
-    return decompress(method, in.rest(), size);
+    return decompress(section, method, in.rest(), size);
   }
   DwarfCursor in(stored, ByteOrder::kBig);
   if (!section.name.starts_with(".zdebug_") || in.text(4) != "ZLIB") return stored;
   const std::uint64_t size = in.number(8);
-  return decompress(ELFCOMPRESS_ZLIB, in.rest(), size);
+  return decompress(section, ELFCOMPRESS_ZLIB, in.rest(), size);
 }
 
-Bytes DebugSections::decompress(std::uint64_t method, Bytes packed, std::uint64_t size) {
+Bytes DebugSections::decompress(const ElfSection& section, std::uint64_t method, Bytes packed,
+                                std::uint64_t size) {
   const bool is_zlib = method == ELFCOMPRESS_ZLIB;
   const std::uint64_t greatest_ratio = is_zlib ? 1032 : 32768;  // That the format can reach.
   if ((!is_zlib && method != kZstdMethod) || size / greatest_ratio > packed.size()) return {};
+  constexpr std::uint64_t kSmallestKept = 64 << 10;
+  std::string key = size >= kSmallestKept ? cache_key_of(*file_) : "";
+  if (!key.empty()) key += "section-" + std::to_string(section.index);
+  if (auto kept = open_for_binary(key); kept && kept->bytes().size() == size)
+    return cached_.emplace_back(std::move(*kept)).bytes();
   std::unique_ptr<std::byte[]> buffer(new (std::nothrow) std::byte[size]);
   if (!buffer) return {};
   const std::span<std::byte> out(buffer.get(), size);
   if (!(is_zlib ? inflate_zlib(packed, out) : inflate_zstd(packed, out))) return {};
+  save_for_binary(key, out);
   buffers_.push_back(std::move(buffer));
   return out;
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/non_movable.hpp"
 #include "symbolize/dwarf/dwarf_cursor.hpp"
+#include "symbolize/elf/binary_cache.hpp"
 #include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {
@@ -20,6 +21,7 @@ class DebugSections : NonMovable {
   explicit DebugSections(std::unique_ptr<ElfFile> file)
       : owned_(std::move(file)), file_(owned_.get()) {}
 
+  [[nodiscard]] const ElfFile& file() const { return *file_; }
   [[nodiscard]] ByteOrder order() const;
   /// "line" gives .debug_line or .zdebug_line. Empty if it is missing or damaged.
   Bytes get(std::string_view name);
@@ -28,12 +30,14 @@ class DebugSections : NonMovable {
 
  private:
   Bytes contents_of(const ElfSection& section);
-  Bytes decompress(std::uint64_t method, Bytes packed, std::uint64_t size);
+  Bytes decompress(const ElfSection& section, std::uint64_t method, Bytes packed,
+                   std::uint64_t size);
 
   std::unique_ptr<ElfFile> owned_;
   const ElfFile* file_;
   std::map<std::size_t, Bytes> contents_;  ///< By section index.
   std::vector<std::unique_ptr<std::byte[]>> buffers_;
+  std::vector<CachedBytes> cached_;
 };
 
 }  // namespace pmuprof

@@ -5,27 +5,53 @@
 
 namespace pmuprof {
 
-/// Goes by each unit's own ranges, since clang leaves its units out of .debug_aranges.
 UnitIndex::UnitIndex(Dwarf* dwarf, DebugSections& sections, SplitDwarfPlaces places)
-    : split_units_(std::move(places)) {
-  const RangeReader::Sections range_sections(sections);
-  Dwarf_Die root;
-  Dwarf_CU* unit = nullptr;
-  while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-    if (root.addr == nullptr) continue;  // Of an unknown version.
-    const RangeReader reader(range_sections, root);
-    const std::vector<CodeRange> ranges = reader.ranges_of(root);
-    if (ranges.empty()) continue;
-    CompileUnit* const added = &units_.emplace_back(root, reader, sections, split_units_);
-    for (const CodeRange& range : ranges) {
-      if (range.is_dropped()) {
-        dropped_.push_back({range, added});
-      } else {
-        live_.add(range, added);
-      }
+    : dwarf_(dwarf), sections_(&sections), split_units_(std::move(places)) {
+  constexpr std::size_t kFewestKept = 64;
+  std::string key = cache_key_of(sections.file());
+  if (!key.empty()) key += "units";
+  std::vector<Claim> claims;
+  if (const std::optional<CachedBytes> kept = open_for_binary(key)) {
+    for (Bytes rest = kept->bytes(); rest.size() >= sizeof(Claim);
+         rest = rest.subspan(sizeof(Claim)))
+      claims.push_back(load<Claim>(rest.data()));
+  } else {
+    claims = read_claims();
+    if (claims.size() >= kFewestKept) save_for_binary(key, std::as_bytes(std::span(claims)));
+  }
+  for (const Claim& claim : claims) {
+    if (claim.range.is_dropped()) {
+      dropped_.push_back(claim);
+    } else {
+      live_.add(claim.range, claim.owner);
     }
   }
   live_.sort();
+  is_empty_ = claims.empty();
+}
+
+/// Goes by each unit's own ranges, since clang leaves its units out of .debug_aranges.
+std::vector<UnitIndex::Claim> UnitIndex::read_claims() {
+  std::vector<Claim> claims;
+  Dwarf_Die root;
+  Dwarf_CU* unit = nullptr;
+  while (dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+    if (root.addr == nullptr) continue;  // Of an unknown version.
+    for (const CodeRange& range : RangeReader(range_sections_, root).ranges_of(root))
+      claims.push_back({range, dwarf_dieoffset(&root)});
+  }
+  return claims;
+}
+
+/// Null if it cannot be read.
+CompileUnit* UnitIndex::unit_at(Dwarf_Off offset) {
+  if (const auto known = units_.find(offset); known != units_.end()) return &known->second;
+  Dwarf_Die root;
+  if (dwarf_offdie(dwarf_, offset, &root) == nullptr) return nullptr;
+  return &units_
+              .try_emplace(offset, root, RangeReader(range_sections_, root), *sections_,
+                           split_units_)
+              .first->second;
 }
 
 Describer UnitIndex::find(ElfAddress address, std::string_view symbol) {
@@ -40,12 +66,13 @@ Describer UnitIndex::find(ElfAddress address, std::string_view symbol) {
 }
 
 /// Of the copies of an inline function, the linker kept the first.
-Describer UnitIndex::best_claim(ElfAddress address, std::string_view symbol) const {
+Describer UnitIndex::best_claim(ElfAddress address, std::string_view symbol) {
   const auto claims = live_.covering(address);
   Describer best;
   bool is_tied = false;
   for (const auto& claim : claims) {
-    CompileUnit* const unit = claim.owner;
+    CompileUnit* const unit = unit_at(claim.owner);
+    if (unit == nullptr) continue;
     for (const CompileUnit::Stretch& function : unit->functions_at(address)) {
       const Dwarf_Die entry = unit->entry_of(function.owner);
       if (is_symbol_of(entry, symbol)) return {unit, function, Likeness::kSame};
@@ -63,13 +90,13 @@ Describer UnitIndex::best_claim(ElfAddress address, std::string_view symbol) con
   if (is_tied)
     best.likeness =
         best.likeness == Likeness::kSimilar ? Likeness::kOtherInstance : Likeness::kOther;
-  if (best.unit == nullptr && !claims.empty()) best.unit = claims.front().owner;
+  if (best.unit == nullptr && !claims.empty()) best.unit = unit_at(claims.front().owner);
   return best;
 }
 
 /// lld and mold leave a folded function its symbol and its lines, but give its entries no address.
 /// Such an entry is also all that tells a folded C function from an alias.
-Describer UnitIndex::folded_twin(const Describer& survivor, std::string_view symbol) const {
+Describer UnitIndex::folded_twin(const Describer& survivor, std::string_view symbol) {
   const CodeRange range = survivor.function.range;
   std::vector<CompileUnit*> suspects = {survivor.unit};
   // Nearly every unit of C++ has dropped code, and reading them all would take too long.
@@ -77,7 +104,8 @@ Describer UnitIndex::folded_twin(const Describer& survivor, std::string_view sym
     for (const auto& dropped : dropped_) {
       // Before DWARF 5, a dropped range in a list loses its size.
       const bool fits = dropped.range.size() == range.size() || dropped.range.size() == 0;
-      if (fits && dropped.owner != suspects.back()) suspects.push_back(dropped.owner);
+      CompileUnit* const unit = fits ? unit_at(dropped.owner) : nullptr;
+      if (unit != nullptr && unit != suspects.back()) suspects.push_back(unit);
     }
   }
   for (CompileUnit* const unit : suspects) {

@@ -1,7 +1,7 @@
 // Only the sources of this folder include this.
 #pragma once
 
-#include <deque>
+#include <map>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -29,16 +29,27 @@ class UnitIndex : NonMovable {
   /// Of those that claim the address, the one most like `symbol`, which may be empty.
   Describer find(ElfAddress address, std::string_view symbol);
 
-  [[nodiscard]] const std::deque<CompileUnit>& units() const { return units_; }
+  [[nodiscard]] bool empty() const { return is_empty_; }
+  /// Those that have been asked about.
+  [[nodiscard]] const std::map<Dwarf_Off, CompileUnit>& units() const { return units_; }
 
  private:
-  [[nodiscard]] Describer best_claim(ElfAddress address, std::string_view symbol) const;
-  [[nodiscard]] Describer folded_twin(const Describer& survivor, std::string_view symbol) const;
+  /// A stretch of code, and where its unit's root entry is.
+  using Claim = RangeIndex<Dwarf_Off>::Entry;
 
+  std::vector<Claim> read_claims();
+  CompileUnit* unit_at(Dwarf_Off offset);
+  Describer best_claim(ElfAddress address, std::string_view symbol);
+  Describer folded_twin(const Describer& survivor, std::string_view symbol);
+
+  Dwarf* dwarf_;
+  DebugSections* sections_;
+  RangeReader::Sections range_sections_{*sections_};
   SplitUnits split_units_;
-  std::deque<CompileUnit> units_;
-  RangeIndex<CompileUnit*> live_;
-  std::vector<RangeIndex<CompileUnit*>::Entry> dropped_;
+  std::map<Dwarf_Off, CompileUnit> units_;
+  RangeIndex<Dwarf_Off> live_;
+  std::vector<Claim> dropped_;
+  bool is_empty_ = true;
   std::unordered_map<const char*, Describer> latest_;  ///< By symbol.
 };
 

@@ -1,7 +1,5 @@
 #include "symbolize/kernel/kernel_cache.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 
@@ -55,19 +53,13 @@ std::string current_boot_id(const SystemFiles& system) {
 }
 
 std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
-  const std::optional<RegularFile> file = open_cached(kCacheFile);
-  if (!file || boot_id.empty()) return std::nullopt;
-  // The file is only ever replaced whole, so its mapping cannot shrink.
-  const std::size_t size = file->stamp().size;
-  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
-  if (start == MAP_FAILED) return std::nullopt;
-  KernelCache cache(Image(static_cast<std::byte*>(start), Unmap{size}));
-  const auto header = Cursor(cache.bytes()).read<CacheHeader>();
-  if (header.boot != boot_tag(boot_id) || header.file_size != size) return std::nullopt;
-  return cache;
+  std::optional<CachedBytes> image = CachedBytes::open(kCacheFile);
+  if (!image || boot_id.empty()) return std::nullopt;
+  const auto header = Cursor(image->bytes()).read<CacheHeader>();
+  if (header.boot != boot_tag(boot_id) || header.file_size != image->bytes().size())
+    return std::nullopt;
+  return KernelCache(std::move(*image));
 }
-
-void KernelCache::Unmap::operator()(std::byte* start) const { munmap(start, size); }
 
 void KernelCache::save(const std::string& boot_id, const SymbolTable& functions) {
   if (!boot_id.empty()) save_in_cache(kCacheFile, cache_image(boot_id, functions.symbols()));

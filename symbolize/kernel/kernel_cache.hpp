@@ -1,12 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "core/base/bytes.hpp"
 #include "symbolize/base/symbol_table.hpp"
+#include "symbolize/base/user_cache.hpp"
 
 namespace pmuprof {
 
@@ -28,16 +28,10 @@ class KernelCache {
   [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
 
  private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* start) const;
-  };
-  using Image = std::unique_ptr<std::byte, Unmap>;
+  explicit KernelCache(CachedBytes image) : image_(std::move(image)) {}
+  [[nodiscard]] Bytes bytes() const { return image_.bytes(); }
 
-  explicit KernelCache(Image image) : image_(std::move(image)) {}
-  [[nodiscard]] Bytes bytes() const { return {image_.get(), image_.get_deleter().size}; }
-
-  Image image_;
+  CachedBytes image_;
 };
 
 }  // namespace pmuprof

@@ -1,0 +1,67 @@
+#include "symbolize/binary/function_index.hpp"
+
+#include <algorithm>
+
+#include "core/perfdata/records/cursor.hpp"
+
+namespace pmuprof {
+
+std::optional<FunctionIndex> FunctionIndex::of(std::optional<CachedBytes> image) {
+  if (!image) return std::nullopt;
+  FunctionIndex index(std::move(*image));
+  const Bytes bytes = index.image_.bytes();
+  Cursor in(bytes);
+  const std::uint64_t count = in.u64();
+  index.bounds_ = in.array<std::uint64_t>(count);
+  index.entries_ = in.array<Entry>(count);
+  if (!in.ok() || count == 0 ||
+      load<std::uint64_t>(bytes.last(sizeof count).data()) != bytes.size())
+    return std::nullopt;
+  index.names_ = {reinterpret_cast<const char*>(bytes.last(in.remaining()).data()), in.remaining()};
+  return index;
+}
+
+ByteBuffer FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finder& find) {
+  bounds.push_back(0);
+  std::ranges::sort(bounds);
+  bounds.erase(std::ranges::unique(bounds).begin(), bounds.end());
+  std::vector<std::uint64_t> kept;
+  std::vector<Entry> entries;
+  std::string names;
+  for (const std::uint64_t bound : bounds) {
+    const std::optional<Symbol> symbol = find(bound);
+    // An entry says where its function ends, so the gap after it needs none.
+    if (!symbol && !entries.empty() && bound - entries.back().start >= entries.back().size)
+      continue;
+    const Symbol found = symbol.value_or(Symbol{});
+    kept.push_back(bound);
+    entries.push_back({found.start, found.size, static_cast<std::uint32_t>(names.size()),
+                       static_cast<std::uint32_t>(found.name.size()), found.binding,
+                       found.open_ended, found.is_resolver});
+    names += found.name;
+  }
+  ByteBuffer image;
+  append(image, bytes_of(std::uint64_t{kept.size()}));
+  append(image, std::as_bytes(std::span(kept)));
+  append(image, std::as_bytes(std::span(entries)));
+  append(image, std::as_bytes(std::span(names)));
+  append(image, bytes_of(std::uint64_t{image.size() + sizeof(std::uint64_t)}));
+  return image;
+}
+
+std::optional<Symbol> FunctionIndex::find(std::uint64_t address) const {
+  // Unlike upper_bound, it has no branch to mispredict at each step.
+  std::size_t first = 0;
+  for (std::size_t left = bounds_.size(); left > 1; left -= left / 2)
+    first += bounds_[first + (left / 2)] <= address ? left / 2 : 0;
+  const Entry& entry = entries_[first];
+  if (address - entry.start >= entry.size || entry.name_at > names_.size()) return std::nullopt;
+  return Symbol{entry.start,
+                entry.size,
+                names_.substr(entry.name_at, entry.name_size),
+                entry.binding,
+                entry.open_ended != 0,
+                entry.is_resolver != 0};
+}
+
+}  // namespace pmuprof

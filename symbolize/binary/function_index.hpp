@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "symbolize/base/symbol_table.hpp"
+#include "symbolize/base/user_cache.hpp"
+
+namespace pmuprof {
+
+/// The function at each address of a binary, searched in place in the cache.
+class FunctionIndex {
+ public:
+  using Finder = std::function<std::optional<Symbol>(std::uint64_t address)>;
+
+  /// Nothing if the bytes are not those of an index.
+  static std::optional<FunctionIndex> of(std::optional<CachedBytes> image);
+  /// `bounds` are all the addresses at which the answer of `find` may change.
+  static ByteBuffer make(std::vector<std::uint64_t> bounds, const Finder& find);
+
+  /// Its name lasts as long as this does.
+  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
+
+ private:
+  /// The file is a count, that many bounds, as many of these, the names, and its own size.
+  struct Entry {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;  ///< 0 where there is no function.
+    std::uint32_t name_at = 0;
+    std::uint32_t name_size = 0;
+    SymbolBinding binding = SymbolBinding::kLocal;
+    std::uint8_t open_ended = 0;
+    std::uint16_t is_resolver = 0;
+    std::uint32_t unused = 0;
+  };
+
+  explicit FunctionIndex(CachedBytes image) : image_(std::move(image)) {}
+
+  CachedBytes image_;
+  std::span<const std::uint64_t> bounds_;
+  std::span<const Entry> entries_;
+  std::string_view names_;
+};
+
+}  // namespace pmuprof

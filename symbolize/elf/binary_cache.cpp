@@ -1,0 +1,38 @@
+#include "symbolize/elf/binary_cache.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/interner.hpp"
+
+namespace pmuprof {
+namespace {
+
+constexpr const char* kBinaryCachePrefix = "binary-";
+
+}  // namespace
+
+std::string cache_key_of(const ElfFile& file) {
+  if (!file.path().starts_with("/usr/") && !file.path().starts_with("/lib")) return {};
+  const BuildId id = file.build_id();
+  // Another build may name functions in another way.
+  const std::optional<RegularFile> program = RegularFile::open("/proc/self/exe");
+  if (id.empty() || !program) return {};
+  std::uint64_t hash = 0;
+  for (const FileStamp& stamp : {file.stamp(), program->stamp()})
+    hash = mix_hash(mix_hash(hash, stamp.size), stamp.modified);
+  return fmt::format("{}-{:x}-", id.hex(), hash);
+}
+
+std::optional<CachedBytes> open_for_binary(const std::string& key) {
+  return key.empty() ? std::nullopt : CachedBytes::open(kBinaryCachePrefix + key);
+}
+
+void save_for_binary(const std::string& key, Bytes contents) {
+  constexpr std::size_t kMostFiles = 256;
+  constexpr std::uint64_t kMostBytes = std::uint64_t{256} << 20;
+  if (key.empty() || contents.size() > kMostBytes / 4) return;
+  save_in_cache(kBinaryCachePrefix + key, contents);
+  trim_cache(kBinaryCachePrefix, kMostFiles, kMostBytes);
+}
+
+}  // namespace pmuprof
