@@ -54,6 +54,15 @@ class HashIndex {
     __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
   }
 
+  /// A guess that is good enough to prefetch by; 0 if there is none.
+  [[nodiscard]] std::uint32_t likely_number(std::uint64_t hash) const {
+    for (std::size_t i = static_cast<std::uint32_t>(hash);; ++i) {
+      const Slot& slot = slots_[i & (slots_.size() - 1)];
+      if (slot.number == kFree) return 0;
+      if (slot.tag == static_cast<std::uint32_t>(hash)) return slot.number;
+    }
+  }
+
  private:
   static constexpr std::uint32_t kFree = ~0U;
 

@@ -8,7 +8,8 @@ namespace pmuprof {
 namespace {
 
 /// Stray addresses and short-lived processes never end, so the cache starts afresh at this size.
-constexpr std::size_t kMostPlaceBytes = std::size_t{48} << 20U;
+constexpr std::size_t kMostPlaceBytes = std::size_t{32} << 20U;
+constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kRoomForLastPlace = std::size_t{1} << 20U;
 
 std::string source_line_text(SourceLine line, bool whole_path) {
@@ -40,8 +41,33 @@ void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet
     if (fields.has(ScriptField::kDso)) out += " ([unknown])";
     out += '\n';
   } else {
-    out += text_of(place, fields, Shape::kFrame);
+    const Key key = key_of(place, fields, Shape::kFrame);
+    places_.prefetch(hash_of(key));
+    waiting_.push_back({out.size(), place, fields, key});
   }
+}
+
+void PlaceText::settle(TextBuffer& out) {
+  if (waiting_.empty()) return;
+  limit_size();
+  for (const WaitingFrame& frame : waiting_) {
+    const char* const heading = texts_.view().data() + places_.likely_number(hash_of(frame.key));
+    __builtin_prefetch(heading);
+    __builtin_prefetch(heading + kCacheLineBytes);
+  }
+  const std::size_t first = waiting_.front().position;
+  between_.clear();
+  between_ += out.view().substr(first);
+  out.truncate(first);
+  std::size_t copied = 0;
+  for (const WaitingFrame& frame : waiting_) {
+    if (const std::size_t end = frame.position - first; end > copied)
+      out += between_.view().substr(copied, end - copied);
+    copied = frame.position - first;
+    out += text_at(find_text(frame.key, frame.place, frame.fields, Shape::kFrame));
+  }
+  out += between_.view().substr(copied);
+  waiting_.clear();
 }
 
 void PlaceText::append_symbol(TextBuffer& out, const ScriptPlace& place) {
@@ -56,29 +82,48 @@ void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
   out += dso_texts_[raw(place.location.module)];
 }
 
-std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  if (texts_.size() > kMostPlaceBytes) {
-    places_ = {};
-    texts_.clear();
-  }
+void PlaceText::limit_size() {
+  if (texts_.size() <= kMostPlaceBytes) return;
+  places_ = {};
+  texts_.clear();
+}
+
+inline PlaceText::Key PlaceText::key_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
   // Generated code at one address may be one function now and another later.
   const bool is_generated = module_of(place).kind == ModuleKind::kAnonymous;
   const std::optional<FunctionId> generated =
       is_generated ? resolver_->function_at(place.named(), place.time) : std::nullopt;
-  const Key key{
-      .offset = place.location.offset,
-      .module = place.location.module,
-      .manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U),
-      .generated = generated ? raw(*generated) : ~0U};
-  const auto heading_at = [this](std::uint32_t start) {
-    return load<Heading>(std::as_bytes(texts_.chars().subspan(start)).data());
-  };
-  const std::uint64_t hash = mix_hash(mix_hash(key.generated, raw(key.offset)),
-                                      std::uint64_t{key.manner} << 32U | raw(key.module));
-  const auto [start, is_new] = places_.find_or_add(
-      hash, [&](std::uint32_t other) { return heading_at(other).key == key; }, texts_.size());
-  if (is_new) add_text(key, place, fields, shape);
+  return {.offset = place.location.offset,
+          .module = place.location.module,
+          .manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U),
+          .generated = generated ? raw(*generated) : ~0U};
+}
+
+inline std::uint64_t PlaceText::hash_of(const Key& key) {
+  return mix_hash(mix_hash(key.generated, raw(key.offset)),
+                  std::uint64_t{key.manner} << 32U | raw(key.module));
+}
+
+inline PlaceText::Heading PlaceText::heading_at(std::uint32_t start) const {
+  return load<Heading>(std::as_bytes(std::span(texts_.view())).subspan(start).data());
+}
+
+inline std::string_view PlaceText::text_at(std::uint32_t start) const {
   return texts_.view().substr(start + sizeof(Heading), heading_at(start).length);
+}
+
+inline std::uint32_t PlaceText::find_text(const Key& key, const ScriptPlace& place, FieldSet fields,
+                                          Shape shape) {
+  const auto [start, is_new] = places_.find_or_add(
+      hash_of(key), [&](std::uint32_t other) { return heading_at(other).key == key; },
+      texts_.size());
+  if (is_new) add_text(key, place, fields, shape);
+  return start;
+}
+
+std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
+  limit_size();
+  return text_at(find_text(key_of(place, fields, shape), place, fields, shape));
 }
 
 void PlaceText::add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape) {

@@ -31,8 +31,12 @@ class PlaceText : NonMovable {
 
   /// " function+0x1f (/path)", as far as `fields` ask for it.
   void append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
-  /// A whole line of a call chain, after one for each inlined call if symbols are shown.
+  /// A whole line of a call chain, after one for each inlined call if symbols are shown. It is in
+  /// `out` only after settle().
   void append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
+  [[nodiscard]] std::size_t unsettled() const { return waiting_.size(); }
+  /// In a large program each lookup is two cache misses. Taking many at once lets them overlap.
+  void settle(TextBuffer& out);
   /// "function+0x1f"
   void append_symbol(TextBuffer& out, const ScriptPlace& place);
   /// "(/path)"
@@ -56,6 +60,19 @@ class PlaceText : NonMovable {
     std::size_t length = 0;
   };
 
+  struct WaitingFrame {
+    std::size_t position = 0;  ///< In the output.
+    ScriptPlace place;
+    FieldSet fields;
+    Key key;
+  };
+
+  Key key_of(const ScriptPlace& place, FieldSet fields, Shape shape);
+  static std::uint64_t hash_of(const Key& key);
+  [[nodiscard]] Heading heading_at(std::uint32_t start) const;
+  [[nodiscard]] std::string_view text_at(std::uint32_t start) const;
+  std::uint32_t find_text(const Key& key, const ScriptPlace& place, FieldSet fields, Shape shape);
+  void limit_size();
   std::string_view text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
   void add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape);
   void write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
@@ -70,8 +87,10 @@ class PlaceText : NonMovable {
   Resolver* resolver_;
   bool inlined_;
   bool whole_paths_;
-  TextBuffer texts_;  ///< A Heading and a text for each place.
-  HashIndex places_;  ///< Where their headings start.
+  std::vector<WaitingFrame> waiting_;
+  TextBuffer between_;  ///< What the output had around them.
+  TextBuffer texts_;    ///< A Heading and a text for each place.
+  HashIndex places_;    ///< Where their headings start.
   std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
 };

@@ -100,6 +100,8 @@ void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& samp
   if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
     append_branches(out, sample, fields);
   out += '\n';
+  constexpr std::size_t kFramesAtOnce = 64;
+  if (places_.unsettled() >= kFramesAtOnce) places_.settle(out);
 }
 
 void SampleText::append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose,

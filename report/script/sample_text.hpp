@@ -25,6 +25,9 @@ class SampleText : NonMovable {
   /// A record that is no sample, behind the same fields. `whose` has its thread, CPU and time.
   void append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose, CommId comm);
 
+  /// What was appended is whole only after this.
+  void settle(TextBuffer& out) { places_.settle(out); }
+
   [[nodiscard]] Warnings warnings() const;
 
  private:

@@ -145,6 +145,7 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   while (const DecodedRecord* record = replay.next()) {
     if (text.size() >= (awaits_timer ? kMostHeldBytes : kScriptChunkBytes)) {
       awaits_timer = false;
+      samples.settle(text);
       if (!(out << text.view())) return {};
       text.clear();
     }
@@ -161,14 +162,17 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     if (!filter.admits(*sample, record->event)) continue;
     if (!filters_callers) sample = &replay.with_callers();
     any_admitted = true;
+    if (awaits_timer) samples.settle(text);
     const std::size_t held = text.size();
     append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
     if (awaits_timer && record->event == 0) {
       awaits_timer = false;
+      samples.settle(text);
       out << text.view().substr(held) << text.view().substr(0, held);
       text.clear();
     }
   }
+  samples.settle(text);
   out << text.view();
 
   add_warnings(warnings, script_warnings(options, resolver, samples, any_admitted));

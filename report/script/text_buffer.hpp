@@ -23,6 +23,7 @@ class TextBuffer {
   [[nodiscard]] std::string_view view() const { return {text_.get(), size_}; }
   [[nodiscard]] std::span<char> chars() { return {text_.get(), size_}; }
   void clear() { size_ = 0; }
+  void truncate(std::size_t size) { size_ = size; }
 
   /// Only what is written takes memory.
   [[gnu::noinline]] void reserve(std::size_t capacity) {
