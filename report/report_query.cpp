@@ -194,6 +194,8 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
   // Several files have no one clock to draw a timeline on.
   const bool has_timeline = format == kHtml && query.files.paths.size() == 1;
 
+  // Formats of stacks have no use for the rows' inclusive weights.
+  if (is_one_of(format, {kFolded, kSvg, kPprof, kFirefox})) query.view.rows.children = false;
   BuildOptions options =
       query.build_options(shows_stacks || query.view.rows.children || query.parent);
   options.by_thread = query.sorts_by(SortKey::kPid) || query.sorts_by(SortKey::kTid) ||

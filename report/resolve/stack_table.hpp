@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "report/resolve/resolver.hpp"
+#include "report/resolve/stack_interner.hpp"
 
 namespace pmuprof {
 
@@ -81,7 +82,7 @@ class StackTable {
   std::vector<RawFrame> frames_;  ///< Of the stack being built, the innermost first.
   Interner<SiteKey, SiteId> sites_;
   std::vector<Site> named_sites_;
-  DenseInterner<StackNode, StackId, &StackNode::site> stacks_;
+  StackInterner stacks_;
 };
 
 }  // namespace pmuprof

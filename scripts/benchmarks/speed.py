@@ -44,10 +44,11 @@ def record_build(path: str) -> None:
 
 def judge(work: str, ours: Cost, rival: str, theirs: Cost, target: float) -> bool:
     ratio = theirs.seconds / ours.seconds
+    holds = ratio >= target and ours.megabytes < theirs.megabytes
     print(f"  {work:18} {ours.seconds:6.3f} s {ours.megabytes:4.0f} MB   {rival:6} "
           f"{theirs.seconds:6.2f} s {theirs.megabytes:5.0f} MB  {ratio:5.1f} times, "
-          f"target {target}{'' if ratio >= target else ': MISSED'}", flush=True)
-    return ratio >= target
+          f"target {target} and less memory{'' if holds else ': MISSED'}", flush=True)
+    return holds
 
 
 def beside_perf(work: str, words: list[str], target: float) -> bool:
@@ -73,11 +74,11 @@ def scripts_agree(path: str) -> bool:
     return same
 
 
-def read_beside_rivals(path: str) -> bool:
-    return all([beside_perf("flat report", [*FLAT, "-i", path], 5),
-                beside_perf("call-graph report", [*CALL_GRAPH, "-i", path], 10),
+def read_beside_rivals(path: str, flat: float, call_graph: float, script: float) -> bool:
+    return all([beside_perf("flat report", [*FLAT, "-i", path], flat),
+                beside_perf("call-graph report", [*CALL_GRAPH, "-i", path], call_graph),
                 beside_samply(path),
-                beside_perf("script", ["script", "-i", path], 5)])
+                beside_perf("script", ["script", "-i", path], script)])
 
 
 def distinct_stacks(path: str) -> int:
@@ -102,7 +103,7 @@ def scales(small: str, large: str) -> bool:
     met = True
     for work, (before, after) in costs.items():
         time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
-        holds = time <= 1.1 * samples and memory <= stacks
+        holds = time <= samples and memory <= stacks
         print(f"  {work:18} {after.seconds:6.3f} s {after.megabytes:4.0f} MB   {time:.1f} times the "
               f"time, {memory:.1f} times the memory{'' if holds else ': MISSED'}")
         met = met and holds
@@ -113,11 +114,13 @@ def main() -> int:
     require_perf()
     with in_scratch_folder():
         print("a command that does nothing")
-        met = [beside_perf("record true", ["record", "true"], 8)]
+        met = [beside_perf("record true", ["record", "true"], 25)]
         record_containers("containers.data", SAMPLES, 1)
-        met += [read_beside_rivals("containers.data"), scripts_agree("containers.data")]
+        met += [read_beside_rivals("containers.data", 10, 15, 10), scripts_agree("containers.data")]
+        record_containers("short.data", SAMPLES // 12, 1)
+        met.append(read_beside_rivals("short.data", 5, 5, 5))
         record_build("build.data")
-        met.append(read_beside_rivals("build.data"))
+        met.append(read_beside_rivals("build.data", 8, 20, 8))
         record_containers("tenfold.data", 10 * SAMPLES, CORES)
         met.append(scales("containers.data", "tenfold.data"))
     return 0 if all(met) else 1

@@ -237,6 +237,12 @@ struct Profile : CodeNames {
   const StackNode& operator[](StackId id) const { return stacks[raw(id)]; }
   const Cell& operator[](CellId id) const { return cells[raw(id)]; }
 
+  /// Deep stacks that share little are as quickly walked one by one, which needs no table of them
+  /// all.
+  [[nodiscard]] bool has_unshared_stacks() const {
+    return stacks.size() > 32 * cells.size() + 100'000;
+  }
+
   [[nodiscard]] FrameId leaf_of(StackId stack) const { return (*this)[(*this)[stack].site].frame; }
 
   /// Fills `chain` with a stack's frames, inlined ones too, the innermost first.

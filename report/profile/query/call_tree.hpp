@@ -28,6 +28,8 @@ struct TreeShape {
   bool from_leaves = false;     ///< Children are callers, not callees.
   bool fold_recursion = false;  ///< A short cycle of calls appears once, however often it repeats.
   bool by_line = false;         ///< A function has a node for each of its lines.
+  /// Nodes with less may be left out, and then count towards their parent's total.
+  double least_weight = 0;
 };
 
 CallTree merge_stacks(const Profile& profile, std::span<const CellId> cells, const Measure& weight,

@@ -115,13 +115,17 @@ class RowSummer {
     }
   }
 
-  void add_call(CellId id, const Selection& selection) {
+  /// The same for one cell.
+  void walk_stack(CellId id, double weight, const Selection& selection, bool lists_calls) {
     const Cell& cell = (*profile_)[id];
     for (StackId stack = cell.stack; stack != kNoStack; stack = (*profile_)[stack].caller) {
       if (!selection.has((*profile_)[stack].site)) continue;
-      const std::uint32_t row = row_for(cell.thread, places_of(stack).front());
-      if (std::exchange(last_cell_[row], id) != id && stack != cell.stack)
-        rows_[row].calls.emplace_back(id, stack);
+      for (const Place& place : places_of(stack)) {
+        const std::uint32_t row = row_for(cell.thread, place);
+        if (std::exchange(last_cell_[row], id) == id) continue;
+        rows_[row].children += weight;
+        if (lists_calls && stack != cell.stack) rows_[row].calls.emplace_back(id, stack);
+      }
     }
   }
 
@@ -204,10 +208,14 @@ void add_inclusive_weights(RowSummer& summer, const Profile& profile, const Sele
   for (std::uint32_t i = 0; i < profile.cells.size(); ++i) {
     const double amount = weight.of(profile.tallies[i]).weight;
     if (amount <= 0 || !selection.has_stack_of(profile.cells[i])) continue;
-    cells.push_back(CellId{i});
-    if (options.lists_calls) summer.add_call(CellId{i}, selection);
+    if (options.lists_calls || profile.has_unshared_stacks()) {
+      summer.walk_stack(CellId{i}, amount, selection, options.lists_calls);
+    } else {
+      cells.push_back(CellId{i});
+    }
     if (by_line) summer.add_to_own_line(CellId{i}, amount, selection);
   }
+  if (cells.empty()) return;
   summer.add_children(std::move(cells), weight, selection,
                       options.finds_largest_callee && !by_line);
 }

@@ -21,9 +21,11 @@ constexpr double kDefaultGraphLimit = 0.5;
 void add_callers(const View& view, const Row& row, double percent_limit, Table& table) {
   constexpr std::size_t kCallersColumn = 1;
   const Profile& profile = *view.profile;
-  const CallTree tree = merge_stacks(
-      profile, row.cells, view.weight,
-      {.from_leaves = true, .fold_recursion = true, .by_line = view.has_lines_in_stacks});
+  const CallTree tree = merge_stacks(profile, row.cells, view.weight,
+                                     {.from_leaves = true,
+                                      .fold_recursion = true,
+                                      .by_line = view.has_lines_in_stacks,
+                                      .least_weight = view.weight.total() * percent_limit / 100});
   // The row itself names the leaf if it is sorted by symbol, unless inlined calls come first.
   const bool names_leaf = std::ranges::count(view.keys, SortKey::kSymbol) > 0;
   const std::uint32_t root = names_leaf && tree.nodes.front().children.size() == 1 &&

@@ -21,9 +21,10 @@ std::vector<CommTree> trees_by_comm(const View& view, double least_weight) {
     for (const CellId cell : parts[comm])
       total += view.weight.of(profile.tallies[raw(cell)]).weight;
     if (total <= 0 || total < least_weight) continue;
-    trees.push_back(
-        {comm, merge_stacks(profile, parts[comm], view.weight,
-                            {.fold_recursion = true, .by_line = view.has_lines_in_stacks})});
+    trees.push_back({comm, merge_stacks(profile, parts[comm], view.weight,
+                                        {.fold_recursion = true,
+                                         .by_line = view.has_lines_in_stacks,
+                                         .least_weight = least_weight})});
   }
   std::ranges::stable_sort(trees, [](const CommTree& a, const CommTree& b) {
     return a.tree.nodes.front().total > b.tree.nodes.front().total;

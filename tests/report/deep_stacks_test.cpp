@@ -1,0 +1,47 @@
+#include <map>
+
+#include "core/sys/kernel.hpp"
+#include "report/profile/build/profile_builder.hpp"
+#include "report/profile/query/call_tree.hpp"
+#include "tests/support/host.hpp"
+
+namespace pmuprof::test {
+namespace {
+
+std::map<std::string, double> heavy_paths(const CallTree& tree, double least_weight) {
+  std::map<std::string, double> totals;
+  for (const CallTree::Node& node : tree.nodes) {
+    if (node.total < least_weight) continue;
+    std::string path;
+    for (const auto* step = &node; step != tree.nodes.data(); step = &tree.nodes[step->parent])
+      path += std::to_string(raw(step->frame)) + ';';
+    totals[path] = node.total;
+  }
+  return totals;
+}
+
+}  // namespace
+
+TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  REQUIRE(
+      shell(dir.path(), "pmuprof record -g -e cpu-clock:u -F 2000 deep_stacks 600 20000").code ==
+      0);
+  const Profile profile = load_profile({.path = dir / "perf.data"}, {}, *make_linux_kernel());
+  REQUIRE(profile.has_unshared_stacks());
+  Measure weight;
+  weight.terms = {{}};
+  std::vector<CellId> cells;
+  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) cells.push_back(CellId{i});
+
+  TreeShape shape{.from_leaves = GENERATE(false, true), .fold_recursion = GENERATE(false, true)};
+  const CallTree whole = merge_stacks(profile, cells, weight, shape);
+  shape.least_weight = whole.nodes.front().total / 100;
+  const CallTree pruned = merge_stacks(profile, cells, weight, shape);
+  CHECK(pruned.nodes.size() < whole.nodes.size() / 10);
+  CHECK(heavy_paths(whole, shape.least_weight).size() > 8);
+  CHECK(heavy_paths(pruned, shape.least_weight) == heavy_paths(whole, shape.least_weight));
+}
+
+}  // namespace pmuprof::test
