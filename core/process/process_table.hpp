@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
-#include <optional>
 
 #include "core/base/id_map.hpp"
 #include "core/base/non_movable.hpp"

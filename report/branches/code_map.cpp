@@ -33,6 +33,7 @@ const CodeSite& CodeMap::site(Pid pid, Address address) {
 
 void CodeMap::require_binary(const std::string& dso) const {
   std::vector<std::string> known;
+  known.reserve(routines_.size());
   for (const auto& [frame, routine] : routines_) known.push_back(routine.dso);
   sort_unique(known);
   if (contains(known, dso)) return;

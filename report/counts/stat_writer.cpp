@@ -36,8 +36,8 @@ void write_stat_file(const Kernel& kernel, const StatResult& result, Writer& wri
     info.events.push_back(
         {attr, {file_event_id(index)}, event.name, index, event.unit, event.scale});
     add_stat_record(records, user_record::kStat, file_event_id(index),
-                    std::array<std::int32_t, 2>{raw(kAnyCpu), 0}, event.total.raw, event.total.enabled,
-                    event.total.running);
+                    std::array<std::int32_t, 2>{raw(kAnyCpu), 0}, event.total.raw,
+                    event.total.enabled, event.total.running);
   }
   if (info.events.empty()) throw Error("no event was counted, so there is nothing to record");
   add_stat_record(records, user_record::kStatRound, std::uint64_t{1}, result.elapsed);

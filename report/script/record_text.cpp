@@ -52,7 +52,7 @@ std::string map_text(const MmapRecord& map, bool is_mmap2) {
 
 std::string switch_text(const SwitchRecord& change) {
   const std::string_view out = change.is_preempted ? "OUT preempt" : "OUT";
-  const std::string text = fmt::format(" {:<11}", change.is_out ? out : "IN");
+  std::string text = fmt::format(" {:<11}", change.is_out ? out : "IN");
   if (!change.is_cpu_wide) return text;
   return fmt::format("{}  {} pid/tid: {:5}/{:<5}", text, change.is_out ? "next" : "prev",
                      raw(change.other_pid), raw(change.other_tid));
@@ -94,7 +94,7 @@ std::string sample_dump(const Sample& sample) {
 }  // namespace
 
 std::string record_text(Record record) {
-  const std::string name = record_name(record.type());
+  std::string name = record_name(record.type());
   if (const auto map = parse_mmap(record))
     return name + map_text(*map, record.type() == PERF_RECORD_MMAP2);
   if (const auto comm = parse_comm(record))

@@ -122,6 +122,15 @@ Warnings script_warnings(const ScriptOptions& options, Resolver& resolver,
   return summary.warnings;
 }
 
+/// With its callers, which are unwound before the filter only if it looks at them.
+const Sample* admitted_sample(const ScriptOptions& options, SampleFilter& filter, Replay& replay,
+                              const DecodedRecord& record) {
+  if (!options.filter.needs_callers())
+    return filter.admits(record.sample, record.event) ? &replay.with_callers() : nullptr;
+  const Sample& sample = replay.with_callers();
+  return filter.admits(sample, record.event) ? &sample : nullptr;
+}
+
 }  // namespace
 
 Warnings write_script(const ScriptOptions& options, const SystemFiles& system, std::ostream& out) {
@@ -157,10 +166,8 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     }
     // A stream may name its events just ahead of its first sample.
     if (wanted.empty()) wanted = wanted_script_events(replay, options.event);
-    const bool filters_callers = options.filter.needs_callers();
-    const Sample* sample = filters_callers ? &replay.with_callers() : &record->sample;
-    if (!filter.admits(*sample, record->event)) continue;
-    if (!filters_callers) sample = &replay.with_callers();
+    const Sample* const sample = admitted_sample(options, filter, replay, *record);
+    if (sample == nullptr) continue;
     any_admitted = true;
     if (awaits_timer) samples.settle(text);
     const std::size_t held = text.size();

@@ -92,7 +92,7 @@ class TopDisplay : NonMovable {
   }
 
   [[nodiscard]] std::string status() const {
-    const std::string state = has_shown_end_ ? "ended" : "live";
+    std::string state = has_shown_end_ ? "ended" : "live";
     const auto interval = static_cast<double>(query_->interval);
     if (!live_.has_faded()) return state;
     if (query_->forgets) return state + ", the last " + human_duration(interval);

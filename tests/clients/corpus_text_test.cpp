@@ -24,7 +24,8 @@ void check_corpus_text(const std::string& arguments, const std::string& filter) 
     const Outcome difference =
         shell(scratch.path(), "HOME=$PWD pmuprof" + rest + " | diff theirs - | head -n 20");
     INFO(arguments << " of " << name);
-    CHECK(difference.out == std::string());
+    INFO(difference.out);
+    CHECK(difference.out.empty());
     ++compared;
   }
   CHECK(compared >= 20);

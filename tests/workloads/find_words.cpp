@@ -5,9 +5,13 @@
 #include <numeric>
 #include <vector>
 
-static bool is_known(const std::vector<long>& words, long word) {
+namespace {
+
+bool is_known(const std::vector<long>& words, long word) {
   return std::find(words.begin(), words.end(), word) != words.end();  // four fifths
 }
+
+}  // namespace
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;

@@ -40,42 +40,8 @@ std::vector<SourceId> source_classes(const Profile& profile, bool by_host, bool 
 class RowSummer {
  public:
   RowSummer(const Profile& profile, const std::vector<SortKey>& keys) : profile_(&profile) {
-    const auto sorts_by = [&](SortKey key) { return std::ranges::find(keys, key) != keys.end(); };
-    const auto sources = source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile),
-                                        sorts_by(SortKey::kRank));
-    Interner<ProfileThread, std::uint32_t> classes;
-    Interner<std::array<std::uint32_t, 2>, std::uint32_t> with_parents;
-    for (const ProfileThread& thread : profile.threads) {
-      const ProfileThread key{
-          .comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
-          .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
-          .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
-          .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
-          .source = sources[raw(thread.source)],
-          .state = sorts_by(SortKey::kState) ? thread.state : ThreadState::kRunning};
-      const std::uint32_t parent =
-          sorts_by(SortKey::kParent) ? raw(profile.parents.at(thread_classes_.size())) : 0;
-      thread_classes_.push_back(with_parents.intern({classes.intern(key).id, parent}).id);
-    }
-    const bool by_line = sorts_by(SortKey::kSrcline);
-    const bool by_symbol = sorts_by(SortKey::kSymbol);
-    const bool by_dso = sorts_by(SortKey::kDso);
-    Interner<std::array<std::uint32_t, 3>, std::uint32_t> place_classes;
-    for (const Site& site : profile.sites) {
-      first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
-      // The lines of inlined calls are on the stack too.
-      for (std::size_t i = 0; i < (by_line ? site.step_count() : 1); ++i) {
-        const LineId line = by_line ? site.step(i).line : kNoLine;
-        if (i > 0 && line == kNoLine) continue;
-        // Code without lines still gets a row for each function.
-        const bool by_function = by_symbol || (by_line && line == kNoLine);
-        const std::uint32_t dso = by_dso ? raw(profile[site.frame].dso) : 0;
-        places_.push_back(
-            {place_classes.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id,
-             {site.frame, line}});
-      }
-    }
-    first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
+    classify_threads(profile, keys);
+    classify_places(profile, keys);
   }
 
   void add_self(CellId id) {
@@ -148,6 +114,48 @@ class RowSummer {
     std::uint32_t kind = 0;  ///< Its class.
     CallStep step;
   };
+
+  void classify_threads(const Profile& profile, const std::vector<SortKey>& keys) {
+    const auto sorts_by = [&](SortKey key) { return std::ranges::find(keys, key) != keys.end(); };
+    const auto sources = source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile),
+                                        sorts_by(SortKey::kRank));
+    Interner<ProfileThread, std::uint32_t> classes;
+    Interner<std::array<std::uint32_t, 2>, std::uint32_t> with_parents;
+    for (const ProfileThread& thread : profile.threads) {
+      const ProfileThread key{
+          .comm = sorts_by(SortKey::kComm) ? thread.comm : CommId{},
+          .pid = sorts_by(SortKey::kPid) ? thread.pid : kNoPid,
+          .tid = sorts_by(SortKey::kTid) ? thread.tid : kNoTid,
+          .cpu = sorts_by(SortKey::kCpu) ? thread.cpu : kAnyCpu,
+          .source = sources[raw(thread.source)],
+          .state = sorts_by(SortKey::kState) ? thread.state : ThreadState::kRunning};
+      const std::uint32_t parent =
+          sorts_by(SortKey::kParent) ? raw(profile.parents.at(thread_classes_.size())) : 0;
+      thread_classes_.push_back(with_parents.intern({classes.intern(key).id, parent}).id);
+    }
+  }
+
+  void classify_places(const Profile& profile, const std::vector<SortKey>& keys) {
+    const bool by_line = std::ranges::count(keys, SortKey::kSrcline) > 0;
+    const bool by_symbol = std::ranges::count(keys, SortKey::kSymbol) > 0;
+    const bool by_dso = std::ranges::count(keys, SortKey::kDso) > 0;
+    Interner<std::array<std::uint32_t, 3>, std::uint32_t> place_classes;
+    for (const Site& site : profile.sites) {
+      first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
+      // The lines of inlined calls are on the stack too.
+      for (std::size_t i = 0; i < (by_line ? site.step_count() : 1); ++i) {
+        const LineId line = by_line ? site.step(i).line : kNoLine;
+        if (i > 0 && line == kNoLine) continue;
+        // Code without lines still gets a row for each function.
+        const bool by_function = by_symbol || (by_line && line == kNoLine);
+        const std::uint32_t dso = by_dso ? raw(profile[site.frame].dso) : 0;
+        places_.push_back(
+            {place_classes.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id,
+             {site.frame, line}});
+      }
+    }
+    first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
+  }
 
   struct RowKey {
     std::uint32_t threads = 0;
