@@ -67,6 +67,9 @@ class ListingMaker : NonMovable {
       const Bytes rest = std::as_bytes(std::span(code_.bytes)).subspan(at);
       const ElfAddress address = code_.start + at;
       InstructionText text = disassembler->read(rest, raw(address));
+      // A kernel symbol has no size, so it takes in the padding after its function.
+      if (!text.is_known && std::ranges::all_of(rest, [](std::byte b) { return b == std::byte{}; }))
+        break;
       ListedInstruction& instruction = listing_->instructions.emplace_back();
       instruction.address = address;
       instruction.text = std::move(text.text);

@@ -133,7 +133,7 @@ TEST_CASE("the kernel's code is annotated from /proc/kcore", "[lab]") {
   SKIP_WITHOUT_LAB();
   const LabRun run = run_in_lab(
       "6.12",
-      "pmuprof record -e cycles:k dd if=/dev/zero of=/dev/null bs=1M count=50\n"
+      "pmuprof record -e cycles:k dd if=/dev/zero of=/dev/null bs=1M count=500\n"
       "pmuprof annotate --format json >listing; chmod a+r perf.data; as-user pmuprof annotate");
   INFO(run.output);
   const JsonValue listing = parse_json(run.read("listing"));
