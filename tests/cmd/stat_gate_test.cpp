@@ -228,7 +228,7 @@ TEST_CASE("stat writes Markdown tables, without arguments", "[statgate]") {
   CHECK_CONTAINS(comparison, "- B: app ARGS...\n");
 }
 
-TEST_CASE("peak RSS is the command's, or is called a bound", "[statgate]") {
+TEST_CASE("peak RSS is the command's, or is called a bound", "[statgate][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
   const std::string fill = "dd if=/dev/zero of=/dev/null status=none count=1 bs=";

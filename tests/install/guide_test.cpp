@@ -163,7 +163,7 @@ TEST_CASE("the recipe for a noisy runner sees a tenth more work", "[guide]") {
   CHECK(shell(dir.path(), recipe("A noisy runner")).code == 3);
 }
 
-TEST_CASE("the recipe for a baseline sees twice the memory", "[guide]") {
+TEST_CASE("the recipe for a baseline sees twice the memory", "[guide][full-speed]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
   write_whole_file(dir / "bench.c",
