@@ -5,6 +5,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/ids.hpp"
+#include "core/perfdata/records/record.hpp"
 #include "core/stream/cut.hpp"
 
 namespace pmuprof {
@@ -39,10 +40,18 @@ struct Batch {
   Nanos started_at = 0;
   std::vector<Route> opened;
   ByteBuffer records;
-  std::vector<EventId> closed;  ///< No later batch has records of these.
+  std::vector<ByteBuffer> set_aside;  ///< More records, which the standby readers took.
+  std::vector<EventId> closed;        ///< No later batch has records of these.
   std::vector<AuxChunk> aux;
   std::vector<DenseChange> dense_changes;
   std::vector<Cut> cuts;  ///< Made after these records were drained.
+  bool is_part = false;   ///< A later batch has the rest of the records of its pass.
+
+  template <typename Visit>
+  void visit_records(Visit visit) const {
+    for (const ByteBuffer& piece : set_aside) for_each_record(piece, visit);
+    for_each_record(records, visit);
+  }
 
   /// Without unused capacity, which is either untouched or was recycled.
   [[nodiscard]] std::size_t memory() const {

@@ -170,6 +170,13 @@ void Capture::enable() {
   if (!is_paused_) set_sampling(true);
 }
 
+void Capture::start_standby_readers() {
+  std::vector<Ring*> rings;
+  for (const EventRing& ring : cpu_rings_) rings.push_back(&ring.ring());
+  const std::size_t copies = cpu_ring_pages_ * kernel_->page_size() / plan_->stack_bytes;
+  standby_.emplace(std::move(rings), copies * kSecond / plan_->stack_rate);
+}
+
 void Capture::set_sampling(bool enabled) {
   if (cpu_clock_ && !enabled) cpu_clock_->disable();
   for (const EventRing& ring : cpu_rings_) {
@@ -250,13 +257,30 @@ Batch Capture::empty_rings() {
     for (EventRing& ring : *rings) {
       ring.drain(batch_.records);
       ring.drain_aux(batch_.aux, is_paused_);
-      if (!ring.ended()) continue;
-      retire(ring);
-      if (rings == &thread_rings_) follower_->forget(ring);
     }
-    std::erase_if(*rings, [](const EventRing& ring) { return ring.ended(); });
   }
+  if (standby_) standby_->take(batch_.set_aside);
+  // A ring ends with the last thread that could write to any of them.
+  if (std::ranges::any_of(cpu_rings_, &EventRing::ended)) end_standby();
+  drop_ended(cpu_rings_);
+  drop_ended(thread_rings_);
   return std::exchange(batch_, {});
+}
+
+void Capture::end_standby() {
+  if (!standby_) return;
+  standby_->stop();
+  standby_->take(batch_.set_aside);
+  standby_.reset();
+}
+
+void Capture::drop_ended(std::vector<EventRing>& rings) {
+  for (const EventRing& ring : rings) {
+    if (!ring.ended()) continue;
+    retire(ring);
+    if (&rings == &thread_rings_) follower_->forget(ring);
+  }
+  std::erase_if(rings, [](const EventRing& ring) { return ring.ended(); });
 }
 
 void Capture::retire(const EventRing& ring) {

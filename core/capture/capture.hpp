@@ -6,6 +6,7 @@
 
 #include "core/capture/anchor_log.hpp"
 #include "core/capture/fault_limiter.hpp"
+#include "core/capture/standby_readers.hpp"
 #include "core/capture/thread_follower.hpp"
 #include "core/plan/record_plan.hpp"
 #include "core/target/cpu_clock.hpp"
@@ -22,6 +23,8 @@ class Capture : NonMovable {
 
   /// Starts events that no exec will start.
   void enable();
+  /// From now on, other threads empty the rings when drain() is late.
+  void start_standby_readers();
   /// Stop and restart sampling and counting. Maps and threads are tracked meanwhile.
   void pause();
   void resume();
@@ -60,6 +63,8 @@ class Capture : NonMovable {
   void adopt(std::vector<EventRing> opened, std::vector<EventRing>& rings);
   void note_shrunk_rings(Warnings& warnings) const;
   [[nodiscard]] Batch empty_rings();
+  void end_standby();
+  void drop_ended(std::vector<EventRing>& rings);
   void set_sampling(bool enabled);
   void limit_faults(Batch& batch);
   /// What each planned group has counted so far.
@@ -73,6 +78,7 @@ class Capture : NonMovable {
   const RecordPlan* plan_;
   Target* target_;
   std::vector<EventRing> cpu_rings_;
+  std::optional<StandbyReaders> standby_;  ///< They read `cpu_rings_`, so they have to end first.
   std::size_t cpu_ring_pages_ = 0;
   std::size_t last_batch_bytes_ = 0;
   std::optional<ThreadFollower> follower_;

@@ -14,7 +14,7 @@ class DrainPace {
 
   void note(const Batch& batch) {
     now_ = batch.started_at;
-    for_each_record(batch.records, [this](Record record) {
+    batch.visit_records([this](Record record) {
       if (record.type() == PERF_RECORD_MMAP2) last_map_ = now_;
     });
   }

@@ -48,7 +48,7 @@ bool EventRing::map(const Kernel& kernel, std::size_t pages) {
   EventHandle& owner = *writers_.front();
   ring_memory_ = owner.map_ring(pages);
   if (ring_memory_.empty()) return false;
-  ring_.emplace(ring_memory_, kernel.page_size());
+  ring_ = std::make_unique<Ring>(ring_memory_, kernel.page_size(), stack_size_);
   locked_pages_ = pages + 1;
   for (EventHandle* writer : std::span(writers_).subspan(1)) writer->redirect_to(owner);
   return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -57,7 +58,9 @@ class EventRing {
   /// No thread is left that could write to the ring.
   [[nodiscard]] bool ended() const { return waited_ == members_.size(); }
 
-  void drain(ByteBuffer& out) { ring_->drain(out, stack_size_); }
+  void drain(ByteBuffer& out) { ring_->drain(out); }
+  /// It stays in place when this is moved.
+  [[nodiscard]] Ring& ring() const { return *ring_; }
   /// Unless paused, it restarts the events that the kernel has stopped because the area was full.
   void drain_aux(std::vector<AuxChunk>& out, bool is_paused);
   /// What the ring's control page says of the hardware's clock, if anything.
@@ -71,11 +74,11 @@ class EventRing {
   std::vector<EventHandle*> writers_;
   std::vector<Route> routes_;
   std::span<std::byte> ring_memory_;
-  std::optional<Ring> ring_;
+  std::unique_ptr<Ring> ring_;
   std::optional<AuxRing> aux_;
   std::size_t locked_pages_ = 0;
   std::size_t waited_ = 0;
-  std::size_t stack_size_ = 0;  ///< As Ring::drain takes it.
+  std::size_t stack_size_ = 0;  ///< As Ring takes it.
 };
 
 }  // namespace pmuprof

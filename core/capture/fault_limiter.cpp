@@ -31,7 +31,7 @@ double FaultLimiter::excess_faults_in(const Batch& batch) const {
   std::uint64_t by_dense = 0;
   std::uint64_t by_sparse = 0;
   double allowed = 0;
-  for_each_record(batch.records, [&](Record record) {
+  batch.visit_records([&](Record record) {
     if (record.type() == PERF_RECORD_EXIT) allowed += kFaultsPerThread;
     const auto copy = record.is_sample() ? is_dense_.find(layout_.id(record)) : is_dense_.end();
     if (copy == is_dense_.end()) return;

@@ -113,10 +113,10 @@ void plan_stack_copies(const Kernel& kernel, const RecordOptions& options, const
          "only x86-64 and arm64 are unwound; stacks here follow frame pointers");
     return;
   }
+  plan.stack_rate = std::max<std::uint64_t>(rate_on(target.cpus().front(), options, groups), 1);
   if (!plan.ring_pages_given) {
-    const std::uint64_t rate = rate_on(target.cpus().front(), options, groups);
     plan.ring_pages =
-        ring_bytes_for_stacks(options, rate, target.cpus().size()) / kernel.page_size();
+        ring_bytes_for_stacks(options, plan.stack_rate, target.cpus().size()) / kernel.page_size();
   }
   plan.stack_bytes =
       stack_bytes_that_fit(options.stack_bytes, plan.ring_pages * kernel.page_size());

@@ -67,6 +67,7 @@ struct RecordPlan {
   bool ring_pages_given = false;
   /// How much of the user stack each sample copies. The file gets call chains, and not the copies.
   std::uint32_t stack_bytes = 0;
+  std::uint64_t stack_rate = 1;  ///< About how many copies a busy CPU makes in a second.
   std::optional<AuxPlan> aux;
   std::optional<WallPlan> wall;
   std::uint64_t max_branches = UINT64_MAX;

@@ -13,6 +13,7 @@
 #include "core/recorder/capture_warnings.hpp"
 #include "core/recorder/steering.hpp"
 #include "core/rewrite/pipeline.hpp"
+#include "core/sys/thread_priority.hpp"
 #include "core/wall/thread_poller.hpp"
 
 namespace pmuprof {
@@ -45,6 +46,7 @@ class CaptureSource final : public LiveSource {
     }
     synthesize_processes();
     downstream_->sink->flush();
+    keep_up_with_stack_copies();
     target_->start();
     steering_.start(*capture_);
     pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink, Pipeline::kQueueBytes,
@@ -116,6 +118,16 @@ class CaptureSource final : public LiveSource {
  private:
   [[nodiscard]] const perf_event_attr& first_attr() const { return plan_.info.events.front().attr; }
 
+  /// A ring of those fills in milliseconds, however many threads want the CPU. The command has been
+  /// forked by now, so only our own threads inherit the priority.
+  void keep_up_with_stack_copies() {
+    constexpr Urgency kUrgency{.nice = -20, .slice = 100 * kMicrosecond};
+    if (plan_.stack_bytes == 0 || plan_.wall || !kernel_->runs_in_real_time()) return;
+    priority_.emplace(kUrgency);
+    // Those need this thread to see each record as it comes.
+    if (!plan_.follows_threads() && !plan_.aux) capture_->start_standby_readers();
+  }
+
   void submit(Batch batch) {
     if (poller_) {
       poller_->poll(batch.records);
@@ -177,6 +189,7 @@ class CaptureSource final : public LiveSource {
   const RecordOptions* options_;
   RecordPlan plan_;
   Steering steering_;
+  std::optional<ThreadPriority> priority_;
   std::optional<Capture> capture_;
   std::optional<ThreadPoller> poller_;
   std::optional<Pipeline> pipeline_;

@@ -2,7 +2,17 @@
 
 #include <algorithm>
 
+#include "core/sys/relay.hpp"
+
 namespace pmuprof {
+namespace {
+
+constexpr std::size_t kWritingThreads = 16;
+constexpr std::size_t kBacklogBytes = std::size_t{8} << 20;
+/// How much of a backlog is released in one step.
+constexpr Nanos kStepTime = 50 * kMillisecond;
+
+}  // namespace
 
 Pipeline::Pipeline(const RecordPlan& plan, const StageChain& stages, RecordSink& sink,
                    std::size_t queue_bytes, const SystemFiles* files)
@@ -20,6 +30,25 @@ void Pipeline::stop() {
 }
 
 void Pipeline::submit(Batch batch) {
+  const Nanos previous = std::exchange(submitted_until_, batch.started_at);
+  if (batch.set_aside.empty()) {
+    enqueue(std::move(batch));
+    return;
+  }
+  // A late pass holds more than a thread can work through in one turn on a crowded CPU.
+  for (ByteBuffer& piece : std::exchange(batch.set_aside, {})) {
+    enqueue(
+        {.opened = std::exchange(batch.opened, {}), .records = std::move(piece), .is_part = true});
+  }
+  batch.is_part = true;
+  enqueue(std::move(batch));
+  for (Nanos time = previous + kStepTime; previous > 0 && time < submitted_until_;
+       time += kStepTime)
+    enqueue({.started_at = time});
+  enqueue({.started_at = submitted_until_});
+}
+
+void Pipeline::enqueue(Batch batch) {
   shedder_.relieve(batch, queue_.bytes());
   queue_.push(std::move(batch));
 }
@@ -31,13 +60,15 @@ void Pipeline::work() {
       sink_->cut(cut);
     });
     ByteBuffer records;
-    while (queue_.wait()) {
+    run_in_relay(kWritingThreads, [&] {
+      if (!queue_.wait()) return StepResult::kDone;
       for (const Batch* const batch : queue_.arrivals()) stages_.on_early_mmaps(batch->records);
       Batch batch = queue_.pop();
       rewriter_.add(batch, records);
       queue_.recycle(std::move(batch.records));
       write(records);
-    }
+      return queue_.bytes() > kBacklogBytes ? StepResult::kBehind : StepResult::kOnTime;
+    });
     rewriter_.finish(records);
     write(records);
   } catch (...) {

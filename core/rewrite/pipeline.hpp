@@ -42,6 +42,7 @@ class Pipeline : NonMovable {
   void complete(RecordingTotals& totals) const { rewriter_.complete(totals); }
 
  private:
+  void enqueue(Batch batch);
   void work();
   void write(ByteBuffer& records);
   void stop();
@@ -51,6 +52,7 @@ class Pipeline : NonMovable {
   LoadShedder shedder_;
   BatchQueue queue_;
   RecordRewriter rewriter_;
+  Nanos submitted_until_ = 0;
 
   mutable std::mutex mutex_;  ///< Guards the next two.
   RecordProgress progress_;

@@ -56,6 +56,7 @@ void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
     cuts_.emplace_back(time, std::move(cut));
   }
   const bool is_small = batch.records.size() < kSmallBatchBytes && batch.aux.empty();
+  if (batch.is_part) return;
   if (is_small && batch.started_at < next_release_) return;
   next_release_ = batch.started_at + kReleaseInterval;
   release_cuts(batch.started_at - std::min(batch.started_at, kLongestLateness), out);

@@ -144,6 +144,8 @@ class Kernel : public SystemFiles {
   virtual void spin(Nanos duration, Cpu cpu) = 0;
   /// CLOCK_MONOTONIC.
   [[nodiscard]] virtual Nanos now() const = 0;
+  /// Whether its time passes by itself, so that other threads can act while the caller does not.
+  [[nodiscard]] virtual bool runs_in_real_time() const { return false; }
   [[nodiscard]] virtual std::size_t page_size() const = 0;
   /// As `uname -m` prints it.
   [[nodiscard]] virtual std::string architecture() const = 0;

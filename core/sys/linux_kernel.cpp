@@ -122,6 +122,8 @@ class LinuxKernel final : public Kernel {
 
   [[nodiscard]] Nanos now() const override { return read_clock(CLOCK_MONOTONIC); }
 
+  [[nodiscard]] bool runs_in_real_time() const override { return true; }
+
   [[nodiscard]] std::size_t page_size() const override {
     return static_cast<std::size_t>(getpagesize());
   }

@@ -6,10 +6,26 @@
 #include "core/perfdata/records/record.hpp"
 
 namespace pmuprof {
+namespace {
 
-Ring::Ring(std::span<std::byte> memory, std::size_t page_size)
+/// With a record more, this stays below the size at which malloc asks the kernel for each block.
+constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
+
+}  // namespace
+
+Ring::Ring(std::span<std::byte> memory, std::size_t page_size, std::size_t stack_size)
     : control_(reinterpret_cast<perf_event_mmap_page*>(memory.data())),
-      data_(memory.subspan(page_size)) {}
+      data_(memory.subspan(page_size)),
+      stack_size_(stack_size) {}
+
+// Pairs with the write barrier before the store to data_head in perf_output_put_handle().
+std::uint64_t Ring::head() const {
+  return std::atomic_ref(control_->data_head).load(std::memory_order_acquire);
+}
+
+std::uint64_t Ring::tail() const {
+  return std::atomic_ref(control_->data_tail).load(std::memory_order_relaxed);
+}
 
 void Ring::copy(std::uint64_t position, std::size_t size, ByteBuffer& out) const {
   const std::size_t start = position % data_.size();
@@ -18,61 +34,120 @@ void Ring::copy(std::uint64_t position, std::size_t size, ByteBuffer& out) const
   append(out, data_.first(size - before_wrap));
 }
 
-void Ring::release_until(std::uint64_t position) const {
-  // Pairs with the load of data_tail in __perf_output_begin(), which may then overwrite those
-  // bytes.
-  std::atomic_ref(control_->data_tail).store(position, std::memory_order_release);
-}
-
 // perf_output_sample_ustack() ends a sample with `size`, `data[size]` and `dyn_size`. It takes up
 // all of `size` in the ring, though only `dyn_size` bytes of the data are valid.
-void Ring::copy_trimming_stacks(std::uint64_t from, std::uint64_t to, std::size_t stack_size,
-                                ByteBuffer& out) const {
+std::uint64_t Ring::copy_record(Range range, ByteBuffer& out) const {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
   const auto word_at = [this](std::uint64_t position) { return &data_[position % data_.size()]; };
-  while (from < to) {
-    auto header = load<perf_event_header>(word_at(from));
-    const std::uint64_t end = header.size < kWord ? to : from + header.size;
-    const std::uint64_t data_at = end - kWord - stack_size;
-    if (header.type != PERF_RECORD_SAMPLE || header.size < stack_size + (3 * kWord) ||
-        load<std::uint64_t>(word_at(data_at - kWord)) != stack_size) {
-      copy(from, end - from, out);
+  const auto [from, to] = range;
+  auto header = load<perf_event_header>(word_at(from));
+  // A reader that has been overtaken can find any bytes here.
+  if (header.size == 0 || header.size % kWord != 0 || header.size > to - from) {
+    copy(from, to - from, out);
+    return to;
+  }
+  const std::uint64_t end = from + header.size;
+  const std::uint64_t data_at = end - kWord - stack_size_;
+  if (stack_size_ == 0 || header.type != PERF_RECORD_SAMPLE ||
+      header.size < stack_size_ + (3 * kWord) ||
+      load<std::uint64_t>(word_at(data_at - kWord)) != stack_size_) {
+    copy(from, header.size, out);
+    return end;
+  }
+  const auto dyn_size = load<std::uint64_t>(word_at(end - kWord));
+  const std::uint64_t kept = std::clamp<std::uint64_t>(padded_size(dyn_size), kWord, stack_size_);
+  header.size = static_cast<std::uint16_t>(header.size - (stack_size_ - kept));
+  append(out, bytes_of(header));
+  copy(from + kWord, data_at - from - (2 * kWord), out);
+  append(out, bytes_of(kept));
+  copy(data_at, kept, out);
+  append(out, bytes_of(dyn_size));
+  return end;
+}
+
+std::uint64_t Ring::copy_piece(Range range, ByteBuffer& out) const {
+  const std::size_t enough = out.size() + kPieceBytes;
+  const std::uint64_t far_enough = range.from + (data_.size() / 8);
+  for (bool wants_more = true; wants_more && range.from < range.to;) {
+    // A loss is placed in time by the record that follows it.
+    const bool is_loss =
+        load<perf_event_header>(&data_[range.from % data_.size()]).type == PERF_RECORD_LOST;
+    range.from = copy_record(range, out);
+    wants_more = is_loss || (range.from < far_enough && out.size() < enough);
+  }
+  return range.from;
+}
+
+Ring::Range Ring::begin_reading() {
+  constexpr std::size_t kTypicalSampleBytes = 512;
+  const std::lock_guard lock(mutex_);
+  const Range unread{tail(), head()};
+  const std::size_t size = unread.to - unread.from;
+  if (size > 0) was_full_ = data_.size() - size < std::max(kTypicalSampleBytes, data_.size() / 32);
+  return unread;
+}
+
+bool Ring::claim(Range piece) {
+  if (tail() != piece.from) return false;
+  // Pairs with the load of data_tail in __perf_output_begin(), which may then overwrite those
+  // bytes.
+  std::atomic_ref(control_->data_tail).store(piece.to, std::memory_order_release);
+  // The kernel may have gone on writing during the copy.
+  never_filled_ = never_filled_ && head() - piece.from + (2 * kMaxRecordSize) < data_.size();
+  return true;
+}
+
+void Ring::drain(ByteBuffer& out) {
+  for (Range rest = begin_reading(); rest.from < rest.to; rest.from = tail()) {
+    const std::size_t before = out.size();
+    Range piece = rest;
+    if (stack_size_ == 0) {
+      copy(rest.from, rest.to - rest.from, out);
     } else {
-      const auto dyn_size = load<std::uint64_t>(word_at(end - kWord));
-      const std::uint64_t kept =
-          std::clamp<std::uint64_t>(padded_size(dyn_size), kWord, stack_size);
-      header.size = static_cast<std::uint16_t>(header.size - (stack_size - kept));
-      append(out, bytes_of(header));
-      copy(from + kWord, data_at - from - (2 * kWord), out);
-      append(out, bytes_of(kept));
-      copy(data_at, kept, out);
-      append(out, bytes_of(dyn_size));
+      piece.to = copy_piece(rest, out);
     }
-    from = end;
-    release_until(std::min(from, to));
+    const std::lock_guard lock(mutex_);
+    if (!claim(piece)) out.resize(before);
   }
 }
 
-void Ring::drain(ByteBuffer& out, std::size_t stack_size) {
-  // Pairs with the write barrier before the store to data_head in perf_output_put_handle().
-  const std::uint64_t head = std::atomic_ref(control_->data_head).load(std::memory_order_acquire);
-  const std::uint64_t tail = control_->data_tail;
-  if (head == tail) return;
-
-  const std::size_t size = head - tail;
-  if (stack_size == 0) {
-    copy(tail, size, out);
-  } else {
-    copy_trimming_stacks(tail, head, stack_size, out);
+std::size_t Ring::set_aside() {
+  std::size_t bytes = 0;
+  for (Range rest = begin_reading(); rest.from < rest.to; rest.from = tail()) {
+    std::list<ByteBuffer> node(1);
+    ByteBuffer& records = node.front();
+    records.reserve(kPieceBytes + kMaxRecordSize);
+    const Range piece{rest.from, copy_piece(rest, records)};
+    const std::lock_guard lock(mutex_);
+    if (!claim(piece)) break;
+    bytes += records.size();
+    set_aside_.splice(set_aside_.end(), node);
   }
+  return bytes;
+}
 
-  constexpr std::size_t kTypicalSampleBytes = 512;
-  was_full_ = data_.size() - size < std::max(kTypicalSampleBytes, data_.size() / 32);
-  release_until(head);
-  // The kernel may have gone on writing during the copy.
-  const std::uint64_t fill =
-      std::atomic_ref(control_->data_head).load(std::memory_order_acquire) - tail;
-  never_filled_ = never_filled_ && fill + (2 * kMaxRecordSize) < data_.size();
+void Ring::take_set_aside(std::vector<ByteBuffer>& pieces) {
+  std::list<ByteBuffer> taken;
+  {
+    const std::lock_guard lock(mutex_);
+    taken.swap(set_aside_);
+  }
+  std::ranges::move(taken, std::back_inserter(pieces));
+}
+
+double Ring::fill() const {
+  const std::uint64_t from = tail();
+  return static_cast<double>(head() - from) / static_cast<double>(data_.size());
+}
+
+bool Ring::was_full() const {
+  const std::lock_guard lock(mutex_);
+  return was_full_;
+}
+
+bool Ring::never_filled() const {
+  const std::lock_guard lock(mutex_);
+  return never_filled_;
 }
 
 }  // namespace pmuprof

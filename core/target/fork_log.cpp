@@ -25,7 +25,7 @@ ForkLog::ForkLog(Kernel& kernel, std::span<const Cpu> online) : kernel_(&kernel)
     const std::span<std::byte> memory = owner ? owner->map_ring(kPages) : std::span<std::byte>();
     is_whole_ = !memory.empty();
     if (!is_whole_) return;
-    rings_.push_back({cpu, std::move(owner), Ring(memory, kernel.page_size())});
+    rings_.push_back({cpu, std::move(owner), std::make_unique<Ring>(memory, kernel.page_size())});
   }
 }
 
@@ -48,7 +48,7 @@ void ForkLog::watch(Tid tid) {
 
 void ForkLog::read() {
   ByteBuffer records;
-  for (CpuRing& ring : rings_) ring.ring.drain(records);
+  for (CpuRing& ring : rings_) ring.ring->drain(records);
   for_each_record(records, [this](Record record) {
     if (record.type() == PERF_RECORD_LOST) is_whole_ = false;
     if (const auto task = parse_task(record); task && !task->is_exit)

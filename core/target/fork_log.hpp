@@ -34,7 +34,7 @@ class ForkLog {
   struct CpuRing {
     Cpu cpu;
     std::unique_ptr<EventHandle> owner;
-    Ring ring;
+    std::unique_ptr<Ring> ring;
   };
 
   Kernel* kernel_;

@@ -109,7 +109,7 @@ TEST_CASE("a ring leaves out the unused part of stack copies, wherever it wraps"
   std::vector<std::uint64_t> memory(2 * kPage / 8);
   auto* const control = reinterpret_cast<perf_event_mmap_page*>(memory.data());
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(memory));
-  Ring ring(bytes, kPage);
+  Ring ring(bytes, kPage, kRoom);
   ByteBuffer stack(kRoom);
   for (std::size_t i = 0; i < kRoom; ++i) stack[i] = static_cast<std::byte>(i % 251);
 
@@ -120,7 +120,7 @@ TEST_CASE("a ring leaves out the unused part of stack copies, wherever it wraps"
     encode_sample(attr, {.ip = Address{7}}, written);
     for (const std::byte byte : written) bytes[kPage + (control->data_head++ % kPage)] = byte;
     ByteBuffer taken;
-    ring.drain(taken, kRoom);
+    ring.drain(taken);
 
     Sample sample;
     const Record first = Record::first_of(taken).value();
