@@ -1,62 +1,134 @@
 #!/usr/bin/env python3
-"""How much recording slows a program beside perf, and whether 20 kHz on every core loses samples."""
+"""The CPU time that a recording costs on real programs with every CPU busy, beside perf's."""
+
+# A machine's speed drifts by several percent from one second to the next, which would hide a
+# difference of one point between runs that follow each other. So the runs of a round start
+# together, each with a copy of the program on every CPU, and the scheduler interleaves them.
 
 import math
 import os
+import random
+import shlex
 import statistics
+import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
-from measuring import PMUPROF, in_scratch_folder, require_perf, run, summary_of, workload
+from measuring import PMUPROF, in_scratch_folder, require_perf, run, summary_of
 
-CORES = len(os.sched_getaffinity(0))
-ROUNDS = 41
-STUDENT_T_95 = 2.021  # For ROUNDS - 1 degrees of freedom.
-METHODS = [["-F", "4000"],
-           ["-F", "20000", "--call-graph", "fp"],
-           ["-F", "4000", "--call-graph", "dwarf,8192"]]
-
-
-def copies_of_containers(copies: int, rounds: int) -> list[str]:
-    """They time themselves, which leaves out a recorder's start and end."""
-    work = f"{workload('containers')} {rounds} & " * copies
-    return ["bash", "-c", f"TIMEFORMAT=%R; {{ time {{ {work} wait; }} }} 2>seconds"]
-
-
-def seconds_under(recorder: list[str], copies: int) -> float:
-    run(*recorder, *copies_of_containers(copies, 5))
-    Path("perf.data").unlink(missing_ok=True)  # Or it is written back during the next run.
-    return float(Path("seconds").read_text().replace(",", "."))
-
-
-def slows_no_more_than_perf(method: list[str], copies: int) -> bool:
-    words = ["-e", "cpu-clock", *method, "--"]
-    # Without that flag perf waits a second at its end, which the program does not feel.
-    recorders: list[list[str]] = [[], [PMUPROF, "record", *words], ["perf", "record", "--no-bpf-event", *words]]
-    rounds = [[seconds_under(each, copies) for each in recorders] for _ in range(ROUNDS)]
-    alone, ours, theirs = (statistics.fmean(times) for times in zip(*rounds))
-    excess = [100 * (with_ours - with_perf) / alone for _, with_ours, with_perf in rounds]
-    mean, error = statistics.mean(excess), STUDENT_T_95 * statistics.stdev(excess) / math.sqrt(ROUNDS)
-    print(f"{' '.join(method):33} {copies} busy: {ours / alone - 1:+6.1%}, perf {theirs / alone - 1:+6.1%}; "
-          f"difference {mean:+.1f} ± {error:.1f} points{'' if mean <= error else ': MISSED'}", flush=True)
-    return mean <= error
+ROUNDS = 10
+STUDENT_T_95 = 2.262  # For ROUNDS - 1 degrees of freedom.
+TIMER_HZ = 4000
+OTHER_EVENTS_HZ = 1000
+SOURCE = """#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+std::map<std::string, int> tally(std::vector<std::string> words) {
+  std::sort(words.begin(), words.end());
+  std::map<std::string, int> counts;
+  for (const std::string& word : words) ++counts[word + "s"];
+  return counts;
+}
+"""
+PROGRAMS = {
+    "g++": ["g++", "-O2", "-S", "-o", os.devnull, "tally.cpp"],
+    "python3": ["/usr/bin/python3", "-c",
+                "import json, re\n"
+                "for i in range(100000): re.findall(r'\\d+', json.dumps({'k': sorted(range(i % 50))}))"],
+    "xz": ["xz", "-T1", "-1", "-c", "/usr/bin/python3"],
+}
 
 
-def loses_nothing(flags: list[str]) -> bool:
-    run(PMUPROF, "record", "-F", "20000", *flags, "--", *copies_of_containers(CORES, 100))
-    summary = summary_of("perf.data")
-    print(f"{' '.join(['-F 20000', *flags]):33} {CORES} busy: {summary['samples']:,} samples, "
-          f"{summary['lost']} lost", flush=True)
-    return bool(summary["lost"] == 0)
+class CpuTime(NamedTuple):
+    total: float
+    program: float
+
+
+class Comparison(NamedTuple):
+    name: str
+    our_flags: list[str]
+    perfs_flags: list[str]
+    allowance: float  # In points.
+
+
+COMPARISONS = [Comparison("default", [], [], 1), Comparison("-g", ["-g"], ["--call-graph", "dwarf"], 0)]
+
+
+def perf_for_our_events() -> list[str]:
+    run(PMUPROF, "record", "--", "true")
+    timer, *others = (line for line in run("perf", "evlist").splitlines() if not line.startswith("#"))
+    rates = [(timer, TIMER_HZ), *((event, OTHER_EVENTS_HZ) for event in others)]
+    events = []
+    for event, rate in rates:
+        name, _, modifiers = event.partition(":")
+        events.append(f"{name}/freq={rate}/{modifiers}")
+    # Without that flag perf sleeps for a second at its end.
+    return ["perf", "record", "--no-bpf-event", "-e", ",".join(events)]
+
+
+def on_every_cpu(program: list[str], times_file: str) -> list[str]:
+    copies = "".join(f"taskset -c {cpu} {shlex.join(program)} >/dev/null & jobs+=($!); "
+                     for cpu in os.sched_getaffinity(0))
+    return ["bash", "-ec", "TIMEFORMAT='%U %S'; "
+            f"{{ time {{ {copies} for job in ${{jobs[@]}}; do wait $job; done; }} }} 2>{times_file}"]
+
+
+def run_together(recorders: list[list[str]], program: list[str]) -> list[CpuTime]:
+    """An empty recorder stands for the program alone."""
+    children = {}
+    for index in random.sample(range(len(recorders)), len(recorders)):
+        recorder = [*recorders[index], "-o", f"{index}.data", "--"] if recorders[index] else []
+        children[index] = subprocess.Popen([*recorder, *on_every_cpu(program, f"{index}.times")],
+                                           stderr=subprocess.DEVNULL)
+    times = []
+    for index, child in sorted(children.items()):
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode != 0:
+            raise RuntimeError(f"{shlex.join([*recorders[index], *program])} failed")
+        words = Path(f"{index}.times").read_text().replace(",", ".").split()
+        times.append(CpuTime(usage.ru_utime + usage.ru_stime, sum(map(float, words[-2:]))))
+    for index, recorder in enumerate(recorders):
+        path = Path(f"{index}.data")
+        if recorder[:1] == [PMUPROF] and summary_of(str(path))["lost"] > 0:
+            raise RuntimeError("pmuprof lost samples, so its cost would read too low")
+        path.unlink(missing_ok=True)  # Or it is written back during the next round.
+    return times
+
+
+def describe(times: list[CpuTime], alone: float) -> str:
+    total, program = (statistics.fmean(column) for column in zip(*times))
+    return f"{total / alone - 1:+6.1%} (itself {(total - program) / alone:5.1%})"
+
+
+def judge(comparison: Comparison, alone: list[CpuTime], ours: list[CpuTime], perfs: list[CpuTime]) -> bool:
+    """A target is met only if the whole 95% interval meets it."""
+    base = statistics.fmean(time.total for time in alone)
+    excess = [100 * (our.total - perf.total) / base for our, perf in zip(ours, perfs)]
+    mean, error = statistics.fmean(excess), STUDENT_T_95 * statistics.stdev(excess) / math.sqrt(ROUNDS)
+    met = mean + error <= comparison.allowance
+    print(f"  {comparison.name:8} pmuprof {describe(ours, base)}, perf {describe(perfs, base)}; "
+          f"difference {mean:+.1f} ± {error:.1f} points{'' if met else ': MISSED'}", flush=True)
+    return met
 
 
 def main() -> int:
     require_perf()
+    met = []
     with in_scratch_folder():
-        met = [loses_nothing(flags.split()) for flags in ("", "--call-graph fp", "--call-graph dwarf,8192")]
-        loses_nothing(["-g"])  # It has no target: the kernel then writes 650 MB a second on each core.
-        met += [slows_no_more_than_perf(method, copies)
-                for method in METHODS for copies in sorted({1, CORES})]
+        Path("tally.cpp").write_text(SOURCE)
+        perf = perf_for_our_events()
+        recorders: list[list[str]] = [[]]
+        for comparison in COMPARISONS:
+            recorders += [[PMUPROF, "record", *comparison.our_flags], [*perf, *comparison.perfs_flags]]
+        for name, program in PROGRAMS.items():
+            # The first round fills both recorders' caches.
+            rounds = [run_together(recorders, program) for _ in range(1 + ROUNDS)][1:]
+            alone, *recorded = (list(times) for times in zip(*rounds))
+            print(f"{name}: {statistics.fmean(time.total for time in alone):.1f} s of CPU time alone")
+            met += [judge(comparison, alone, ours, perfs)
+                    for comparison, ours, perfs in zip(COMPARISONS, recorded[::2], recorded[1::2])]
     return 0 if all(met) else 1
 
 

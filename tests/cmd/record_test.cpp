@@ -48,6 +48,14 @@ TEST_CASE("perf reads our files and gets our totals", "[record]") {
   CHECK_CONTAINS(shell(scratch.path(), "perf report --stdio").out, "load_data");
 }
 
+TEST_CASE("the command does not get the priority that -g gives the recorder", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir scratch;
+  const Outcome outcome = shell(scratch.path(), "pmuprof record -g nice");
+  REQUIRE(outcome.code == 0);
+  CHECK(outcome.out == shell(scratch.path(), "nice").out);
+}
+
 TEST_CASE("a fixed period samples every Nth software event, not each", "[record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir scratch;

@@ -81,6 +81,16 @@ class MapLog final : public Stage {
   std::string text;
 };
 
+class TimeLog final : public Stage {
+ public:
+  bool on_sample(const perf_event_attr& /*attr*/, Sample& sample, ByteBuffer& /*out*/) override {
+    times.push_back(sample.time);
+    return true;
+  }
+
+  std::vector<Nanos> times;
+};
+
 }  // namespace
 
 TEST_CASE("a ring knows whether it can ever have been full", "[capture]") {
@@ -262,6 +272,28 @@ TEST_CASE("ticks that a late timer merged into a sample weigh with it, and are n
   CHECK(report["lost"].integer() == 1);
   CHECK(report["weight_total"].number() == Approx(9 * 600));
   CHECK(report.warns("skipped-ticks"));
+}
+
+TEST_CASE("records that standby readers took keep their place in time", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  TimeLog log;
+  StalledSink sink;
+  sink.armed = false;
+  Pipeline pipeline(plan, {&log}, sink);
+  pipeline.submit({.started_at = kSecond});
+  Batch late = batch_with_routes();
+  late.started_at = 3 * kSecond;
+  late.closed = {kFastTimer};
+  std::vector<Nanos> times;
+  for (Nanos tick = 0; tick < 18; ++tick) times.push_back(kSecond + (tick * 100 * kMillisecond));
+  for (std::size_t ring = 0; ring < 3; ++ring) {
+    for (std::size_t tick = ring; tick < times.size(); tick += 3)
+      add_tick(plan, late, kFastTimer, 1, times[tick], 0);
+    if (ring < 2) late.set_aside.push_back(std::exchange(late.records, {}));
+  }
+  pipeline.submit(std::move(late));
+  CHECK(pipeline.finish(0).lost == 0);
+  CHECK(log.times == times);
 }
 
 TEST_CASE("a stalled disk never blocks the drain, and what is dropped counts as loss",
