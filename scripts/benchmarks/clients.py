@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Other projects' readers on our files: hotspot, inferno's flame graph and the Firefox Profiler."""
+"""Other projects' readers on our files: hotspot, the flame graphs of stackvis and the Firefox Profiler."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from typing import Any
 from measuring import PMUPROF, in_scratch_folder, run, workload
 
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pmuprof/clients"
-INFERNO = TOOLS / "bin/inferno-collapse-perf"
+STACKVIS = TOOLS / "node_modules/.bin/stackvis"
 FIREFOX = TOOLS / "node_modules/.bin/profiler-cli"
 FUNCTION = "job::inner"
 
@@ -22,10 +22,9 @@ Report = dict[str, Any]
 
 def install_tools() -> None:
     """Debian has neither, so they come from their makers."""
-    if not INFERNO.exists():
-        run("cargo", "install", "--debug", "--root", str(TOOLS), "--bin", INFERNO.name, "inferno")
-    if not FIREFOX.exists():
-        run("npm", "install", "--prefix", str(TOOLS), "@firefox-devtools/profiler-cli@0.10.0")
+    if not (STACKVIS.exists() and FIREFOX.exists()):
+        run("npm", "install", "--prefix", str(TOOLS), "stackvis@0.5.0",
+            "@firefox-devtools/profiler-cli@0.10.0")
 
 
 def agrees(what: str, theirs: float, ours: float, tolerance: float = 0) -> bool:
@@ -44,14 +43,14 @@ def judge_hotspot(report: Report) -> bool:
     return agrees("hotspot's samples", int(re.findall(r"samples: (\d+)", text)[0]), report["samples"])
 
 
-def judge_inferno(report: Report) -> bool:
-    folded = subprocess.run([INFERNO], input=run(PMUPROF, "script"), text=True, capture_output=True,
-                            check=True).stdout
-    weights = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    total = sum(int(weight) for _, weight in weights)
-    own = sum(int(weight) for stack, weight in weights if stack.endswith(FUNCTION))
-    return all([agrees("inferno's total, in ms", total / 1e6, report["weight_total"] / 1e6, 0.001),
-                agrees(f"inferno's share of {FUNCTION}", 100 * own / total, share_in(report), 0.001)])
+def judge_stackvis(report: Report) -> bool:
+    """It counts samples, whatever their event and period."""
+    folded = subprocess.run([STACKVIS, "perf", "collapsed"], text=True, capture_output=True, check=True,
+                            input=run(PMUPROF, "script", "--event", "cpu-clock")).stdout
+    counts = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    own = sum(int(count) for stack, count in counts if f"`{FUNCTION}+" in stack.split(",")[-1])
+    ours = next(row["samples"] for row in report["rows"] if row["symbol"] == FUNCTION)
+    return agrees(f"stackvis's samples in {FUNCTION}", own, ours)
 
 
 def judge_firefox(report: Report) -> bool:
@@ -70,7 +69,7 @@ def main() -> int:
     with in_scratch_folder():
         run(PMUPROF, "record", "-g", workload("steps"), "200000")
         report = json.loads(run(PMUPROF, "report", "--format=json"))
-        met = [judge(report) for judge in (judge_hotspot, judge_inferno, judge_firefox)]
+        met = [judge(report) for judge in (judge_hotspot, judge_stackvis, judge_firefox)]
     return 0 if all(met) else 1
 
 
