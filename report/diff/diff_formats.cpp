@@ -345,7 +345,7 @@ std::string render_diff_svg(const ProfileDiff& diff, const std::optional<DiffVer
                 what_noise_covers(diff) + '.'}};
   if (verdict) graph.notes.insert(graph.notes.begin(), verdict->sentence);
   for (const Warning& warning : diff.warnings) graph.notes.push_back(warning.message);
-  for (const DiffNode& node : diff_stacks(diff)) {
+  for (const DiffNode& node : diff_stacks(diff, kInvisibleShare)) {
     const std::string name =
         graph.boxes.empty() ? "all" : diff.match.functions[node.function].label;
     graph.boxes.push_back(

@@ -146,8 +146,13 @@ void refuse_empty_selection(const ProfileDiff& diff) {
               "`pmuprof report` shows the names that -S, -d and -c take.");
 }
 
+struct CallPath {
+  std::uint32_t parent = 0;
+  std::uint32_t function = 0;
+};
+
 /// Makes a node for each matched call path that has weight. Returns them by RunSet::nodes.
-std::vector<std::uint32_t> match_call_paths(const ProfileDiff& diff, std::vector<DiffNode>& nodes) {
+std::vector<std::uint32_t> match_call_paths(const ProfileDiff& diff, std::vector<CallPath>& nodes) {
   const std::vector<RunNode>& paths = diff.runs->nodes;
   std::vector<bool> used(paths.size());
   for (const std::vector<Run>& side : diff.runs->sides) {
@@ -162,12 +167,31 @@ std::vector<std::uint32_t> match_call_paths(const ProfileDiff& diff, std::vector
   std::vector<std::uint32_t> matched(paths.size());
   for (std::size_t i = 1; i < paths.size(); ++i) {
     if (!used[i]) continue;
-    const DiffNode node{matched[paths[i].parent], diff.match.of_function[paths[i].function]};
+    const CallPath node{matched[paths[i].parent], diff.match.of_function[paths[i].function]};
     const auto [edge, is_new] = edges.intern({node.parent, node.function});
     if (is_new) nodes.push_back(node);
     matched[i] = edge + 1;
   }
   return matched;
+}
+
+std::vector<double> widths_of(const ProfileDiff& diff, std::span<const CallPath> paths,
+                              std::span<const std::uint32_t> matched) {
+  std::map<std::uint32_t, BothSides<double>> own;
+  for (std::size_t side = 0; side < diff.runs->sides.size(); ++side) {
+    const std::vector<Run>& runs = diff.runs->sides.at(side);
+    for (const Run& run : runs) {
+      const double factor = factor_of(diff, run) / static_cast<double>(runs.size());
+      for (const RunCell& cell : run.cells)
+        own[matched[cell.node]].at(side) += cell.tally.weight * factor;
+    }
+  }
+  std::vector<double> widths(paths.size());
+  for (const auto& [path, weights] : own) {
+    if (path != 0) widths[path] = std::max(weights[0], weights[1]);
+  }
+  for (std::size_t i = paths.size() - 1; i > 0; --i) widths[paths[i].parent] += widths[i];
+  return widths;
 }
 
 }  // namespace
@@ -210,33 +234,36 @@ ProfileDiff diff_runs(const RunSet& runs, DiffBasis basis) {
   return diff;
 }
 
-std::vector<DiffNode> diff_stacks(const ProfileDiff& diff) {
-  std::vector<DiffNode> nodes(1);
-  const std::vector<std::uint32_t> matched = match_call_paths(diff, nodes);
+std::vector<DiffNode> diff_stacks(const ProfileDiff& diff, double least_share) {
+  std::vector<CallPath> paths(1);
+  std::vector<std::uint32_t> matched = match_call_paths(diff, paths);
+  const std::vector<double> widths = widths_of(diff, paths, matched);
+  std::vector<DiffNode> nodes{{.width = widths.front()}};
+  // A path that is left out counts towards the last of its callers that is kept.
+  std::vector<std::uint32_t> kept(paths.size());
+  for (std::size_t i = 1; i < paths.size(); ++i) {
+    kept[i] = kept[paths[i].parent];
+    if (widths[i] < least_share * widths.front()) continue;
+    nodes.push_back({.parent = kept[i], .function = paths[i].function, .width = widths[i]});
+    kept[i] = static_cast<std::uint32_t>(nodes.size() - 1);
+  }
+  for (std::uint32_t& node : matched) node = kept[node];
+
   std::vector<SumsPair> sums(nodes.size());
-  std::vector<BothSides<double>> own(nodes.size());
   for (std::size_t side = 0; side < diff.runs->sides.size(); ++side) {
-    const std::vector<Run>& runs = diff.runs->sides.at(side);
-    for (const Run& run : runs) {
+    for (const Run& run : diff.runs->sides.at(side)) {
       std::vector<EventTally> tallies(nodes.size());
-      for (const RunCell& cell : run.cells) {
-        const EventTally tally = cell.tally.scaled(factor_of(diff, run));
-        tallies[matched[cell.node]] += tally;
-        own[matched[cell.node]].at(side) += tally.weight / static_cast<double>(runs.size());
-      }
+      for (const RunCell& cell : run.cells)
+        tallies[matched[cell.node]] += cell.tally.scaled(factor_of(diff, run));
       for (std::size_t i = nodes.size() - 1; i > 0; --i) {
         sums[i].at(side).add_run(tallies[i]);
         tallies[nodes[i].parent] += tallies[i];
       }
     }
   }
-  const ChangeJudge judge = judge_for(diff, nodes.size());
-  for (std::size_t i = nodes.size() - 1; i > 0; --i) {
-    DiffNode& node = nodes[i];
-    node.change = judge.judge(sums[i][0], sums[i][1]);
-    node.width += std::max(own[i][0], own[i][1]);
-    nodes[node.parent].width += node.width;
-  }
+  const ChangeJudge judge = judge_for(diff, paths.size());
+  for (std::size_t i = 1; i < nodes.size(); ++i)
+    nodes[i].change = judge.judge(sums[i][0], sums[i][1]);
   nodes.front().change = diff.total;
   return nodes;
 }

@@ -58,7 +58,8 @@ struct DiffNode {
   double width = 0;  ///< The sum, over the stacks through it, of the larger of their two weights.
 };
 
-/// Node 0 is the root, and a parent comes before its children.
-std::vector<DiffNode> diff_stacks(const ProfileDiff& diff);
+/// Node 0 is the root, and a parent comes before its children. Those with less than `least_share`
+/// of the root's width are left out.
+std::vector<DiffNode> diff_stacks(const ProfileDiff& diff, double least_share);
 
 }  // namespace pmuprof

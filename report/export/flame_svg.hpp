@@ -8,6 +8,9 @@
 
 namespace pmuprof {
 
+/// A box with less than this of the whole is under a pixel wide, and is never drawn.
+inline constexpr double kInvisibleShare = 1.0 / 1200;
+
 /// Labels are dark, so a box's colour should be light.
 struct FlameColour {
   std::uint8_t red = 0xd8;

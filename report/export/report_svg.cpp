@@ -38,7 +38,6 @@ void add_command_boxes(const View& view, const std::string& command, const CallT
 std::vector<FlameBox> boxes_of(const View& view) {
   std::vector<FlameBox> boxes(1);
   const auto parts = cells_by_comm(*view.profile, view.selection.cells());
-  constexpr double kMoreThanPixels = 1200;
   double selected = 0;
   for (const CellId cell : view.selection.cells())
     selected += view.weight.of(view.profile->tallies[raw(cell)]).weight;
@@ -46,7 +45,7 @@ std::vector<FlameBox> boxes_of(const View& view) {
   for (std::size_t comm = 0; comm < parts.size(); ++comm) {
     if (parts[comm].empty()) continue;
     const CallTree tree = merge_stacks(*view.profile, parts[comm], view.weight,
-                                       {.least_weight = selected / kMoreThanPixels});
+                                       {.least_weight = selected * kInvisibleShare});
     add_command_boxes(view, view.profile->comms[comm], tree, boxes);
     whole += tree.nodes.front().total;
   }

@@ -44,4 +44,21 @@ TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "
   CHECK(heavy_paths(pruned, shape.least_weight) == heavy_paths(whole, shape.least_weight));
 }
 
+TEST_CASE("folded lines of deep stacks are script's stacks, each once", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  const Outcome outcome = shell(dir.path(), R"(set -e
+    pmuprof record -q -g -e cpu-clock:u -c 500000 deep_stacks 600 20000
+    pmuprof report --format folded --no-inline | grep ';main;' | sed 's/.*;main;//' | sort >folded
+    pmuprof script --no-inline -F period,ip,sym | awk '
+      NF == 1 { period = $1; stack = "" }
+      NF == 2 && $2 == "main" && stack != "" { weights[stack] += period }
+      NF == 2 { stack = $2 (stack == "" ? "" : ";") stack }
+      END { for (stack in weights) print stack, weights[stack] }' | sort >listed
+    cmp folded listed; wc -l <folded)");
+  INFO(outcome.err);
+  REQUIRE(outcome.code == 0);
+  CHECK(std::stoi(outcome.out) > 200);
+}
+
 }  // namespace pmuprof::test

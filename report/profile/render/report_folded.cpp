@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -54,6 +56,25 @@ void fold_tree(const Profile& profile, const CallTree& tree, std::string stack,
   }
 }
 
+/// The same lines, by name. A tree of stacks that share little is far larger than their text.
+void fold_each_stack(const View& view, std::span<const CellId> cells, const std::string& command,
+                     std::span<const std::string> names, FoldedLines& lines) {
+  const Profile& profile = *view.profile;
+  std::map<std::string, double> weights;
+  std::vector<CallStep> steps;
+  for (const CellId cell : cells) {
+    profile.steps_of(profile[cell].stack, steps);
+    std::string stack = command;
+    for (const CallStep step : std::views::reverse(steps)) {
+      stack.append(1, ';').append(names[raw(step.frame)]);
+      if (view.has_lines_in_stacks && step.line != kNoLine)
+        stack += ' ' + folded_name(profile[step.line].label());
+    }
+    weights[stack] += view.weight.of(profile.tallies[raw(cell)]).weight;
+  }
+  for (const auto& [stack, weight] : weights) lines.add(stack, weight);
+}
+
 }  // namespace
 
 std::string render_folded(const View& view) {
@@ -65,6 +86,10 @@ std::string render_folded(const View& view) {
   const auto parts = cells_by_comm(profile, view.selection.cells());
   for (std::size_t comm = 0; comm < parts.size(); ++comm) {
     if (parts[comm].empty()) continue;
+    if (profile.has_unshared_stacks()) {
+      fold_each_stack(view, parts[comm], folded_name(profile.comms[comm]), names, lines);
+      continue;
+    }
     fold_tree(
         profile,
         merge_stacks(profile, parts[comm], view.weight, {.by_line = view.has_lines_in_stacks}),
