@@ -172,6 +172,7 @@ void Capture::enable() {
 
 void Capture::start_standby_readers() {
   std::vector<Ring*> rings;
+  rings.reserve(cpu_rings_.size());
   for (const EventRing& ring : cpu_rings_) rings.push_back(&ring.ring());
   const std::size_t copies = cpu_ring_pages_ * kernel_->page_size() / plan_->stack_bytes;
   standby_.emplace(std::move(rings), copies * kSecond / plan_->stack_rate);

@@ -46,7 +46,9 @@ def loses_nothing(flags: list[str]) -> bool:
 
 
 def main() -> int:
-    users = {"root": [], "ordinary user": NOBODY} if os.geteuid() == 0 else {"ordinary user": []}
+    users: dict[str, list[str]] = {"ordinary user": []}
+    if os.geteuid() == 0:
+        users = {"root": [], "ordinary user": NOBODY}
     with in_scratch_folder():
         # Another user may not be able to reach the build.
         if os.geteuid() == 0:
