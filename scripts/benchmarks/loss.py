@@ -55,7 +55,7 @@ def main() -> int:
             os.chown(".", NOBODY_ID, NOBODY_ID)
         for program in (PMUPROF, workload("containers"), workload("busy_threads")):
             shutil.copy(program, ".")
-        met = [loses_nothing(["-F", "20000", *flags]) for flags in ([], ["--call-graph", "fp"])]
+        met = [loses_nothing(["-F", "20000"]), loses_nothing(["-F", "20000", "--call-graph", "fp"])]
         for name, user in users.items():
             met.append(check_stacks(f"-g -F 20000, {name}", user, ["-F", "20000"], EVERY_CPU, 0))
             met.append(check_stacks(f"-g, 200 busy threads, {name}", user, [], CROWD, 1))
