@@ -20,7 +20,7 @@ constexpr std::string_view kAwkwardSource =
     "int main(void) { for (int i = 0; i < 1500; ++i) descend(3); }\r\n";
 
 void record_to(const std::string& path, const std::vector<std::string>& more) {
-  std::vector<std::string> words{build_path("pmuprof"), "record", "-F", "4000", "-o", path};
+  std::vector<std::string> words{build_path("pmuprof"), "record", "-o", path};
   words.insert(words.end(), more.begin(), more.end());
   const Outcome outcome = run(words);
   INFO(outcome.err);
@@ -34,10 +34,10 @@ std::string write_page(const std::string& recording, const std::string& page,
   return read_whole_file(page);
 }
 
-void write_pages_with_and_without_stacks(const ScratchDir& dir, const std::string& program,
-                                         const std::string& rounds) {
-  record_to(dir / "flat.data", {program, rounds});
-  record_to(dir / "stacks.data", {"-g", program, rounds});
+void write_pages_with_and_without_stacks(const ScratchDir& dir, std::vector<std::string> words) {
+  record_to(dir / "flat.data", words);
+  words.insert(words.begin(), "-g");
+  record_to(dir / "stacks.data", words);
   write_page(dir / "flat.data", dir / "flat.html", {"--show-source"});
   write_page(dir / "stacks.data", dir / "stacks.html", {"--show-source"});
   write_page(dir / "stacks.data", dir / "no-inline.html", {"--show-source", "--no-inline"});
@@ -46,7 +46,8 @@ void write_pages_with_and_without_stacks(const ScratchDir& dir, const std::strin
 TEST_CASE("the source view starts with the line that uses inlined C++", "[flame][browser]") {
   SKIP_UNLESS(has_browser(), kNoBrowser);
   const ScratchDir dir;
-  write_pages_with_and_without_stacks(dir, workload("find_words"), "2000000");
+  // The known shares are of instructions: the two copies of the loop differ in speed.
+  write_pages_with_and_without_stacks(dir, {"--simulate", workload("find_words"), "10000"});
   check_in_browser("source_test.js", dir, "c++");
 }
 
@@ -57,7 +58,8 @@ TEST_CASE("the source view starts with the line that uses inlined Rust", "[flame
   REQUIRE(run({"rustc", "-O", "-g", source_path("tests/workloads/sum_squares.rs"), "-o",
                dir / "sum_squares"})
               .code == 0);
-  write_pages_with_and_without_stacks(dir, dir / "sum_squares", "300000");
+  // The kernel's share grows with the machine's load.
+  write_pages_with_and_without_stacks(dir, {"--all-user", dir / "sum_squares", "300000"});
   check_in_browser("source_test.js", dir, "rust");
 }
 
