@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "core/perfdata/records/record.hpp"
 
@@ -83,7 +84,9 @@ Ring::Range Ring::begin_reading() {
   const std::lock_guard lock(mutex_);
   const Range unread{tail(), head()};
   const std::size_t size = unread.to - unread.from;
-  if (size > 0) was_full_ = data_.size() - size < std::max(kTypicalSampleBytes, data_.size() / 32);
+  // Another reader's progress says nothing of a loss: only a newer record does.
+  if (size > 0 && std::exchange(judged_head_, unread.to) != unread.to)
+    was_full_ = data_.size() - size < std::max(kTypicalSampleBytes, data_.size() / 32);
   return unread;
 }
 

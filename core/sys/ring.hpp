@@ -65,6 +65,7 @@ class Ring {
   /// likely to lose the CPU in a system call or a page fault.
   mutable std::mutex mutex_;
   std::list<ByteBuffer> set_aside_;
+  std::uint64_t judged_head_ = 0;  ///< Where the head was when `was_full_` was set.
   bool was_full_ = false;
   bool never_filled_ = true;
 };
