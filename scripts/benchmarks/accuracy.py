@@ -75,7 +75,8 @@ def faults_by(recorder: str, *words: str) -> Report:
 
 def score_in_one_run(command: list[str], flags: list[str]) -> Score:
     """Against every fault of the very run that was sampled, which is all that an interval promises."""
-    run("perf", "record", "-o", "truth.data", *QUICK_START, *EVERY_FAULT,
+    # On Linux 6.18 perf crashes if another recorder of its tasks asks for build ids and it does not.
+    run("perf", "record", "-o", "truth.data", "--buildid-mmap", *QUICK_START, *EVERY_FAULT,
         PMUPROF, "record", *flags, "--", *command)
     names = {row["comm"] for row in faults_in("truth.data", keys="comm")["rows"]}
     profiled = ",".join(name for name in names if not name.startswith(("pmuprof", "perf-exec")))
