@@ -6,6 +6,7 @@
 #include "report/header/report_header.hpp"
 #include "report/memory/memory_formats.hpp"
 #include "report/profile/merge/merge.hpp"
+#include "report/profile/query/deep_recursion.hpp"
 #include "report/profile/query/parents.hpp"
 #include "report/ranks/rank_tally.hpp"
 #include "report/tui/browse.hpp"
@@ -217,6 +218,7 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
                           query.files.warnings.end());
   if (query.parent) split_by_parent(profile, NamePattern(*query.parent));
   if (query.perf_layout.is_wanted) return report_as_perf(profile, query);
+  if (is_one_of(format, {kHtml, kFirefox})) fold_deep_recursion(profile);
   View view = make_view(profile, query.view);
   view.balance = ranks.balance_of(view);
   const PageOptions page = page_options(query, view, system);

@@ -14,13 +14,9 @@ template <typename Id, typename Value>
 class IdMap : NonMovable {
  public:
   /// Null if there is none.
-  Value* find(Id id) {
-    Recent& recent = recent_of(id);
-    if (recent.value == nullptr || recent.id != id) {
-      const auto found = values_.find(id);
-      recent = {id, found != values_.end() ? &found->second : nullptr};
-    }
-    return recent.value;
+  [[gnu::always_inline]] Value* find(Id id) {
+    const Recent& recent = recent_of(id);
+    return recent.value != nullptr && recent.id == id ? recent.value : look_up(id);
   }
 
   /// Adds it if need be.
@@ -40,6 +36,11 @@ class IdMap : NonMovable {
     Id id{};
     Value* value = nullptr;
   };
+
+  [[gnu::noinline]] Value* look_up(Id id) {
+    const auto found = values_.find(id);
+    return (recent_of(id) = {id, found != values_.end() ? &found->second : nullptr}).value;
+  }
 
   Recent& recent_of(Id id) { return recent_[static_cast<std::size_t>(id) % recent_.size()]; }
 

@@ -123,6 +123,11 @@ class Interner {
     index_.prefetch(hash_of_bytes(key));
   }
 
+  /// The step after prefetch().
+  [[gnu::always_inline]] void prefetch_key(const Key& key) const {
+    __builtin_prefetch(keys_.data() + index_.likely_number(hash_of_bytes(key)));
+  }
+
   const Key& operator[](Id id) const { return keys_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
   /// The keys in the order of their ids.
@@ -134,7 +139,8 @@ class Interner {
 };
 
 /// An Interner for keys with a member that is a dense id, and that nearly decides the rest. The
-/// first key with each value of it is found without a hash table.
+/// first key with each value of it is found without a hash table, until the values that are met
+/// turn out to be far apart.
 template <typename Key, typename Id, auto kMember>
 class DenseInterner {
  public:
@@ -143,6 +149,11 @@ class DenseInterner {
     if (member < first_.size() && first_[member].id != kNone && first_[member].key == key)
       return first_[member].id;
     return intern_another(key);
+  }
+
+  [[gnu::always_inline]] void prefetch(Key key) const {
+    const std::size_t member = static_cast<std::size_t>(key.*kMember);
+    if (member < first_.size()) __builtin_prefetch(&first_[member]);
   }
 
   /// The keys in the order of their ids.
@@ -159,11 +170,15 @@ class DenseInterner {
 
   Id intern_another(Key key) {
     const std::size_t member = static_cast<std::size_t>(key.*kMember);
-    if (member >= first_.size()) {
+    constexpr std::size_t kWidestGap = 32;
+    constexpr std::size_t kSmallTable = 65'536;
+    is_sparse_ = is_sparse_ || member > kSmallTable + (kWidestGap * keys_.size());
+    if (member >= first_.size() && !is_sparse_) {
       reserve_amply(first_, member + 1);
       first_.resize(member + 1);
     }
-    if (first_[member].id == kNone) return (first_[member] = {key, add(key)}).id;
+    if (member < first_.size() && first_[member].id == kNone)
+      return (first_[member] = {key, add(key)}).id;
     const auto [number, is_new] = others_.find_or_add(
         hash_of_bytes(key), [&](std::uint32_t at) { return keys_[at] == key; }, keys_.size());
     return is_new ? add(key) : Id{number};
@@ -176,6 +191,7 @@ class DenseInterner {
   }
 
   std::vector<First> first_;
+  bool is_sparse_ = false;
   HashIndex others_;
   std::vector<Key> keys_;
 };

@@ -51,6 +51,7 @@
   X(kPassesDiffer, "passes-differ") X(kPathLost, "path-lost") X(kPeriodRaised, "period-raised") \
   X(kPeriodRounded, "period-rounded") X(kPrivilegeNotFiltered, "privilege-not-filtered") \
   X(kProgramNotStepped, "program-not-stepped") X(kRecordingStopped, "recording-stopped") \
+  X(kRecursionFolded, "recursion-folded") \
   X(kRingsShrunk, "rings-shrunk") X(kRowsFolded, "rows-folded") X(kRunsStopped, "runs-stopped") \
   X(kSkippedRecords, "skipped-records") X(kSkippedTicks, "skipped-ticks") \
   X(kSlowSource, "slow-source") X(kSmeared, "smeared") X(kSocketWide, "socket-wide") \

@@ -40,7 +40,7 @@ std::size_t AddressSpace::block_for(Address address) const {
 void AddressSpace::map(const Mapping& mapping) {
   constexpr std::ptrdiff_t kMostInBlock = 256;
   if (mapping.end <= mapping.start) return;
-  last_hit_ = nullptr;
+  last_hits_ = {};
   if (blocks_.empty()) {
     blocks_.push_back(std::make_shared<Block>(1, mapping));
     return;
@@ -93,7 +93,7 @@ const Mapping* AddressSpace::code_near(Address address) const {
 const Mapping* AddressSpace::search(Address address) const {
   const Mapping* const found = at_or_below(address);
   if (found == nullptr || !found->contains(address)) return nullptr;
-  return last_hit_ = found;
+  return last_hit_near(address) = found;
 }
 
 }  // namespace pmuprof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -30,9 +31,9 @@ class AddressSpace {
   void map(const Mapping& mapping);
 
   /// Null if there is none. Valid until the next `map`.
-  [[nodiscard]] const Mapping* find(Address address) const {
-    if (last_hit_ != nullptr && last_hit_->contains(address)) return last_hit_;
-    return search(address);
+  [[nodiscard, gnu::always_inline]] const Mapping* find(Address address) const {
+    const Mapping* const last = last_hit_near(address);
+    return last != nullptr && last->contains(address) ? last : search(address);
   }
 
   /// The code of the program or library whose variables may lie at `address`: that of the file
@@ -49,6 +50,11 @@ class AddressSpace {
  private:
   using Block = std::vector<Mapping>;
 
+  [[nodiscard]] const Mapping*& last_hit_near(Address address) const {
+    constexpr unsigned kNearBits = 18;
+    const std::uint64_t part = raw(address) >> kNearBits;
+    return last_hits_[(part ^ (part >> 6U)) % last_hits_.size()];
+  }
   /// The first that ends above `address`, or else the last. There must be one.
   [[nodiscard]] std::size_t block_for(Address address) const;
   [[nodiscard]] const Mapping* search(Address address) const;
@@ -58,7 +64,7 @@ class AddressSpace {
 
   std::vector<std::shared_ptr<Block>>
       blocks_;  ///< None is empty. The maps are sorted and disjoint.
-  mutable const Mapping* last_hit_ = nullptr;
+  mutable std::array<const Mapping*, 64> last_hits_{};
 };
 
 }  // namespace pmuprof

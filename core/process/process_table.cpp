@@ -143,15 +143,6 @@ ProcessTable::Thread& ProcessTable::thread_of(Pid pid, Tid tid) {
   return threads_[tid] = {.pid = pid, .comm = comm};
 }
 
-Location ProcessTable::resolve(Pid pid, Address address) {
-  const Process* const process = processes_.find(pid);
-  if (process != nullptr && process->maps) {
-    if (const Mapping* const mapping = process->maps->find(address))
-      return mapping->locate(address);
-  }
-  return {.offset = FileOffset{raw(address)}};
-}
-
 Location ProcessTable::resolve_code(Pid pid, Address address) {
   const AddressSpace* const maps = maps_of(pid);
   const Mapping* const mapping = maps != nullptr ? maps->find(address) : nullptr;
@@ -174,18 +165,8 @@ Location ProcessTable::resolve_kernel(Address address) {
           .offset = FileOffset{raw(address)}};
 }
 
-const AddressSpace* ProcessTable::maps_of(Pid pid) {
-  const Process* const process = processes_.find(pid);
-  return process != nullptr ? process->maps.get() : nullptr;
-}
-
 Location ProcessTable::resolve_outside(std::string_view name) {
   return {.module = modules_.intern({.path = name})};
-}
-
-std::uint64_t ProcessTable::maps_version(Pid pid) {
-  const Process* const process = processes_.find(pid);
-  return process != nullptr ? process->version : 0;
 }
 
 CommId ProcessTable::comm(Pid pid, Tid tid) { return thread_of(pid, tid).comm; }

@@ -40,7 +40,12 @@ class ProcessTable : NonMovable {
   std::vector<ModuleId> forget_unused_modules();
 
   /// An address in user space. One in no map gives kUnknownModule and the address itself.
-  Location resolve(Pid pid, Address address);
+  [[gnu::always_inline]] Location resolve(Pid pid, Address address) {
+    const AddressSpace* const maps = maps_of(pid);
+    const Mapping* const mapping = maps != nullptr ? maps->find(address) : nullptr;
+    return mapping != nullptr ? mapping->locate(address)
+                              : Location{.offset = FileOffset{raw(address)}};
+  }
   /// Gives kUnknownModule for a map of data too.
   Location resolve_code(Pid pid, Address address);
   /// As resolve(), for the place at which a thread entered the kernel. During an exec, that is
@@ -51,11 +56,17 @@ class ProcessTable : NonMovable {
   /// One place for all the code of a guest or a hypervisor, under a name like "[guest.kernel]".
   Location resolve_outside(std::string_view name);
   /// A process's maps; null if it has none. Valid until the next record is applied.
-  const AddressSpace* maps_of(Pid pid);
+  [[gnu::always_inline]] const AddressSpace* maps_of(Pid pid) {
+    const Process* const process = processes_.find(pid);
+    return process != nullptr ? process->maps.get() : nullptr;
+  }
 
   /// Equal versions mean equal user maps, even across processes, so (version, address) can key a
   /// cache. A process that never had maps has version 0.
-  std::uint64_t maps_version(Pid pid);
+  std::uint64_t maps_version(Pid pid) {
+    const Process* const process = processes_.find(pid);
+    return process != nullptr ? process->version : 0;
+  }
   /// Changes whenever the kernel's maps do.
   [[nodiscard]] std::uint64_t kernel_maps_version() const { return kernel_version_; }
 

@@ -8,9 +8,9 @@
 
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "report/annotate/inclusive_weights.hpp"
 #include "report/annotate/site_lines.hpp"
 #include "report/profile/model/source_names.hpp"
-#include "report/profile/query/stack_totals.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/text/terminal_text.hpp"
 #include "symbolize/base/demangle.hpp"
@@ -29,30 +29,19 @@ struct SampledFunction {
 /// callees.
 std::vector<SampledFunction> sampled_functions(const View& view, bool as_callers) {
   const Profile& profile = *view.profile;
-  std::vector<SampledFunction> functions(profile.frames.size());
-  const auto add = [&](StackId stack, const EventTally& tally) {
-    const FrameId leaf = profile.leaf_of(stack);
-    SampledFunction& function = functions[raw(leaf)];
-    function.id = leaf;
-    function.frame = &profile[leaf];
-    function.tally += tally;
-  };
+  std::vector<EventTally> tallies(profile.frames.size());
   if (as_callers) {
-    StackTotals totals(profile);
-    totals.sum(cells_through(view), view.weight);
-    const OutermostPlaces outermost(
-        profile, [&](StackId stack, const auto& visit) { visit(raw(profile.leaf_of(stack))); });
-    for (const StackId stack : totals.stacks()) {
-      if (totals[stack] > 0 && outermost.has(stack, 0) && view.selection.has(profile[stack].site))
-        add(stack, {1, totals[stack]});
-    }
+    tallies = inclusive_by_function(view);
   } else {
     for (const CellId cell : view.selection.cells())
-      add(profile[cell].stack, view.weight.of(profile.tallies[raw(cell)]));
+      tallies[raw(profile.leaf_of(profile[cell].stack))] +=
+          view.weight.of(profile.tallies[raw(cell)]);
   }
-  std::erase_if(functions, [](const SampledFunction& function) {
-    return function.tally.samples == 0 || !function.frame->start;
-  });
+  std::vector<SampledFunction> functions;
+  for (std::uint32_t i = 0; i < tallies.size(); ++i) {
+    if ((as_callers ? tallies[i].weight > 0 : tallies[i].samples > 0) && profile.frames[i].start)
+      functions.push_back({FrameId{i}, &profile.frames[i], tallies[i]});
+  }
   std::ranges::stable_sort(functions, std::greater(),
                            [](const SampledFunction& function) { return function.tally.weight; });
   return functions;
@@ -184,15 +173,12 @@ struct InlinedCopies {
 std::vector<InlinedCopies> sampled_copies(const View& view, std::string_view typed,
                                           Symbolizer& symbolizer) {
   const Profile& profile = *view.profile;
-  StackTotals totals(profile);
-  totals.sum(cells_through(view), view.weight);
-  std::map<SiteId, double> sites;
-  for (const StackId stack : totals.stacks()) {
-    if (totals[stack] > 0 && view.selection.has(profile[stack].site))
-      sites[profile[stack].site] += totals[stack];
-  }
+  const std::vector<EventTally> totals = inclusive_by_site(view);
   std::map<std::pair<FrameId, std::string_view>, double> weights;
-  for (const auto& [site, weight] : sites) {
+  for (std::uint32_t i = 0; i < totals.size(); ++i) {
+    const SiteId site{i};
+    const double weight = totals[i].weight;
+    if (weight <= 0 || !view.selection.has(site)) continue;
     const Location place = profile[site].location;
     const InlinedCalls calls = symbolizer.inlined_at(
         symbolizer.add_module(profile.modules[raw(place.module)]), place.offset);

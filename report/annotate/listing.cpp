@@ -9,11 +9,11 @@
 #include "arch/decode.hpp"
 #include "core/base/text.hpp"
 #include "report/annotate/function_code.hpp"
+#include "report/annotate/inclusive_weights.hpp"
 #include "report/annotate/site_lines.hpp"
 #include "report/annotate/source_files.hpp"
 #include "report/profile/model/source_names.hpp"
 #include "report/profile/query/record_advice.hpp"
-#include "report/profile/query/stack_totals.hpp"
 #include "report/text/terminal_text.hpp"
 #include "symbolize/symbolizer.hpp"
 
@@ -24,14 +24,12 @@ namespace {
 std::vector<SiteId> sites_of_heaviest_copy(const View& view, const ChosenFunction& function,
                                            Symbolizer& symbolizer, Warnings& warnings) {
   const Profile& profile = *view.profile;
-  StackTotals totals(profile);
-  totals.sum(cells_through(view), view.weight);
-  std::map<SiteId, double> weights;
-  for (const StackId stack : totals.stacks()) {
-    if (profile.leaf_of(stack) == function.frame) weights[profile[stack].site] += totals[stack];
-  }
+  const std::vector<EventTally> totals = inclusive_by_site(view);
   std::map<std::optional<FunctionId>, std::pair<double, std::vector<SiteId>>> copies;
-  for (const auto& [id, weight] : weights) {
+  for (std::uint32_t i = 0; i < totals.size(); ++i) {
+    const SiteId id{i};
+    const double weight = totals[i].weight;
+    if (totals[i].samples == 0 || profile[id].frame != function.frame) continue;
     const Site& site = profile[id];
     const Module& module = profile.modules[raw(site.location.module)];
     auto& [sum, sites] = copies[module.kind == ModuleKind::kAnonymous

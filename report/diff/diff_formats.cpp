@@ -5,6 +5,7 @@
 
 #include "core/base/text.hpp"
 #include "report/diff/diff_query.hpp"
+#include "report/diff/diff_tree.hpp"
 #include "report/export/flame_svg.hpp"
 #include "report/profile/render/figures.hpp"
 #include "report/profile/render/report_fields.hpp"

@@ -54,9 +54,11 @@ DiffResult run_diff(DiffQuery query, Kernel& machine) {
   for (std::size_t file = 0; file < paths.size(); file += 2) {
     std::future<Profile> next;
     if (file + 1 < paths.size()) next = std::async(std::launch::async, load, file + 1);
-    const Profile profile = load(file);
-    if (next.valid()) next.wait();  // Views and loading both ask `machine`.
-    add(file, profile);
+    {
+      const Profile profile = load(file);
+      if (next.valid()) next.wait();  // Views and loading both ask `machine`.
+      add(file, profile);
+    }
     if (next.valid()) add(file + 1, next.get());
   }
 

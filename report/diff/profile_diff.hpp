@@ -36,6 +36,13 @@ struct ProfileDiff {
   [[nodiscard]] const MatchedFunction& function_of(const DiffRow& row) const {
     return match.functions[row.function];
   }
+  /// In `match`, for one of RunSet::steps.
+  [[nodiscard]] std::uint32_t function_at(std::uint32_t step) const {
+    return match.of_function[runs->steps[step].function];
+  }
+  /// From a run's weights to the unit of the comparison.
+  [[nodiscard]] double factor_of(const Run& run) const;
+  [[nodiscard]] ChangeJudge judge_for(std::size_t comparisons) const;
   [[nodiscard]] const Run& first_run() const { return runs->sides[0].front(); }
   [[nodiscard]] bool has_several_runs() const {
     return runs->sides[0].size() > 1 || runs->sides[1].size() > 1;
@@ -49,17 +56,5 @@ struct ProfileDiff {
 
 /// `runs` must outlive the result. Throws if the filter keeps nothing of any.
 ProfileDiff diff_runs(const RunSet& runs, DiffBasis basis);
-
-/// A call path that either side has.
-struct DiffNode {
-  std::uint32_t parent = 0;
-  std::uint32_t function = 0;
-  WeightChange change;  ///< With all that it calls.
-  double width = 0;  ///< The sum, over the stacks through it, of the larger of their two weights.
-};
-
-/// Node 0 is the root, and a parent comes before its children. Those with less than `least_share`
-/// of the root's width are left out.
-std::vector<DiffNode> diff_stacks(const ProfileDiff& diff, double least_share);
 
 }  // namespace pmuprof

@@ -1,7 +1,6 @@
 #include "report/diff/runs.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include <fmt/core.h>
 
@@ -123,15 +122,21 @@ View RunSet::view_of(const Profile& profile) const {
   return comparable_view(profile, asked);
 }
 
-std::uint32_t RunSet::node_for(RunNode node) {
-  const auto [edge, is_new] =
-      edges_.intern({node.parent, node.function, node.line, node.is_named ? 1U : 0U});
-  node.is_under_named = node.is_named || nodes[node.parent].is_under_named;
-  if (is_new) nodes.push_back(node);
-  return edge + 1;
+std::uint32_t RunPaths::number(Steps steps) {
+  std::uint64_t hash = 0;
+  for (const std::uint32_t step : steps) hash = mix_hash(hash + 1, step);
+  const auto [path, is_new] = index_.find_or_add(
+      hash, [&](std::uint32_t other) { return std::ranges::equal((*this)[other], steps); }, size());
+  if (!is_new) return path;
+  reserve_amply(steps_, steps_.size() + steps.size());
+  steps_.insert(steps_.end(), steps.begin(), steps.end());
+  starts_.push_back(steps_.size());
+  return path;
 }
 
-std::vector<std::uint32_t> RunSet::nodes_of_stacks(std::size_t side, const View& view) {
+/// By SiteId: the steps within it.
+std::vector<std::uint32_t> RunSet::paths_of_sites(std::size_t side, const View& view,
+                                                  RunPaths& into) {
   const Profile& profile = *view.profile;
   std::vector<std::uint32_t> of_frame;
   of_frame.reserve(profile.frames.size());
@@ -147,47 +152,50 @@ std::vector<std::uint32_t> RunSet::nodes_of_stacks(std::size_t side, const View&
   const std::uint32_t no_line = lines.number(std::nullopt);
   const StackVerdicts frames = verdicts_on_frames(profile, options.view.filter);
 
-  std::vector<std::uint32_t> of_stack;
-  of_stack.reserve(profile.stacks.size());
-  for (const auto& [caller, site_id] : profile.stacks) {
-    std::uint32_t node = options.keeps_callers && caller != kNoStack ? of_stack[raw(caller)] : 0;
-    const auto descend = [&](FrameId frame, LineId line, bool is_named) {
-      node = node_for(
-          {node, of_frame[raw(frame)], line == kNoLine ? no_line : of_line[raw(line)], is_named});
-    };
-    const Site& site = profile[site_id];
-    FrameId frame = site.frame;
-    if (options.inlined) {
-      for (const InlinedFrame& call : std::views::reverse(site.inlined)) {
-        descend(frame, call.called_from, frames.has(SiteId{raw(frame)}));
-        frame = call.frame;
-      }
-    }
-    descend(frame, site.line,
-            options.inlined ? frames.has(SiteId{raw(frame)}) : view.selection.has(site_id));
-    of_stack.push_back(node);
+  std::vector<std::uint32_t> of_site;
+  of_site.reserve(profile.sites.size());
+  std::vector<std::uint32_t> path;
+  const auto add_step = [&](CallStep step, bool is_named) {
+    const std::uint32_t line = step.line == kNoLine ? no_line : of_line[raw(step.line)];
+    path.push_back(steps.intern({of_frame[raw(step.frame)], line, is_named ? 1U : 0U}).id);
+  };
+  for (const Site& site : profile.sites) {
+    path.clear();
+    if (!options.inlined)
+      add_step({site.frame, site.line}, view.selection.has(static_cast<SiteId>(of_site.size())));
+    for (std::size_t i = 0; options.inlined && i < site.step_count(); ++i)
+      add_step(site.step(i), frames.has(SiteId{raw(site.step(i).frame)}));
+    of_site.push_back(into.number(path));
   }
-  return of_stack;
+  return of_site;
 }
 
 void RunSet::keep_cells(std::size_t side, const View& view, Run& run) {
   const Profile& profile = *view.profile;
-  const std::vector<std::uint32_t> of_stack = nodes_of_stacks(side, view);
+  RunPaths site_paths;
+  const std::vector<std::uint32_t> of_site = paths_of_sites(side, view, site_paths);
   std::vector<std::uint32_t> of_thread;
   of_thread.reserve(profile.threads.size());
   for (std::uint32_t i = 0; i < profile.threads.size(); ++i)
     of_thread.push_back(thread_keys.number(keys_of_thread(profile, ThreadId{i}, view.keys)));
   Interner<std::array<std::uint32_t, 2>, std::uint32_t> places;
+  const auto is_named = [this](std::uint32_t step) { return steps[step].is_named != 0; };
+  std::vector<std::uint32_t> path;
   for (std::size_t i = 0; i < profile.cells.size(); ++i) {
     const Cell& cell = profile.cells[i];
-    const RunCell place{of_thread[raw(cell.thread)], of_stack[raw(cell.stack)]};
-    const RunNode& node = nodes[place.node];
+    path.clear();
+    for (StackId stack = cell.stack; stack != kNoStack; stack = profile[stack].caller) {
+      for (const std::uint32_t step : site_paths[of_site[raw(profile[stack].site)]])
+        path.push_back(step);
+      if (!options.keeps_callers) break;
+    }
     if (!view.selection.has_stack_of(cell) ||
-        !(options.children ? node.is_under_named : node.is_named)) {
+        !(options.children ? std::ranges::any_of(path, is_named) : is_named(path.front()))) {
       run.is_partial = true;
       continue;
     }
-    const auto [index, is_new] = places.intern({place.threads, place.node});
+    const RunCell place{of_thread[raw(cell.thread)], paths.number(path)};
+    const auto [index, is_new] = places.intern({place.threads, place.path});
     if (is_new) run.cells.push_back(place);
     run.cells[index].tally += view.weight.of(profile.tallies[i]);
   }

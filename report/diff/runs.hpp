@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,18 +50,35 @@ struct RunFunction {
   auto operator<=>(const RunFunction&) const = default;
 };
 
-/// The end of a call path. Node 0 is the root, and a parent comes before its children.
-struct RunNode {
-  std::uint32_t parent = 0;
+/// A function on a call path, at one line.
+struct RunStep {
   std::uint32_t function = 0;
   std::uint32_t line = 0;
-  bool is_named = false;  ///< By -S and -d.
-  bool is_under_named = false;
+  std::uint32_t is_named = 0;  ///< By -S and -d.
+};
+
+/// Numbers distinct call paths. A list for each is far smaller than a tree, if they are deep and
+/// share little, and is never larger than the samples that had them.
+class RunPaths {
+ public:
+  /// In RunSet::steps, the innermost first.
+  using Steps = std::span<const std::uint32_t>;
+
+  std::uint32_t number(Steps steps);
+  [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
+  Steps operator[](std::uint32_t path) const {
+    return Steps(steps_).subspan(starts_[path], starts_[path + 1] - starts_[path]);
+  }
+
+ private:
+  HashIndex index_;
+  std::vector<std::size_t> starts_{0};
+  std::vector<std::uint32_t> steps_;
 };
 
 struct RunCell {
   std::uint32_t threads = 0;  ///< In RunSet::thread_keys.
-  std::uint32_t node = 0;
+  std::uint32_t path = 0;
   EventTally tally;
 };
 
@@ -111,16 +129,14 @@ class RunSet {
   Numbering<RunFunction> functions;
   Numbering<std::optional<std::string>> lines;
   Numbering<KeyTexts> thread_keys;  ///< By sort key; nothing for those that are about code.
-  std::vector<RunNode> nodes{1};
+  Interner<RunStep, std::uint32_t> steps;
+  RunPaths paths;
   Warnings warnings;
 
  private:
   [[nodiscard]] View view_of(const Profile& profile) const;
-  std::uint32_t node_for(RunNode node);
-  std::vector<std::uint32_t> nodes_of_stacks(std::size_t side, const View& view);
+  std::vector<std::uint32_t> paths_of_sites(std::size_t side, const View& view, RunPaths& into);
   void keep_cells(std::size_t side, const View& view, Run& run);
-
-  Interner<std::array<std::uint32_t, 4>, std::uint32_t> edges_;
 };
 
 }  // namespace pmuprof

@@ -6,24 +6,6 @@
 
 namespace pmuprof {
 
-AddressKind kind_of_mode(unsigned cpu_mode) {
-  if (cpu_mode == PERF_RECORD_MISC_KERNEL) return AddressKind::kKernel;
-  if (cpu_mode == PERF_RECORD_MISC_GUEST_USER) return AddressKind::kGuestUser;
-  if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return AddressKind::kGuestKernel;
-  if (cpu_mode == PERF_RECORD_MISC_HYPERVISOR) return AddressKind::kHypervisor;
-  const bool user =
-      cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-  return user ? AddressKind::kUser : AddressKind::kForeign;
-}
-
-AddressKind kind_after_marker(std::uint64_t marker) {
-  if (marker == PERF_CONTEXT_KERNEL) return AddressKind::kKernel;
-  if (marker == PERF_CONTEXT_GUEST_USER) return AddressKind::kGuestUser;
-  if (marker == PERF_CONTEXT_GUEST_KERNEL) return AddressKind::kGuestKernel;
-  if (marker == PERF_CONTEXT_HV) return AddressKind::kHypervisor;
-  return marker == PERF_CONTEXT_USER ? AddressKind::kUser : AddressKind::kForeign;
-}
-
 Resolver::Resolver(Replay& replay, const SystemFiles& system, bool reads_source)
     : replay_(&replay),
       processes_(&replay.processes()),
@@ -78,11 +60,6 @@ const std::vector<Nanos>& Resolver::jit_generations(Location place) {
     if (at == all_jit_generations_.end() || *at != time) all_jit_generations_.insert(at, time);
   }
   return entry->second;
-}
-
-Nanos Resolver::latest_jit_generation(Nanos time) const {
-  const auto later = std::ranges::upper_bound(all_jit_generations_, time);
-  return later == all_jit_generations_.begin() ? 0 : later[-1];
 }
 
 std::optional<FunctionId> Resolver::function_at(Location place, Nanos time) {

@@ -25,9 +25,22 @@ enum class AddressKind : std::uint8_t {
   kTruncated,  ///< It stands for the missing callers of a stack.
 };
 
-AddressKind kind_of_mode(unsigned cpu_mode);
+constexpr AddressKind kind_of_mode(unsigned cpu_mode) {
+  if (cpu_mode == PERF_RECORD_MISC_USER || cpu_mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
+    return AddressKind::kUser;
+  if (cpu_mode == PERF_RECORD_MISC_KERNEL) return AddressKind::kKernel;
+  if (cpu_mode == PERF_RECORD_MISC_GUEST_USER) return AddressKind::kGuestUser;
+  if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL) return AddressKind::kGuestKernel;
+  return cpu_mode == PERF_RECORD_MISC_HYPERVISOR ? AddressKind::kHypervisor : AddressKind::kForeign;
+}
 /// For what follows a PERF_CONTEXT_* marker in a call chain.
-AddressKind kind_after_marker(std::uint64_t marker);
+constexpr AddressKind kind_after_marker(std::uint64_t marker) {
+  if (marker == PERF_CONTEXT_USER) return AddressKind::kUser;
+  if (marker == PERF_CONTEXT_KERNEL) return AddressKind::kKernel;
+  if (marker == PERF_CONTEXT_GUEST_USER) return AddressKind::kGuestUser;
+  if (marker == PERF_CONTEXT_GUEST_KERNEL) return AddressKind::kGuestKernel;
+  return marker == PERF_CONTEXT_HV ? AddressKind::kHypervisor : AddressKind::kForeign;
+}
 /// For an address that comes with no word on whose it is. On 64-bit x86 and Arm the kernel has the
 /// upper half.
 constexpr AddressKind kind_of_address(Address address) {
@@ -73,7 +86,10 @@ class Resolver : NonMovable {
   /// When generated functions took this place, in order; empty if time makes no difference.
   const std::vector<Nanos>& jit_generations(Location place);
   /// The latest of all those so far, up to `time`; 0 if there is none.
-  [[nodiscard]] Nanos latest_jit_generation(Nanos time) const;
+  [[nodiscard]] Nanos latest_jit_generation(Nanos time) const {
+    const auto later = std::ranges::upper_bound(all_jit_generations_, time);
+    return later == all_jit_generations_.begin() ? 0 : later[-1];
+  }
 
   /// `time` tells generated functions apart.
   std::optional<FunctionId> function_at(Location place, Nanos time);

@@ -12,7 +12,7 @@ class SampleFilter {
   SampleFilter(Resolver& resolver, const Filter& filter)
       : resolver_(&resolver),
         filter_(&filter),
-        stacks_(resolver, {.callers = filter.needs_callers()}) {}
+        locator_(resolver, {.callers = filter.needs_callers()}) {}
 
   /// The sample needs its callers only if the filter does. `event` is the one that took it.
   bool admits(const Sample& sample, std::size_t event) {
@@ -24,13 +24,17 @@ class SampleFilter {
                                 sample.tid, sample.cpu))
       return false;
     if (filter_->dsos.empty() && !filter_->needs_functions()) return true;
-    const StackTable::Draft draft = stacks_.draft(sample, event);
+    LocatedStack located;
+    listed_.clear();
+    locator_.locate(sample, event, located, listed_);
+    std::span<const SiteKey> listed = listed_;
+    const StackId callers = stacks_.callers_of(located, listed);
     // Checked first, so that the symbols of other binaries are never read.
-    if (!filter_->admits_dso(resolver_->names()[resolver_->dso_of(draft.leaf.module)]))
+    if (!filter_->admits_dso(resolver_->names()[resolver_->dso_of(located.leaf.module)]))
       return false;
-    const StackId stack = stacks_.intern(draft);
+    const StackId stack = stacks_.intern(callers, stacks_.site_of(located.leaf));
     const std::vector<Site>& sites = stacks_.name_sites(
-        {.inlined = filter_->needs_inlined(), .signatures = !filter_->symbols.empty()});
+        *resolver_, {.inlined = filter_->needs_inlined(), .signatures = !filter_->symbols.empty()});
     verdicts_.extend(*filter_, resolver_->names(), sites, stacks_.stacks());
     return verdicts_.has(stack) && verdicts_.has(stacks_.stacks()[raw(stack)].site);
   }
@@ -38,6 +42,8 @@ class SampleFilter {
  private:
   Resolver* resolver_;
   const Filter* filter_;
+  StackLocator locator_;
+  std::vector<SiteKey> listed_;
   StackTable stacks_;
   StackVerdicts verdicts_;
 };

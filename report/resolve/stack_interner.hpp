@@ -18,6 +18,11 @@ class StackInterner {
     return intern_another(node);
   }
 
+  [[gnu::always_inline]] void prefetch(StackNode node) const {
+    if (raw(node.site) < first_.size()) __builtin_prefetch(&first_[raw(node.site)]);
+    if (node.caller != kNoStack) others_.prefetch(hash_of_bytes(node));
+  }
+
   [[nodiscard]] const std::vector<StackNode>& keys() const { return nodes_; }
   std::vector<StackNode> take_keys() && { return std::move(nodes_); }
 

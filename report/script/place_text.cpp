@@ -1,16 +1,14 @@
 #include "report/script/place_text.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
 namespace {
-
-/// Stray addresses and short-lived processes never end, so the cache starts afresh at this size.
-constexpr std::size_t kMostPlaceBytes = std::size_t{32} << 20U;
-constexpr std::size_t kCacheLineBytes = 64;
-constexpr std::size_t kRoomForLastPlace = std::size_t{1} << 20U;
 
 std::string source_line_text(SourceLine line, bool whole_path) {
   return fmt::format("\n  {}:{}",
@@ -32,41 +30,46 @@ void PlaceText::append_names(TextBuffer& out, const ScriptPlace& place, FieldSet
   out += text_of(place, fields, Shape::kNames);
 }
 
-void PlaceText::append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
+void PlaceText::append_other_frame(ScriptText& out, const ScriptPlace& place, FieldSet fields) {
+  const ModuleId module = place.location.module;
   // Walking code without frame pointers yields endless stray addresses, which are not worth
   // keeping.
-  if (place.location.module == kUnknownModule) {
+  if (module == kUnknownModule) {
     append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
     if (fields.has(ScriptField::kSym)) out += " [unknown]";
     if (fields.has(ScriptField::kDso)) out += " ([unknown])";
     out += '\n';
-  } else {
-    const Key key = key_of(place, fields, Shape::kFrame);
-    places_.prefetch(hash_of(key));
-    waiting_.push_back({out.size(), place, fields, key});
+    return;
   }
+  has_fixed_code_.resize(std::max<std::size_t>(has_fixed_code_.size(), raw(module) + 1));
+  has_fixed_code_[raw(module)] = module_of(place).kind == ModuleKind::kAnonymous ? 0 : 1;
+  out += text_of(place, fields, Shape::kFrame);
 }
 
-void PlaceText::settle(TextBuffer& out) {
-  if (waiting_.empty()) return;
-  limit_size();
-  for (const WaitingFrame& frame : waiting_) {
-    const char* const heading = texts_.view().data() + places_.likely_number(hash_of(frame.key));
-    __builtin_prefetch(heading);
-    __builtin_prefetch(heading + kCacheLineBytes);
+void PlaceText::settle(ScriptText& out) {
+  for (const Key& key : waiting_) places_.prefetch(key);
+  for (const Key& key : waiting_) places_.prefetch_key(key);
+  constexpr std::size_t kAtOnce = 64;
+  std::array<std::uint32_t, kAtOnce> numbers{};
+  std::span<ScriptText::Insert> inserts = std::span(out.inserts).last(waiting_.size());
+  for (std::span<const Key> rest = waiting_; !rest.empty();) {
+    const std::size_t count = std::min(kAtOnce, rest.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [number, is_new] = places_.intern(rest[i]);
+      if (is_new) {
+        const Key& key = rest[i];
+        add_text({.location = {key.module, key.offset}, .is_return = (key.manner & 1U) != 0},
+                 {key.manner >> 2U}, Shape::kFrame);
+      }
+      __builtin_prefetch(&texts_[numbers[i] = number]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      inserts[i].text = texts_[numbers[i]];
+      out.inserted_bytes += texts_[numbers[i]].size();
+    }
+    rest = rest.subspan(count);
+    inserts = inserts.subspan(count);
   }
-  const std::size_t first = waiting_.front().position;
-  between_.clear();
-  between_ += out.view().substr(first);
-  out.truncate(first);
-  std::size_t copied = 0;
-  for (const WaitingFrame& frame : waiting_) {
-    if (const std::size_t end = frame.position - first; end > copied)
-      out += between_.view().substr(copied, end - copied);
-    copied = frame.position - first;
-    out += text_at(find_text(frame.key, frame.place, frame.fields, Shape::kFrame));
-  }
-  out += between_.view().substr(copied);
   waiting_.clear();
 }
 
@@ -82,61 +85,38 @@ void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
   out += dso_texts_[raw(place.location.module)];
 }
 
-void PlaceText::limit_size() {
-  if (texts_.size() <= kMostPlaceBytes) return;
+void PlaceText::forget() {
   places_ = {};
   texts_.clear();
-}
-
-inline PlaceText::Key PlaceText::key_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  // Generated code at one address may be one function now and another later.
-  const bool is_generated = module_of(place).kind == ModuleKind::kAnonymous;
-  const std::optional<FunctionId> generated =
-      is_generated ? resolver_->function_at(place.named(), place.time) : std::nullopt;
-  return {.offset = place.location.offset,
-          .module = place.location.module,
-          .manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U),
-          .generated = generated ? raw(*generated) : ~0U};
-}
-
-inline std::uint64_t PlaceText::hash_of(const Key& key) {
-  return mix_hash(mix_hash(key.generated, raw(key.offset)),
-                  std::uint64_t{key.manner} << 32U | raw(key.module));
-}
-
-inline PlaceText::Heading PlaceText::heading_at(std::uint32_t start) const {
-  return load<Heading>(std::as_bytes(std::span(texts_.view())).subspan(start).data());
-}
-
-inline std::string_view PlaceText::text_at(std::uint32_t start) const {
-  return texts_.view().substr(start + sizeof(Heading), heading_at(start).length);
-}
-
-inline std::uint32_t PlaceText::find_text(const Key& key, const ScriptPlace& place, FieldSet fields,
-                                          Shape shape) {
-  const auto [start, is_new] = places_.find_or_add(
-      hash_of(key), [&](std::uint32_t other) { return heading_at(other).key == key; },
-      texts_.size());
-  if (is_new) add_text(key, place, fields, shape);
-  return start;
+  kept_.release();
+  kept_bytes_ = 0;
 }
 
 std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  limit_size();
-  return text_at(find_text(key_of(place, fields, shape), place, fields, shape));
+  Key key;
+  set_key(key, place, fields, shape);
+  // Generated code at one address may be one function now and another later.
+  if (module_of(place).kind == ModuleKind::kAnonymous) {
+    if (const std::optional<FunctionId> function =
+            resolver_->function_at(place.named(), place.time))
+      key.generated = std::uint64_t{raw(*function)} + 1;
+  }
+  const auto [number, is_new] = places_.intern(key);
+  if (is_new) add_text(place, fields, shape);
+  return texts_[number];
 }
 
-void PlaceText::add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape) {
-  texts_.reserve(kMostPlaceBytes + kRoomForLastPlace);
-  const std::size_t start = texts_.size();
-  texts_.extend(sizeof(Heading));
+void PlaceText::add_text(const ScriptPlace& place, FieldSet fields, Shape shape) {
+  draft_.clear();
   if (shape == Shape::kFrame) {
-    write_frame(texts_, place, fields);
+    write_frame(draft_, place, fields);
   } else {
-    write_names(texts_, place, fields, line_of(place, fields));
+    write_names(draft_, place, fields, line_of(place, fields));
   }
-  const Heading heading{key, texts_.size() - start - sizeof(Heading)};
-  std::memcpy(&texts_.chars()[start], &heading, sizeof heading);
+  auto* const copy = static_cast<char*>(kept_.allocate(draft_.size() + 1, 1));
+  reserve_amply(texts_, texts_.size() + 1);
+  texts_.emplace_back(copy, draft_.view().copy(copy, draft_.size()));
+  kept_bytes_ += draft_.size() + sizeof(Key) + sizeof(std::string_view);
 }
 
 void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
@@ -147,8 +127,8 @@ void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet 
   if (inlined_ && fields.has(ScriptField::kSym)) {
     for (const InlinedCall& call : resolver_->inlined_at(place.named())) {
       write_address();
-      out +=
-          ' ' + (call.callee.empty() ? "[unknown]" : escape_controls(call.callee)) + " (inlined)";
+      (out += ' ') += call.callee.empty() ? "[unknown]" : escape_controls(call.callee);
+      out += " (inlined)";
       if (line) out += source_line_text(line, whole_paths_);
       out += '\n';
       if (fields.has(ScriptField::kSrcline)) line = call.called_from;

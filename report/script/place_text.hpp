@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "report/resolve/resolver.hpp"
 #include "report/script/fields.hpp"
-#include "report/script/text_buffer.hpp"
+#include "report/script/script_output.hpp"
 
 namespace pmuprof {
 
@@ -33,10 +34,23 @@ class PlaceText : NonMovable {
   void append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   /// A whole line of a call chain, after one for each inlined call if symbols are shown. It is in
   /// `out` only after settle().
-  void append_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
+  [[gnu::always_inline]] void append_frame(ScriptText& out, const ScriptPlace& place,
+                                           FieldSet fields) {
+    if (!has_fixed_code(place.location.module)) {
+      append_other_frame(out, place, fields);
+      return;
+    }
+    Key& key = waiting_.emplace_back();
+    set_key(key, place, fields, Shape::kFrame);
+    out.inserts.emplace_back().position = out.size();
+  }
   [[nodiscard]] std::size_t unsettled() const { return waiting_.size(); }
-  /// In a large program each lookup is two cache misses. Taking many at once lets them overlap.
-  void settle(TextBuffer& out);
+  /// In a large program each lookup is three cache misses. Taking many at once lets them overlap.
+  void settle(ScriptText& out);
+  /// Stray addresses and short-lived processes never end, so the texts must at times be forgotten.
+  [[nodiscard]] bool is_full() const { return kept_bytes_ > std::size_t{32} << 20U; }
+  /// No output may still need them.
+  void forget();
   /// "function+0x1f"
   void append_symbol(TextBuffer& out, const ScriptPlace& place);
   /// "(/path)"
@@ -49,32 +63,21 @@ class PlaceText : NonMovable {
     FileOffset offset{};
     ModuleId module{};
     std::uint32_t manner = 0;     ///< The fields, the shape and whether it is a return address.
-    std::uint32_t generated = 0;  ///< The function that generated code has there at the time.
-
-    bool operator==(const Key&) const = default;
+    std::uint64_t generated = 0;  ///< 1 more than the function that generated code has there.
   };
 
-  /// Stands just ahead of its text, so that one cache miss fetches both.
-  struct Heading {
-    Key key;
-    std::size_t length = 0;
-  };
-
-  struct WaitingFrame {
-    std::size_t position = 0;  ///< In the output.
-    ScriptPlace place;
-    FieldSet fields;
-    Key key;
-  };
-
-  Key key_of(const ScriptPlace& place, FieldSet fields, Shape shape);
-  static std::uint64_t hash_of(const Key& key);
-  [[nodiscard]] Heading heading_at(std::uint32_t start) const;
-  [[nodiscard]] std::string_view text_at(std::uint32_t start) const;
-  std::uint32_t find_text(const Key& key, const ScriptPlace& place, FieldSet fields, Shape shape);
-  void limit_size();
+  [[nodiscard]] bool has_fixed_code(ModuleId module) const {
+    return raw(module) < has_fixed_code_.size() && has_fixed_code_[raw(module)] != 0;
+  }
+  /// In place, since the CPU is slow to copy whole what it has just written in parts.
+  static void set_key(Key& key, const ScriptPlace& place, FieldSet fields, Shape shape) {
+    key.offset = place.location.offset;
+    key.module = place.location.module;
+    key.manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U);
+  }
+  void append_other_frame(ScriptText& out, const ScriptPlace& place, FieldSet fields);
   std::string_view text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
-  void add_text(Key key, const ScriptPlace& place, FieldSet fields, Shape shape);
+  void add_text(const ScriptPlace& place, FieldSet fields, Shape shape);
   void write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
   void write_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields, SourceLine line);
   void write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields);
@@ -87,10 +90,13 @@ class PlaceText : NonMovable {
   Resolver* resolver_;
   bool inlined_;
   bool whole_paths_;
-  std::vector<WaitingFrame> waiting_;
-  TextBuffer between_;  ///< What the output had around them.
-  TextBuffer texts_;    ///< A Heading and a text for each place.
-  HashIndex places_;    ///< Where their headings start.
+  std::vector<std::uint8_t> has_fixed_code_;  ///< By module, of those that have been met.
+  std::vector<Key> waiting_;                  ///< For the last inserts of the output.
+  Interner<Key, std::uint32_t> places_;
+  std::vector<std::string_view> texts_;  ///< By place.
+  std::pmr::monotonic_buffer_resource kept_;
+  std::size_t kept_bytes_ = 0;
+  TextBuffer draft_;
   std::vector<std::optional<std::string>> function_names_;  ///< Escaped, by FunctionId.
   std::vector<std::string> dso_texts_;                      ///< By the table's ModuleId.
 };

@@ -72,14 +72,20 @@ bool SampleText::shows_symbols() const {
                              [](Layout layout) { return layout.fields.has(ScriptField::kSym); });
 }
 
-void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount) {
+void SampleText::append(ScriptText& out, std::size_t sampled, const Sample& sample, Amount amount) {
   using enum ScriptField;
   const Layout layout = layouts_[sampled];
   const FieldSet fields = layout.fields;
   const perf_event_attr& attr = info_->events[amount.event].attr;
   const CommId comm =
       fields.has(kComm) ? resolver_->replay().processes().comm(sample.pid, sample.tid) : CommId{};
-  append_thread(out, sample, comm, layout);
+  if (const ThreadFields thread{sampled, comm, sample.pid, sample.tid, sample.cpu};
+      thread != latest_thread_) {
+    latest_thread_ = thread;
+    thread_text_.clear();
+    append_thread(thread_text_, sample, comm, layout);
+  }
+  out += thread_text_.view();
   if (fields.has(kTime)) append_time(out, sample.time);
   if (fields.has(kPeriod)) {
     append_decimal<kPeriodWidth>(out, amount.value);
@@ -100,7 +106,7 @@ void SampleText::append(TextBuffer& out, std::size_t sampled, const Sample& samp
   if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
     append_branches(out, sample, fields);
   out += '\n';
-  constexpr std::size_t kFramesAtOnce = 64;
+  constexpr std::size_t kFramesAtOnce = 48;
   if (places_.unsettled() >= kFramesAtOnce) places_.settle(out);
 }
 
@@ -167,11 +173,10 @@ void SampleText::append_event(TextBuffer& out, std::size_t event) {
     for (const RecordedEvent& each : info_->events) width = std::max(width, each.name.size());
     for (const RecordedEvent& each : info_->events) {
       const std::string name = escape_controls(each.name);
-      event_names_.push_back(std::string(width - std::min(width, name.size()), ' ') + name);
+      event_names_.push_back(std::string(width - std::min(width, name.size()), ' ') + name + ": ");
     }
   }
   out += event_names_[event];
-  out += ": ";
 }
 
 void SampleText::append_trace(TextBuffer& out, const perf_event_attr& attr, const Sample& sample) {
@@ -187,7 +192,7 @@ void SampleText::append_data_address(TextBuffer& out, const perf_event_attr& att
   places_.append_names(out, place_of(sample, sample.addr, kind_of_address(sample.addr)), fields);
 }
 
-void SampleText::append_stack(TextBuffer& out, const Sample& sample, FieldSet fields) {
+void SampleText::append_stack(ScriptText& out, const Sample& sample, FieldSet fields) {
   out += '\n';
   AddressKind kind = kind_of_mode(sample.cpu_mode());
   bool is_return = false;
@@ -232,7 +237,8 @@ void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet
 }
 
 /// As in perf, the code of guests and hypervisors is unknown.
-ScriptPlace SampleText::place_of(const Sample& sample, Address address, AddressKind kind) {
+[[gnu::always_inline]] inline ScriptPlace SampleText::place_of(const Sample& sample,
+                                                               Address address, AddressKind kind) {
   if (kind > AddressKind::kKernel) kind = AddressKind::kForeign;
   return {.location = resolver_->locate(sample.pid, address, kind), .time = sample.time};
 }

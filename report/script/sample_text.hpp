@@ -20,13 +20,13 @@ class SampleText : NonMovable {
 
   [[nodiscard]] bool shows_symbols() const;
   /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.
-  void append(TextBuffer& out, std::size_t sampled, const Sample& sample, Amount amount);
+  void append(ScriptText& out, std::size_t sampled, const Sample& sample, Amount amount);
 
   /// A record that is no sample, behind the same fields. `whose` has its thread, CPU and time.
   void append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose, CommId comm);
 
-  /// What was appended is whole only after this.
-  void settle(TextBuffer& out) { places_.settle(out); }
+  /// What was appended is whole only after PlaceText::settle().
+  PlaceText& places() { return places_; }
 
   [[nodiscard]] Warnings warnings() const;
 
@@ -36,13 +36,24 @@ class SampleText : NonMovable {
     bool has_stack = false;
   };
 
+  /// All that decides how a sample's line starts.
+  struct ThreadFields {
+    std::size_t event = SIZE_MAX;
+    CommId comm{};
+    Pid pid{};
+    Tid tid{};
+    Cpu cpu{};
+
+    bool operator==(const ThreadFields&) const = default;
+  };
+
   void append_thread(TextBuffer& out, const Sample& sample, CommId comm, Layout layout);
   void append_time(TextBuffer& out, Nanos time);
   void append_event(TextBuffer& out, std::size_t event);
   void append_trace(TextBuffer& out, const perf_event_attr& attr, const Sample& sample);
   void append_data_address(TextBuffer& out, const perf_event_attr& attr, const Sample& sample,
                            FieldSet fields);
-  void append_stack(TextBuffer& out, const Sample& sample, FieldSet fields);
+  void append_stack(ScriptText& out, const Sample& sample, FieldSet fields);
   void append_branches(TextBuffer& out, const Sample& sample, FieldSet fields);
   void append_branch_end(TextBuffer& out, const Sample& sample, Address address, FieldSet fields);
   ScriptPlace place_of(const Sample& sample, Address address, AddressKind kind);
@@ -52,10 +63,12 @@ class SampleText : NonMovable {
   Resolver* resolver_;
   PlaceText places_;
   std::optional<TracepointText> tracepoints_;
+  ThreadFields latest_thread_;
+  TextBuffer thread_text_;
   std::optional<Nanos> first_time_;
   Nanos previous_time_ = 0;
   std::vector<Layout> layouts_;           ///< By event.
-  std::vector<std::string> event_names_;  ///< Escaped, and padded to one width.
+  std::vector<std::string> event_names_;  ///< As they are printed.
   std::vector<std::string> comms_;        ///< Escaped, by CommId.
 };
 

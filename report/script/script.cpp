@@ -1,6 +1,7 @@
 #include "report/script/script.hpp"
 
 #include <ostream>
+#include <utility>
 
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
@@ -13,9 +14,6 @@
 
 namespace pmuprof {
 namespace {
-
-constexpr std::size_t kScriptChunkBytes = std::size_t{64} << 10U;
-constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
 
 /// Under perf's keys, by which flame graph tools and viewers learn what was recorded.
 std::string script_header(const RecordingInfo& info) {
@@ -54,7 +52,7 @@ std::vector<bool> wanted_script_events(const Replay& replay, const std::string& 
   return wanted;
 }
 
-void append_amounts(TextBuffer& text, SampleText& samples, const Sample& sample, std::size_t event,
+void append_amounts(ScriptText& text, SampleText& samples, const Sample& sample, std::size_t event,
                     const SampleAmounts& amounts, const std::vector<bool>& wanted) {
   for (const Amount amount : amounts.amounts) {
     if (wanted[amount.event]) samples.append(text, event, sample, amount);
@@ -131,6 +129,26 @@ const Sample* admitted_sample(const ScriptOptions& options, SampleFilter& filter
   return filter.admits(sample, record.event) ? &sample : nullptr;
 }
 
+/// Whether there is enough text to pass on. It is the text's own size that costs memory.
+bool is_due(const ScriptText& text, const Replay& replay, bool awaits_timer) {
+  constexpr std::size_t kBatchBytes = std::size_t{64} << 10U;
+  constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
+  if (awaits_timer) return text.whole_size() >= kMostHeldBytes;
+  if (!replay.can_read_ahead()) return text.whole_size() >= kBatchBytes;
+  return text.size() + std::span(text.inserts).size_bytes() >= kBatchBytes;
+}
+
+void pass_on(ScriptOutput& output, PlaceText& places, const Replay& replay) {
+  places.settle(output.text());
+  // The next records of a pipe may be long in coming.
+  if (replay.can_read_ahead() && !places.is_full()) {
+    output.hand_over();
+    return;
+  }
+  output.flush();
+  if (places.is_full()) places.forget();
+}
+
 }  // namespace
 
 Warnings write_script(const ScriptOptions& options, const SystemFiles& system, std::ostream& out) {
@@ -141,7 +159,6 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   Warnings warnings = options.fields.check_against(replay.info());
   if (samples.shows_symbols()) preload_listed_files(replay.info(), resolver.preloader());
 
-  TextBuffer text;
   if (options.header_only) {
     out << script_header(replay.info());
     return {};
@@ -151,13 +168,15 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   replay.leave_records_to_caller();
   std::vector<bool> wanted;
   bool any_admitted = false;
+  PlaceText& places = samples.places();
+  ScriptOutput output(out);
   while (const DecodedRecord* record = replay.next()) {
-    if (text.size() >= (awaits_timer ? kMostHeldBytes : kScriptChunkBytes)) {
+    if (is_due(output.text(), replay, awaits_timer)) {
       awaits_timer = false;
-      samples.settle(text);
-      if (!(out << text.view())) return {};
-      text.clear();
+      pass_on(output, places, replay);
+      if (output.has_failed()) return {};
     }
+    ScriptText& text = output.text();
     if (options.dumps_records)
       text += record_dump(replay.info().events[record->event].attr, *record);
     if (!record->record.is_sample()) {
@@ -169,18 +188,20 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     const Sample* const sample = admitted_sample(options, filter, replay, *record);
     if (sample == nullptr) continue;
     any_admitted = true;
-    if (awaits_timer) samples.settle(text);
-    const std::size_t held = text.size();
-    append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
+    std::optional<ScriptText> held;
     if (awaits_timer && record->event == 0) {
       awaits_timer = false;
-      samples.settle(text);
-      out << text.view().substr(held) << text.view().substr(0, held);
-      text.clear();
+      places.settle(text);
+      held = std::exchange(text, {});
     }
+    append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
+    if (!held) continue;
+    places.settle(text);
+    output.flush();
+    text = std::move(*held);
   }
-  samples.settle(text);
-  out << text.view();
+  places.settle(output.text());
+  output.flush();
 
   add_warnings(warnings, script_warnings(options, resolver, samples, any_admitted));
   return warnings;

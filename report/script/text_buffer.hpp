@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <span>
 #include <string_view>
 #include <utility>
 
@@ -21,9 +21,7 @@ class TextBuffer {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Valid until it next grows.
   [[nodiscard]] std::string_view view() const { return {text_.get(), size_}; }
-  [[nodiscard]] std::span<char> chars() { return {text_.get(), size_}; }
   void clear() { size_ = 0; }
-  void truncate(std::size_t size) { size_ = size; }
 
   /// Only what is written takes memory.
   [[gnu::noinline]] void reserve(std::size_t capacity) {
@@ -71,39 +69,52 @@ inline void append_right(TextBuffer& out, std::string_view text, std::size_t wid
   out += text;
 }
 
-template <unsigned kBase>
-std::size_t count_digits(std::uint64_t number) {
-  if constexpr (kBase == 16) return (static_cast<std::size_t>(std::bit_width(number | 1U)) + 3) / 4;
-  std::size_t digits = 1;
-  for (std::uint64_t power = 1, bound = number / kBase; power <= bound; power *= kBase) ++digits;
-  return digits;
+/// Writes them backwards from `end`, and returns where they start.
+inline char* write_decimal_digits(char* end, std::uint64_t number) {
+  static constexpr auto kPairs = [] {
+    std::array<char, 200> pairs{};
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+      pairs[i] = static_cast<char>('0' + (i % 2 == 0 ? i / 20 : i / 2 % 10));
+    return pairs;
+  }();
+  for (; number >= 100; number /= 100) std::memcpy(end -= 2, &kPairs[number % 100 * 2], 2);
+  *--end = kPairs[(number * 2) + 1];
+  if (number >= 10) *--end = kPairs[number * 2];
+  return end;
 }
 
-template <unsigned kBase, std::size_t kWidth, std::integral Number>
+/// Adds room for a number that is `length` long, filled on its left to `kWidth`. Returns its end.
+template <std::size_t kWidth>
   requires(kWidth <= TextBuffer::kSlack)
-[[gnu::always_inline]] inline void append_number(TextBuffer& out, Number number, char fill) {
-  const bool is_negative = std::cmp_less(number, 0);
-  const auto bits = static_cast<std::uint64_t>(number);
-  std::uint64_t rest = is_negative ? -bits : bits;
-  const std::size_t length = std::max(count_digits<kBase>(rest) + (is_negative ? 1 : 0), kWidth);
-  char* const start = out.extend(length);
+[[gnu::always_inline]] inline char* extend_padded(TextBuffer& out, std::size_t length, char fill) {
+  char* const start = out.extend(std::max(length, kWidth));
   std::memset(start, fill, TextBuffer::kSlack);
-  char* digit = start + length;
-  for (bool more = true; more; more = (rest /= kBase) != 0)
-    *--digit = "0123456789abcdef"[rest % kBase];
-  if (is_negative) *--digit = '-';
+  return start + std::max(length, kWidth);
 }
 
 template <std::size_t kWidth = 0, std::integral Number>
-void append_decimal(TextBuffer& out, Number number, char fill = ' ') {
-  append_number<10, kWidth>(out, number, fill);
+[[gnu::always_inline]] inline void append_decimal(TextBuffer& out, Number number, char fill = ' ') {
+  const bool is_negative = std::cmp_less(number, 0);
+  const auto bits = static_cast<std::uint64_t>(number);
+  const std::uint64_t size = is_negative ? -bits : bits;
+  // A number that is shorter than its column needs no exact count.
+  std::size_t digits = 1;
+  std::uint64_t power = 1;
+  for (; digits < kWidth && !is_negative; power *= 10) ++digits;
+  for (const std::uint64_t bound = size / 10; power <= bound; power *= 10) ++digits;
+  char* const first =
+      write_decimal_digits(extend_padded<kWidth>(out, digits + (is_negative ? 1 : 0), fill), size);
+  if (is_negative) first[-1] = '-';
 }
 
 inline constexpr std::size_t kAddressWidth = 16;
 
 template <std::size_t kWidth = 0>
 void append_hex(TextBuffer& out, std::uint64_t number) {
-  append_number<16, kWidth>(out, number, ' ');
+  const std::size_t digits = (static_cast<std::size_t>(std::bit_width(number | 1U)) + 3) / 4;
+  char* digit = extend_padded<kWidth>(out, digits, ' ');
+  for (bool more = true; more; more = (number /= 16) != 0)
+    *--digit = "0123456789abcdef"[number % 16];
 }
 
 }  // namespace pmuprof

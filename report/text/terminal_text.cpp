@@ -49,8 +49,11 @@ std::string TextStyle::paint(Tone tone, std::string_view text) const {
 }
 
 std::string escape_controls(std::string_view text) {
-  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
-    return std::string(text);
+  // With no early exit, the compiler checks many letters at once.
+  std::uint8_t highest = 0;
+  for (const char letter : text)
+    highest = std::max(highest, static_cast<std::uint8_t>(letter - ' '));
+  if (highest <= '~' - ' ') return std::string(text);
   std::string safe;
   safe.reserve(text.size());
   while (!text.empty()) {

@@ -10,7 +10,7 @@ FadingProfile::FadingProfile(RecordQueue& queue, const ReplayOptions& input,
 
 void FadingProfile::catch_up() {
   while (const DecodedRecord* record = replay_.next()) {
-    shown_.add(*record);
+    shown_->add(*record);
     if (newer_) newer_->add(*record);
   }
 }
@@ -18,21 +18,21 @@ void FadingProfile::catch_up() {
 void FadingProfile::fade() {
   constexpr unsigned kStepsUntilNegligible = 64;
   has_faded_ = true;
-  shown_.fade(kKeptPerStep);
+  shown_->fade(kKeptPerStep);
   if (newer_) newer_->fade(kKeptPerStep);
   if (++steps_ % kStepsUntilNegligible != 0) return;
-  if (newer_) shown_ = std::move(*newer_);
-  newer_.emplace(resolver_, options_);
+  if (newer_) shown_ = std::move(newer_);
+  newer_ = make_builder();
 }
 
 void FadingProfile::forget() {
   has_faded_ = true;
-  shown_ = ProfileBuilder(resolver_, options_);
+  shown_ = make_builder();
   newer_.reset();
 }
 
 Profile FadingProfile::snapshot() {
-  Profile profile = shown_.snapshot();
+  Profile profile = shown_->snapshot();
   if (!has_faded_) return profile;
   // The totals are of all time, and so no base for these weights.
   profile.info.totals.reset();

@@ -23,13 +23,17 @@ class FadingProfile : NonMovable {
   Symbolizer& symbolizer() { return resolver_.symbolizer(); }
 
  private:
+  std::unique_ptr<ProfileBuilder> make_builder() {
+    return std::make_unique<ProfileBuilder>(resolver_, options_);
+  }
+
   Replay replay_;
   Resolver resolver_;
   BuildOptions options_;
   /// Both get every sample. The newer takes over once all that it lacks has faded away, so that
   /// memory follows the recent stacks.
-  ProfileBuilder shown_{resolver_, options_};
-  std::optional<ProfileBuilder> newer_;
+  std::unique_ptr<ProfileBuilder> shown_ = make_builder();
+  std::unique_ptr<ProfileBuilder> newer_;
   unsigned steps_ = 0;
   bool has_faded_ = false;
 };

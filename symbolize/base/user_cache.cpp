@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -52,6 +53,8 @@ std::optional<CachedBytes> CachedBytes::open(const std::string& name) {
 
 void CachedBytes::Unmap::operator()(std::byte* start) const { munmap(start, size); }
 
+void CachedBytes::drop_pages() const { madvise(image_.get(), bytes().size(), MADV_DONTNEED); }
+
 bool has_cache() {
   const std::string folder = users_cache_folder();
   return !folder.empty() && make_own_folder(folder) && make_own_folder(folder + kCacheFolder);
@@ -66,10 +69,15 @@ void save_in_cache(const std::string& name, Bytes contents) {
   std::string draft = path + ".XXXXXX";
   const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file) return;
-  if (write(file.get(), contents.data(), contents.size()) != std::ssize(contents) ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
-    unlink(draft.c_str());
+  // The page cache keeps what one write brings as one folio, and a reader maps each folio whole.
+  constexpr std::size_t kPieceBytes = 32 << 10;
+  while (!contents.empty()) {
+    const ssize_t written =
+        write(file.get(), contents.data(), std::min(contents.size(), kPieceBytes));
+    if (written <= 0) break;
+    contents = contents.subspan(static_cast<std::size_t>(written));
   }
+  if (!contents.empty() || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
 }
 
 void trim_cache(const std::string& prefix, std::size_t most_files, std::uint64_t most_bytes) {

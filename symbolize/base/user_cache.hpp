@@ -19,6 +19,8 @@ class CachedBytes {
  public:
   static std::optional<CachedBytes> open(const std::string& name);
   [[nodiscard]] Bytes bytes() const { return {image_.get(), image_.get_deleter().size}; }
+  /// Gives back the memory of what has been read. The bytes stay valid.
+  void drop_pages() const;
 
  private:
   struct Unmap {

@@ -1,31 +1,35 @@
 #include "symbolize/binary/file_preloader.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <exception>
 #include <utility>
 
+#include "core/base/batch_worker.hpp"
 #include "symbolize/binary/user_file.hpp"
 
 namespace pmuprof {
 
-void FilePreloader::expect(ModuleId id, const Module& module, std::optional<FileOffset> offset) {
-  if (raw(id) >= by_id_.size()) by_id_.resize(raw(id) + 1);
-  std::optional<File*>& known = by_id_[raw(id)];
-  if (known && (*known == nullptr || !with_source_)) return;
+void FilePreloader::expect(ModuleId id, const Module& module) {
   // A download could keep us from ending long after an error.
-  if (module.kind != ModuleKind::kFile || module.build_id.empty() || places_.debuginfod) {
-    known = nullptr;
-    return;
-  }
+  if (module.kind != ModuleKind::kFile || module.build_id.empty() || places_.debuginfod) return;
   const std::lock_guard lock(mutex_);
-  if (!known) known = &files_.emplace_back(File{.module = module});
-  File& file = **known;
-  if (!file.has_source) {
-    known = nullptr;
-    return;
+  if (raw(id) >= by_id_.size()) by_id_.resize(raw(id) + 1);
+  if (by_id_[raw(id)] != nullptr) return;
+  by_id_[raw(id)] = &files_.emplace_back(File{.module = module});
+  enqueue(files_.back());
+}
+
+void FilePreloader::expect_source(std::span<const Location> places) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [module, offset] : places) {
+    File* const file = raw(module) < by_id_.size() ? by_id_[raw(module)] : nullptr;
+    if (file == nullptr || !file->has_source || file->is_taken) continue;
+    file->offsets.push_back(offset);
+    enqueue(*file);
   }
-  if (offset && with_source_) file.offsets.push_back(*offset);
+}
+
+void FilePreloader::enqueue(File& file) {
   if (std::exchange(file.is_queued, true)) return;
   queue_.push_back(&file);
   changed_.notify_all();
@@ -46,10 +50,7 @@ std::optional<OpenedSymbols> FilePreloader::take(const Module& module) {
 }
 
 void FilePreloader::work(const std::stop_token& stop) {
-  // Signals are for the thread that may come to wait for them.
-  sigset_t all{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  block_outside_signals();
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
     File& file = *queue_.front();

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,9 +24,11 @@ class FilePreloader : NonMovable {
   FilePreloader(const std::string& symfs, bool with_source)
       : places_(users_debug_places(symfs)), with_source_(with_source) {}
 
-  /// `id` is the caller's dense number for the module. With an `offset`, the debug information
-  /// around it is read as well.
-  void expect(ModuleId id, const Module& module, std::optional<FileOffset> offset = {});
+  /// `id` is the caller's dense number for the module.
+  void expect(ModuleId id, const Module& module);
+  [[nodiscard]] bool reads_source() const { return with_source_; }
+  /// Reads the debug information around these, in modules that it expects. For any thread.
+  void expect_source(std::span<const Location> places);
   /// What `open_user_file` would give, once. Nothing if it has not started on that module.
   std::optional<OpenedSymbols> take(const Module& module);
 
@@ -39,15 +42,16 @@ class FilePreloader : NonMovable {
     bool is_taken = false;
   };
 
+  void enqueue(File& file);
   void work(const std::stop_token& stop);
   /// Whether it has debug information that is wanted.
   bool read(File& file, const std::vector<FileOffset>& offsets) const;
 
   DebugPlaces places_;
   bool with_source_;
-  std::vector<std::optional<File*>> by_id_;  ///< Null for one that it does not take.
 
   std::mutex mutex_;
+  std::vector<File*> by_id_;  ///< Null for one that it does not take.
   std::condition_variable_any changed_;
   std::deque<File> files_;
   std::deque<File*> queue_;

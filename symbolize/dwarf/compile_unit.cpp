@@ -8,20 +8,6 @@
 #include "symbolize/dwarf/entry_name.hpp"
 
 namespace pmuprof {
-namespace {
-
-/// No compiler nests entries deeper, and a damaged file must not exhaust the stack.
-constexpr int kDeepestEntry = 1000;
-
-bool may_hold_code(int tag) {
-  constexpr int kTags[] = {DW_TAG_subprogram, DW_TAG_inlined_subroutine, DW_TAG_lexical_block,
-                           DW_TAG_namespace,  DW_TAG_structure_type,     DW_TAG_class_type,
-                           DW_TAG_union_type, DW_TAG_enumeration_type,   DW_TAG_module,
-                           DW_TAG_try_block,  DW_TAG_catch_block};
-  return std::ranges::count(kTags, tag) != 0;
-}
-
-}  // namespace
 
 std::vector<CompileUnit::Stretch> CompileUnit::functions_at(ElfAddress address) {
   if (!indexed_) index_functions();
@@ -43,10 +29,11 @@ SourceLine CompileUnit::line_at(ElfAddress address, const Stretch& function) {
   if (claims.size() == 1 || function.owner == kNone) return claims.front().line;
   // Nothing ties a sequence to its function but that it starts where that is declared. Instances
   // of a template all do, and differ in what they inline.
-  const Dwarf_Die outermost = entry_of(function.owner);
-  const std::size_t call = innermost_call(address, function.owner);
-  const Dwarf_Die innermost = call != kNone ? calls_[call].entry : outermost;
-  const bool knows_calls = !functions_[function.owner].is_dropped;
+  Function& owner = functions_[function.owner];
+  const Dwarf_Die outermost = owner.entry;
+  const std::size_t call = innermost_call(address, owner);
+  const Dwarf_Die innermost = call != kNone ? entry_at(owner.calls[call].offset) : outermost;
+  const bool knows_calls = !owner.is_dropped;
   const auto distance = [&](const LineTable::Claim& claim) {
     return std::pair(distance_into(outermost, claim.first_line),
                      knows_calls ? distance_into(innermost, claim.line) : 0);
@@ -79,9 +66,13 @@ LineTable& CompileUnit::lines() {
 
 InlinedCalls CompileUnit::inlined_at(ElfAddress address, std::size_t function) {
   InlinedCalls calls;
-  for (std::size_t call = innermost_call(address, function); call != kNone;
-       call = calls_[call].outer) {
-    calls.push_back(describe(calls_[call].entry));
+  if (function == kNone) return calls;
+  Function& owner = functions_[function];
+  for (std::size_t call = innermost_call(address, owner); call != kNone;
+       call = owner.calls[call].outer) {
+    std::optional<InlinedCall>& known = owner.descriptions[call];
+    if (!known) known = describe(entry_at(owner.calls[call].offset));
+    calls.push_back(*known);
   }
   return calls;
 }
@@ -94,61 +85,49 @@ void CompileUnit::index_functions() {
     lacks_split_half_ = !split_half_ && dwarf_haschildren(&root_) <= 0;
   }
   if (split_half_) ranges_ = ranges_.for_split_half(root_, split_half_->range_lists);
-  index_children(split_half_ ? split_half_->root : root_, {});
+  for (FunctionEntry& function :
+       list_function_entries(split_half_ ? split_half_->root : root_, sections_->order()))
+    add_function(entry_at(function.offset), std::move(function.calls));
   live_.sort();
 }
 
-void CompileUnit::index_children(Dwarf_Die& parent, Nesting nesting) {
-  Dwarf_Die entry;
-  if (++nesting.depth > kDeepestEntry || dwarf_child(&parent, &entry) != 0) return;
-  for (bool more = true; more; more = dwarf_siblingof(&entry, &entry) == 0) {
-    const int tag = dwarf_tag(&entry);
-    if (!may_hold_code(tag)) continue;
-    Nesting inner = nesting;
-    if (tag == DW_TAG_subprogram) {
-      inner.function = add_function(entry);
-      inner.call = kNone;
-    } else if (tag == DW_TAG_inlined_subroutine && nesting.function != kNone) {
-      inner.call = add_call(entry, nesting);
-    }
-    index_children(entry, inner);
-  }
+/// For an offset that list_function_entries() gave, and so one that lies in the unit.
+Dwarf_Die CompileUnit::entry_at(Dwarf_Off offset) const {
+  Dwarf_Die entry = split_half_ ? split_half_->root : root_;
+  dwarf_offdie(dwarf_cu_getdwarf(entry.cu), offset, &entry);
+  return entry;
 }
 
-/// kNone unless it has code in the binary.
-std::size_t CompileUnit::add_function(Dwarf_Die& entry) {
+void CompileUnit::add_function(Dwarf_Die entry, std::vector<CallEntry> calls) {
   const std::vector<CodeRange> ranges = ranges_.ranges_of(entry);
-  if (ranges.empty()) return kNone;
-  const std::size_t function = functions_.size();
-  const bool is_dropped = std::ranges::all_of(ranges, &CodeRange::is_dropped);
-  functions_.push_back({.entry = entry, .is_dropped = is_dropped});
+  if (ranges.empty()) return;
   for (const CodeRange& range : ranges) {
     if (range.is_dropped()) {
-      dropped_.push_back({range, function});
+      dropped_.push_back({range, functions_.size()});
     } else {
-      live_.add(range, function);
+      live_.add(range, functions_.size());
     }
   }
-  return is_dropped ? kNone : function;
+  const bool is_dropped = std::ranges::all_of(ranges, &CodeRange::is_dropped);
+  if (is_dropped) calls = {};
+  functions_.push_back({.entry = entry, .is_dropped = is_dropped, .calls = std::move(calls)});
 }
 
-std::size_t CompileUnit::add_call(Dwarf_Die& entry, Nesting nesting) {
-  for (const CodeRange& range : ranges_.ranges_of(entry)) {
-    if (!range.is_dropped()) functions_[nesting.function].calls.push_back({range, calls_.size()});
+std::size_t CompileUnit::innermost_call(ElfAddress address, Function& function) {
+  std::vector<Stretch>& stretches = function.call_ranges;
+  for (std::size_t call = function.descriptions.size(); call < function.calls.size(); ++call) {
+    Dwarf_Die entry = entry_at(function.calls[call].offset);
+    for (const CodeRange& range : ranges_.ranges_of(entry)) {
+      if (!range.is_dropped()) stretches.push_back({range, call});
+    }
   }
-  calls_.push_back({entry, nesting.call});
-  return calls_.size() - 1;
-}
-
-std::size_t CompileUnit::innermost_call(ElfAddress address, std::size_t function) const {
-  if (function == kNone) return kNone;
-  const std::vector<Stretch>& stretches = functions_[function].calls;
+  function.descriptions.resize(function.calls.size());
   const auto found = std::find_if(stretches.rbegin(), stretches.rend(),
                                   [&](const Stretch& part) { return part.range.covers(address); });
   return found != stretches.rend() ? found->owner : kNone;
 }
 
-InlinedCall CompileUnit::describe(Dwarf_Die& call) {
+InlinedCall CompileUnit::describe(Dwarf_Die call) {
   const auto [name, is_new] = names_.try_emplace(declaration_of(call).addr);
   if (is_new) name->second = function_name_of(call);
   const std::optional<std::uint64_t> file = number_in(call, DW_AT_call_file);

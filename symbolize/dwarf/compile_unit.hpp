@@ -10,6 +10,7 @@
 
 #include "core/base/ids.hpp"
 #include "symbolize/base/source_place.hpp"
+#include "symbolize/dwarf/code_entries.hpp"
 #include "symbolize/dwarf/line_table.hpp"
 #include "symbolize/dwarf/range_reader.hpp"
 #include "symbolize/dwarf/split_units.hpp"
@@ -19,7 +20,7 @@ namespace pmuprof {
 /// The functions, lines and inlined calls of one translation unit. Each is read on demand.
 class CompileUnit {
  public:
-  static constexpr std::size_t kNone = SIZE_MAX;
+  static constexpr std::size_t kNone = CallEntry::kNone;
 
   /// A stretch of a function or of a call, with that one's index.
   using Stretch = RangeIndex<std::size_t>::Entry;
@@ -46,27 +47,17 @@ class CompileUnit {
   struct Function {
     Dwarf_Die entry;
     bool is_dropped = false;
-    std::vector<Stretch> calls;  ///< Outer calls first.
-  };
-
-  struct Call {
-    Dwarf_Die entry;
-    std::size_t outer = kNone;  ///< The inlined call that it is part of.
-  };
-
-  /// Where the walk over the entries is.
-  struct Nesting {
-    std::size_t function = kNone;
-    std::size_t call = kNone;
-    int depth = 0;
+    std::vector<CallEntry> calls;
+    // These two are filled when it is first asked about.
+    std::vector<Stretch> call_ranges;                      ///< Outer calls first.
+    std::vector<std::optional<InlinedCall>> descriptions;  ///< By call.
   };
 
   void index_functions();
-  void index_children(Dwarf_Die& parent, Nesting nesting);
-  std::size_t add_function(Dwarf_Die& entry);
-  std::size_t add_call(Dwarf_Die& entry, Nesting nesting);
-  [[nodiscard]] std::size_t innermost_call(ElfAddress address, std::size_t function) const;
-  InlinedCall describe(Dwarf_Die& call);
+  void add_function(Dwarf_Die entry, std::vector<CallEntry> calls);
+  [[nodiscard]] Dwarf_Die entry_at(Dwarf_Off offset) const;
+  std::size_t innermost_call(ElfAddress address, Function& function);
+  InlinedCall describe(Dwarf_Die call);
   std::uint64_t distance_into(Dwarf_Die function, SourceLine line);
   LineTable& lines();
 
@@ -81,7 +72,6 @@ class CompileUnit {
   std::vector<Function> functions_;
   RangeIndex<std::size_t> live_;
   std::vector<Stretch> dropped_;
-  std::vector<Call> calls_;
   std::unordered_map<const void*, std::string> names_;  ///< By the callee's entry.
 };
 

@@ -27,6 +27,10 @@ class DebugSections : NonMovable {
   Bytes get(std::string_view name);
   /// GCC gives each type unit of a .dwo file a section of its own, all of one name.
   std::vector<Bytes> get_all(std::string_view name);
+  /// Gives back the memory of those that are read from the cache. They stay valid.
+  void drop_pages() const {
+    for (const CachedBytes& section : cached_) section.drop_pages();
+  }
 
  private:
   Bytes contents_of(const ElfSection& section);

@@ -78,7 +78,13 @@ LineTable::LineTable(DebugSections& sections, std::uint64_t offset, std::string_
     read_old_files(header);
   }
   if (!header.ok()) files_.clear();
-  if (header.ok() && encoding.line_range != 0) run(table, encoding);
+  if (header.ok() && encoding.line_range != 0) program_.emplace(table, encoding);
+}
+
+void LineTable::read_rows() {
+  if (!program_) return;
+  run(program_->first, program_->second);
+  program_.reset();
   sequences_.sort();
 }
 
@@ -187,6 +193,7 @@ void LineTable::end_sequence(std::size_t first_row, ElfAddress end) {
 }
 
 std::vector<LineTable::Claim> LineTable::claims_at(ElfAddress address, ElfAddress function) {
+  read_rows();
   std::vector<Claim> claims;
   for (const auto& sequence : sequences_.covering(address)) {
     const auto rows = std::span(rows_).subspan(sequence.owner.first_row, sequence.owner.row_count);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "symbolize/base/source_place.hpp"
@@ -65,6 +66,7 @@ class LineTable {
   static std::vector<File> read_files(DwarfCursor& in, std::size_t offset_size,
                                       DebugSections& sections);
   void read_old_files(DwarfCursor& in);
+  void read_rows();
   void run(DwarfCursor in, const Encoding& encoding);
   void run_standard(std::uint8_t opcode, DwarfCursor& in, const Encoding& encoding, Row& row);
   void end_sequence(std::size_t first_row, ElfAddress end);
@@ -73,6 +75,8 @@ class LineTable {
   std::string_view folder_;
   std::vector<File> folders_;
   std::vector<File> files_;
+  /// Until it has been run. Naming inlined calls needs only the files.
+  std::optional<std::pair<DwarfCursor, Encoding>> program_;
   std::vector<Row> rows_;
   RangeIndex<Sequence> sequences_;
 };

@@ -47,6 +47,11 @@ std::vector<UnitIndex::Claim> UnitIndex::read_claims() {
 CompileUnit* UnitIndex::unit_at(Dwarf_Off offset) {
   if (const auto known = units_.find(offset); known != units_.end()) return &known->second;
   Dwarf_Die root;
+  // libdw reads the header of every unit on its way to this one, which maps all the pages between.
+  constexpr Dwarf_Off kBytesAtOnce = 1 << 20;
+  while (passed_ + kBytesAtOnce < offset &&
+         dwarf_offdie(dwarf_, passed_ += kBytesAtOnce, &root) != nullptr)
+    sections_->drop_pages();
   if (dwarf_offdie(dwarf_, offset, &root) == nullptr) return nullptr;
   return &units_
               .try_emplace(offset, root, RangeReader(range_sections_, root), *sections_,

@@ -50,6 +50,7 @@ class UnitIndex : NonMovable {
   RangeIndex<Dwarf_Off> live_;
   std::vector<Claim> dropped_;
   bool is_empty_ = true;
+  Dwarf_Off passed_ = 0;                               ///< libdw knows the units up to here.
   std::unordered_map<const char*, Describer> latest_;  ///< By symbol.
 };
 

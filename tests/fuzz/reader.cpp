@@ -1,7 +1,7 @@
 // Any bytes as a recording, as far as interned stacks.
 // sources: core/perfdata/{info,read,records}/*.cpp core/event/{generic,name_parts,syntax}.cpp
-// sources: core/process/{address_space,module_table,process_table}.cpp core/base/warnings.cpp
-// sources: report/replay/*.cpp report/resolve/{labels,resolver,stack_table}.cpp
+// sources: core/process/{address_space,module_table,process_table}.cpp core/base/{batch_worker,warnings}.cpp
+// sources: report/replay/*.cpp report/resolve/{labels,resolver,stack_locator,stack_table}.cpp
 // sources: report/metrics/profile_event.cpp arch/base/architecture.cpp arch/call_frames.cpp
 // sources: symbolize/*.cpp symbolize/{base,binary,dwarf,elf,jit,kernel,unwind}/*.cpp
 // sources: arch/decode.cpp arch/{x86,arm64}/{decoder,evaluation}.cpp arch/x86/return_path.cpp
@@ -38,7 +38,8 @@ void read_recording(Bytes bytes) {
   const NoFiles system;
   Replay replay(std::make_unique<Reader>(bytes), {.symfs = "/nonexistent"});
   Resolver resolver(replay, system);
-  StackTable stacks(resolver, {.fold_kernel = bytes.size() % 2 == 0});
+  StackLocator locator(resolver, {.fold_kernel = bytes.size() % 2 == 0});
+  StackTable stacks;
   const RecordingInfo& info = replay.info();
   std::uint64_t samples = 0;
   while (const DecodedRecord* item = replay.next()) {
@@ -50,7 +51,10 @@ void read_recording(Bytes bytes) {
     for (const Amount& amount : replay.amounts().amounts)
       require(amount.event < info.events.size());
     replay.processes().comm(item->sample.pid, item->sample.tid);
-    stacks.intern(stacks.draft(replay.with_callers(), item->event));
+    LocatedStack stack;
+    std::vector<SiteKey> listed;
+    locator.locate(replay.with_callers(), item->event, stack, listed);
+    stacks.intern(stack, listed);
   }
   const RecordSource& reader = replay.source();
   require(reader.summary().samples == samples);

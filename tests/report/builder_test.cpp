@@ -1,4 +1,4 @@
-// Profiles from a replay that is still going, and from samples that were shared out.
+// Profiles from a replay that is still going, and on one thread or two.
 #include "report/profile/build/profile_builder.hpp"
 #include "report/profile/render/report_formats.hpp"
 #include "tests/report/weighed_run.hpp"
@@ -32,25 +32,25 @@ TEST_CASE("a snapshot has the samples so far, and changes nothing", "[builder]")
         folded(load_profile({.path = run.path()}, {}, run.kernel())));
 }
 
-TEST_CASE("builders that shared the samples out merge into the same profile", "[builder]") {
-  const WeighedRun run(skylake_server(), cache_and_branch_program(5 * kMillisecond, kSecond / 2, 3),
+TEST_CASE("a second thread changes nothing in a profile", "[builder]") {
+  const WeighedRun run(skylake_server(), cache_and_branch_program(5 * kMillisecond, 3 * kSecond, 3),
                        {"-g"});
   Replay replay({.path = run.path()});
   Resolver resolver(replay, run.kernel());
-  std::vector shards(3, ProfileBuilder(resolver, {.sample_times = true}));
+  ProfileBuilder builder(resolver, {.sample_times = true});
   for (std::size_t count = 0; const DecodedRecord* record = replay.next(); ++count) {
-    for (std::size_t i = 0; i < shards.size(); ++i) {
-      if (!record->record.is_sample() || count % shards.size() == i) shards[i].add(*record);
-    }
+    builder.add(*record);
+    // This sums on our own thread, so no batch ever fills.
+    if (count % 100 == 0) builder.fade(1);
   }
-  shards[0].merge(shards[1]);
-  shards[0].merge(shards[2]);
-  const Profile merged = std::move(shards[0]).finish();
-  const Profile whole = load_profile({.path = run.path()}, {}, run.kernel());
-  CHECK(folded(merged) == folded(whole));
-  CHECK(merged.cells.size() == whole.cells.size());
-  CHECK(merged.timed_samples.size() == whole.samples);
-  CHECK(std::ranges::is_sorted(merged.timed_samples, {}, &TimedSample::time));
+  const Profile alone = std::move(builder).finish();
+  const Profile shared = load_profile({.path = run.path()}, {.sample_times = true}, run.kernel());
+  CHECK(shared.samples > 20'000);
+  CHECK(folded(shared) == folded(alone));
+  CHECK(shared.cells == alone.cells);
+  CHECK(shared.stacks == alone.stacks);
+  CHECK(shared.timed_samples.size() == shared.samples);
+  CHECK(std::ranges::is_sorted(shared.timed_samples, {}, &TimedSample::time));
 }
 
 }  // namespace pmuprof::test

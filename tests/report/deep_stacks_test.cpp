@@ -1,8 +1,10 @@
 #include <map>
+#include <set>
 
 #include "core/sys/kernel.hpp"
 #include "report/profile/build/profile_builder.hpp"
 #include "report/profile/query/call_tree.hpp"
+#include "report/profile/query/deep_recursion.hpp"
 #include "tests/support/host.hpp"
 
 namespace pmuprof::test {
@@ -20,7 +22,59 @@ std::map<std::string, double> heavy_paths(const CallTree& tree, double least_wei
   return totals;
 }
 
+using Call = std::pair<SiteId, SiteId>;
+
+/// Those of the stack, and its two ends as one more.
+std::set<Call> calls_of(const Profile& profile, StackId stack) {
+  std::set<Call> calls;
+  const SiteId leaf = profile[stack].site;
+  for (; profile[stack].caller != kNoStack; stack = profile[stack].caller)
+    calls.emplace(profile[profile[stack].caller].site, profile[stack].site);
+  calls.emplace(leaf, profile[stack].site);
+  return calls;
+}
+
+std::set<SiteId> sites_of(const Profile& profile, StackId stack) {
+  std::set<SiteId> sites;
+  for (; stack != kNoStack; stack = profile[stack].caller) sites.insert(profile[stack].site);
+  return sites;
+}
+
+std::map<std::string, double> heavy_paths(const Profile& profile) {
+  Measure weight;
+  weight.terms = {{}};
+  std::vector<CellId> cells;
+  for (std::uint32_t i = 0; i < profile.cells.size(); ++i) cells.push_back(CellId{i});
+  const CallTree tree = merge_stacks(profile, cells, weight, {});
+  return heavy_paths(tree, tree.nodes.front().total / 20);
+}
+
 }  // namespace
+
+TEST_CASE("folding deep recursion keeps each stack's sites, and invents no call", "[record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  REQUIRE(shell(dir.path(), "pmuprof record -g -e cpu-clock:u -c 250000 deep_stacks 300 60000").code == 0);
+  const Profile whole = load_profile({.path = dir / "perf.data"}, {}, *make_linux_kernel());
+  Profile folded = whole;
+  fold_deep_recursion(folded);
+  CHECK(has_warning(folded.warnings, WarningCode::kRecursionFolded));
+  CHECK(folded.stacks.size() < whole.stacks.size() / 5);
+  std::size_t changed = 0;
+  for (std::size_t i = 0; i < whole.cells.size(); ++i) {
+    const StackId before = whole.cells[i].stack;
+    const StackId after = folded.cells[i].stack;
+    if (sites_of(whole, before) != sites_of(folded, after) ||
+        !std::ranges::includes(calls_of(whole, before), calls_of(folded, after)))
+      ++changed;
+  }
+  CHECK(changed == 0);
+  CHECK(heavy_paths(whole).size() > 8);
+  CHECK(heavy_paths(folded) == heavy_paths(whole));
+
+  const Outcome page = shell(dir.path(), "pmuprof report --format html | grep -c 'repeated calls'");
+  CHECK(page.out == "1\n");
+}
 
 TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "[record]") {
   SKIP_WITHOUT_PROFILING();

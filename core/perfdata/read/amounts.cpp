@@ -22,19 +22,9 @@ AmountTracker::AmountTracker(std::span<const RecordedEvent> events) : index_(eve
   }
 }
 
-const SampleAmounts& AmountTracker::take(std::size_t event, const Sample& sample) {
+const SampleAmounts& AmountTracker::take_deltas(std::size_t event, const Sample& sample) {
   amounts_.clear();
   result_ = {};
-  if (sample.read.empty()) {
-    amounts_.push_back({.event = event, .value = sample.period});
-  } else {
-    take_deltas(event, sample);
-  }
-  result_.amounts = amounts_;
-  return result_;
-}
-
-void AmountTracker::take_deltas(std::size_t event, const Sample& sample) {
   Counters& counters = counts_by_thread_[event] ? by_thread_[sample.tid] : shared_;
   const bool has_ids = (sample.read.format() & PERF_FORMAT_ID) != 0;
   // Values without ids cannot be told apart, so only the first is used.
@@ -54,6 +44,8 @@ void AmountTracker::take_deltas(std::size_t event, const Sample& sample) {
     if (went_back) continue;
     if (delta != 0 && counter.event) amounts_.push_back({.event = *counter.event, .value = delta});
   }
+  result_.amounts = amounts_;
+  return result_;
 }
 
 void AmountTracker::advance_stream(Counter& leader, const ReadBlock& read) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/non_movable.hpp"
 #include "core/perfdata/info/event_index.hpp"
 #include "core/perfdata/info/recording_info.hpp"
 #include "core/perfdata/records/sample.hpp"
@@ -34,12 +35,16 @@ struct SampleAmounts {
 };
 
 /// Keeps each counter's last value: by id, or by id and thread if the event is inherited.
-class AmountTracker {
+class AmountTracker : NonMovable {
  public:
   explicit AmountTracker(std::span<const RecordedEvent> events);
 
   /// Give it every sample, in time order, before any filter. Valid until the next call.
-  const SampleAmounts& take(std::size_t event, const Sample& sample);
+  [[gnu::always_inline]] const SampleAmounts& take(std::size_t event, const Sample& sample) {
+    if (!sample.read.empty()) return take_deltas(event, sample);
+    period_.front() = {.event = event, .value = sample.period};
+    return result_of_period_;
+  }
   /// Call it for each EXIT record: a later thread with the same id counts from 0.
   void end_thread(Tid tid);
 
@@ -57,7 +62,7 @@ class AmountTracker {
   };
   using Counters = std::unordered_map<EventId, Counter>;
 
-  void take_deltas(std::size_t event, const Sample& sample);
+  const SampleAmounts& take_deltas(std::size_t event, const Sample& sample);
   void advance_stream(Counter& leader, const ReadBlock& read);
 
   EventIndex index_;
@@ -69,6 +74,8 @@ class AmountTracker {
   std::uint64_t backward_steps_ = 0;
   std::vector<Amount> amounts_;
   SampleAmounts result_;
+  std::vector<Amount> period_ = std::vector<Amount>(1);
+  SampleAmounts result_of_period_{.amounts = period_};
 };
 
 }  // namespace pmuprof

@@ -113,7 +113,7 @@ class Reader::State {
   }
 
   /// Fills the item with the next record in time. False at the end.
-  bool advance() {
+  [[gnu::always_inline]] bool advance() {
     while (true) {
       while (const std::optional<TimedRecord> due = order_.pop(rule_.limit())) {
         rule_.note_released(due->record.size());
@@ -128,7 +128,7 @@ class Reader::State {
 
   /// Queues records until some may be released. True if it stopped early, with an item that has no
   /// time and so does not wait.
-  bool read_some() {
+  [[gnu::noinline]] bool read_some() {
     while (std::exchange(holds_record_, false) || file_->next(stored_)) {
       const Record record = stored_.record;
       if (record.type() < user_record::kFirst) {
@@ -147,7 +147,7 @@ class Reader::State {
     return false;
   }
 
-  void queue_usual_samples() {
+  [[gnu::flatten, gnu::noinline]] void queue_usual_samples() {
     std::uint64_t taken = 0;
     file_->offer_samples([&](Record record) {
       if (rule_.is_overdue() || taken >= ReleaseRule::kBytesBetweenReleases) return false;

@@ -24,7 +24,8 @@ struct RecordTally {
   std::uint64_t trace_bytes = 0;
 
   void add_sample(const Sample& sample, std::span<const Nanos> timer_periods) {
-    skipped_ticks += ticks_in(sample.period, timer_periods).count - 1;
+    if (!timer_periods.empty() && sample.period != timer_periods.front())
+      skipped_ticks += ticks_in(sample.period, timer_periods).count - 1;
     ++samples;
     if (is_guest_mode(sample.cpu_mode())) ++guest_samples;
   }

@@ -48,7 +48,7 @@ class TimeOrder {
       __builtin_prefetch(later);
       __builtin_prefetch(later + kCacheLine);
     }
-    sink_first_run();
+    if (runs_.size() > 1) sink_first_run();
     --size_;
     if (entry.block != kBorrowed) release_copy(entry.block);
     const Record record({entry.record, load<perf_event_header>(entry.record).size});

@@ -32,28 +32,32 @@ ProfileBuilder::ProfileBuilder(Resolver& resolver, const BuildOptions& options, 
     : resolver_(&resolver),
       replay_(&resolver.replay()),
       options_(with_needs_of_weights(options, replay_->info())),
-      slices_(slices),
-      roles_(event_roles(replay_->info())),
-      stacks_(resolver,
-              {.fold_kernel = options_.fold_kernel, .callers = options_.callers, .preloads = true}),
-      attribution_(replay_->info(), options.attribution) {
+      locator_(
+          resolver,
+          {.fold_kernel = options_.fold_kernel, .callers = options_.callers, .preloads = true}),
+      cells_(replay_->info(), options.attribution, options.sample_times, slices) {
   for (const RecordedEvent& event : replay_->info().events)
     wall_states_.push_back(wall_state_of(event));
 }
 
 void ProfileBuilder::add(const DecodedRecord& record) {
-  const std::uint32_t type = record.record.type();
-  if (type == PERF_RECORD_SAMPLE) {
+  if (record.record.is_sample()) {
     add_sample(record);
-    return;
+  } else {
+    add_side_record(record);
   }
+}
+
+/// It touches only the attribution's logs of deltas, which the worker leaves alone.
+void ProfileBuilder::add_side_record(const DecodedRecord& record) {
+  const std::uint32_t type = record.record.type();
   ++side_records_;
   if (type == PERF_RECORD_EXIT)
-    attribution_.end_thread(parse_task(record.record).value_or(TaskRecord{}).tid);
+    cells_.attribution().end_thread(parse_task(record.record).value_or(TaskRecord{}).tid);
   if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
       type == PERF_RECORD_UNTHROTTLE) {
     const perf_event_attr& attr = replay_->info().events[record.event].attr;
-    attribution_.note_loss(parse_sample_id(attr, record.record).value_or(SampleId{}).cpu);
+    cells_.attribution().note_loss(parse_sample_id(attr, record.record).value_or(SampleId{}).cpu);
   }
 }
 
@@ -65,8 +69,8 @@ void ProfileBuilder::add_amount(const Sample& sample, Amount amount, bool is_sho
                                         .pid = sample.pid,
                                         .tid = sample.tid,
                                         .timing = is_shown ? kInRange : kOutOfRange});
-  const StackId stack = stacks_.intern(stacks_.draft(sample, amount.event));
-  attribution_.add_period(cells_.intern({thread, stack}), amount.event, amount.value);
+  const CellId cell = cells_.cell_of(thread, stack_of(sample, amount.event));
+  cells_.attribution().add_period(cell, amount.event, amount.value);
 }
 
 [[gnu::always_inline]] inline void ProfileBuilder::add_sample(const DecodedRecord& record) {
@@ -80,30 +84,53 @@ void ProfileBuilder::add_amount(const Sample& sample, Amount amount, bool is_sho
   }
   const ThreadId thread = thread_of(record);
   if (const SampleAmounts& amounts = replay_->amounts(); amounts.has_deltas) {
-    charge_waiting();
-    const CellId cell =
-        cells_.intern({thread, stacks_.intern(stacks_.draft(sample, record.event))});
-    const bool is_charged = attribution_.add_deltas(cell, record.event, sample, amounts);
-    note_time(cell, record.time, record.event,
-              is_charged ? amounts.amounts : std::span<const Amount>());
+    const StackId stack = stack_of(sample, record.event);
+    cells_.add_deltas(cells_.cell_of(thread, stack), record, amounts);
     return;
   }
-  waiting_[waiting_count_++] = {.stack = stacks_.draft(sample, record.event),
-                                .amount = {record.event, sample.period},
-                                .time = record.time,
-                                .thread = thread};
-  if (waiting_count_ == waiting_.size()) charge_waiting();
+  constexpr std::size_t kMostSamples = 2048;
+  constexpr std::size_t kMostCallers = 8192;
+  Batch& batch = batches_[worker_.filling()];
+  LocatedSample& located = batch.samples.emplace_back();
+  locator_.locate(sample, record.event, located.stack, batch.listed_callers);
+  located.period = sample.period;
+  located.time = record.time;
+  located.thread = thread;
+  located.event = static_cast<std::uint32_t>(record.event);
+  if (batch.samples.size() == kMostSamples || batch.listed_callers.size() >= kMostCallers)
+    worker_.hand_over();
+}
+
+StackId ProfileBuilder::stack_of(const Sample& sample, std::size_t event) {
+  worker_.flush();
+  std::vector<SiteKey>& listed = batches_[worker_.filling()].listed_callers;
+  LocatedStack stack;
+  locator_.locate(sample, event, stack, listed);
+  const StackId id = cells_.stacks().intern(stack, listed);
+  listed.clear();
+  return id;
+}
+
+void ProfileBuilder::sum_batch(Batch& batch) {
+  if (!batch.samples.empty()) cells_.add(batch.samples, batch.listed_callers);
+  batch.samples.clear();
+  batch.listed_callers.clear();
+  const std::span<const SiteKey> sites = cells_.stacks().sites().keys();
+  if (sites.size() == announced_sites_ || !resolver_->preloader().reads_source()) return;
+  std::vector<Location> places;
+  for (const SiteKey& site : sites.subspan(std::exchange(announced_sites_, sites.size())))
+    places.push_back({site.module, site.offset});
+  resolver_->preloader().expect_source(places);
 }
 
 /// Such a sample stands for a stretch of time, which may lie partly outside `--time`.
 void ProfileBuilder::add_wall_time(const DecodedRecord& record, const Sample& sample,
                                    ThreadState state) {
   using enum ProfileThread::Timing;
-  charge_waiting();
   const WallSpan span = WallSpan::of(sample.weight);
   const TimeRange stretch{record.time - std::min(record.time, span.length), record.time};
   const double in_range = replay_->share_in_time_range(stretch);
-  const StackId stack = stacks_.intern(stacks_.draft(sample, record.event));
+  const StackId stack = stack_of(sample, record.event);
   for (const auto& [timing, share] : {std::pair{kInRange, in_range}, {kOutOfRange, 1 - in_range}}) {
     if (share <= 0) continue;
     const ThreadId thread = stand_in_for({.comm = replay_->processes().comm(sample.pid, sample.tid),
@@ -112,38 +139,10 @@ void ProfileBuilder::add_wall_time(const DecodedRecord& record, const Sample& sa
                                           .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
                                           .timing = timing,
                                           .state = state});
-    const CellId cell = cells_.intern({thread, stack});
     const double time = share * static_cast<double>(sample.period);
     const double squares = span.samples > 0 ? time * time / static_cast<double>(span.samples) : 0;
-    const EventTally tally{1, time, squares};
-    attribution_.tallies().row(raw(cell))[record.event] += tally;
-    if (slices_ != nullptr) slices_->add_stretch(roles_.size(), cell, stretch, record.event, tally);
-    if (options_.sample_times)
-      timed_samples_.push_back({record.time, cell, static_cast<std::uint32_t>(record.event), time});
+    cells_.add_stretch(cells_.cell_of(thread, stack), stretch, record.event, {1, time, squares});
   }
-}
-
-/// In a large program each step is a cache miss that needs the one before. Taking many samples
-/// through one step at a time lets their misses overlap.
-void ProfileBuilder::charge_waiting() {
-  const std::span samples(waiting_.data(), std::exchange(waiting_count_, 0));
-  for (WaitingSample& each : samples) each.site = stacks_.site_of(each.stack.leaf);
-  for (WaitingSample& each : samples) each.whole = stacks_.intern(each.stack.callers, each.site);
-  for (WaitingSample& each : samples) {
-    each.cell = cells_.intern({each.thread, each.whole});
-    attribution_.tallies().prefetch(raw(each.cell));
-  }
-  for (const WaitingSample& each : samples) {
-    attribution_.add_period(each.cell, each.amount.event, each.amount.value);
-    note_time(each.cell, each.time, each.amount.event, {&each.amount, 1});
-  }
-}
-
-void ProfileBuilder::note_time(CellId cell, Nanos time, std::size_t event,
-                               std::span<const Amount> amounts) {
-  if (slices_ != nullptr) slices_->add(roles_, cell, time, event, amounts);
-  if (options_.sample_times)
-    timed_samples_.push_back({time, cell, static_cast<std::uint32_t>(event)});
 }
 
 [[gnu::always_inline]] inline ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
@@ -172,39 +171,27 @@ ThreadId ProfileBuilder::stand_in_for(ProfileThread thread) {
   return stand_ins_[kind];
 }
 
-void ProfileBuilder::merge(ProfileBuilder shard) {
-  shard.charge_waiting();
-  const std::vector<StackId> stacks = stacks_.merge(shard.stacks_);
-  std::vector<CellId> cells;
-  for (const auto& [thread, stack] : shard.cells_.keys()) {
-    const CellId cell = cells_.intern({stand_in_for(shard.threads_[thread]), stacks[raw(stack)]});
-    add_tallies(attribution_.tallies().row(raw(cell)), shard.attribution_.tallies()[cells.size()]);
-    cells.push_back(cell);
-  }
-  for (TimedSample& sample : shard.timed_samples_) sample.cell = cells[raw(sample.cell)];
-  charge_waiting();
-  const auto added = timed_samples_.insert(timed_samples_.end(), shard.timed_samples_.begin(),
-                                           shard.timed_samples_.end());
-  std::ranges::inplace_merge(timed_samples_, added, {}, &TimedSample::time);
-  truncated_stacks_ += shard.truncated_stacks_;
-  has_stacks_ = has_stacks_ || shard.has_stacks_;
-}
-
 void ProfileBuilder::fade(double factor) {
-  charge_waiting();
-  for (std::size_t cell = 0; cell < cells_.keys().size(); ++cell) {
-    for (EventTally& tally : attribution_.tallies().row(cell)) tally = tally.scaled(factor);
-  }
+  worker_.flush();
+  cells_.scale(factor);
 }
 
 Profile ProfileBuilder::snapshot() {
-  charge_waiting();
-  stacks_.name_sites(options_.naming_for(replay_->info()));
-  return ProfileBuilder(*this).finish();
+  worker_.flush();
+  cells_.stacks().name_sites(*resolver_, options_.naming_for(replay_->info()));
+  CellTable copy = cells_;
+  return make_profile(copy, {});
 }
 
 Profile ProfileBuilder::finish(const std::optional<Metric>& only) && {
-  charge_waiting();
+  worker_.flush();
+  // Naming can use their memory.
+  batches_ = {};
+  locator_ = StackLocator(*resolver_, {});
+  return make_profile(cells_, only);
+}
+
+Profile ProfileBuilder::make_profile(CellTable& cells, const std::optional<Metric>& only) {
   Profile profile = replay_->summary();
   if (only) {
     profile.info.metrics = {*only};
@@ -213,9 +200,8 @@ Profile ProfileBuilder::finish(const std::optional<Metric>& only) && {
   }
   profile.truncated_stacks = truncated_stacks_;
   profile.has_stacks = has_stacks_;
-  profile.timed_samples = std::move(timed_samples_);
-  profile.cells = std::move(cells_).take_keys();
-  profile.threads = std::move(threads_).take_keys();
+  cells.move_cells_into(profile);
+  profile.threads = threads_.keys();
   const ProcessTable& processes = replay_->processes();
   for (const ProfileThread& thread : profile.threads) {
     if (raw(thread.comm) >= profile.comms.size()) profile.comms.resize(raw(thread.comm) + 1);
@@ -224,11 +210,11 @@ Profile ProfileBuilder::finish(const std::optional<Metric>& only) && {
   for (std::uint32_t i = 0; i < processes.module_count(); ++i)
     profile.modules.push_back(processes.module(ModuleId{i}));
 
-  stacks_.name_sites(options_.naming_for(profile.info));
-  std::move(stacks_).move_into(profile);
+  cells.stacks().name_sites(*resolver_, options_.naming_for(profile.info));
+  std::move(cells.stacks()).move_into(profile);
   static_cast<CodeNames&>(profile) = resolver_->names_with_overloads();
   add_warnings(profile.warnings, resolver_->warnings());
-  std::move(attribution_).finish(profile);
+  std::move(cells.attribution()).finish(profile);
   if (!options_.keeps_idle_threads) fold_idle_pools(profile);
   return profile;
 }

@@ -2,9 +2,7 @@
 
 #include <array>
 
-#include "report/profile/build/time_slices.hpp"
-#include "report/resolve/stack_table.hpp"
-#include "report/weights/attribution.hpp"
+#include "report/profile/build/cell_table.hpp"
 
 namespace pmuprof {
 
@@ -31,18 +29,16 @@ struct BuildOptions {
 /// Sums the samples of a replay by thread and stack. Each distinct address is named once, when a
 /// profile is first asked for that has it.
 ///
-/// Several builders can share out one replay's samples, and then be merged. Samples that read
-/// counters only make sense in sequence, so they all go to the builder that takes in the others.
-class ProfileBuilder {
+/// The caller's thread replays records and locates their addresses, while a second one sums them.
+class ProfileBuilder : NonMovable {
  public:
   /// `slices`, if given, get each sample too.
   ProfileBuilder(Resolver& resolver, const BuildOptions& options, TimeSlices* slices = nullptr);
 
-  /// Takes the record that the replay has just given. It needs all that are no samples.
+  /// Takes the record that the replay has just given. It needs all of them.
   void add(const DecodedRecord& record);
   /// In place of add(), for a view that has a metric and a filter of its own.
   void add_amount(const Sample& sample, Amount amount, bool is_shown);
-  void merge(ProfileBuilder shard);
   /// Scales the weights so far. Only for AttributionMode::kDelta, where they are final.
   void fade(double factor);
 
@@ -59,43 +55,40 @@ class ProfileBuilder {
     ThreadId id{};
   };
 
-  struct WaitingSample {
-    StackTable::Draft stack;
-    Amount amount;
-    Nanos time = 0;
-    ThreadId thread{};
-    // The result of each step.
-    SiteId site{};
-    StackId whole{};
-    CellId cell{};
+  struct alignas(kFalseSharingRange) Batch {
+    std::vector<LocatedSample> samples;
+    std::vector<SiteKey> listed_callers;
   };
 
   void add_sample(const DecodedRecord& record);
+  void add_side_record(const DecodedRecord& record);
   void add_wall_time(const DecodedRecord& record, const Sample& sample, ThreadState state);
-  void charge_waiting();
-  void note_time(CellId cell, Nanos time, std::size_t event, std::span<const Amount> amounts);
+  /// For the samples that are summed on this thread.
+  StackId stack_of(const Sample& sample, std::size_t event);
+  void sum_batch(Batch& batch);
+  Profile make_profile(CellTable& cells, const std::optional<Metric>& only);
   ThreadId thread_of(const DecodedRecord& record);
   ThreadId stand_in_for(ProfileThread thread);
 
   Resolver* resolver_;
   Replay* replay_;
   BuildOptions options_;
-  TimeSlices* slices_;
-  std::vector<EventRole> roles_;
   std::vector<std::optional<ThreadState>> wall_states_;  ///< By event.
-  StackTable stacks_;
+  StackLocator locator_;
   Interner<ProfileThread, ThreadId> threads_;
   Interner<ProfileThread, std::uint32_t> thread_kinds_;
   std::vector<ThreadId> stand_ins_;  ///< By kind.
   std::array<RecentThread, 256> recent_threads_;
   std::uint64_t side_records_ = 0;
-  DenseInterner<Cell, CellId, &Cell::stack> cells_;
-  Attribution attribution_;
-  std::array<WaitingSample, 64> waiting_;
-  std::size_t waiting_count_ = 0;
-  std::vector<TimedSample> timed_samples_;
   std::uint64_t truncated_stacks_ = 0;
   bool has_stacks_ = false;
+  std::array<Batch, BatchWorker::kBatches> batches_;
+
+  // These are the worker's while it is busy.
+  CellTable cells_;
+  std::size_t announced_sites_ = 0;
+  alignas(kFalseSharingRange) BatchWorker worker_{
+      [this](std::size_t batch) { sum_batch(batches_[batch]); }};
 };
 
 /// A recording replayed to its end, with what it took to name it.
