@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/bytes.hpp"
+#include "core/base/huge_pages.hpp"
 #include "core/base/ids.hpp"
 
 namespace pmuprof {
@@ -21,7 +22,7 @@ constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {
 /// Room that is not yet used costs nothing, whereas each move of a table faults in new pages.
 template <typename T>
 void reserve_amply(std::vector<T>& table, std::size_t size) {
-  if (size > table.capacity()) table.reserve(4 * size);
+  if (size > table.capacity()) reserve_in_huge_pages(table, 4 * size);
 }
 
 /// Finds numbers by hash, with open addressing. The caller keeps the keys.
@@ -72,7 +73,9 @@ class HashIndex {
   };
 
   [[gnu::noinline]] void grow() {
-    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.size() * 2));
+    const std::vector<Slot> old = std::exchange(slots_, {});
+    reserve_in_huge_pages(slots_, old.size() * 2);
+    slots_.resize(old.size() * 2);
     for (const Slot& slot : old) {
       if (slot.number == kFree) continue;
       std::size_t i = slot.tag;

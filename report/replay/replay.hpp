@@ -50,9 +50,10 @@ class Replay : NonMovable {
       return record_;
     }
     amounts_of_sample_ = &amounts_.take(record_->event, record_->sample);
-    for (const auto& [event, value] : amounts_of_sample_->amounts) {
-      ++events_[event].samples;
-      events_[event].total += value;
+    if (record_->sample.read.empty()) {
+      count({record_->event, record_->sample.period});
+    } else {
+      for (const Amount amount : amounts_of_sample_->amounts) count(amount);
     }
     span_ = {span_.first == 0 ? record_->time : span_.first, std::max(span_.last, record_->time)};
     return record_;
@@ -92,6 +93,10 @@ class Replay : NonMovable {
 
   const Outline& read_ahead();
   void note_other_record();
+  void count(Amount amount) {
+    ++events_[amount.event].samples;
+    events_[amount.event].total += amount.value;
+  }
 
   std::unique_ptr<RecordSource> source_;
   const RecordingInfo* info_ = &source_->info();

@@ -126,15 +126,19 @@ std::string Resolver::signature(FrameId frame) const {
 CodeNames Resolver::names_with_overloads() const {
   CodeNames names = names_;
   tell_files_apart(names.lines);
-  std::map<std::pair<DsoId, std::string_view>, std::vector<FrameId>> namesakes;
+  HashIndex firsts;
   for (std::uint32_t i = 0; i < names.frames.size(); ++i) {
     const Frame& frame = names.frames[i];
-    if (!frame.symbol.empty() && frames_.keys()[i][2] == kReal)
-      namesakes[{frame.dso, frame.symbol}].push_back(FrameId{i});
-  }
-  for (const auto& [name, frames] : namesakes) {
-    if (frames.size() < 2) continue;
-    for (const FrameId frame : frames) names.frames[raw(frame)].label = signature(frame);
+    if (frame.symbol.empty() || frames_.keys()[i][2] != kReal) continue;
+    const auto is_namesake = [&](std::uint32_t other) {
+      return names.frames[other].dso == frame.dso && names.frames[other].symbol == frame.symbol;
+    };
+    const auto [first, is_new] = firsts.find_or_add(
+        mix_hash(std::hash<std::string>()(frame.symbol), raw(frame.dso)), is_namesake, i);
+    if (is_new) continue;
+    if (names.frames[first].label == frame.symbol)
+      names.frames[first].label = signature(FrameId{first});
+    names.frames[i].label = signature(FrameId{i});
   }
   return names;
 }

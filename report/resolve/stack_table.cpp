@@ -40,7 +40,7 @@ const std::vector<Site>& StackTable::name_sites(Resolver& resolver, NamingOption
   const std::size_t first = named_sites_.size();
   const std::span<const SiteKey> keys = std::span(sites_.keys()).subspan(first);
   if (keys.empty()) return named_sites_;
-  if (first == 0) named_sites_.reserve(keys.size());
+  if (first == 0) reserve_in_huge_pages(named_sites_, keys.size());
   for (const auto& [offset, module, generation] : keys) {
     Site& site = named_sites_.emplace_back(Site{.location = {module, offset}});
     if (generation > 0) site.loaded = resolver.jit_generations(site.location)[generation - 1];

@@ -49,7 +49,7 @@ void PlaceText::append_other_frame(ScriptText& out, const ScriptPlace& place, Fi
 void PlaceText::settle(ScriptText& out) {
   for (const Key& key : waiting_) places_.prefetch(key);
   for (const Key& key : waiting_) places_.prefetch_key(key);
-  constexpr std::size_t kAtOnce = 64;
+  constexpr std::size_t kAtOnce = 128;
   std::array<std::uint32_t, kAtOnce> numbers{};
   std::span<ScriptText::Insert> inserts = std::span(out.inserts).last(waiting_.size());
   for (std::span<const Key> rest = waiting_; !rest.empty();) {

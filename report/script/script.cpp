@@ -170,6 +170,7 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   bool any_admitted = false;
   PlaceText& places = samples.places();
   ScriptOutput output(out);
+  ScriptText held;
   while (const DecodedRecord* record = replay.next()) {
     if (is_due(output.text(), replay, awaits_timer)) {
       awaits_timer = false;
@@ -188,17 +189,17 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     const Sample* const sample = admitted_sample(options, filter, replay, *record);
     if (sample == nullptr) continue;
     any_admitted = true;
-    std::optional<ScriptText> held;
-    if (awaits_timer && record->event == 0) {
-      awaits_timer = false;
+    const bool goes_first = awaits_timer && record->event == 0;
+    if (goes_first) {
       places.settle(text);
-      held = std::exchange(text, {});
+      std::swap(text, held);
     }
     append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
-    if (!held) continue;
+    if (!goes_first) continue;
+    awaits_timer = false;
     places.settle(text);
     output.flush();
-    text = std::move(*held);
+    std::swap(text, held);
   }
   places.settle(output.text());
   output.flush();

@@ -19,7 +19,7 @@ struct WeightEstimate {
   double from_windows = 0;  ///< The share of the weight that rests on windows.
 };
 
-/// Estimates the counters of one timer-led group. pmuprof-weights(7) explains the method.
+/// Estimates the counters of one timer-led group. pmuprof-weights(7) outlines the method.
 class WeightEstimator {
  public:
   /// The profile has its frames, and its tallies have the group's ticks.

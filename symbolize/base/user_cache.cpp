@@ -44,9 +44,11 @@ std::optional<RegularFile> open_cached(const std::string& name) {
 
 std::optional<CachedBytes> CachedBytes::open(const std::string& name) {
   const std::optional<RegularFile> file = open_cached(name);
-  if (!file) return std::nullopt;
-  const std::size_t size = file->stamp().size;
-  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
+  return file ? map(*file, file->stamp().size) : std::nullopt;
+}
+
+std::optional<CachedBytes> CachedBytes::map(const RegularFile& file, std::size_t size) {
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   if (start == MAP_FAILED) return std::nullopt;
   return CachedBytes(static_cast<std::byte*>(start), size);
 }
@@ -60,7 +62,7 @@ bool has_cache() {
   return !folder.empty() && make_own_folder(folder) && make_own_folder(folder + kCacheFolder);
 }
 
-void save_in_cache(const std::string& name, Bytes contents) {
+void save_in_cache(const std::string& name, Bytes contents, CacheUse use) {
   // Past `ulimit -f` a write would kill us.
   rlimit limit{};
   if (!has_cache() || getrlimit(RLIMIT_FSIZE, &limit) != 0 || contents.size() > limit.rlim_cur)
@@ -69,11 +71,9 @@ void save_in_cache(const std::string& name, Bytes contents) {
   std::string draft = path + ".XXXXXX";
   const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file) return;
-  // The page cache keeps what one write brings as one folio, and a reader maps each folio whole.
-  constexpr std::size_t kPieceBytes = 32 << 10;
+  const std::size_t piece = use == CacheUse::kLittle ? 32 << 10 : contents.size();
   while (!contents.empty()) {
-    const ssize_t written =
-        write(file.get(), contents.data(), std::min(contents.size(), kPieceBytes));
+    const ssize_t written = write(file.get(), contents.data(), std::min(contents.size(), piece));
     if (written <= 0) break;
     contents = contents.subspan(static_cast<std::size_t>(written));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ std::optional<RegularFile> open_cached(const std::string& name);
 class CachedBytes {
  public:
   static std::optional<CachedBytes> open(const std::string& name);
+  static std::optional<CachedBytes> map(const RegularFile& file, std::size_t size);
   [[nodiscard]] Bytes bytes() const { return {image_.get(), image_.get_deleter().size}; }
   /// Gives back the memory of what has been read. The bytes stay valid.
   void drop_pages() const;
@@ -35,8 +37,13 @@ class CachedBytes {
 
 /// Whether files can be saved.
 bool has_cache();
+/// How much of a file its readers need. The page cache keeps what one write brings as one folio,
+/// and a reader maps each folio whole: large ones are quicker to search, and small ones spare
+/// memory.
+enum class CacheUse : std::uint8_t { kMuch, kLittle };
+
 /// Replaces the file whole.
-void save_in_cache(const std::string& name, Bytes contents);
+void save_in_cache(const std::string& name, Bytes contents, CacheUse use = CacheUse::kMuch);
 /// Removes the oldest of the files whose names start with `prefix`, until they are within both
 /// limits.
 void trim_cache(const std::string& prefix, std::size_t most_files,

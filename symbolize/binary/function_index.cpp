@@ -11,10 +11,12 @@ std::optional<FunctionIndex> FunctionIndex::of(std::optional<CachedBytes> image)
   FunctionIndex index(std::move(*image));
   const Bytes bytes = index.image_.bytes();
   Cursor in(bytes);
-  const std::uint64_t count = in.u64();
+  index.header_ = in.read<Header>();
+  const std::uint64_t count = index.header_.count;
   index.bounds_ = in.array<std::uint64_t>(count);
   index.entries_ = in.array<Entry>(count);
-  if (!in.ok() || count == 0 ||
+  index.buckets_ = in.array<std::uint32_t>(index.header_.buckets);
+  if (!in.ok() || count == 0 || index.buckets_.empty() || index.header_.bucket_bits >= 64 ||
       load<std::uint64_t>(bytes.last(sizeof count).data()) != bytes.size())
     return std::nullopt;
   index.names_ = {reinterpret_cast<const char*>(bytes.last(in.remaining()).data()), in.remaining()};
@@ -40,19 +42,37 @@ ByteBuffer FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finder& 
                        found.open_ended, found.is_resolver});
     names += found.name;
   }
+  Header header{.count = kept.size(), .base = kept[std::min<std::size_t>(1, kept.size() - 1)]};
+  const std::uint64_t span = kept.back() - header.base;
+  while (span >> header.bucket_bits > kept.size() / 4 + 1) ++header.bucket_bits;
+  std::vector<std::uint32_t> buckets;
+  for (std::uint64_t bucket = 0; bucket <= span >> header.bucket_bits; ++bucket) {
+    const auto after = std::ranges::upper_bound(kept, header.base + (bucket << header.bucket_bits));
+    buckets.push_back(static_cast<std::uint32_t>(after - kept.begin() - 1));
+  }
+  header.buckets = static_cast<std::uint32_t>(buckets.size());
   ByteBuffer image;
-  append(image, bytes_of(std::uint64_t{kept.size()}));
+  append(image, bytes_of(header));
   append(image, std::as_bytes(std::span(kept)));
   append(image, std::as_bytes(std::span(entries)));
+  append(image, std::as_bytes(std::span(buckets)));
   append(image, std::as_bytes(std::span(names)));
   append(image, bytes_of(std::uint64_t{image.size() + sizeof(std::uint64_t)}));
   return image;
 }
 
 std::optional<Symbol> FunctionIndex::find(std::uint64_t address) const {
+  const auto bound_of = [this](std::uint64_t bucket) {
+    return std::min<std::size_t>(bucket < buckets_.size() ? buckets_[bucket] : SIZE_MAX,
+                                 bounds_.size() - 1);
+  };
+  const std::uint64_t bucket = (address - header_.base) >> header_.bucket_bits;
+  std::size_t first = address < header_.base ? 0 : bound_of(bucket);
+  const std::size_t last = address < header_.base ? 0 : std::max(first, bound_of(bucket + 1));
+  __builtin_prefetch(&entries_[first]);
+  __builtin_prefetch(&entries_[last]);
   // Unlike upper_bound, it has no branch to mispredict at each step.
-  std::size_t first = 0;
-  for (std::size_t left = bounds_.size(); left > 1; left -= left / 2)
+  for (std::size_t left = last - first + 1; left > 1; left -= left / 2)
     first += bounds_[first + (left / 2)] <= address ? left / 2 : 0;
   const Entry& entry = entries_[first];
   if (address - entry.start >= entry.size || entry.name_at > names_.size()) return std::nullopt;

@@ -23,7 +23,8 @@ class FunctionIndex {
   [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
 
  private:
-  /// The file is a count, that many bounds, as many of these, the names, and its own size.
+  /// The file is a Header, its count of bounds, as many of these, the buckets, the names, and its
+  /// own size.
   struct Entry {
     std::uint64_t start = 0;
     std::uint64_t size = 0;  ///< 0 where there is no function.
@@ -35,11 +36,21 @@ class FunctionIndex {
     std::uint32_t unused = 0;
   };
 
+  /// Buckets divide the addresses from `base` on evenly, so that a search starts near its end.
+  struct Header {
+    std::uint64_t count = 0;
+    std::uint64_t base = 0;
+    std::uint32_t bucket_bits = 0;
+    std::uint32_t buckets = 0;
+  };
+
   explicit FunctionIndex(CachedBytes image) : image_(std::move(image)) {}
 
   CachedBytes image_;
   std::span<const std::uint64_t> bounds_;
   std::span<const Entry> entries_;
+  Header header_;
+  std::span<const std::uint32_t> buckets_;  ///< The last bound at or before the start of each.
   std::string_view names_;
 };
 

@@ -78,7 +78,7 @@ Bytes DebugSections::decompress(const ElfSection& section, std::uint64_t method,
   if (!buffer) return {};
   const std::span<std::byte> out(buffer.get(), size);
   if (!(is_zlib ? inflate_zlib(packed, out) : inflate_zstd(packed, out))) return {};
-  save_for_binary(key, out);
+  save_for_binary(key, out, CacheUse::kLittle);
   buffers_.push_back(std::move(buffer));
   return out;
 }

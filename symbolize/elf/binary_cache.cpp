@@ -27,11 +27,11 @@ std::optional<CachedBytes> open_for_binary(const std::string& key) {
   return key.empty() ? std::nullopt : CachedBytes::open(kBinaryCachePrefix + key);
 }
 
-void save_for_binary(const std::string& key, Bytes contents) {
+void save_for_binary(const std::string& key, Bytes contents, CacheUse use) {
   constexpr std::size_t kMostFiles = 256;
   constexpr std::uint64_t kMostBytes = std::uint64_t{256} << 20;
   if (key.empty() || contents.size() > kMostBytes / 4) return;
-  save_in_cache(kBinaryCachePrefix + key, contents);
+  save_in_cache(kBinaryCachePrefix + key, contents, use);
   trim_cache(kBinaryCachePrefix, kMostFiles, kMostBytes);
 }
 

@@ -15,6 +15,6 @@ std::string cache_key_of(const ElfFile& file);
 
 /// `key` is one or more of those, and what is kept. Nothing is done for an empty one.
 std::optional<CachedBytes> open_for_binary(const std::string& key);
-void save_for_binary(const std::string& key, Bytes contents);
+void save_for_binary(const std::string& key, Bytes contents, CacheUse use = CacheUse::kMuch);
 
 }  // namespace pmuprof

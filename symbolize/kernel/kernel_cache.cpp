@@ -11,7 +11,7 @@
 namespace pmuprof {
 namespace {
 
-/// The file is this, the entries in address order, and then their names.
+/// The file is this, the functions' addresses in order, an entry for each, and then their names.
 struct CacheHeader {
   std::array<char, 48> boot{};  ///< The layout's version and the boot id.
   std::uint64_t count = 0;
@@ -19,7 +19,6 @@ struct CacheHeader {
 };
 
 struct CacheEntry {
-  std::uint64_t start = 0;
   std::uint64_t size = 0;
   std::uint32_t name_at = 0;
   std::uint32_t name_size = 0;
@@ -27,18 +26,30 @@ struct CacheEntry {
 
 std::array<char, 48> boot_tag(const std::string& boot_id) {
   std::array<char, 48> tag{};
-  ("1 " + boot_id).copy(tag.data(), tag.size());
+  ("2 " + boot_id).copy(tag.data(), tag.size());
   return tag;
 }
 
 constexpr const char* kCacheFile = "kernel-functions";
 
+/// Entry 0 is where the addresses end.
+std::size_t place_of_entry(std::size_t count, std::size_t index) {
+  return sizeof(CacheHeader) + (count * sizeof(std::uint64_t)) + (index * sizeof(CacheEntry));
+}
+
+template <typename Value>
+Value read_value(const RegularFile& file, std::uint64_t offset) {
+  const std::string bytes = file.read_from(offset, sizeof(Value));
+  return Cursor(std::as_bytes(std::span(bytes))).read<Value>();
+}
+
 ByteBuffer cache_image(const std::string& boot_id, const std::vector<Symbol>& symbols) {
-  ByteBuffer image(sizeof(CacheHeader) + symbols.size() * sizeof(CacheEntry));
+  ByteBuffer image(place_of_entry(symbols.size(), symbols.size()));
   for (std::size_t index = 0; index < symbols.size(); ++index) {
     const Symbol& symbol = symbols[index];
-    store(&image[sizeof(CacheHeader) + index * sizeof(CacheEntry)],
-          CacheEntry{symbol.start, symbol.size, static_cast<std::uint32_t>(image.size()),
+    store(&image[sizeof(CacheHeader) + (index * sizeof symbol.start)], symbol.start);
+    store(&image[place_of_entry(symbols.size(), index)],
+          CacheEntry{symbol.size, static_cast<std::uint32_t>(image.size()),
                      static_cast<std::uint32_t>(symbol.name.size())});
     append(image, std::as_bytes(std::span(symbol.name)));
   }
@@ -53,28 +64,37 @@ std::string current_boot_id(const SystemFiles& system) {
 }
 
 std::optional<KernelCache> KernelCache::open(const std::string& boot_id) {
-  std::optional<CachedBytes> image = CachedBytes::open(kCacheFile);
-  if (!image || boot_id.empty()) return std::nullopt;
-  const auto header = Cursor(image->bytes()).read<CacheHeader>();
-  if (header.boot != boot_tag(boot_id) || header.file_size != image->bytes().size())
+  std::optional<RegularFile> file = open_cached(kCacheFile);
+  if (!file || boot_id.empty()) return std::nullopt;
+  const auto header = read_value<CacheHeader>(*file, 0);
+  if (header.boot != boot_tag(boot_id) || header.file_size != file->stamp().size ||
+      header.count > header.file_size / sizeof(CacheEntry))
     return std::nullopt;
-  return KernelCache(std::move(*image));
+  std::optional<CachedBytes> starts = CachedBytes::map(*file, place_of_entry(header.count, 0));
+  if (!starts) return std::nullopt;
+  return KernelCache(std::move(*file), std::move(*starts));
 }
 
 void KernelCache::save(const std::string& boot_id, const SymbolTable& functions) {
   if (!boot_id.empty()) save_in_cache(kCacheFile, cache_image(boot_id, functions.symbols()));
 }
 
-std::optional<Symbol> KernelCache::find(std::uint64_t address) const {
-  Cursor in(bytes());
-  const auto entries = in.array<CacheEntry>(in.read<CacheHeader>().count);
-  const auto after = std::ranges::upper_bound(entries, address, {}, &CacheEntry::start);
-  if (after == entries.begin()) return std::nullopt;
-  const CacheEntry& entry = *std::prev(after);
-  if (address - entry.start >= entry.size) return std::nullopt;
-  Cursor name(bytes());
-  name.skip(entry.name_at);
-  return Symbol{.start = entry.start, .size = entry.size, .name = name.text(entry.name_size)};
+KernelCache::Function KernelCache::read_function(std::size_t count, std::size_t index) const {
+  const auto entry = read_value<CacheEntry>(file_, place_of_entry(count, index));
+  return {entry.size, file_.read_from(entry.name_at, entry.name_size)};
+}
+
+std::optional<Symbol> KernelCache::find(std::uint64_t address) {
+  Cursor in(starts_.bytes());
+  const auto starts = in.array<std::uint64_t>(in.read<CacheHeader>().count);
+  const auto after = std::ranges::upper_bound(starts, address);
+  if (after == starts.begin()) return std::nullopt;
+  const auto index = static_cast<std::size_t>(after - starts.begin()) - 1;
+  const auto [known, is_new] = functions_.try_emplace(index);
+  if (is_new) known->second = read_function(starts.size(), index);
+  const Function& function = known->second;
+  if (address - starts[index] >= function.size) return std::nullopt;
+  return Symbol{.start = starts[index], .size = function.size, .name = function.name};
 }
 
 }  // namespace pmuprof

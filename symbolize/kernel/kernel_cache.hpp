@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "core/base/bytes.hpp"
@@ -16,7 +17,8 @@ class SystemFiles;
 std::string current_boot_id(const SystemFiles& system);
 
 /// The functions of the kernel proper, kept on disk for one boot, since the kernel takes over
-/// 100 ms to list them. It is searched in place.
+/// 100 ms to list them. Its addresses are searched in place, and only the names that are
+/// asked for are read.
 class KernelCache {
  public:
   /// Nothing unless this user saved it during the boot `boot_id`.
@@ -25,13 +27,21 @@ class KernelCache {
   static void save(const std::string& boot_id, const SymbolTable& functions);
 
   /// Its name lasts as long as this does.
-  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
+  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address);
 
  private:
-  explicit KernelCache(CachedBytes image) : image_(std::move(image)) {}
-  [[nodiscard]] Bytes bytes() const { return image_.bytes(); }
+  struct Function {
+    std::uint64_t size = 0;
+    std::string name;
+  };
 
-  CachedBytes image_;
+  KernelCache(RegularFile file, CachedBytes starts)
+      : file_(std::move(file)), starts_(std::move(starts)) {}
+  [[nodiscard]] Function read_function(std::size_t count, std::size_t index) const;
+
+  RegularFile file_;
+  CachedBytes starts_;  ///< With the header.
+  std::unordered_map<std::size_t, Function> functions_;
 };
 
 }  // namespace pmuprof

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "core/base/batch_worker.hpp"
 #include "core/base/error.hpp"
 #include "core/perfdata/records/limits.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 constexpr std::size_t kSmallestPipeBuffer = std::size_t{256} * 1024;
 /// How often memory is let go of, and progress counted. A multiple of every page size.
-constexpr std::size_t kInputStep = std::size_t{2} << 20;
+constexpr std::size_t kInputStep = std::size_t{1} << 20;
 
 UniqueFd open_input(const std::string& path) {
   UniqueFd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -54,6 +55,7 @@ Input::Input(const std::string& path, ReadProgress* progress)
 }
 
 Input::~Input() {
+  if (paging_.valid()) paging_.wait();
   if (owns_mapping_) munmap(mapping_.data(), mapping_.size());
 }
 
@@ -85,11 +87,25 @@ void Input::fill(std::uint64_t size) {
 // A record that still waits to be sorted is safe: its page comes back when it is touched. That is
 // why each step lets go of everything from the start.
 void Input::take_step() {
-  const std::size_t step_start = position_ / kInputStep * kInputStep;
-  next_step_ = step_start + kInputStep;
+  const bool is_large = owns_mapping_ && mapping_.size() >= 16 * kInputStep;
+  const std::size_t step = is_large ? 2 * kInputStep : kInputStep;
+  const std::size_t step_start = position_ / step * step;
+  next_step_ = step_start + step;
   count_as_read(position_);
-  if (!mapping_.empty() && step_start > kInputStep)
-    madvise(mapping_.data(), step_start - kInputStep, MADV_DONTNEED);
+  if (mapping_.empty()) return;
+  const std::span<std::byte> behind = mapping_.first(step_start - std::min(step_start, step));
+  if (!is_large) {
+    madvise(behind.data(), behind.size(), MADV_DONTNEED);
+    return;
+  }
+  // Mapping pages and letting them go is a sixth of the reader's work, so another thread does it.
+  const std::span<std::byte> ahead = mapping_.subspan(std::min(next_step_, mapping_.size()));
+  if (paging_.valid()) paging_.wait();
+  paging_ = std::async(std::launch::async, [behind, ahead, step] {
+    block_outside_signals();
+    madvise(ahead.data(), std::min(step, ahead.size()), MADV_POPULATE_READ);
+    madvise(behind.data(), behind.size(), MADV_DONTNEED);
+  });
 }
 
 void Input::count_as_read(std::uint64_t position) {

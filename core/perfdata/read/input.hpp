@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -75,6 +76,7 @@ class Input : NonMovable {
   bool at_end_ = false;
   std::uint64_t position_ = 0;
   std::uint64_t next_step_ = 0;
+  std::future<void> paging_;
   ReadProgress* progress_ = nullptr;
   std::uint64_t counted_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "core/perfdata/read/deferred_chains.hpp"
 #include "core/perfdata/read/file_head.hpp"
 #include "core/perfdata/read/info_records.hpp"
+#include "core/perfdata/read/plain_samples.hpp"
 #include "core/perfdata/read/record_tally.hpp"
 #include "core/perfdata/read/release_rule.hpp"
 #include "core/perfdata/records/cursor.hpp"
@@ -36,7 +37,7 @@ class Reader::State {
         file_(&files_.emplace_back(std::move(input), head_.order)),
         placer_(read_opening(), info_records_.event_index(), head_.order) {
     for (std::size_t i = 0; i < info_.events.size(); ++i)
-      timer_periods_.push_back(timer_periods_of(info_, i));
+      events_.push_back({PlainSampleLayout::of(info_.events[i].attr), timer_periods_of(info_, i)});
     if (head_.is_directory) open_other_files(progress);
   }
 
@@ -90,6 +91,11 @@ class Reader::State {
   }
 
  private:
+  struct EventFacts {
+    std::optional<PlainSampleLayout> plain_layout;
+    std::vector<Nanos> timer_periods;
+  };
+
   [[nodiscard]] const std::string& name() const { return files_.front().name(); }
 
   std::span<const RecordedEvent> read_opening() {
@@ -211,13 +217,20 @@ class Reader::State {
     item_.payload = payload;
     if (!due.record.is_sample()) {
       tally_.add_side_record(item_);
-    } else if (parse_sample(info_.events[due.tag].attr, due.record, item_.sample)) {
-      tally_.add_sample(item_.sample, timer_periods_[due.tag]);
+    } else if (parse(due)) {
+      tally_.add_sample(item_.sample, events_[due.tag].timer_periods);
     } else {
       ++tally_.skipped;
       return false;
     }
     return true;
+  }
+
+  [[gnu::always_inline]] bool parse(const TimedRecord& due) {
+    const std::optional<PlainSampleLayout>& plain = events_[due.tag].plain_layout;
+    if (plain && has_plain_sample_) return plain->parse(due.record, item_.sample);
+    has_plain_sample_ = plain.has_value();
+    return parse_sample(info_.events[due.tag].attr, due.record, item_.sample);
   }
 
   [[nodiscard]] std::string why_partial() const {
@@ -249,7 +262,8 @@ class Reader::State {
   DeferredChains deferred_{info_.events};
   ByteBuffer aligned_copy_;
   DecodedRecord item_;
-  std::vector<std::vector<Nanos>> timer_periods_;  ///< By event.
+  bool has_plain_sample_ = true;  ///< The item's other fields are clear.
+  std::vector<EventFacts> events_;
   RecordTally tally_;
 };
 

@@ -44,11 +44,21 @@ class RowSummer {
     classify_places(profile, keys);
   }
 
-  void add_self(CellId id) {
-    const Cell& cell = (*profile_)[id];
-    Row& row = rows_[row_for(cell.thread, places_of(cell.stack).front())];
-    add_tallies(row.tallies, profile_->tallies[raw(id)]);
-    row.cells.push_back(id);
+  /// In short loops, since in a large program each step is a cache miss, and those can overlap.
+  void add_self(std::span<const CellId> cells) {
+    std::vector<Place> leaves(cells.size());
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      leaves[i] = places_of((*profile_)[cells[i]].stack).front();
+    std::vector<std::uint32_t> rows(cells.size());
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      rows[i] = row_for((*profile_)[cells[i]].thread, leaves[i]);
+    std::vector<std::uint32_t> counts(rows_.size());
+    for (const std::uint32_t row : rows) ++counts[row];
+    for (std::size_t row = 0; row < rows_.size(); ++row) rows_[row].cells.reserve(counts[row]);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      add_tallies(rows_[rows[i]].tallies, profile_->tallies[raw(cells[i])]);
+      rows_[rows[i]].cells.push_back(cells[i]);
+    }
   }
 
   /// Once to each row, however often recursion has put it on the stack.
@@ -115,6 +125,14 @@ class RowSummer {
     CallStep step;
   };
 
+  struct PlaceKey {
+    std::uint32_t dso = 0;
+    std::uint32_t frame = 0;
+    LineId line = kNoLine;
+
+    bool operator==(const PlaceKey&) const = default;
+  };
+
   void classify_threads(const Profile& profile, const std::vector<SortKey>& keys) {
     const auto sorts_by = [&](SortKey key) { return std::ranges::find(keys, key) != keys.end(); };
     const auto sources = source_classes(profile, sorts_by(SortKey::kHost), sorts_by(SortKey::kFile),
@@ -139,7 +157,9 @@ class RowSummer {
     const bool by_line = std::ranges::count(keys, SortKey::kSrcline) > 0;
     const bool by_symbol = std::ranges::count(keys, SortKey::kSymbol) > 0;
     const bool by_dso = std::ranges::count(keys, SortKey::kDso) > 0;
-    Interner<std::array<std::uint32_t, 3>, std::uint32_t> place_classes;
+    DenseInterner<PlaceKey, std::uint32_t, &PlaceKey::frame> place_classes;
+    first_places_.reserve(profile.sites.size() + 1);
+    places_.reserve(profile.sites.size());
     for (const Site& site : profile.sites) {
       first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
       // The lines of inlined calls are on the stack too.
@@ -149,9 +169,8 @@ class RowSummer {
         // Code without lines still gets a row for each function.
         const bool by_function = by_symbol || (by_line && line == kNoLine);
         const std::uint32_t dso = by_dso ? raw(profile[site.frame].dso) : 0;
-        places_.push_back(
-            {place_classes.intern({dso, by_function ? raw(site.frame) : ~0U, raw(line)}).id,
-             {site.frame, line}});
+        places_.push_back({place_classes.intern({dso, by_function ? raw(site.frame) + 1 : 0, line}),
+                           {site.frame, line}});
       }
     }
     first_places_.push_back(static_cast<std::uint32_t>(places_.size()));
@@ -191,6 +210,7 @@ class RowSummer {
   std::uint32_t row_for(ThreadId thread, const Place& place) {
     const std::uint32_t row = keys_.intern({thread_classes_[raw(thread)], place.kind});
     if (row == rows_.size()) {
+      reserve_amply(rows_, rows_.size() + 1);
       rows_.push_back({.thread = thread,
                        .frame = place.step.frame,
                        .line = place.step.line,
@@ -305,7 +325,7 @@ void apply_sort_keys(std::string_view text, RowOptions& options) {
 std::vector<Row> sum_rows(const Profile& profile, const Selection& selection, const Measure& weight,
                           const RowOptions& options) {
   RowSummer summer(profile, options.keys);
-  for (const CellId cell : selection.cells()) summer.add_self(cell);
+  summer.add_self(selection.cells());
   if (options.children) add_inclusive_weights(summer, profile, selection, weight, options);
   std::vector<Row> rows = std::move(summer).take_rows();
   if (!selection.is_partial() && profile.samples > 0) add_unattributed_row(profile, weight, rows);

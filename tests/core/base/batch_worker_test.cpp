@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/interner.hpp"
-#include "tests/support/host.hpp"
+#include "tests/support/test.hpp"
 
 namespace pmuprof::test {
 
