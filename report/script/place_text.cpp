@@ -1,7 +1,6 @@
 #include "report/script/place_text.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -47,28 +46,21 @@ void PlaceText::append_other_frame(ScriptText& out, const ScriptPlace& place, Fi
 }
 
 void PlaceText::settle(ScriptText& out) {
-  for (const Key& key : waiting_) places_.prefetch(key);
-  for (const Key& key : waiting_) places_.prefetch_key(key);
-  constexpr std::size_t kAtOnce = 128;
-  std::array<std::uint32_t, kAtOnce> numbers{};
-  std::span<ScriptText::Insert> inserts = std::span(out.inserts).last(waiting_.size());
-  for (std::span<const Key> rest = waiting_; !rest.empty();) {
-    const std::size_t count = std::min(kAtOnce, rest.size());
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto [number, is_new] = places_.intern(rest[i]);
-      if (is_new) {
-        const Key& key = rest[i];
-        add_text({.location = {key.module, key.offset}, .is_return = (key.manner & 1U) != 0},
-                 {key.manner >> 2U}, Shape::kFrame);
-      }
-      __builtin_prefetch(&texts_[numbers[i] = number]);
+  for (const WaitingFrame& frame : waiting_) places_.prefetch(frame.key);
+  for (const WaitingFrame& frame : waiting_) places_.prefetch_key(frame.key);
+  for (auto& [key, insert, place] : waiting_) {
+    const auto [number, is_new] = places_.intern(key);
+    if (is_new) {
+      add_text({.location = {key.module, key.offset}, .is_return = (key.manner & 1U) != 0},
+               {key.manner >> 2U}, Shape::kFrame);
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      inserts[i].text = texts_[numbers[i]];
-      out.inserted_bytes += texts_[numbers[i]].size();
-    }
-    rest = rest.subspan(count);
-    inserts = inserts.subspan(count);
+    place = number;
+    __builtin_prefetch(&texts_[place]);
+  }
+  for (const auto& [key, insert, place] : waiting_) {
+    out.inserts[insert].text = texts_[place];
+    out.inserted_bytes += texts_[place].size();
+    recent_frame(key.offset) = {key.offset, key.module, key.manner, texts_[place]};
   }
   waiting_.clear();
 }
@@ -86,6 +78,7 @@ void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
 }
 
 void PlaceText::forget() {
+  std::ranges::fill(recent_frames_, RecentFrame{});
   places_ = {};
   texts_.clear();
   kept_.release();
@@ -93,8 +86,7 @@ void PlaceText::forget() {
 }
 
 std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  Key key;
-  set_key(key, place, fields, shape);
+  Key key{place.location.offset, place.location.module, manner_of(place, fields, shape)};
   // Generated code at one address may be one function now and another later.
   if (module_of(place).kind == ModuleKind::kAnonymous) {
     if (const std::optional<FunctionId> function =

@@ -36,13 +36,22 @@ class PlaceText : NonMovable {
   /// `out` only after settle().
   [[gnu::always_inline]] void append_frame(ScriptText& out, const ScriptPlace& place,
                                            FieldSet fields) {
-    if (!has_fixed_code(place.location.module)) {
+    const std::uint32_t manner = manner_of(place, fields, Shape::kFrame);
+    const RecentFrame& recent = recent_frame(place.location.offset);
+    if (recent.offset == place.location.offset && recent.module == place.location.module &&
+        recent.manner == manner) {
+      out.insert(recent.text);
+    } else if (has_fixed_code(place.location.module)) {
+      // In place, since the CPU is slow to copy whole what it has just written in parts.
+      WaitingFrame& frame = waiting_.emplace_back();
+      frame.key.offset = place.location.offset;
+      frame.key.module = place.location.module;
+      frame.key.manner = manner;
+      frame.insert = out.inserts.size();
+      out.insert({});
+    } else {
       append_other_frame(out, place, fields);
-      return;
     }
-    Key& key = waiting_.emplace_back();
-    set_key(key, place, fields, Shape::kFrame);
-    out.inserts.emplace_back().position = out.size();
   }
   [[nodiscard]] std::size_t unsettled() const { return waiting_.size(); }
   /// In a large program each lookup is three cache misses. Taking many at once lets them overlap.
@@ -66,14 +75,29 @@ class PlaceText : NonMovable {
     std::uint64_t generated = 0;  ///< 1 more than the function that generated code has there.
   };
 
+  struct WaitingFrame {
+    Key key;
+    std::size_t insert = 0;   ///< In the output.
+    std::uint32_t place = 0;  ///< Once it has been looked up.
+  };
+
+  /// Most frames are found among these, which fit the CPU's cache. No frame's manner is 0.
+  struct RecentFrame {
+    FileOffset offset{};
+    ModuleId module{};
+    std::uint32_t manner = 0;
+    std::string_view text;
+  };
+  static constexpr std::size_t kRecentFrames = 4096;
+
   [[nodiscard]] bool has_fixed_code(ModuleId module) const {
     return raw(module) < has_fixed_code_.size() && has_fixed_code_[raw(module)] != 0;
   }
-  /// In place, since the CPU is slow to copy whole what it has just written in parts.
-  static void set_key(Key& key, const ScriptPlace& place, FieldSet fields, Shape shape) {
-    key.offset = place.location.offset;
-    key.module = place.location.module;
-    key.manner = fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U);
+  static std::uint32_t manner_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
+    return fields.bits << 2U | unsigned{raw(shape)} << 1U | (place.is_return ? 1U : 0U);
+  }
+  RecentFrame& recent_frame(FileOffset offset) {
+    return recent_frames_[mix_hash(0, raw(offset)) % kRecentFrames];
   }
   void append_other_frame(ScriptText& out, const ScriptPlace& place, FieldSet fields);
   std::string_view text_of(const ScriptPlace& place, FieldSet fields, Shape shape);
@@ -91,7 +115,8 @@ class PlaceText : NonMovable {
   bool inlined_;
   bool whole_paths_;
   std::vector<std::uint8_t> has_fixed_code_;  ///< By module, of those that have been met.
-  std::vector<Key> waiting_;                  ///< For the last inserts of the output.
+  std::vector<RecentFrame> recent_frames_{kRecentFrames};
+  std::vector<WaitingFrame> waiting_;
   Interner<Key, std::uint32_t> places_;
   std::vector<std::string_view> texts_;  ///< By place.
   std::pmr::monotonic_buffer_resource kept_;

@@ -106,7 +106,7 @@ void SampleText::append(ScriptText& out, std::size_t sampled, const Sample& samp
   if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
     append_branches(out, sample, fields);
   out += '\n';
-  constexpr std::size_t kFramesAtOnce = 112;
+  constexpr std::size_t kFramesAtOnce = 64;
   if (places_.unsettled() >= kFramesAtOnce) places_.settle(out);
 }
 

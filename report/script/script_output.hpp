@@ -18,6 +18,12 @@ struct alignas(kFalseSharingRange) ScriptText : TextBuffer {
     std::string_view text;
   };
 
+  [[gnu::always_inline]] void insert(std::string_view text) {
+    Insert& last = inserts.emplace_back();
+    last.position = size();
+    last.text = text;
+    inserted_bytes += text.size();
+  }
   [[nodiscard]] std::size_t whole_size() const { return size() + inserted_bytes; }
 
   std::vector<Insert> inserts;  ///< In order.

@@ -148,16 +148,17 @@ void ProfileBuilder::add_wall_time(const DecodedRecord& record, const Sample& sa
 [[gnu::always_inline]] inline ThreadId ProfileBuilder::thread_of(const DecodedRecord& record) {
   using enum ProfileThread::Timing;
   const Sample& sample = record.sample;
-  ProfileThread thread{.pid = sample.pid,
-                       .tid = sample.tid,
-                       .cpu = options_.by_cpu ? sample.cpu : kAnyCpu,
-                       .timing = replay_->is_in_time_range(record.time) ? kInRange : kOutOfRange};
+  const Cpu cpu = options_.by_cpu ? sample.cpu : kAnyCpu;
+  const auto timing = replay_->is_in_time_range(record.time) ? kInRange : kOutOfRange;
   RecentThread& recent =
       recent_threads_[static_cast<std::size_t>(sample.tid) % recent_threads_.size()];
-  if (recent.side_records == side_records_ && recent.unnamed == thread) return recent.id;
-  recent = {.unnamed = thread, .side_records = side_records_};
-  thread.comm = replay_->processes().comm(sample.pid, sample.tid);
-  return recent.id = stand_in_for(thread);
+  if (recent.side_records != side_records_ || recent.pid != sample.pid ||
+      recent.tid != sample.tid || recent.cpu != cpu || recent.timing != timing) [[unlikely]] {
+    const CommId comm = replay_->processes().comm(sample.pid, sample.tid);
+    const ThreadId id = stand_in_for({comm, sample.pid, sample.tid, cpu, timing});
+    recent = {sample.pid, cpu, sample.tid, timing, side_records_, id};
+  }
+  return recent.id;
 }
 
 /// A build's thousands of compilers would each have cells of their own for the same stacks.

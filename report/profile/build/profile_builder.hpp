@@ -50,7 +50,10 @@ class ProfileBuilder : NonMovable {
  private:
   /// It holds until the next side record, which may rename the thread.
   struct RecentThread {
-    ProfileThread unnamed;
+    Pid pid{};
+    Cpu cpu{};
+    Tid tid{};
+    ProfileThread::Timing timing{};
     std::uint64_t side_records = UINT64_MAX;
     ThreadId id{};
   };
