@@ -15,16 +15,18 @@ constexpr Nanos kLooksPerFill = 6;
 }  // namespace
 
 StandbyReaders::StandbyReaders(std::vector<Ring*> rings, Nanos time_to_fill, std::size_t most_bytes)
-    : rings_(std::move(rings)), most_bytes_(static_cast<std::ptrdiff_t>(most_bytes)) {
-  const std::size_t count = std::clamp<std::size_t>(8 * rings_.size(), 16, 64);
+    : rings_(std::move(rings)),
+      most_bytes_(static_cast<std::ptrdiff_t>(most_bytes)),
+      buffers_(std::clamp<std::size_t>(8 * rings_.size(), 16, 64)) {
   const std::chrono::nanoseconds interval(std::max(time_to_fill / kLooksPerFill, kMillisecond));
-  const Clock::duration period = interval * count;
+  const Clock::duration period = interval * buffers_.size();
   Clock::time_point first = Clock::now();
   try {
-    while (threads_.size() < count) {
+    for (SetAsideBuffer& buffer : buffers_) {
       first += interval;
-      threads_.emplace_back(
-          [this, first, period](const std::stop_token& stop) { stand_by(stop, first, period); });
+      threads_.emplace_back([this, first, period, &buffer](const std::stop_token& stop) {
+        stand_by(stop, first, period, buffer);
+      });
     }
   } catch (const std::system_error&) {
     // At the limit on threads, the program needs the last ones more than we do.
@@ -38,25 +40,21 @@ void StandbyReaders::stop() {
 }
 
 void StandbyReaders::stand_by(const std::stop_token& stop, Clock::time_point first,
-                              Clock::duration period) {
+                              Clock::duration period, SetAsideBuffer& buffer) {
   std::mutex mutex;
   std::condition_variable_any alarm;
   std::unique_lock lock(mutex);
   const auto is_stopped = [&stop] { return stop.stop_requested(); };
   for (Clock::time_point next = first; !alarm.wait_until(lock, stop, next, is_stopped);) {
-    empty_late_rings();
+    empty_late_rings(buffer);
     next += period * (1 + ((Clock::now() - next) / period));
   }
 }
 
-void StandbyReaders::empty_late_rings() {
+void StandbyReaders::empty_late_rings(SetAsideBuffer& buffer) {
   for (Ring* const ring : rings_) {
     if (ring->fill() < kLateFill || waiting_bytes_ >= most_bytes_) continue;
-    try {
-      waiting_bytes_ += static_cast<std::ptrdiff_t>(ring->set_aside());
-    } catch (const std::bad_alloc&) {
-      return;  // The kernel counts what then overflows.
-    }
+    waiting_bytes_ += static_cast<std::ptrdiff_t>(ring->set_aside(buffer));
   }
 }
 

@@ -14,6 +14,17 @@ constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
 
 }  // namespace
 
+SetAsideBuffer::SetAsideBuffer() {
+  constexpr std::size_t kBytes = std::size_t{4} << 20;
+  records_.reserve(kBytes);
+  pieces_.reserve(4 * kBytes / kPieceBytes);
+}
+
+bool SetAsideBuffer::has_room() const {
+  return pieces_.size() < pieces_.capacity() &&
+         records_.capacity() - records_.size() >= kPieceBytes + (3 * kMaxRecordSize);
+}
+
 Ring::Ring(std::span<std::byte> memory, std::size_t page_size, std::size_t stack_size)
     : control_(reinterpret_cast<perf_event_mmap_page*>(memory.data())),
       data_(memory.subspan(page_size)),
@@ -44,8 +55,9 @@ std::uint64_t Ring::copy_record(Range range, ByteBuffer& out) const {
   auto header = load<perf_event_header>(word_at(from));
   // A reader that has been overtaken can find any bytes here.
   if (header.size == 0 || header.size % kWord != 0 || header.size > to - from) {
-    copy(from, to - from, out);
-    return to;
+    const std::uint64_t size = std::min<std::uint64_t>(to - from, kMaxRecordSize / kWord * kWord);
+    copy(from, size, out);
+    return from + size;
   }
   const std::uint64_t end = from + header.size;
   const std::uint64_t data_at = end - kWord - stack_size_;
@@ -74,7 +86,8 @@ std::uint64_t Ring::copy_piece(Range range, ByteBuffer& out) const {
     const bool is_loss =
         load<perf_event_header>(&data_[range.from % data_.size()]).type == PERF_RECORD_LOST;
     range.from = copy_record(range, out);
-    wants_more = is_loss || (range.from < far_enough && out.size() < enough);
+    wants_more = is_loss ? out.size() < enough + kMaxRecordSize
+                         : range.from < far_enough && out.size() < enough;
   }
   return range.from;
 }
@@ -114,28 +127,39 @@ void Ring::drain(ByteBuffer& out) {
   }
 }
 
-std::size_t Ring::set_aside() {
+std::size_t Ring::set_aside(SetAsideBuffer& buffer) {
+  ByteBuffer& records = buffer.records_;
+  if (buffer.untaken_ == 0) {
+    records.clear();
+    buffer.pieces_.clear();
+  }
   std::size_t bytes = 0;
-  for (Range rest = begin_reading(); rest.from < rest.to; rest.from = tail()) {
-    std::list<ByteBuffer> node(1);
-    ByteBuffer& records = node.front();
-    records.reserve(kPieceBytes + kMaxRecordSize);
-    const Range piece{rest.from, copy_piece(rest, records)};
+  for (Range rest = begin_reading(); rest.from < rest.to && buffer.has_room(); rest.from = tail()) {
+    const std::size_t before = records.size();
+    const Range range{rest.from, copy_piece(rest, records)};
+    SetAsideBuffer::Piece& piece = buffer.pieces_.emplace_back();
+    piece = {Bytes(records).subspan(before), &buffer};
     const std::lock_guard lock(mutex_);
-    if (!claim(piece)) break;
-    bytes += records.size();
-    set_aside_.splice(set_aside_.end(), node);
+    if (!claim(range)) break;
+    bytes += piece.records.size();
+    ++buffer.untaken_;
+    piece.previous = std::exchange(last_set_aside_, &piece);
   }
   return bytes;
 }
 
 void Ring::take_set_aside(std::vector<ByteBuffer>& pieces) {
-  std::list<ByteBuffer> taken;
-  {
-    const std::lock_guard lock(mutex_);
-    taken.swap(set_aside_);
+  std::unique_lock lock(mutex_);
+  const SetAsideBuffer::Piece* next = std::exchange(last_set_aside_, nullptr);
+  lock.unlock();
+  const auto first = std::ssize(pieces);
+  while (next != nullptr) {
+    const SetAsideBuffer::Piece piece = *next;
+    pieces.emplace_back(piece.records.begin(), piece.records.end());
+    --piece.buffer->untaken_;
+    next = piece.previous;
   }
-  std::ranges::move(taken, std::back_inserter(pieces));
+  std::reverse(pieces.begin() + first, pieces.end());
 }
 
 double Ring::fill() const {

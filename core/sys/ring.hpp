@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include <list>
+#include <atomic>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -10,6 +10,29 @@
 #include "core/base/bytes.hpp"
 
 namespace pmuprof {
+
+/// Where one thread puts the records that it sets aside. All its room is reserved at the start: to
+/// grow a heap takes a lock of the whole process, and on a crowded CPU its holder may not run again
+/// until the rings have overflowed.
+class SetAsideBuffer {
+ public:
+  SetAsideBuffer();
+
+ private:
+  friend class Ring;
+
+  struct Piece {
+    Bytes records;
+    SetAsideBuffer* buffer = nullptr;
+    const Piece* previous = nullptr;  ///< Of the same ring.
+  };
+
+  [[nodiscard]] bool has_room() const;
+
+  ByteBuffer records_;
+  std::vector<Piece> pieces_;
+  std::atomic<std::size_t> untaken_ = 0;
+};
 
 /// The reading end of a ring buffer. It works on plain memory, so a test can play the kernel.
 ///
@@ -24,8 +47,9 @@ class Ring {
 
   /// Appends every record that is there, whole and unwrapped, and advances data_tail.
   void drain(ByteBuffer& out);
-  /// The same, but the ring keeps the records for take_set_aside(). Returns their size.
-  std::size_t set_aside();
+  /// The same, as far as `buffer` has room. It must last until take_set_aside() has given the
+  /// records. Returns their size.
+  std::size_t set_aside(SetAsideBuffer& buffer);
   /// Call it after drain(), to have all the records from before that.
   void take_set_aside(std::vector<ByteBuffer>& pieces);
 
@@ -64,7 +88,7 @@ class Ring {
   /// Guards the rest, and changes of data_tail. Nothing is allocated under it: a thread is most
   /// likely to lose the CPU in a system call or a page fault.
   mutable std::mutex mutex_;
-  std::list<ByteBuffer> set_aside_;
+  const SetAsideBuffer::Piece* last_set_aside_ = nullptr;
   std::uint64_t judged_head_ = 0;  ///< Where the head was when `was_full_` was set.
   bool was_full_ = false;
   bool never_filled_ = true;

@@ -86,12 +86,28 @@ StepResult slow_step(StepResult result) {
 TEST_CASE("readers that race for a ring get each record once", "[capture]") {
   StackRing kernel;
   std::vector<ByteBuffer> pieces(1);
+  std::vector<SetAsideBuffer> buffers(2);
   for (int round = 0; round < 200; ++round) {
     kernel.fill();
-    const std::jthread first([&] { kernel.ring.set_aside(); });
-    const std::jthread second([&] { kernel.ring.set_aside(); });
+    const std::jthread first([&] { kernel.ring.set_aside(buffers[0]); });
+    const std::jthread second([&] { kernel.ring.set_aside(buffers[1]); });
     kernel.ring.drain(pieces.front());
+    if (round % 3 == 0) kernel.ring.take_set_aside(pieces);
   }
+  kernel.ring.take_set_aside(pieces);
+  CHECK(kernel.has_all_in(pieces));
+}
+
+TEST_CASE("a full buffer leaves records in the ring, and has room once it is taken", "[capture]") {
+  StackRing kernel;
+  SetAsideBuffer buffer;
+  kernel.fill();
+  for (int round = 0; round < 1000 && kernel.ring.set_aside(buffer) > 0; ++round) kernel.fill();
+  CHECK(kernel.ring.fill() > 0.9);
+  std::vector<ByteBuffer> pieces;
+  kernel.ring.take_set_aside(pieces);
+  CHECK(kernel.ring.set_aside(buffer) > 0);
+  CHECK(kernel.ring.fill() == 0);
   kernel.ring.take_set_aside(pieces);
   CHECK(kernel.has_all_in(pieces));
 }
