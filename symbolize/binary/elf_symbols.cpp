@@ -121,19 +121,22 @@ std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
 
 std::vector<StoredFunction> ElfSymbols::all_functions() {
   if (index_ && symbols_.symbols().empty()) read_symbols();
+  const auto extent = [](const Symbol& symbol) { return std::pair(symbol.start, ~symbol.size); };
   std::vector<Symbol> found;
+  found.reserve(symbols_.symbols().size() + stubs().symbols().size() + frames().symbols().size());
   for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames()}) {
     for (const Symbol& symbol : table->symbols()) {
-      for (const std::uint64_t address : {symbol.start, symbol.end() - 1}) {
-        if (const auto function = find_loaded(address)) found.push_back(*function);
-      }
+      const std::optional<Symbol> first = find_loaded(symbol.start);
+      if (first) found.push_back(*first);
+      if (first && extent(*first) == extent(symbol)) continue;
+      if (const auto last = find_loaded(symbol.end() - 1)) found.push_back(*last);
     }
   }
-  const auto extent = [](const Symbol& symbol) { return std::pair(symbol.start, ~symbol.size); };
   std::ranges::stable_sort(found, {}, extent);
   found.erase(std::ranges::unique(found, {}, extent).begin(), found.end());
 
   std::vector<StoredFunction> functions;
+  functions.reserve(found.size());
   for (const Symbol& symbol : found) {
     if (const std::optional<FileOffset> offset = file_->offset_of(ElfAddress{symbol.start})) {
       functions.push_back({raw(*offset), symbol.start, symbol.size, 0, std::string(symbol.name)});

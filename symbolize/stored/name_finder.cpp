@@ -121,7 +121,7 @@ void NameFinder::look_up(Location location, bool may_be_slow) {
 
 void NameFinder::note(ModuleId id, const StoredFunction& function) {
   KnownModule& known = modules_.at(id);
-  if (!known.noted.emplace(function.position, function.size).second) return;
+  if (!known.noted.insert({function.position, function.size}).second) return;
   known.next_note.functions.push_back(function);
   changed_.insert(id);
 }
