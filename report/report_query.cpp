@@ -218,7 +218,7 @@ QueryResult report_profile(ReportQuery& query, const SystemFiles& system) {
                           query.files.warnings.end());
   if (query.parent) split_by_parent(profile, NamePattern(*query.parent));
   if (query.perf_layout.is_wanted) return report_as_perf(profile, query);
-  if (is_one_of(format, {kHtml, kFirefox})) fold_deep_recursion(profile);
+  if (is_one_of(format, {kHtml, kFirefox})) fold_deep_recursion(profile, filter);
   View view = make_view(profile, query.view);
   view.balance = ranks.balance_of(view);
   const PageOptions page = page_options(query, view, system);

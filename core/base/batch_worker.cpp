@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -42,11 +43,21 @@ struct BatchWorker::Shared {
 BatchWorker::BatchWorker(std::function<void(std::size_t)> take) : take_(std::move(take)) {}
 BatchWorker::~BatchWorker() = default;
 
-void BatchWorker::hand_over() {
-  if (!shared_) {
-    shared_ = std::make_unique<Shared>();
+void BatchWorker::start() {
+  shared_ = std::make_unique<Shared>();
+  try {
     shared_->thread = std::jthread(
         [this, shared = shared_.get()](const std::stop_token& stop) { shared->work(stop, take_); });
+  } catch (const std::system_error&) {
+    return;  // At the limit on threads, the caller does both stages.
+  }
+}
+
+void BatchWorker::hand_over() {
+  if (!shared_) start();
+  if (!shared_->thread.joinable()) {
+    take_(handed_over_++ % kBatches);
+    return;
   }
   may_be_busy_ = true;
   std::unique_lock lock(shared_->mutex);

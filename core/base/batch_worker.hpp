@@ -13,7 +13,7 @@ inline constexpr std::size_t kFalseSharingRange = 128;
 
 /// The second stage of a pipeline. The caller fills a ring of kBatches batches in turn, and `take`
 /// gets each one's index in that same order, so no result depends on how the threads are scheduled.
-/// The thread starts with the first full batch.
+/// The thread starts with the first full batch. What `take` throws comes out of a later call.
 class BatchWorker : NonMovable {
  public:
   static constexpr std::size_t kBatches = 8;
@@ -24,7 +24,6 @@ class BatchWorker : NonMovable {
   /// The batch that is the caller's to fill.
   [[nodiscard]] std::size_t filling() const { return handed_over_ % kBatches; }
   /// Passes that batch on, and waits until the next is free. It may not be taken until more follow.
-  /// These three throw what `take` threw.
   void hand_over();
   /// Until all that were handed over have been taken. What `take` uses is then the caller's.
   void wait() {
@@ -39,6 +38,7 @@ class BatchWorker : NonMovable {
  private:
   struct Shared;
 
+  void start();
   void wait_until_left(std::size_t batches);
 
   std::function<void(std::size_t)> take_;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <thread>
 #include <vector>
 
@@ -34,13 +35,14 @@ class StandbyReaders : NonMovable {
 
   void stand_by(const std::stop_token& stop, Clock::time_point first, Clock::duration period,
                 SetAsideBuffer& buffer);
-  void empty_late_rings(SetAsideBuffer& buffer);
+  /// False if none was late.
+  bool empty_late_rings(SetAsideBuffer& buffer);
 
   std::vector<Ring*> rings_;
   std::ptrdiff_t most_bytes_;
   /// Below 0 for a moment if a piece is taken before its reader has counted it.
   std::atomic<std::ptrdiff_t> waiting_bytes_ = 0;
-  std::vector<SetAsideBuffer> buffers_;  ///< By thread.
+  std::deque<SetAsideBuffer> buffers_;  ///< By thread.
   std::vector<std::jthread> threads_;
 };
 

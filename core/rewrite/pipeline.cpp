@@ -1,5 +1,7 @@
 #include "core/rewrite/pipeline.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "core/sys/relay.hpp"
@@ -11,6 +13,14 @@ constexpr std::size_t kWritingThreads = 16;
 constexpr std::size_t kBacklogBytes = std::size_t{8} << 20;
 /// How much of a backlog is released in one step.
 constexpr Nanos kStepTime = 50 * kMillisecond;
+
+constexpr Nanos kTrimInterval = 3 * kSecond;
+
+/// Gives back what a burst took, which a long recording would otherwise hold to its end.
+void trim_memory(BatchQueue& queue) {
+  for (ByteBuffer spare = queue.take_spare(); spare.capacity() > 0;) spare = queue.take_spare();
+  malloc_trim(0);
+}
 
 }  // namespace
 
@@ -60,6 +70,7 @@ void Pipeline::work() {
       sink_->cut(cut);
     });
     ByteBuffer records;
+    Nanos next_trim = 0;
     run_in_relay(kWritingThreads, [&] {
       if (!queue_.wait()) return StepResult::kDone;
       for (const Batch* const batch : queue_.arrivals()) stages_.on_early_mmaps(batch->records);
@@ -67,6 +78,9 @@ void Pipeline::work() {
       rewriter_.add(batch, records);
       queue_.recycle(std::move(batch.records));
       write(records);
+      if (batch.started_at > next_trim && queue_.bytes() == 0) {
+        if (std::exchange(next_trim, batch.started_at + kTrimInterval) != 0) trim_memory(queue_);
+      }
       return queue_.bytes() > kBacklogBytes ? StepResult::kBehind : StepResult::kOnTime;
     });
     rewriter_.finish(records);

@@ -1,7 +1,11 @@
 #include "core/sys/ring.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <utility>
 
 #include "core/perfdata/records/record.hpp"
@@ -9,7 +13,7 @@
 namespace pmuprof {
 namespace {
 
-/// With a record more, this stays below the size at which malloc asks the kernel for each block.
+/// With a record more, a piece's copy stays below the size at which malloc asks the kernel for it.
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
 
 }  // namespace
@@ -18,6 +22,16 @@ SetAsideBuffer::SetAsideBuffer() {
   constexpr std::size_t kBytes = std::size_t{4} << 20;
   records_.reserve(kBytes);
   pieces_.reserve(4 * kBytes / kPieceBytes);
+}
+
+void SetAsideBuffer::trim() {
+  if (untaken_ != 0 || !std::exchange(has_pages_, false)) return;
+  records_.clear();
+  const auto page = static_cast<std::size_t>(getpagesize());
+  void* start = records_.data();
+  std::size_t bytes = records_.capacity();
+  if (std::align(page, page, start, bytes) != nullptr)
+    madvise(start, bytes / page * page, MADV_DONTNEED);
 }
 
 bool SetAsideBuffer::has_room() const {
@@ -133,6 +147,7 @@ std::size_t Ring::set_aside(SetAsideBuffer& buffer) {
     records.clear();
     buffer.pieces_.clear();
   }
+  buffer.has_pages_ = true;
   std::size_t bytes = 0;
   for (Range rest = begin_reading(); rest.from < rest.to && buffer.has_room(); rest.from = tail()) {
     const std::size_t before = records.size();
@@ -140,7 +155,11 @@ std::size_t Ring::set_aside(SetAsideBuffer& buffer) {
     SetAsideBuffer::Piece& piece = buffer.pieces_.emplace_back();
     piece = {Bytes(records).subspan(before), &buffer};
     const std::lock_guard lock(mutex_);
-    if (!claim(range)) break;
+    if (!claim(range)) {
+      records.resize(before);
+      buffer.pieces_.pop_back();
+      break;
+    }
     bytes += piece.records.size();
     ++buffer.untaken_;
     piece.previous = std::exchange(last_set_aside_, &piece);

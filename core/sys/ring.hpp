@@ -18,6 +18,9 @@ class SetAsideBuffer {
  public:
   SetAsideBuffer();
 
+  /// Gives its pages back, unless records in it wait to be taken.
+  void trim();
+
  private:
   friend class Ring;
 
@@ -32,6 +35,7 @@ class SetAsideBuffer {
   ByteBuffer records_;
   std::vector<Piece> pieces_;
   std::atomic<std::size_t> untaken_ = 0;
+  bool has_pages_ = false;
 };
 
 /// The reading end of a ring buffer. It works on plain memory, so a test can play the kernel.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -124,20 +123,23 @@ std::string stat_paragraph(std::string_view text, Tone tone, const TextStyle& st
 std::string stat_notes(const StatResult& result, const Warnings& warnings, const TextStyle& style) {
   std::string text;
   std::vector<const StatEvent*> explained;
-  std::set<std::string_view> cures;
   for (const StatEvent& event : result.events) {
     const auto alike = [&](const StatEvent* other) { return share_a_reason(event, *other); };
     if (event.total.value || event.reason.empty() || std::ranges::any_of(explained, alike))
       continue;
+    // A cure may be one that has just been given, after some advice of its own.
+    std::string_view cure = event.cure;
+    for (const StatEvent* other : explained) {
+      if (cure.ends_with('\n' + other->cure)) cure.remove_suffix(other->cure.size() + 1);
+    }
     explained.push_back(&event);
     const bool supported = event.total.status != CountStatus::kNotSupported;
     text += labelled_note(
         supported ? "Not counted:" : "Not supported:",
         fmt::format(" {}: {}", names_sharing_reason(result.events, event), bare_reason(event)),
         style);
-    for (const std::string_view line : split(event.cure, '\n')) {
-      if (cures.insert(line).second) text += wrap("  " + escape_controls(line), style.width, 2);
-    }
+    for (const std::string_view line : split(cure, '\n'))
+      text += wrap("  " + escape_controls(line), style.width, 2);
   }
   for (const Warning& warning : warnings) {
     const auto repeats = [&](const StatEvent* event) {

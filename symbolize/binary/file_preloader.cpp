@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <system_error>
 #include <utility>
 
 #include "core/base/batch_worker.hpp"
@@ -33,8 +34,12 @@ void FilePreloader::enqueue(File& file) {
   if (std::exchange(file.is_queued, true)) return;
   queue_.push_back(&file);
   changed_.notify_all();
-  if (!worker_.joinable())
+  if (worker_.joinable()) return;
+  try {
     worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+  } catch (const std::system_error&) {
+    return;  // At the limit on threads, each file is read when it is needed.
+  }
 }
 
 std::optional<OpenedSymbols> FilePreloader::take(const Module& module) {

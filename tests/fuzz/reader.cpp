@@ -1,11 +1,13 @@
 // Any bytes as a recording, as far as interned stacks.
 // sources: core/perfdata/{info,read,records}/*.cpp core/event/{generic,name_parts,syntax}.cpp
-// sources: core/process/{address_space,module_table,process_table}.cpp core/base/{batch_worker,warnings}.cpp
+// sources: core/process/{address_space,module_table,process_table}.cpp
+// sources: core/base/{batch_worker,log,warnings}.cpp
 // sources: report/replay/*.cpp report/resolve/{labels,resolver,stack_locator,stack_table}.cpp
-// sources: report/metrics/profile_event.cpp arch/base/architecture.cpp arch/call_frames.cpp
+// sources: report/metrics/profile_event.cpp arch/call_frames.cpp
 // sources: symbolize/*.cpp symbolize/{base,binary,dwarf,elf,jit,kernel,unwind}/*.cpp
-// sources: arch/decode.cpp arch/{x86,arm64}/{decoder,evaluation}.cpp arch/x86/return_path.cpp
-// sources: arch/base/{arithmetic,operation}.cpp core/procfs/procfs.cpp
+// sources: arch/decode.cpp arch/{x86,arm64}/{decoder,disassembler,evaluation}.cpp
+// sources: arch/x86/return_path.cpp arch/base/*.cpp core/procfs/procfs.cpp
+// sources: report/profile/model/source_names.cpp core/sys/read_build_id.cpp
 #include "core/perfdata/read/reader.hpp"
 
 #include "core/sys/system_files.hpp"

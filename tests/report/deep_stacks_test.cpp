@@ -54,10 +54,14 @@ std::map<std::string, double> heavy_paths(const Profile& profile) {
 TEST_CASE("folding deep recursion keeps each stack's sites, and invents no call", "[record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
-  REQUIRE(shell(dir.path(), "pmuprof record -g -e cpu-clock:u -c 250000 deep_stacks 300 60000").code == 0);
+  REQUIRE(
+      shell(dir.path(), "pmuprof record -g -e cpu-clock:u -c 250000 deep_stacks 300 60000").code ==
+      0);
   const Profile whole = load_profile({.path = dir / "perf.data"}, {}, *make_linux_kernel());
   Profile folded = whole;
-  fold_deep_recursion(folded);
+  fold_deep_recursion(folded, {.comms = {"another"}});
+  CHECK(folded.stacks.size() == whole.stacks.size());
+  fold_deep_recursion(folded, {});
   CHECK(has_warning(folded.warnings, WarningCode::kRecursionFolded));
   CHECK(folded.stacks.size() < whole.stacks.size() / 5);
   std::size_t changed = 0;
@@ -96,6 +100,21 @@ TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "
   CHECK(pruned.nodes.size() < whole.nodes.size() / 10);
   CHECK(heavy_paths(whole, shape.least_weight).size() > 8);
   CHECK(heavy_paths(pruned, shape.least_weight) == heavy_paths(whole, shape.least_weight));
+}
+
+TEST_CASE("reports are the same where no thread can be started", "[record][full-speed]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  // Each thread would want a stack of this size.
+  const Outcome outcome = shell(dir.path(), R"(set -e
+    pmuprof record -q -g -e cpu-clock:u -c 250000 deep_stacks 1000 20000
+    views() { pmuprof report --format folded; pmuprof script -F tid,time,ip,sym; }
+    views | cksum >two
+    (ulimit -s 4000000; ulimit -v 3000000; views >text)
+    cksum <text | cmp - two; wc -l <text)");
+  INFO(outcome.err);
+  REQUIRE(outcome.code == 0);
+  CHECK(std::stoi(outcome.out) > 100'000);
 }
 
 TEST_CASE("folded lines of deep stacks are script's stacks, each once", "[record]") {

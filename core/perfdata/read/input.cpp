@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "core/base/batch_worker.hpp"
 #include "core/base/error.hpp"
 #include "core/perfdata/records/limits.hpp"
 
@@ -101,8 +100,7 @@ void Input::take_step() {
   // Mapping pages and letting them go is a sixth of the reader's work, so another thread does it.
   const std::span<std::byte> ahead = mapping_.subspan(std::min(next_step_, mapping_.size()));
   if (paging_.valid()) paging_.wait();
-  paging_ = std::async(std::launch::async, [behind, ahead, step] {
-    block_outside_signals();
+  paging_ = std::async([behind, ahead, step] {
     madvise(ahead.data(), std::min(step, ahead.size()), MADV_POPULATE_READ);
     madvise(behind.data(), behind.size(), MADV_DONTNEED);
   });

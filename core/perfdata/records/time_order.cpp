@@ -34,7 +34,12 @@ void TimeOrder::prepare_to_add(Nanos time) {
 void TimeOrder::release_copy(std::uint32_t block) {
   if (--blocks_[block].records != 0) return;
   blocks_[block].used = 0;
-  if (block != filling_) free_blocks_.push_back(block);
+  if (block == filling_) return;
+  free_blocks_.push_back(block);
+  // Or the memory of the largest burst would be held for good.
+  constexpr std::size_t kSpareBlocks = (std::size_t{4} << 20U) / kCopyBlockSize;
+  if (free_blocks_.size() > kSpareBlocks)
+    blocks_[free_blocks_[free_blocks_.size() - 1 - kSpareBlocks]].bytes = ByteBuffer();
 }
 
 void TimeOrder::close_run() {
@@ -71,11 +76,12 @@ void TimeOrder::drop_released_entries() {
 void TimeOrder::start_block() {
   if (free_blocks_.empty()) {
     filling_ = static_cast<std::uint32_t>(blocks_.size());
-    blocks_.push_back({.bytes = ByteBuffer(kCopyBlockSize)});
+    blocks_.emplace_back();
   } else {
     filling_ = free_blocks_.back();
     free_blocks_.pop_back();
   }
+  blocks_[filling_].bytes.resize(kCopyBlockSize);
 }
 
 }  // namespace pmuprof

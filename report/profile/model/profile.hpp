@@ -240,7 +240,10 @@ struct Profile : CodeNames {
   /// Deep stacks that share little are as quickly walked one by one, which needs no table of them
   /// all.
   [[nodiscard]] bool has_unshared_stacks() const {
-    return stacks.size() > 32 * cells.size() + 100'000;
+    return are_unshared(stacks.size(), cells.size());
+  }
+  static bool are_unshared(std::size_t stack_count, std::size_t cell_count) {
+    return stack_count > 32 * cell_count + 100'000;
   }
 
   [[nodiscard]] FrameId leaf_of(StackId stack) const { return (*this)[(*this)[stack].site].frame; }

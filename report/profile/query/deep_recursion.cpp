@@ -12,15 +12,15 @@ namespace {
 constexpr float kLeastWholeShare = 0.001F;
 
 /// For each stack with all that it calls, the sum of its shares of the events.
-std::vector<float> shares_of_stacks(const Profile& profile) {
+std::vector<float> shares_of_stacks(const Profile& profile, std::span<const CellId> cells) {
   std::vector<EventTally> totals(profile.events.size());
-  for (std::size_t i = 0; i < profile.cells.size(); ++i) add_tallies(totals, profile.tallies[i]);
+  for (const CellId cell : cells) add_tallies(totals, profile.tallies[raw(cell)]);
   std::vector<float> shares(profile.stacks.size());
-  for (std::size_t i = 0; i < profile.cells.size(); ++i) {
+  for (const CellId cell : cells) {
     for (std::size_t event = 0; event < totals.size(); ++event) {
       if (totals[event].weight <= 0) continue;
-      shares[raw(profile.cells[i].stack)] +=
-          static_cast<float>(profile.tallies[i][event].weight / totals[event].weight);
+      shares[raw(profile[cell].stack)] +=
+          static_cast<float>(profile.tallies[raw(cell)][event].weight / totals[event].weight);
     }
   }
   for (std::size_t i = shares.size(); i-- > 0;) {
@@ -32,8 +32,8 @@ std::vector<float> shares_of_stacks(const Profile& profile) {
 
 class CycleEraser {
  public:
-  explicit CycleEraser(const Profile& profile)
-      : profile_(&profile), shares_(shares_of_stacks(profile)), latest_(profile.sites.size()) {}
+  CycleEraser(const Profile& profile, std::vector<float> shares)
+      : profile_(&profile), shares_(std::move(shares)), latest_(profile.sites.size()) {}
 
   /// The outermost first.
   const std::vector<SiteId>& sites_of(StackId stack) {
@@ -77,9 +77,13 @@ class CycleEraser {
 
 }  // namespace
 
-void fold_deep_recursion(Profile& profile) {
-  if (!profile.has_unshared_stacks()) return;
-  CycleEraser eraser(profile);
+void fold_deep_recursion(Profile& profile, const Filter& filter) {
+  if (!Profile::are_unshared(profile.stacks.size(), 0)) return;
+  const std::vector<CellId> shown = Selection(profile, filter).cells();
+  std::vector<float> shares = shares_of_stacks(profile, shown);
+  const auto unshown = static_cast<std::size_t>(std::ranges::count(shares, 0.0F));
+  if (!Profile::are_unshared(shares.size() - unshown, shown.size())) return;
+  CycleEraser eraser(profile, std::move(shares));
   StackInterner stacks;
   for (Cell& cell : profile.cells) {
     for (const SiteId site : eraser.sites_of(std::exchange(cell.stack, kNoStack)))

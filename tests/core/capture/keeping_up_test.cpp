@@ -105,7 +105,9 @@ TEST_CASE("a full buffer leaves records in the ring, and has room once it is tak
   for (int round = 0; round < 1000 && kernel.ring.set_aside(buffer) > 0; ++round) kernel.fill();
   CHECK(kernel.ring.fill() > 0.9);
   std::vector<ByteBuffer> pieces;
+  buffer.trim();
   kernel.ring.take_set_aside(pieces);
+  buffer.trim();
   CHECK(kernel.ring.set_aside(buffer) > 0);
   CHECK(kernel.ring.fill() == 0);
   kernel.ring.take_set_aside(pieces);
