@@ -1,10 +1,22 @@
 // Any text as an event list, on a machine with a hybrid CPU, an uncore PMU and tracepoints.
-// sources: core/event/*.cpp
+// sources: core/event/*.cpp core/procfs/procfs.cpp
+#include <fstream>
+#include <iterator>
 #include <map>
 #include <set>
 
 #include "core/event/catalog.hpp"
+#include "core/event/vendor_tables.hpp"
 #include "tests/fuzz/fuzz.hpp"
+
+/// The main build compiles this in. Fuzzers run in the project's root.
+std::string_view pmuprof::vendor_tables_text() {
+  static const std::string kText = [] {
+    std::ifstream file("core/event/vendor_tables.txt");
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  }();
+  return kText;
+}
 
 namespace pmuprof::fuzz {
 namespace {
