@@ -90,17 +90,18 @@ class LinuxKernel final : public Kernel {
   std::unique_ptr<SignalCatcher> catch_signals() override { return catch_linux_signals(); }
 
   void wait(std::span<WaitEntry> entries, Nanos timeout) override {
-    polled_.clear();
+    std::vector<pollfd> polled;
+    polled.reserve(entries.size());
     for (const WaitEntry& entry : entries) {
-      polled_.push_back({.fd = entry.source->fd(), .events = POLLIN, .revents = 0});
+      polled.push_back({.fd = entry.source->fd(), .events = POLLIN, .revents = 0});
     }
     const timespec limit{.tv_sec = static_cast<time_t>(timeout / kSecond),
                          .tv_nsec = static_cast<long>(timeout % kSecond)};
-    if (ppoll(polled_.data(), polled_.size(), &limit, nullptr) < 0 && errno != EINTR) {
+    if (ppoll(polled.data(), polled.size(), &limit, nullptr) < 0 && errno != EINTR) {
       throw_errno("cannot wait for events");
     }
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      entries[i].hung_up = (polled_[i].revents & (POLLHUP | POLLERR)) != 0;
+      entries[i].hung_up = (polled[i].revents & (POLLHUP | POLLERR)) != 0;
     }
   }
 
@@ -136,7 +137,6 @@ class LinuxKernel final : public Kernel {
 
  private:
   StartingState state_ = StartingState::capture();
-  std::vector<pollfd> polled_;
 };
 
 }  // namespace

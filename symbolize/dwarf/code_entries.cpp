@@ -146,27 +146,27 @@ Bytes entries_of_unit(Dwarf* dwarf, Dwarf_Die& root) {
 
 /// The function and the call that an entry lies in.
 struct Nesting {
-  std::size_t function = CallEntry::kNone;
-  std::size_t call = CallEntry::kNone;
+  std::size_t function = DwarfCall::kNone;
+  std::size_t call = DwarfCall::kNone;
 };
 
 /// Returns what its children lie in.
-Nesting note_entry(std::vector<FunctionEntry>& functions, const EntryLayout& layout,
+Nesting note_entry(std::vector<DwarfFunction>& functions, const EntryLayout& layout,
                    Dwarf_Off offset, Nesting outer) {
   if (layout.tag == DW_TAG_subprogram) {
     if (!layout.has_addresses) return {};
     functions.push_back({.offset = offset});
     return {.function = functions.size() - 1};
   }
-  if (layout.tag != DW_TAG_inlined_subroutine || outer.function == CallEntry::kNone) return outer;
-  std::vector<CallEntry>& calls = functions[outer.function].calls;
+  if (layout.tag != DW_TAG_inlined_subroutine || outer.function == DwarfCall::kNone) return outer;
+  std::vector<DwarfCall>& calls = functions[outer.function].calls;
   calls.push_back({offset, outer.call});
   return {outer.function, calls.size() - 1};
 }
 
 }  // namespace
 
-std::vector<FunctionEntry> list_function_entries(Dwarf_Die root, ByteOrder order) {
+std::vector<DwarfFunction> list_function_entries(Dwarf_Die root, ByteOrder order) {
   UnitFormat format;
   if (dwarf_cu_info(root.cu, &format.version, nullptr, nullptr, nullptr, nullptr,
                     &format.address_size, &format.offset_size) != 0)
@@ -175,7 +175,7 @@ std::vector<FunctionEntry> list_function_entries(Dwarf_Die root, ByteOrder order
   DwarfCursor in(entries_of_unit(dwarf, root), order);
   const Dwarf_Off end = dwarf_dieoffset(&root) + in.remaining();
 
-  std::vector<FunctionEntry> functions;
+  std::vector<DwarfFunction> functions;
   Interner<std::uint64_t, std::uint32_t> codes;
   std::vector<EntryLayout> layouts;
   std::vector<Nesting> open(1);

@@ -10,20 +10,20 @@
 
 namespace pmuprof {
 
-struct CallEntry {
+struct DwarfCall {
   static constexpr std::size_t kNone = SIZE_MAX;
 
   Dwarf_Off offset = 0;
   std::size_t outer = kNone;  ///< The call of the same function that it is part of.
 };
 
-struct FunctionEntry {
+struct DwarfFunction {
   Dwarf_Off offset = 0;
-  std::vector<CallEntry> calls;  ///< Those inlined into it, the outer ones first.
+  std::vector<DwarfCall> calls;  ///< Those inlined into it, the outer ones first.
 };
 
 /// The functions below `root` that have addresses, as far as the unit can be read. Most entries are
 /// types, and this passes over them many times faster than a walk with libdw.
-std::vector<FunctionEntry> list_function_entries(Dwarf_Die root, ByteOrder order);
+std::vector<DwarfFunction> list_function_entries(Dwarf_Die root, ByteOrder order);
 
 }  // namespace pmuprof

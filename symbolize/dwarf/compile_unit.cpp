@@ -85,7 +85,7 @@ void CompileUnit::index_functions() {
     lacks_split_half_ = !split_half_ && dwarf_haschildren(&root_) <= 0;
   }
   if (split_half_) ranges_ = ranges_.for_split_half(root_, split_half_->range_lists);
-  for (FunctionEntry& function :
+  for (DwarfFunction& function :
        list_function_entries(split_half_ ? split_half_->root : root_, sections_->order()))
     add_function(entry_at(function.offset), std::move(function.calls));
   live_.sort();
@@ -98,7 +98,7 @@ Dwarf_Die CompileUnit::entry_at(Dwarf_Off offset) const {
   return entry;
 }
 
-void CompileUnit::add_function(Dwarf_Die entry, std::vector<CallEntry> calls) {
+void CompileUnit::add_function(Dwarf_Die entry, std::vector<DwarfCall> calls) {
   const std::vector<CodeRange> ranges = ranges_.ranges_of(entry);
   if (ranges.empty()) return;
   for (const CodeRange& range : ranges) {

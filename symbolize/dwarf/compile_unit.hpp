@@ -20,7 +20,7 @@ namespace pmuprof {
 /// The functions, lines and inlined calls of one translation unit. Each is read on demand.
 class CompileUnit {
  public:
-  static constexpr std::size_t kNone = CallEntry::kNone;
+  static constexpr std::size_t kNone = DwarfCall::kNone;
 
   /// A stretch of a function or of a call, with that one's index.
   using Stretch = RangeIndex<std::size_t>::Entry;
@@ -47,14 +47,14 @@ class CompileUnit {
   struct Function {
     Dwarf_Die entry;
     bool is_dropped = false;
-    std::vector<CallEntry> calls;
+    std::vector<DwarfCall> calls;
     // These two are filled when it is first asked about.
     std::vector<Stretch> call_ranges;                      ///< Outer calls first.
     std::vector<std::optional<InlinedCall>> descriptions;  ///< By call.
   };
 
   void index_functions();
-  void add_function(Dwarf_Die entry, std::vector<CallEntry> calls);
+  void add_function(Dwarf_Die entry, std::vector<DwarfCall> calls);
   [[nodiscard]] Dwarf_Die entry_at(Dwarf_Off offset) const;
   std::size_t innermost_call(ElfAddress address, Function& function);
   InlinedCall describe(Dwarf_Die call);

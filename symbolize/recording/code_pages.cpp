@@ -40,11 +40,11 @@ std::vector<CodePage> read_code_pages(const MmapRecord& map) {
   return pages;
 }
 
-Likeness compare_with_file(const std::vector<CodePage>& pages, const MmapRecord& original) {
+PageVerdict compare_with_file(const std::vector<CodePage>& pages, const MmapRecord& original) {
   constexpr std::size_t kFewestAlike = 8;
   const std::optional<MappedFile> mapped =
       pages.empty() ? std::nullopt : open_mapped_file(original);
-  if (!mapped) return Likeness::kUnknown;
+  if (!mapped) return PageVerdict::kUnknown;
   std::size_t alike = 0;
   for (const auto& [start, bytes] : pages) {
     const std::uint64_t distance = start - original.start;
@@ -53,11 +53,11 @@ Likeness compare_with_file(const std::vector<CodePage>& pages, const MmapRecord&
         mapped->file.read_from(raw(original.offset) + distance, bytes.size());
     for (std::size_t at = 0; at < stored.size(); ++at) {
       if (bytes[at] == 0) continue;  // It may be yet to be copied, or lie outside the code.
-      if (bytes[at] != stored[at]) return Likeness::kDifferent;
+      if (bytes[at] != stored[at]) return PageVerdict::kDifferent;
       ++alike;
     }
   }
-  return alike >= kFewestAlike ? Likeness::kSame : Likeness::kUnknown;
+  return alike >= kFewestAlike ? PageVerdict::kSame : PageVerdict::kUnknown;
 }
 
 }  // namespace pmuprof

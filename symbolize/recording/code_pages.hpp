@@ -19,9 +19,9 @@ std::vector<Address> probed_pages(const MmapRecord& map);
 /// Those pages as they are now; none if the process has gone or may not be read.
 std::vector<CodePage> read_code_pages(const MmapRecord& map);
 
-enum class Likeness : std::uint8_t { kUnknown, kSame, kDifferent };
+enum class PageVerdict : std::uint8_t { kUnknown, kSame, kDifferent };
 
 /// Compares `pages` with what the file of `original` has for them.
-Likeness compare_with_file(const std::vector<CodePage>& pages, const MmapRecord& original);
+PageVerdict compare_with_file(const std::vector<CodePage>& pages, const MmapRecord& original);
 
 }  // namespace pmuprof

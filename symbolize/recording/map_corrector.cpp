@@ -140,15 +140,15 @@ class MapCorrector final : public Stage {
                               .protection = map.protection,
                               .flags = MAP_PRIVATE | MAP_DENYWRITE};
     const auto early = early_pages_.find(key_of(map));
-    Likeness likeness = early != early_pages_.end() ? compare_with_file(early->second, original)
-                                                    : Likeness::kUnknown;
-    if (likeness == Likeness::kUnknown)
-      likeness = compare_with_file(read_code_pages(map), original);
+    PageVerdict verdict = early != early_pages_.end() ? compare_with_file(early->second, original)
+                                                      : PageVerdict::kUnknown;
+    if (verdict == PageVerdict::kUnknown)
+      verdict = compare_with_file(read_code_pages(map), original);
     // The program itself is never unloaded.
     const auto program = programs_.find(map.pid);
     const bool is_program = program != programs_.end() && program->second == path_;
     const bool is_copy =
-        likeness == Likeness::kSame || (likeness == Likeness::kUnknown && is_program);
+        verdict == PageVerdict::kSame || (verdict == PageVerdict::kUnknown && is_program);
     return is_copy ? std::optional(original) : std::nullopt;
   }
 
