@@ -52,6 +52,9 @@ CompileUnit* UnitIndex::unit_at(Dwarf_Off offset) {
   while (passed_ + kBytesAtOnce < offset &&
          dwarf_offdie(dwarf_, passed_ += kBytesAtOnce, &root) != nullptr)
     sections_->drop_pages();
+  // Little of a unit is read again once it has been indexed.
+  constexpr std::size_t kUnitsAtOnce = 8;
+  if (units_.size() % kUnitsAtOnce == kUnitsAtOnce - 1) sections_->drop_pages();
   if (dwarf_offdie(dwarf_, offset, &root) == nullptr) return nullptr;
   return &units_
               .try_emplace(offset, root, RangeReader(range_sections_, root), *sections_,

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kSmallestPipeBuffer = std::size_t{256} * 1024;
 /// How often memory is let go of, and progress counted. A multiple of every page size.
-constexpr std::size_t kInputStep = std::size_t{1} << 20;
+constexpr std::size_t kInputStep = std::size_t{512} << 10;
 
 UniqueFd open_input(const std::string& path) {
   UniqueFd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -86,8 +86,8 @@ void Input::fill(std::uint64_t size) {
 // A record that still waits to be sorted is safe: its page comes back when it is touched. That is
 // why each step lets go of everything from the start.
 void Input::take_step() {
-  const bool is_large = owns_mapping_ && mapping_.size() >= 16 * kInputStep;
-  const std::size_t step = is_large ? 2 * kInputStep : kInputStep;
+  const bool is_large = owns_mapping_ && mapping_.size() >= 32 * kInputStep;
+  const std::size_t step = is_large ? 4 * kInputStep : kInputStep;
   const std::size_t step_start = position_ / step * step;
   next_step_ = step_start + step;
   count_as_read(position_);
