@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/perfdata/records/side_records.hpp"
+#include "core/plan/stack_copies.hpp"
 #include "core/probe/refusal.hpp"
 
 namespace pmuprof {

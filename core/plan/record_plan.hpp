@@ -95,9 +95,6 @@ constexpr EventId file_event_id(std::size_t file_event) { return EventId{file_ev
 /// Makes `attr` report the maps, names, forks and exits that `tracker` does.
 void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr);
 
-/// `wanted`, or less if a ring of that size would hold too few such copies.
-std::uint32_t stack_bytes_that_fit(std::uint32_t wanted, std::size_t ring_bytes);
-
 /// A plan with no events yet: the host, the clock, the command and the trace's notes.
 RecordPlan empty_plan(const Kernel& kernel, const Target& target, const TraceSetup& trace);
 
