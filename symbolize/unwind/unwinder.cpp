@@ -116,8 +116,13 @@ Step step_out_of_python_trampoline(const CallingConvention& convention, UnwindMo
 std::span<const Word> callers_beyond(const CallingConvention& convention,
                                      const UnwindCursor& cursor, Word here) {
   std::span<const Word> callers = cursor.kernels_callers;
-  if (convention.has_link_register()) {
-    // There Go keeps a frame's record below the stack pointer, where the copy does not reach.
+  // Go keeps a frame's record below the stack pointer, where the copy does not reach: always on
+  // arm64, and on x86 around calls of duffzero and duffcopy.
+  constexpr Word kRecordSize = 2 * sizeof(Word);
+  const bool is_below_copy = cursor.stack.start - cursor.first_frame_pointer - 1 < kRecordSize;
+  if (convention.has_link_register() || is_below_copy) {
+    // Before and after such a call, the record's return address is whatever lay there.
+    if (!convention.has_link_register() && !callers.empty()) callers = callers.subspan(1);
     const auto found = std::ranges::find(callers, here);
     return found != callers.end() ? std::span<const Word>(found + 1, callers.end())
                                   : std::span<const Word>();

@@ -45,6 +45,12 @@ class FoldedStacks {
     return matching / all;
   }
 
+  [[nodiscard]] std::ptrdiff_t count_with_twice(std::string_view part) const {
+    return std::ranges::count_if(stacks_, [&](const auto& entry) {
+      return entry.first.find(part) != entry.first.rfind(part);
+    });
+  }
+
   std::string notes;
 
  private:
@@ -138,11 +144,17 @@ TEST_CASE("work on Go's system stack has the goroutine's callers", "[unwind]") {
   SKIP_WITHOUT_PROFILING();
   SKIP_UNLESS(has_program("go"), "go is not installed");
   const ScratchDir dir;
-  const FoldedStacks stacks(dir, "GOCACHE=$PWD/cache go build -o p " +
-                                     source_path("tests/workloads/system_stack.go") + "; " +
-                                     kRecordUserStacks + "./p");
+  // The signal that preempts a goroutine is handled on a third stack, whose copy ends sooner.
+  const FoldedStacks stacks(
+      dir, "GOCACHE=$PWD/cache go build -o p " + source_path("tests/workloads/system_stack.go") +
+               "; " + "GODEBUG=asyncpreemptoff=1 " + kRecordUserStacks + "-F 10000 ./p");
   CHECK(stacks.share(";c_spin;", ";main.main;main.viaC;") == 1);
-  CHECK(stacks.share(";runtime.callers.func1;", ";main.main;main.viaRuntime;") == 1);
+  // The runtime too asks for callers, for each thread that it starts.
+  const char* const on_system_stack = ";runtime.callers.func1;";
+  CHECK(stacks.share(on_system_stack, ";main.main;main.viaRuntime;") +
+            stacks.share(on_system_stack, ";runtime.mcommoninit;") ==
+        Approx(1));
+  CHECK(stacks.count_with_twice(on_system_stack) == 0);
   CHECK(stacks.share(";main.viaVdso;", "[truncated]") == 0);
 }
 
