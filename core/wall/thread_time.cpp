@@ -63,10 +63,18 @@ void ThreadTime::advance(Nanos now) {
   }
 }
 
+/// The part of a wait that a window shows says little of its length. As a brief wait, it would lend
+/// its stack to those that really are brief. So all that reach into a gap count as equally long.
+void ThreadTime::end_wait(Nanos now) {
+  constexpr Nanos kCensoredLength = 50 * kMillisecond;
+  waits_.push_back(
+      {is_censored_ ? kCensoredLength : now - since_, std::exchange(in_this_wait_, 0), stack_});
+}
+
 void ThreadTime::end_phase(Nanos now) {
   advance(now);
-  if (phase_ == Phase::kWaiting)
-    waits_.push_back({now - since_, std::exchange(in_this_wait_, 0), stack_});
+  if (phase_ == Phase::kWaiting) end_wait(now);
+  is_censored_ = false;
   if (phase_ == Phase::kPreempted)
     preempted_since_delay_ += static_cast<Nanos>(weight_ * static_cast<double>(now - since_));
   since_ = now;
@@ -94,16 +102,16 @@ void ThreadTime::set_weight(Nanos now, double weight) {
 
 void ThreadTime::note_gap(Nanos now, Nanos long_ago) {
   const StackRef kept = phase_ == Phase::kWaiting && since_ <= long_ago ? stack_ : nullptr;
+  is_censored_ = true;
   end_phase(now);
   phase_ = Phase::kWaiting;
   stack_ = kept;
-  is_stale_ = true;
+  is_stale_ = is_censored_ = true;
 }
 
 void ThreadTime::reveal(Phase phase) {
   if (phase_ != Phase::kUnknown && !is_stale_) return;
-  if (in_this_wait_ > 0)
-    waits_.push_back({advanced_until_ - since_, std::exchange(in_this_wait_, 0), stack_});
+  if (in_this_wait_ > 0) end_wait(advanced_until_);
   phase_ = phase;
   stack_ = nullptr;
   // A thread that is not blocked may still turn out to be running.

@@ -93,6 +93,7 @@ class ThreadTime {
   };
 
   void advance(Nanos now);
+  void end_wait(Nanos now);
   void end_phase(Nanos now);
   void charge_waits(ProcessStacks& process, std::vector<Charge>& charges);
   void charge_unseen(const ProcessStacks& process, bool must, std::vector<Charge>& charges);
@@ -106,7 +107,8 @@ class ThreadTime {
   StackRef stack_;
   double weight_;
   bool is_stale_ = false;
-  Nanos in_this_wait_ = 0;  ///< Not yet charged.
+  bool is_censored_ = false;  ///< The phase began or ends in a gap.
+  Nanos in_this_wait_ = 0;    ///< Not yet charged.
 
   Nanos running_ = 0;
   Nanos all_running_ = 0;

@@ -20,32 +20,6 @@ bool is_32_bit(const PollRecord& poll) {
   return (raw(poll.instruction) | raw(poll.stack_start)) >> 32U == 0;
 }
 
-std::optional<std::uint64_t> word_at(const PollRecord& poll, Address address) {
-  const std::uint64_t offset = address - poll.stack_start;
-  if (poll.stack.size() < sizeof(std::uint64_t) ||
-      offset > poll.stack.size() - sizeof(std::uint64_t))
-    return std::nullopt;
-  return load<std::uint64_t>(&poll.stack[offset]);
-}
-
-void remember(const PollRecord& poll, const StackRef& stack, WaitSites& known) {
-  constexpr std::size_t kMostSites = 12;
-  const Callchain user = user_part(stack->chain);
-  if (user.size() < 3 || is_marked_truncated(user)) return;
-  WaitSites::Site site{stack};
-  Address at = poll.stack_start;
-  for (const std::uint64_t caller : user.subspan(2)) {
-    while (word_at(poll, at).value_or(caller) != caller) at = at + sizeof caller;
-    if (!word_at(poll, at)) return;
-    site.returns.emplace_back(at, caller);
-    at = at + sizeof caller;
-  }
-  std::erase_if(known.sites,
-                [&](const WaitSites::Site& other) { return other.returns == site.returns; });
-  if (known.sites.size() == kMostSites) known.sites.pop_back();
-  known.sites.push_front(std::move(site));
-}
-
 }  // namespace
 
 WaitStacks::WaitStacks(const SystemFiles& files, const RecordPlan& plan, const StageChain& stages)
@@ -91,8 +65,7 @@ void WaitStacks::add_kernel_frames(std::string_view text, std::vector<std::uint6
   }
 }
 
-StackRef WaitStacks::of_blocked(const PollRecord& poll, const SampleId& id, WaitSites& sites,
-                                ByteBuffer& out) {
+StackRef WaitStacks::of_blocked(const PollRecord& poll, const SampleId& id, ByteBuffer& out) {
   SeenStack seen{.chain = {PERF_CONTEXT_KERNEL, raw(wait_address_of(poll))},
                  .in_kernel = true,
                  .was_polled = true};
@@ -114,17 +87,7 @@ StackRef WaitStacks::of_blocked(const PollRecord& poll, const SampleId& id, Wait
   seen.chain.insert(seen.chain.end(), sample.callchain.begin(), sample.callchain.end());
   if (sample.callchain.empty())
     seen.chain.insert(seen.chain.end(), {PERF_CONTEXT_USER, raw(poll.instruction)});
-  StackRef stack = std::make_shared<const SeenStack>(std::move(seen));
-  remember(poll, stack, sites);
-  return stack;
-}
-
-StackRef WaitStacks::of_woken(const PollRecord& poll, const WaitSites& sites) {
-  const auto stands = [&](const auto& slot) { return word_at(poll, slot.first) == slot.second; };
-  for (const WaitSites::Site& site : sites.sites) {
-    if (std::ranges::all_of(site.returns, stands)) return site.stack;
-  }
-  return nullptr;
+  return std::make_shared<const SeenStack>(std::move(seen));
 }
 
 StackRef WaitStacks::of_switch(Callchain chain, bool is_preempted) {

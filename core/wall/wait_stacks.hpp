@@ -10,16 +10,6 @@
 
 namespace pmuprof {
 
-/// The places where one thread has been seen to block.
-struct WaitSites {
-  struct Site {
-    StackRef stack;
-    /// Where each of its return addresses lay on the stack, and its value.
-    std::vector<std::pair<Address, std::uint64_t>> returns;
-  };
-  std::deque<Site> sites;  ///< The latest first.
-};
-
 /// Makes call chains of polls and of samples of switches. Those of waits start with the system
 /// call.
 class WaitStacks {
@@ -27,11 +17,7 @@ class WaitStacks {
   /// The stages unwind. All arguments must outlive it.
   WaitStacks(const SystemFiles& files, const RecordPlan& plan, const StageChain& stages);
 
-  StackRef of_blocked(const PollRecord& poll, const SampleId& id, WaitSites& sites,
-                      ByteBuffer& out);
-  /// A woken thread shows no registers, but is where it was before if every return address still
-  /// is.
-  [[nodiscard]] static StackRef of_woken(const PollRecord& poll, const WaitSites& sites);
+  StackRef of_blocked(const PollRecord& poll, const SampleId& id, ByteBuffer& out);
   /// `chain` is that of a sample of the switch.
   StackRef of_switch(std::span<const std::uint64_t> chain, bool is_preempted);
   /// `stack`, which is of the same wait as the poll, with that poll's system call.

@@ -123,9 +123,10 @@ void WallClock::take_wait(PollRecord poll, const SampleId& id, Thread& thread, B
     return;
   const bool is_one_wait = time.since() <= poll.began;
   const bool is_known = time.stack() && !time.is_stale();
+  WaitSites& sites = processes_[thread.pid].sites;
   if (poll.kind == PollRecord::Kind::kWoken) {
     if (is_known) return;
-    if (const StackRef stack = WaitStacks::of_woken(poll, thread.sites)) {
+    if (const StackRef stack = sites.find(poll, thread.stack_base)) {
       time.note_wait_stack(stack);
     } else {
       time.reveal(Phase::kPreempted);
@@ -136,7 +137,8 @@ void WallClock::take_wait(PollRecord poll, const SampleId& id, Thread& thread, B
   } else {
     // Registers from an earlier wait fit the stack only if that was at the same place.
     if (!is_one_wait) poll.kernel_stack = {};
-    const StackRef stack = stacks_.of_blocked(poll, id, thread.sites, out);
+    const StackRef stack = stacks_.of_blocked(poll, id, out);
+    if (stack) thread.stack_base = sites.add(poll, stack).value_or(thread.stack_base);
     if (is_one_wait || (stack && !is_marked_truncated(stack->chain))) time.note_wait_stack(stack);
   }
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/perfdata/records/sample.hpp"
+#include "core/wall/wait_sites.hpp"
 #include "core/wall/wait_stacks.hpp"
 
 namespace pmuprof {
@@ -37,10 +38,11 @@ class WallClock : NonMovable {
     Cpu cpu{};
     Nanos visited_at = 0;
     std::vector<std::uint64_t> chain_of_switch;  ///< Its sample comes just before its record.
-    WaitSites sites;
+    Address stack_base{};                        ///< See WaitSites.
   };
   struct Process {
     ProcessStacks stacks;
+    WaitSites sites;
     std::size_t threads = 0;
   };
 
