@@ -36,7 +36,14 @@ const Replay::Outline& Replay::read_ahead() {
 }
 
 const RecordingInfo& Replay::info_with_names() {
+  if (shares_names_) return read_ahead().info;
   return has_ended_ || !is_file_ || !info().plan ? info() : read_ahead().info;
+}
+
+void Replay::share_names() {
+  if (shares_names_) return;
+  shares_names_ = true;
+  if (!outline_ && !info().plan) outline_ = Outline{info()};
 }
 
 double Replay::share_in_time_range(TimeRange stretch) const {

@@ -81,6 +81,9 @@ class Replay : NonMovable {
   [[nodiscard]] bool can_read_ahead() const { return is_file_; }
   /// With the names that pmuprof stores after the samples that need them, if they can be had.
   const RecordingInfo& info_with_names();
+  /// From now on, that touches nothing that next() changes, so it may be left to another thread.
+  /// Only for a replay that can read ahead.
+  void share_names();
 
   /// A profile with the events, totals and warnings so far, and nothing else.
   [[nodiscard]] Profile summary() const;
@@ -102,6 +105,7 @@ class Replay : NonMovable {
   const RecordingInfo* info_ = &source_->info();
   ReplayOptions options_;
   bool is_file_;
+  bool shares_names_ = false;
   std::optional<Outline> outline_;
   std::vector<TimeRange> ranges_;
   ProcessTable processes_;

@@ -103,6 +103,10 @@ class Resolver : NonMovable {
     return symbolizer_.code_at(symbolizer_id(place.module), place.offset);
   }
   ModuleId symbolizer_id(ModuleId module) { return known(module).id; }
+  /// Whether that would change the symbolizer.
+  [[nodiscard]] bool would_add_modules(ModuleId module) const {
+    return modules_.size() < processes_->module_count() || !modules_[raw(module)];
+  }
 
   /// These add to names().
   DsoId dso_of(ModuleId id);

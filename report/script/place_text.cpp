@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "report/resolve/labels.hpp"
 #include "report/text/terminal_text.hpp"
 
 namespace pmuprof {
@@ -25,85 +26,81 @@ std::string dso_text(const Module& module) {
 
 }  // namespace
 
-void PlaceText::append_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
-  out += text_of(place, fields, Shape::kNames);
-}
-
-void PlaceText::append_other_frame(ScriptText& out, const ScriptPlace& place, FieldSet fields) {
-  const ModuleId module = place.location.module;
-  // Walking code without frame pointers yields endless stray addresses, which are not worth
-  // keeping.
-  if (module == kUnknownModule) {
-    append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
-    if (fields.has(ScriptField::kSym)) out += " [unknown]";
-    if (fields.has(ScriptField::kDso)) out += " ([unknown])";
-    out += '\n';
-    return;
-  }
-  has_fixed_code_.resize(std::max<std::size_t>(has_fixed_code_.size(), raw(module) + 1));
-  has_fixed_code_[raw(module)] = module_of(place).kind == ModuleKind::kAnonymous ? 0 : 1;
-  out += text_of(place, fields, Shape::kFrame);
-}
-
-void PlaceText::settle(ScriptText& out) {
-  for (const WaitingFrame& frame : waiting_) places_.prefetch(frame.key);
-  for (const WaitingFrame& frame : waiting_) places_.prefetch_key(frame.key);
-  for (auto& [key, insert, place] : waiting_) {
-    const auto [number, is_new] = places_.intern(key);
-    if (is_new) {
-      add_text({.location = {key.module, key.offset}, .is_return = (key.manner & 1U) != 0},
-               {key.manner >> 2U}, Shape::kFrame);
+std::span<const std::string_view> PlaceText::texts_of(std::span<const ScriptText::Insert> inserts) {
+  constexpr std::size_t kAtOnce = 64;
+  // Short-lived processes never end, so the texts must at times be forgotten.
+  constexpr std::size_t kMostKeptBytes = std::size_t{32} << 20U;
+  if (kept_bytes_ > kMostKeptBytes) forget();
+  answers_.resize(inserts.size());
+  for (std::size_t i = 0; i < inserts.size(); ++i) {
+    const ScriptPlace& place = inserts[i].place;
+    if (const Recent& recent = recent_at(place.offset); recent.place == place) {
+      answers_[i] = recent.text;
+      continue;
     }
-    place = number;
-    __builtin_prefetch(&texts_[place]);
+    // In place, since the CPU is slow to copy whole what it has just written in parts.
+    Waiting& waiting = waiting_.emplace_back();
+    waiting.key.place = place;
+    waiting.insert = i;
+    // Generated code at one address may be one function now and another later.
+    if (known(place.module).is_generated) {
+      if (const std::optional<FunctionId> function = function_at(place, inserts[i].time))
+        waiting.key.generated = std::uint64_t{raw(*function)} + 1;
+    }
+    if (waiting_.size() == kAtOnce) look_up_waiting(inserts);
   }
-  for (const auto& [key, insert, place] : waiting_) {
-    out.inserts[insert].text = texts_[place];
-    out.inserted_bytes += texts_[place].size();
-    recent_frame(key.offset) = {key.offset, key.module, key.manner, texts_[place]};
+  look_up_waiting(inserts);
+  return answers_;
+}
+
+void PlaceText::look_up_waiting(std::span<const ScriptText::Insert> inserts) {
+  for (const Waiting& waiting : waiting_) places_.prefetch(waiting.key);
+  for (const Waiting& waiting : waiting_) places_.prefetch_key(waiting.key);
+  for (auto& [key, insert, number] : waiting_) {
+    const auto [id, is_new] = places_.intern(key);
+    if (is_new) add_text(key.place, inserts[insert].time);
+    number = id;
+    __builtin_prefetch(&texts_[number]);
+  }
+  for (const auto& [key, insert, number] : waiting_) {
+    answers_[insert] = texts_[number];
+    if (!known(key.place.module).is_generated)
+      recent_at(key.place.offset) = {key.place, texts_[number]};
   }
   waiting_.clear();
 }
 
-void PlaceText::append_symbol(TextBuffer& out, const ScriptPlace& place) {
-  out += text_of(place, FieldSet::of({ScriptField::kSym, ScriptField::kSymoff}), Shape::kNames)
-             .substr(1);
-}
-
-void PlaceText::append_dso(TextBuffer& out, const ScriptPlace& place) {
-  while (dso_texts_.size() <= raw(place.location.module)) {
-    dso_texts_.push_back(dso_text(resolver_->module(static_cast<ModuleId>(dso_texts_.size()))));
+inline const PlaceText::KnownModule& PlaceText::known(ModuleId id) {
+  while (modules_.size() <= raw(id)) {
+    const Module& module = symbolizer_->module(static_cast<ModuleId>(modules_.size()));
+    modules_.push_back({&module, dso_text(module), module.kind == ModuleKind::kAnonymous});
   }
-  out += dso_texts_[raw(place.location.module)];
+  return modules_[raw(id)];
 }
 
 void PlaceText::forget() {
-  std::ranges::fill(recent_frames_, RecentFrame{});
+  std::ranges::fill(recent_, Recent{});
   places_ = {};
   texts_.clear();
   kept_.release();
   kept_bytes_ = 0;
 }
 
-std::string_view PlaceText::text_of(const ScriptPlace& place, FieldSet fields, Shape shape) {
-  Key key{place.location.offset, place.location.module, manner_of(place, fields, shape)};
-  // Generated code at one address may be one function now and another later.
-  if (module_of(place).kind == ModuleKind::kAnonymous) {
-    if (const std::optional<FunctionId> function =
-            resolver_->function_at(place.named(), place.time))
-      key.generated = std::uint64_t{raw(*function)} + 1;
-  }
-  const auto [number, is_new] = places_.intern(key);
-  if (is_new) add_text(place, fields, shape);
-  return texts_[number];
-}
-
-void PlaceText::add_text(const ScriptPlace& place, FieldSet fields, Shape shape) {
+void PlaceText::add_text(const ScriptPlace& place, Nanos time) {
   draft_.clear();
-  if (shape == Shape::kFrame) {
-    write_frame(draft_, place, fields);
-  } else {
-    write_names(draft_, place, fields, line_of(place, fields));
+  switch (place.form.shape()) {
+    case PlaceForm::Shape::kNames:
+      write_names(draft_, place, time, line_of(place));
+      break;
+    case PlaceForm::Shape::kFrame:
+      write_frame(draft_, place, time);
+      break;
+    case PlaceForm::Shape::kSymbol:
+      write_symbol(draft_, place, time);
+      break;
+    case PlaceForm::Shape::kDso:
+      draft_ += known(place.module).text;
+      break;
   }
   auto* const copy = static_cast<char*>(kept_.allocate(draft_.size() + 1, 1));
   reserve_amply(texts_, texts_.size() + 1);
@@ -111,68 +108,72 @@ void PlaceText::add_text(const ScriptPlace& place, FieldSet fields, Shape shape)
   kept_bytes_ += draft_.size() + sizeof(Key) + sizeof(std::string_view);
 }
 
-void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
-  const auto write_address = [&] {
-    append_hex<kAddressWidth>(out += '\t', raw(place.location.offset));
-  };
-  SourceLine line = line_of(place, fields);
-  if (inlined_ && fields.has(ScriptField::kSym)) {
-    for (const InlinedCall& call : resolver_->inlined_at(place.named())) {
+void PlaceText::write_frame(TextBuffer& out, const ScriptPlace& place, Nanos time) {
+  const auto write_address = [&] { append_hex<kAddressWidth>(out += '\t', raw(place.offset)); };
+  SourceLine line = line_of(place);
+  if (inlined_ && place.form.has(ScriptField::kSym)) {
+    for (const InlinedCall& call : symbolizer_->inlined_at(place.module, place.named())) {
       write_address();
       (out += ' ') += call.callee.empty() ? "[unknown]" : escape_controls(call.callee);
       out += " (inlined)";
       if (line) out += source_line_text(line, whole_paths_);
       out += '\n';
-      if (fields.has(ScriptField::kSrcline)) line = call.called_from;
+      if (place.form.has(ScriptField::kSrcline)) line = call.called_from;
     }
   }
   write_address();
-  write_names(out, place, fields, line);
+  write_names(out, place, time, line);
   out += '\n';
 }
 
-void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, FieldSet fields,
+void PlaceText::write_names(TextBuffer& out, const ScriptPlace& place, Nanos time,
                             SourceLine line) {
-  if (fields.has(ScriptField::kSym)) write_symbol(out += ' ', place, fields);
-  if (fields.has(ScriptField::kDso)) append_dso(out += ' ', place);
+  if (place.form.has(ScriptField::kSym)) write_symbol(out += ' ', place, time);
+  if (place.form.has(ScriptField::kDso)) (out += ' ') += known(place.module).text;
   if (line) {
     out += source_line_text(line, whole_paths_);
-  } else if (fields.has(ScriptField::kSrcline) && place.location.module != kUnknownModule) {
-    out += fmt::format("\n  {}[{:x}]", escape_controls(short_module_name(module_of(place))),
-                       raw(place.location.offset));
+  } else if (place.form.has(ScriptField::kSrcline) && place.module != kUnknownModule) {
+    out +=
+        fmt::format("\n  {}[{:x}]", escape_controls(short_module_name(*known(place.module).module)),
+                    raw(place.offset));
   }
 }
 
-void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, FieldSet fields) {
-  const std::optional<FunctionId> function = resolver_->function_at(place.named(), place.time);
+void PlaceText::write_symbol(TextBuffer& out, const ScriptPlace& place, Nanos time) {
+  const std::optional<FunctionId> function = function_at(place, time);
   if (!function || name_of(*function).empty()) {
     out += "[unknown]";
     return;
   }
   out += name_of(*function);
-  if (!fields.has(ScriptField::kSymoff)) return;
+  if (!place.form.has(ScriptField::kSymoff)) return;
 
-  std::uint64_t address = raw(place.named().offset);
-  const Module& module = module_of(place);
-  if (!module.is_kernel() && module.kind != ModuleKind::kAnonymous) {
-    const std::optional<Code> code = resolver_->code_at(place.named());
+  std::uint64_t address = raw(place.named());
+  if (const KnownModule& in = known(place.module); !in.module->is_kernel() && !in.is_generated) {
+    const std::optional<Code> code = symbolizer_->code_at(place.module, place.named());
     if (!code) return;
     address = raw(code->address);
   }
-  append_hex(out += "+0x", address + (place.is_return ? 1 : 0) -
-                               resolver_->symbolizer().function(*function).start);
+  append_hex(out += "+0x",
+             address + (place.offset - place.named()) - symbolizer_->function(*function).start);
+}
+
+std::optional<FunctionId> PlaceText::function_at(const ScriptPlace& place, Nanos time) {
+  return known(place.module).module->is_kernel()
+             ? symbolizer_->function_at(place.module, Address{raw(place.named())})
+             : symbolizer_->function_at(place.module, place.named(), time);
 }
 
 const std::string& PlaceText::name_of(FunctionId function) {
   if (function_names_.size() <= raw(function)) function_names_.resize(raw(function) + 1);
   std::optional<std::string>& name = function_names_[raw(function)];
-  if (!name) name = escape_controls(resolver_->symbolizer().name(function));
+  if (!name) name = escape_controls(symbolizer_->name(function));
   return *name;
 }
 
-SourceLine PlaceText::line_of(const ScriptPlace& place, FieldSet fields) {
-  if (!fields.has(ScriptField::kSrcline)) return {};
-  return resolver_->line_at(place.named());
+SourceLine PlaceText::line_of(const ScriptPlace& place) {
+  if (!place.form.has(ScriptField::kSrcline)) return {};
+  return symbolizer_->line_at(place.module, place.named());
 }
 
 }  // namespace pmuprof

@@ -12,6 +12,8 @@
 namespace pmuprof {
 namespace {
 
+using Shape = PlaceForm::Shape;
+
 constexpr std::size_t kCommWidth = 16;
 constexpr std::size_t kThreadIdWidth = 5;
 constexpr std::size_t kSecondsWidth = 5;
@@ -52,13 +54,18 @@ void append_data_source(TextBuffer& out, std::uint64_t word) {
   out.pad_to(end);
 }
 
+/// Walking code without frame pointers yields endless stray addresses, which are not worth keeping.
+void append_stray_frame(TextBuffer& out, FileOffset address, FieldSet fields) {
+  append_hex<kAddressWidth>(out += '\t', raw(address));
+  if (fields.has(ScriptField::kSym)) out += " [unknown]";
+  if (fields.has(ScriptField::kDso)) out += " ([unknown])";
+  out += '\n';
+}
+
 }  // namespace
 
-SampleText::SampleText(const ScriptOptions& options, Resolver& resolver)
-    : options_(&options),
-      info_(&resolver.replay().info()),
-      resolver_(&resolver),
-      places_(resolver, options.filter.matches_inlined, options.whole_source_paths) {
+SampleText::SampleText(const ScriptOptions& options, Resolver& resolver, ScriptOutput& output)
+    : options_(&options), info_(&resolver.replay().info()), resolver_(&resolver), output_(&output) {
   for (const RecordedEvent& event : info_->events) {
     const bool has_stack =
         !options.hide_stacks && (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
@@ -101,13 +108,12 @@ void SampleText::append(ScriptText& out, std::size_t sampled, const Sample& samp
     append_stack(out, sample, fields);
   } else if (fields.has(kIp)) {
     append_hex<kAddressWidth>(out += ' ', raw(sample.ip));
-    places_.append_names(out, place_of(sample, sample.ip, kind_of_mode(sample.cpu_mode())), fields);
+    append_place(out, locate(sample, sample.ip, kind_of_mode(sample.cpu_mode())),
+                 {Shape::kNames, fields}, sample.time);
   }
   if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
     append_branches(out, sample, fields);
   out += '\n';
-  constexpr std::size_t kFramesAtOnce = 64;
-  if (places_.unsettled() >= kFramesAtOnce) places_.settle(out);
 }
 
 void SampleText::append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose,
@@ -184,12 +190,13 @@ void SampleText::append_trace(TextBuffer& out, const perf_event_attr& attr, cons
   out += tracepoints_->text_of(attr.config, sample.raw);
 }
 
-void SampleText::append_data_address(TextBuffer& out, const perf_event_attr& attr,
+void SampleText::append_data_address(ScriptText& out, const perf_event_attr& attr,
                                      const Sample& sample, FieldSet fields) {
   append_hex<kAddressWidth>(out, raw(sample.addr));
   if (!counts_page_faults(attr)) return;
   fields.remove(ScriptField::kSrcline);
-  places_.append_names(out, place_of(sample, sample.addr, kind_of_address(sample.addr)), fields);
+  append_place(out, locate(sample, sample.addr, kind_of_address(sample.addr)),
+               {Shape::kNames, fields}, sample.time);
 }
 
 void SampleText::append_stack(ScriptText& out, const Sample& sample, FieldSet fields) {
@@ -205,42 +212,72 @@ void SampleText::append_stack(ScriptText& out, const Sample& sample, FieldSet fi
     }
     if (room-- == 0) return;
     const bool is_entry = !is_return && sample.in_kernel() && kind == AddressKind::kUser;
-    ScriptPlace place = place_of(sample, Address{entry}, is_entry ? AddressKind::kUserEntry : kind);
-    place.is_return = std::exchange(is_return, true);
-    places_.append_frame(out, place, fields);
+    const Location place =
+        locate(sample, Address{entry}, is_entry ? AddressKind::kUserEntry : kind);
+    if (place.module != kUnknownModule) {
+      append_place(out, place, {Shape::kFrame, fields, is_return}, sample.time);
+    } else {
+      append_stray_frame(out, place.offset, fields);
+    }
+    is_return = true;
   }
 }
 
-void SampleText::append_branch_end(TextBuffer& out, const Sample& sample, Address address,
+void SampleText::append_branch_end(ScriptText& out, const Sample& sample, Address address,
                                    FieldSet fields) {
   using enum ScriptField;
-  const auto place = [&] { return place_of(sample, address, kind_of_address(address)); };
+  const auto place = [&] { return locate(sample, address, kind_of_address(address)); };
   if (fields.has(kBrstack)) {
     append_hex(out += "0x", raw(address));
   } else if (fields.has(kBrstackSym)) {
-    places_.append_symbol(out, place());
+    append_place(out, place(), {Shape::kSymbol, FieldSet::of({kSym, kSymoff})}, sample.time);
   } else {
-    append_hex(out += "0x", raw(place().location.offset));
+    append_hex(out += "0x", raw(place().offset));
   }
-  if (fields.has(kDso)) places_.append_dso(out, place());
+  if (fields.has(kDso)) append_place(out, {place().module}, {Shape::kDso, {}}, 0);
 }
 
-void SampleText::append_branches(TextBuffer& out, const Sample& sample, FieldSet fields) {
+void SampleText::append_branches(ScriptText& out, const Sample& sample, FieldSet fields) {
   const bool has_symbols =
       !fields.has(ScriptField::kBrstack) && fields.has(ScriptField::kBrstackSym);
   for (const BranchEntry& branch : sample.branches) {
     if (!has_symbols) out += ' ';
     append_branch_end(out, sample, branch.from, fields);
-    append_branch_end(out += '/', sample, branch.to, fields);
+    out += '/';
+    append_branch_end(out, sample, branch.to, fields);
     append_branch_flags(out, branch.flags);
   }
 }
 
 /// As in perf, the code of guests and hypervisors is unknown.
-[[gnu::always_inline]] inline ScriptPlace SampleText::place_of(const Sample& sample,
-                                                               Address address, AddressKind kind) {
-  if (kind > AddressKind::kKernel) kind = AddressKind::kForeign;
-  return {.location = resolver_->locate(sample.pid, address, kind), .time = sample.time};
+[[gnu::always_inline]] inline Location SampleText::locate(const Sample& sample, Address address,
+                                                          AddressKind kind) {
+  return resolver_->locate(sample.pid, address,
+                           kind > AddressKind::kKernel ? AddressKind::kForeign : kind);
+}
+
+[[gnu::always_inline]] inline void SampleText::append_place(ScriptText& out, Location location,
+                                                            PlaceForm form, Nanos time) {
+  ModuleId module = raw(location.module) < named_modules_.size()
+                        ? named_modules_[raw(location.module)]
+                        : kUnknownModule;
+  if (module == kUnknownModule) module = introduce(location.module);
+  // In place, since the CPU is slow to copy whole what it has just written in parts.
+  ScriptText::Insert& insert = out.inserts.emplace_back();
+  insert.place.offset = location.offset;
+  insert.place.module = module;
+  insert.place.form = form;
+  insert.time = time;
+  insert.position = out.size();
+}
+
+/// Generated code is asked about each time, since any later module may be its runtime's jitdump.
+ModuleId SampleText::introduce(ModuleId module) {
+  if (resolver_->would_add_modules(module)) output_->wait();
+  const ModuleId id = resolver_->symbolizer_id(module);
+  named_modules_.resize(std::max<std::size_t>(named_modules_.size(), raw(module) + 1));
+  if (resolver_->module(module).kind != ModuleKind::kAnonymous) named_modules_[raw(module)] = id;
+  return id;
 }
 
 }  // namespace pmuprof

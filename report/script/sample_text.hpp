@@ -6,8 +6,9 @@
 
 #include "core/perfdata/read/amounts.hpp"
 #include "core/perfdata/records/sample.hpp"
-#include "report/script/place_text.hpp"
+#include "report/resolve/resolver.hpp"
 #include "report/script/script.hpp"
+#include "report/script/script_output.hpp"
 #include "report/script/tracepoint_text.hpp"
 
 namespace pmuprof {
@@ -15,8 +16,8 @@ namespace pmuprof {
 /// Lays a sample out as `perf script` does, to the space.
 class SampleText : NonMovable {
  public:
-  /// Both must outlive this.
-  SampleText(const ScriptOptions& options, Resolver& resolver);
+  /// All must outlive this.
+  SampleText(const ScriptOptions& options, Resolver& resolver, ScriptOutput& output);
 
   [[nodiscard]] bool shows_symbols() const;
   /// `sampled` is the event that took the sample; `amount` may be that of a member of its group.
@@ -24,9 +25,6 @@ class SampleText : NonMovable {
 
   /// A record that is no sample, behind the same fields. `whose` has its thread, CPU and time.
   void append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose, CommId comm);
-
-  /// What was appended is whole only after PlaceText::settle().
-  PlaceText& places() { return places_; }
 
   [[nodiscard]] Warnings warnings() const;
 
@@ -51,17 +49,21 @@ class SampleText : NonMovable {
   void append_time(TextBuffer& out, Nanos time);
   void append_event(TextBuffer& out, std::size_t event);
   void append_trace(TextBuffer& out, const perf_event_attr& attr, const Sample& sample);
-  void append_data_address(TextBuffer& out, const perf_event_attr& attr, const Sample& sample,
+  void append_data_address(ScriptText& out, const perf_event_attr& attr, const Sample& sample,
                            FieldSet fields);
   void append_stack(ScriptText& out, const Sample& sample, FieldSet fields);
-  void append_branches(TextBuffer& out, const Sample& sample, FieldSet fields);
-  void append_branch_end(TextBuffer& out, const Sample& sample, Address address, FieldSet fields);
-  ScriptPlace place_of(const Sample& sample, Address address, AddressKind kind);
+  void append_branches(ScriptText& out, const Sample& sample, FieldSet fields);
+  void append_branch_end(ScriptText& out, const Sample& sample, Address address, FieldSet fields);
+  Location locate(const Sample& sample, Address address, AddressKind kind);
+  void append_place(ScriptText& out, Location location, PlaceForm form, Nanos time);
+  ModuleId introduce(ModuleId module);
 
   const ScriptOptions* options_;
   const RecordingInfo* info_;
   Resolver* resolver_;
-  PlaceText places_;
+  ScriptOutput* output_;
+  /// The symbolizer's ids by the table's. 0 where introduce() has to be asked.
+  std::vector<ModuleId> named_modules_;
   std::optional<TracepointText> tracepoints_;
   ThreadFields latest_thread_;
   TextBuffer thread_text_;

@@ -129,24 +129,21 @@ const Sample* admitted_sample(const ScriptOptions& options, SampleFilter& filter
   return filter.admits(sample, record.event) ? &sample : nullptr;
 }
 
-/// Whether there is enough text to pass on. It is the text's own size that costs memory.
-bool is_due(const ScriptText& text, const Replay& replay, bool awaits_timer) {
+/// Whether there is enough text to pass on.
+bool is_due(const ScriptText& text, bool awaits_timer) {
   constexpr std::size_t kBatchBytes = std::size_t{64} << 10U;
-  constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
-  if (awaits_timer) return text.whole_size() >= kMostHeldBytes;
-  if (!replay.can_read_ahead()) return text.whole_size() >= kBatchBytes;
-  return text.size() + std::span(text.inserts).size_bytes() >= kBatchBytes;
+  constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20U;
+  return text.bytes_held() >= (awaits_timer ? kMostHeldBytes : kBatchBytes);
 }
 
-void pass_on(ScriptOutput& output, PlaceText& places, const Replay& replay) {
-  places.settle(output.text());
-  // The next records of a pipe may be long in coming.
-  if (replay.can_read_ahead() && !places.is_full()) {
-    output.hand_over();
+void pass_on(ScriptOutput& output, const Filter& filter, Replay& replay) {
+  // The next records of a pipe may be long in coming, and these filters use the symbolizer.
+  if (!replay.can_read_ahead() || !filter.dsos.empty() || filter.needs_functions()) {
+    output.flush();
     return;
   }
-  output.flush();
-  if (places.is_full()) places.forget();
+  replay.share_names();
+  output.hand_over();
 }
 
 }  // namespace
@@ -155,7 +152,10 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   Replay replay(options.input);
   Resolver resolver(replay, system, options.filter.matches_inlined && !options.hide_stacks);
   SampleFilter filter(resolver, options.filter);
-  SampleText samples(options, resolver);
+  PlaceText places(resolver.symbolizer(), options.filter.matches_inlined,
+                   options.whole_source_paths);
+  ScriptOutput output(out, places);
+  SampleText samples(options, resolver, output);
   Warnings warnings = options.fields.check_against(replay.info());
   if (samples.shows_symbols()) preload_listed_files(replay.info(), resolver.preloader());
 
@@ -168,13 +168,11 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   replay.leave_records_to_caller();
   std::vector<bool> wanted;
   bool any_admitted = false;
-  PlaceText& places = samples.places();
-  ScriptOutput output(out);
   ScriptText held;
   while (const DecodedRecord* record = replay.next()) {
-    if (is_due(output.text(), replay, awaits_timer)) {
+    if (is_due(output.text(), awaits_timer)) {
       awaits_timer = false;
-      pass_on(output, places, replay);
+      pass_on(output, options.filter, replay);
       if (output.has_failed()) return {};
     }
     ScriptText& text = output.text();
@@ -190,18 +188,13 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
     if (sample == nullptr) continue;
     any_admitted = true;
     const bool goes_first = awaits_timer && record->event == 0;
-    if (goes_first) {
-      places.settle(text);
-      std::swap(text, held);
-    }
+    if (goes_first) std::swap(text, held);
     append_amounts(text, samples, *sample, record->event, replay.amounts(), wanted);
     if (!goes_first) continue;
     awaits_timer = false;
-    places.settle(text);
     output.flush();
     std::swap(text, held);
   }
-  places.settle(output.text());
   output.flush();
 
   add_warnings(warnings, script_warnings(options, resolver, samples, any_admitted));

@@ -11,21 +11,20 @@ void ScriptOutput::write(ScriptText& text) {
     if (!(*out_ << joined_.view())) has_failed_ = true;
     joined_.clear();
   };
+  const std::span<const std::string_view> names = places_->texts_of(text.inserts);
   std::size_t copied = 0;
-  for (std::size_t i = 0; i < text.inserts.size(); ++i) {
-    if (i + kInsertsAhead < text.inserts.size())
-      __builtin_prefetch(text.inserts[i + kInsertsAhead].text.data());
-    const ScriptText::Insert& insert = text.inserts[i];
-    if (insert.position > copied) joined_ += text.view().substr(copied, insert.position - copied);
-    copied = insert.position;
-    joined_ += insert.text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i + kInsertsAhead < names.size()) __builtin_prefetch(names[i + kInsertsAhead].data());
+    const std::size_t position = text.inserts[i].position;
+    if (position > copied) joined_ += text.view().substr(copied, position - copied);
+    copied = position;
+    joined_ += names[i];
     if (joined_.size() >= kBytesAtOnce) write_joined();
   }
   joined_ += text.view().substr(copied);
   write_joined();
   text.clear();
   text.inserts.clear();
-  text.inserted_bytes = 0;
 }
 
 }  // namespace pmuprof
