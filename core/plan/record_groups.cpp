@@ -211,17 +211,17 @@ class GroupChooser {
     std::vector<std::string> read;
     bool has_counters = false;
     for (const EventGroup& group : catalog_.parse(kDefaultEvents)) {
-      auto [event, refusal, forbidden] = trial_->admit(group.events.front());
-      has_counters = has_counters || (!refusal && uses_core_counter(event));
-      if (refusal) {
+      std::optional<Event> event = trial_->admit_if_possible(group.events.front());
+      has_counters = has_counters || (event && uses_core_counter(*event));
+      if (!event) {
         missing.push_back(group.events.front().name);
-      } else if (counts_page_faults(event.attr)) {
-        add_faults(std::move(event));
-      } else if (can_interrupt(at_event_frequency(event))) {
-        add_group({at_event_frequency(event)}, false);
+      } else if (counts_page_faults(event->attr)) {
+        add_faults(std::move(*event));
+      } else if (can_interrupt(at_event_frequency(*event))) {
+        add_group({at_event_frequency(*event)}, false);
       } else {
-        read.push_back(event.name);
-        weights_.push_back(std::move(event));
+        read.push_back(event->name);
+        weights_.push_back(std::move(*event));
       }
     }
     if (!read.empty()) note_no_interrupt(read);

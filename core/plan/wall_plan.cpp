@@ -46,10 +46,10 @@ void plan_wall_time(Kernel& kernel, const RecordOptions& options, const Target& 
   plan.groups.push_back({{.events = {std::move(reporter)}}, wall.first_file_event});
   plan.groups.back().is_in_file = false;
 
-  auto [switches, refusal, forbidden] =
-      trial.admit(EventCatalog(kernel).parse("context-switches").front().events.front());
-  if (refusal) return;
-  PlannedGroup group{{.events = {std::move(switches)}}, wall.first_file_event};
+  std::optional<Event> switches = trial.admit_if_possible(
+      EventCatalog(kernel).parse("context-switches").front().events.front());
+  if (!switches) return;
+  PlannedGroup group{{.events = {std::move(*switches)}}, wall.first_file_event};
   perf_event_attr& attr = group.events.front().attr;
   attr.sample_period = 1;
   set_common_fields(attr, features);

@@ -92,7 +92,14 @@ Event EventTrial::restrict_privilege(Event event) {
   return event;
 }
 
-EventTrial::Admission EventTrial::admit(Event event) {
+EventTrial::Admission EventTrial::admit(Event event) { return admit(std::move(event), true); }
+
+std::optional<Event> EventTrial::admit_if_possible(Event event) {
+  Admission admission = admit(std::move(event), false);
+  return admission.refusal ? std::nullopt : std::optional(std::move(admission.event));
+}
+
+EventTrial::Admission EventTrial::admit(Event event, bool explains) {
   if (run_time_of(event.attr)) {
     const Error refusal(event.name + " is a time that only stat measures", "Use cpu-clock.");
     return {.event = std::move(event), .refusal = refusal};
@@ -116,6 +123,7 @@ EventTrial::Admission EventTrial::admit(Event event) {
     unfiltered_.push_back(event.name);
     return {.event = std::move(event)};
   }
+  if (!explains) return {.refusal = Error(errno_text(error))};
   return {.event = restricted,
           .refusal = explain_refusal(*kernel_, counter, counter.attr,
                                      trial_scope(std::span(&counter, 1)), error),

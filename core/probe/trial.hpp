@@ -40,6 +40,8 @@ class EventTrial {
   Admission admit(Event event);
   /// The same, but a refusal is thrown.
   Event require(Event event);
+  /// The same, but nothing for a refusal, whose explanation can take milliseconds to find.
+  std::optional<Event> admit_if_possible(Event event);
   /// What admit() fell back on.
   [[nodiscard]] Warnings warnings() const;
 
@@ -59,6 +61,7 @@ class EventTrial {
                                                            std::span<const Event> prefix) const;
 
  private:
+  Admission admit(Event event, bool explains);
   [[nodiscard]] OpenGroup open_alone(Event event) const;
   [[nodiscard]] int open_error(Event event) const;
   [[nodiscard]] Event restrict_privilege(Event event);

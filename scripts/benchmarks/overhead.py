@@ -17,8 +17,9 @@ from typing import NamedTuple
 
 from measuring import PMUPROF, in_scratch_folder, require_perf, run, summary_of
 
-ROUNDS = 10
-STUDENT_T_95 = 2.262  # For ROUNDS - 1 degrees of freedom.
+FEWEST_ROUNDS = 10
+MOST_ROUNDS = 100
+WANTED_ERROR = 1.0  # In points.
 TIMER_HZ = 4000
 OTHER_EVENTS_HZ = 1000
 SOURCE = """#include <algorithm>
@@ -102,11 +103,32 @@ def describe(times: list[CpuTime], alone: float) -> str:
     return f"{total / alone - 1:+6.1%} (itself {(total - program) / alone:5.1%})"
 
 
+def excess_in_points(alone: list[CpuTime], ours: list[CpuTime], perfs: list[CpuTime]) -> tuple[float, float]:
+    """The mean, and the half width of its 95% interval."""
+    excess = [100 * (our.total - perf.total) / base.total for base, our, perf in zip(alone, ours, perfs)]
+    freedom = len(excess) - 1
+    student_t = 1.96 + 2.37 / freedom + 2.82 / freedom**2  # The Cornish-Fisher expansion.
+    return statistics.fmean(excess), student_t * statistics.stdev(excess) / math.sqrt(len(excess))
+
+
+def measure(recorders: list[list[str]], program: list[str]) -> list[list[CpuTime]]:
+    """Each recorder's times. Only the intervals' width ends the rounds, never their result."""
+    run_together(recorders, program)  # It fills both recorders' caches.
+    columns: list[list[CpuTime]] = [[] for _ in recorders]
+    alone, *recorded = columns
+    while len(alone) < MOST_ROUNDS:
+        for column, time in zip(columns, run_together(recorders, program)):
+            column.append(time)
+        if len(alone) >= FEWEST_ROUNDS and all(excess_in_points(alone, ours, perfs)[1] <= WANTED_ERROR
+                                               for ours, perfs in zip(recorded[::2], recorded[1::2])):
+            break
+    return columns
+
+
 def judge(comparison: Comparison, alone: list[CpuTime], ours: list[CpuTime], perfs: list[CpuTime]) -> bool:
     """A target is met only if the whole 95% interval meets it."""
     base = statistics.fmean(time.total for time in alone)
-    excess = [100 * (our.total - perf.total) / base for our, perf in zip(ours, perfs)]
-    mean, error = statistics.fmean(excess), STUDENT_T_95 * statistics.stdev(excess) / math.sqrt(ROUNDS)
+    mean, error = excess_in_points(alone, ours, perfs)
     met = mean + error <= comparison.allowance
     print(f"  {comparison.name:8} pmuprof {describe(ours, base)}, perf {describe(perfs, base)}; "
           f"difference {mean:+.1f} ± {error:.1f} points{'' if met else ': MISSED'}", flush=True)
@@ -123,10 +145,9 @@ def main() -> int:
         for comparison in COMPARISONS:
             recorders += [[PMUPROF, "record", *comparison.our_flags], [*perf, *comparison.perfs_flags]]
         for name, program in PROGRAMS.items():
-            # The first round fills both recorders' caches.
-            rounds = [run_together(recorders, program) for _ in range(1 + ROUNDS)][1:]
-            alone, *recorded = (list(times) for times in zip(*rounds))
-            print(f"{name}: {statistics.fmean(time.total for time in alone):.1f} s of CPU time alone")
+            alone, *recorded = measure(recorders, program)
+            print(f"{name}: {statistics.fmean(time.total for time in alone):.1f} s of CPU time alone, "
+                  f"{len(alone)} rounds")
             met += [judge(comparison, alone, ours, perfs)
                     for comparison, ours, perfs in zip(COMPARISONS, recorded[::2], recorded[1::2])]
     return 0 if all(met) else 1

@@ -34,16 +34,11 @@ FunctionList::FunctionList(std::vector<StoredFunction> functions, bool stripped)
   table_ = SymbolTable(symbols);
 }
 
-const StoredFunction* FunctionList::at(std::uint64_t position) const {
-  const std::optional<Symbol> extent = table_.find(position);
-  if (!extent) return nullptr;
-  return &*std::ranges::lower_bound(functions_, std::pair(extent->start, ~extent->size), {},
-                                    extent_order);
-}
-
 std::optional<Symbol> FunctionList::find(std::uint64_t position) {
-  const StoredFunction* const function = at(position);
-  if (function == nullptr) return std::nullopt;
+  const std::optional<Symbol> extent = table_.find(position);
+  if (!extent) return std::nullopt;
+  const auto function = std::ranges::lower_bound(
+      functions_, std::pair(extent->start, ~extent->size), {}, extent_order);
   return Symbol{.start = function->start, .size = function->size, .name = function->symbol};
 }
 

@@ -18,10 +18,6 @@ class FunctionList : public SymbolSource {
  public:
   explicit FunctionList(std::vector<StoredFunction> functions, bool stripped = false);
 
-  /// The innermost function at `position`; null if there is none.
-  [[nodiscard]] const StoredFunction* at(std::uint64_t position) const;
-  [[nodiscard]] const std::vector<StoredFunction>& all() const { return functions_; }
-
   std::optional<Symbol> find(std::uint64_t position) override;
   [[nodiscard]] std::optional<Caveat> why_unnamed() const override;
 

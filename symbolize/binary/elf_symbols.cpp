@@ -43,10 +43,12 @@ ElfSymbols::ElfSymbols(std::unique_ptr<ElfFile> file, const std::string& path,
   if (index_) return;
   read_symbols();
   constexpr std::size_t kFewestKept = 1000;
-  if (!key.empty() && symbols_.symbols().size() >= kFewestKept && has_cache()) save_index(key);
+  if (key.empty() || symbols_.symbols().size() < kFewestKept || !has_cache()) return;
+  index_ = make_index();
+  save_for_binary(key, index_->bytes());
 }
 
-void ElfSymbols::save_index(const std::string& key) {
+FunctionIndex ElfSymbols::make_index() {
   std::vector<std::uint64_t> bounds;
   for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames(), &unsized()}) {
     for (const Symbol& symbol : table->symbols())
@@ -54,9 +56,8 @@ void ElfSymbols::save_index(const std::string& key) {
   }
   for (const ElfSection& plt : plt_sections_)
     bounds.insert(bounds.end(), {plt.address, plt.address + plt.size});
-  save_for_binary(key, FunctionIndex::make(std::move(bounds), [this](std::uint64_t address) {
-                    return find_loaded(address);
-                  }));
+  return FunctionIndex::make(std::move(bounds),
+                             [this](std::uint64_t address) { return find_loaded(address); });
 }
 
 void ElfSymbols::read_symbols() {
@@ -119,30 +120,8 @@ std::optional<Symbol> ElfSymbols::find_loaded(std::uint64_t address) {
   return symbol ? symbol : frames().find(address);
 }
 
-std::vector<StoredFunction> ElfSymbols::all_functions() {
-  if (index_ && symbols_.symbols().empty()) read_symbols();
-  const auto extent = [](const Symbol& symbol) { return std::pair(symbol.start, ~symbol.size); };
-  std::vector<Symbol> found;
-  found.reserve(symbols_.symbols().size() + stubs().symbols().size() + frames().symbols().size());
-  for (const SymbolTable* table : {&std::as_const(symbols_), &stubs(), &frames()}) {
-    for (const Symbol& symbol : table->symbols()) {
-      const std::optional<Symbol> first = find_loaded(symbol.start);
-      if (first) found.push_back(*first);
-      if (first && extent(*first) == extent(symbol)) continue;
-      if (const auto last = find_loaded(symbol.end() - 1)) found.push_back(*last);
-    }
-  }
-  std::ranges::stable_sort(found, {}, extent);
-  found.erase(std::ranges::unique(found, {}, extent).begin(), found.end());
-
-  std::vector<StoredFunction> functions;
-  functions.reserve(found.size());
-  for (const Symbol& symbol : found) {
-    if (const std::optional<FileOffset> offset = file_->offset_of(ElfAddress{symbol.start})) {
-      functions.push_back({raw(*offset), symbol.start, symbol.size, 0, std::string(symbol.name)});
-    }
-  }
-  return functions;
+IndexedFunctions ElfSymbols::take_functions() && {
+  return {index_ ? std::move(*index_) : make_index(), file_->segments(), why_unnamed().has_value()};
 }
 
 std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {
@@ -156,7 +135,7 @@ std::optional<Code> ElfSymbols::code_at(FileOffset offset) const {
 }
 
 std::optional<Variable> ElfSymbols::variable_at(FileOffset code_map, std::uint64_t distance) {
-  const std::optional<ElfAddress> code = file_->start_of_code_map(code_map);
+  const std::optional<ElfAddress> code = file_->segments().start_of_code_map(code_map);
   if (!code) return std::nullopt;
   if (!variables_) {
     std::vector<Symbol> symbols;

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "core/perfdata/info/stored_names.hpp"
 #include "symbolize/base/symbol_source.hpp"
 #include "symbolize/binary/function_index.hpp"
 #include "symbolize/dwarf/debug_info.hpp"
@@ -13,6 +12,12 @@
 #include "symbolize/elf/elf_file.hpp"
 
 namespace pmuprof {
+
+struct IndexedFunctions {
+  FunctionIndex index;
+  SegmentMap segments;
+  bool is_stripped = false;
+};
 
 /// The functions of a program or library: from its symbols, its PLT and its unwind table.
 class ElfSymbols : public SymbolSource {
@@ -23,8 +28,8 @@ class ElfSymbols : public SymbolSource {
   /// Gives a nameless function the name of the one symbol that does nothing but jump to it.
   void name_jump_targets();
 
-  /// A copy of all that `find` can give.
-  std::vector<StoredFunction> all_functions();
+  /// All that `find` can give, with no further need of the file.
+  IndexedFunctions take_functions() &&;
 
   bool read_ahead(bool with_source) override;
   std::optional<Symbol> find(std::uint64_t position) override;
@@ -39,7 +44,7 @@ class ElfSymbols : public SymbolSource {
  private:
   std::optional<Symbol> find_loaded(std::uint64_t address);
   void read_symbols();
-  void save_index(const std::string& key);
+  FunctionIndex make_index();
   DebugInfo* debug_info();
   std::string_view symbol_at(ElfAddress address);
   const SymbolTable& frames();
@@ -51,7 +56,7 @@ class ElfSymbols : public SymbolSource {
   DebugFileFinder finder_;
   std::unique_ptr<ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;
-  std::optional<FunctionIndex> index_;  ///< If there is one, the tables below are not read.
+  std::optional<FunctionIndex> index_;  ///< If there is one, the tables below are not needed.
   SymbolTable symbols_;
   std::vector<ElfSection> plt_sections_;
   // Most lookups need none of these, so they are read on demand.

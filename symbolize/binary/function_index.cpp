@@ -8,22 +8,26 @@ namespace pmuprof {
 
 std::optional<FunctionIndex> FunctionIndex::of(std::optional<CachedBytes> image) {
   if (!image) return std::nullopt;
-  FunctionIndex index(std::move(*image));
-  const Bytes bytes = index.image_.bytes();
-  Cursor in(bytes);
-  index.header_ = in.read<Header>();
-  const std::uint64_t count = index.header_.count;
-  index.bounds_ = in.array<std::uint64_t>(count);
-  index.entries_ = in.array<Entry>(count);
-  index.buckets_ = in.array<std::uint32_t>(index.header_.buckets);
-  if (!in.ok() || count == 0 || index.buckets_.empty() || index.header_.bucket_bits >= 64 ||
-      load<std::uint64_t>(bytes.last(sizeof count).data()) != bytes.size())
-    return std::nullopt;
-  index.names_ = {reinterpret_cast<const char*>(bytes.last(in.remaining()).data()), in.remaining()};
-  return index;
+  FunctionIndex index;
+  index.cached_ = std::move(image);
+  return index.find_parts() ? std::optional(std::move(index)) : std::nullopt;
 }
 
-ByteBuffer FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finder& find) {
+bool FunctionIndex::find_parts() {
+  const Bytes image = bytes();
+  Cursor in(image);
+  header_ = in.read<Header>();
+  bounds_ = in.array<std::uint64_t>(header_.count);
+  entries_ = in.array<Entry>(header_.count);
+  buckets_ = in.array<std::uint32_t>(header_.buckets);
+  if (!in.ok() || header_.count == 0 || buckets_.empty() || header_.bucket_bits >= 64 ||
+      load<std::uint64_t>(image.last(sizeof(std::uint64_t)).data()) != image.size())
+    return false;
+  names_ = {reinterpret_cast<const char*>(image.last(in.remaining()).data()), in.remaining()};
+  return true;
+}
+
+FunctionIndex FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finder& find) {
   bounds.push_back(0);
   std::ranges::sort(bounds);
   bounds.erase(std::ranges::unique(bounds).begin(), bounds.end());
@@ -51,14 +55,16 @@ ByteBuffer FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finder& 
     buckets.push_back(static_cast<std::uint32_t>(after - kept.begin() - 1));
   }
   header.buckets = static_cast<std::uint32_t>(buckets.size());
-  ByteBuffer image;
+  FunctionIndex index;
+  ByteBuffer& image = index.made_;
   append(image, bytes_of(header));
   append(image, std::as_bytes(std::span(kept)));
   append(image, std::as_bytes(std::span(entries)));
   append(image, std::as_bytes(std::span(buckets)));
   append(image, std::as_bytes(std::span(names)));
   append(image, bytes_of(std::uint64_t{image.size() + sizeof(std::uint64_t)}));
-  return image;
+  index.find_parts();
+  return index;
 }
 
 std::optional<Symbol> FunctionIndex::find(std::uint64_t address) const {
@@ -75,7 +81,19 @@ std::optional<Symbol> FunctionIndex::find(std::uint64_t address) const {
   for (std::size_t left = last - first + 1; left > 1; left -= left / 2)
     first += bounds_[first + (left / 2)] <= address ? left / 2 : 0;
   const Entry& entry = entries_[first];
-  if (address - entry.start >= entry.size || entry.name_at > names_.size()) return std::nullopt;
+  return address - entry.start < entry.size ? symbol_of(entry) : std::nullopt;
+}
+
+std::vector<Symbol> FunctionIndex::all() const {
+  std::vector<Symbol> symbols;
+  for (const Entry& entry : entries_) {
+    if (const std::optional<Symbol> symbol = symbol_of(entry)) symbols.push_back(*symbol);
+  }
+  return symbols;
+}
+
+inline std::optional<Symbol> FunctionIndex::symbol_of(const Entry& entry) const {
+  if (entry.size == 0 || entry.name_at > names_.size()) return std::nullopt;
   return Symbol{entry.start,
                 entry.size,
                 names_.substr(entry.name_at, entry.name_size),

@@ -9,7 +9,7 @@
 
 namespace pmuprof {
 
-/// The function at each address of a binary, searched in place in the cache.
+/// The function at each address of a binary, in a form that can be searched in place in the cache.
 class FunctionIndex {
  public:
   using Finder = std::function<std::optional<Symbol>(std::uint64_t address)>;
@@ -17,10 +17,13 @@ class FunctionIndex {
   /// Nothing if the bytes are not those of an index.
   static std::optional<FunctionIndex> of(std::optional<CachedBytes> image);
   /// `bounds` are all the addresses at which the answer of `find` may change.
-  static ByteBuffer make(std::vector<std::uint64_t> bounds, const Finder& find);
+  static FunctionIndex make(std::vector<std::uint64_t> bounds, const Finder& find);
 
   /// Its name lasts as long as this does.
   [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
+  /// By address. One that holds others is there more than once.
+  [[nodiscard]] std::vector<Symbol> all() const;
+  [[nodiscard]] Bytes bytes() const { return cached_ ? cached_->bytes() : Bytes(made_); }
 
  private:
   /// The file is a Header, its count of bounds, as many of these, the buckets, the names, and its
@@ -44,9 +47,13 @@ class FunctionIndex {
     std::uint32_t buckets = 0;
   };
 
-  explicit FunctionIndex(CachedBytes image) : image_(std::move(image)) {}
+  FunctionIndex() = default;
+  /// False if the bytes are not those of an index.
+  bool find_parts();
+  [[nodiscard]] std::optional<Symbol> symbol_of(const Entry& entry) const;
 
-  CachedBytes image_;
+  std::optional<CachedBytes> cached_;
+  ByteBuffer made_;
   std::span<const std::uint64_t> bounds_;
   std::span<const Entry> entries_;
   Header header_;

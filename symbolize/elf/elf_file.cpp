@@ -64,9 +64,14 @@ std::unique_ptr<ElfFile> ElfFile::from_image(Bytes image) {
   return adopt(elf, std::move(copy));
 }
 
-std::unique_ptr<ElfFile> ElfFile::read(const RegularFile& source) {
+std::unique_ptr<ElfFile> ElfFile::read(const RegularFile& source, std::string path) {
   elf_version(EV_CURRENT);
-  return adopt(elf_begin(source.descriptor(), ELF_C_READ, nullptr), {});
+  std::unique_ptr<ElfFile> file = adopt(elf_begin(source.descriptor(), ELF_C_READ, nullptr), {});
+  if (file) {
+    file->path_ = std::move(path);
+    file->stamp_ = source.stamp();
+  }
+  return file;
 }
 
 std::unique_ptr<ElfFile> ElfFile::adopt(Elf* elf, ByteBuffer image) {
@@ -87,8 +92,8 @@ void ElfFile::read_segments() {
   GElf_Phdr header;
   for (int index = 0; gelf_getphdr(elf_, index, &header) != nullptr; ++index) {
     if (header.p_type != PT_LOAD) continue;
-    segments_.push_back({FileOffset{header.p_offset}, header.p_filesz, ElfAddress{header.p_vaddr},
-                         (header.p_flags & PF_X) != 0});
+    segments_.add({FileOffset{header.p_offset}, header.p_filesz, ElfAddress{header.p_vaddr},
+                   (header.p_flags & PF_X) != 0});
   }
 }
 
@@ -131,30 +136,6 @@ std::optional<DebugLink> ElfFile::debug_link() const {
   const char* const name = dwelf_elf_gnu_debuglink(elf_, &crc);
   if (name == nullptr) return std::nullopt;
   return DebugLink{name, crc};
-}
-
-std::optional<ElfAddress> ElfFile::address_of(FileOffset offset) const {
-  for (const Segment& segment : segments_) {
-    if (offset - segment.offset < segment.size) return segment.address + (offset - segment.offset);
-  }
-  return std::nullopt;
-}
-
-std::optional<FileOffset> ElfFile::offset_of(ElfAddress address) const {
-  for (const Segment& segment : segments_) {
-    const std::uint64_t distance = address - segment.address;
-    if (distance < segment.size) return segment.offset + distance;
-  }
-  return std::nullopt;
-}
-
-std::optional<ElfAddress> ElfFile::start_of_code_map(FileOffset offset) const {
-  for (const Segment& segment : segments_) {
-    if (segment.executable && offset < segment.offset + segment.size) {
-      return segment.address + (offset - segment.offset);
-    }
-  }
-  return std::nullopt;
 }
 
 const ElfSection* ElfFile::section(std::string_view name) const {

@@ -13,6 +13,7 @@
 #include "core/base/non_movable.hpp"
 #include "symbolize/base/regular_file.hpp"
 #include "symbolize/base/symbol_table.hpp"
+#include "symbolize/elf/segment_map.hpp"
 
 struct Elf;
 
@@ -51,7 +52,7 @@ class ElfFile : NonMovable {
   static std::unique_ptr<ElfFile> from_image(Bytes image);
   /// Copies parts as they are needed, since a map would crash us if the file were cut short.
   /// `source` must outlive the result.
-  static std::unique_ptr<ElfFile> read(const RegularFile& source);
+  static std::unique_ptr<ElfFile> read(const RegularFile& source, std::string path = {});
 
   /// Takes over `elf`, and the `image` that it reads if it maps no file.
   ElfFile(Elf* elf, ByteBuffer image);
@@ -66,11 +67,13 @@ class ElfFile : NonMovable {
   [[nodiscard]] std::uint16_t machine() const { return machine_; }
   [[nodiscard]] BuildId build_id() const;
   [[nodiscard]] std::optional<DebugLink> debug_link() const;
-  /// Where the program headers load this byte of the file.
-  [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
-  [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
-  /// Where a map of its code starts that starts at `offset`, which may be ahead of the segment.
-  [[nodiscard]] std::optional<ElfAddress> start_of_code_map(FileOffset offset) const;
+  [[nodiscard]] const SegmentMap& segments() const { return segments_; }
+  [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const {
+    return segments_.address_of(offset);
+  }
+  [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const {
+    return segments_.offset_of(address);
+  }
 
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
@@ -91,13 +94,6 @@ class ElfFile : NonMovable {
   [[nodiscard]] std::vector<ElfImport> imports() const;
 
  private:
-  struct Segment {
-    FileOffset offset{};
-    std::uint64_t size = 0;
-    ElfAddress address{};
-    bool executable = false;
-  };
-
   static std::unique_ptr<ElfFile> adopt(Elf* elf, ByteBuffer image);
   void read_segments();
   void read_sections();
@@ -110,7 +106,7 @@ class ElfFile : NonMovable {
   ByteBuffer image_;
   Elf* elf_;
   std::uint16_t machine_ = 0;
-  std::vector<Segment> segments_;
+  SegmentMap segments_;
   std::vector<ElfSection> sections_;  ///< By index.
 };
 

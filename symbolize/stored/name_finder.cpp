@@ -5,25 +5,22 @@
 #include "core/base/ranges.hpp"
 #include "core/procfs/procfs.hpp"
 #include "symbolize/base/clocks.hpp"
-#include "symbolize/binary/elf_symbols.hpp"
+#include "symbolize/base/function_list.hpp"
 #include "symbolize/binary/user_file.hpp"
 
 namespace pmuprof {
 namespace {
 
-std::unique_ptr<FunctionList> copy_functions_of(ElfSymbols& symbols) {
-  return std::make_unique<FunctionList>(symbols.all_functions(), symbols.why_unnamed().has_value());
-}
-
-/// Null if the file is no ELF file, or was written to meanwhile.
-std::unique_ptr<FunctionList> read_functions_of(const MappedFile& mapped, const Module& module) {
+/// Nothing if the file is no ELF file, or was written to meanwhile.
+std::optional<IndexedFunctions> read_functions_of(const MappedFile& mapped, const Module& module) {
   const FileStamp before = mapped.file.stamp();
-  std::unique_ptr<ElfFile> file = ElfFile::read(mapped.file);
-  if (!file || (!module.build_id.empty() && file->build_id() != module.build_id)) return nullptr;
-  ElfSymbols symbols(std::move(file), path_before_deletion(module.path),
-                     DebugFileFinder({.symfs = mapped.root}));
-  std::unique_ptr<FunctionList> functions = copy_functions_of(symbols);
-  return mapped.file.stamp() == before ? std::move(functions) : nullptr;
+  const std::string path = path_before_deletion(module.path);
+  std::unique_ptr<ElfFile> file = ElfFile::read(mapped.file, mapped.root + path);
+  if (!file || (!module.build_id.empty() && file->build_id() != module.build_id))
+    return std::nullopt;
+  IndexedFunctions functions =
+      ElfSymbols(std::move(file), path, DebugFileFinder({.symfs = mapped.root})).take_functions();
+  return mapped.file.stamp() == before ? std::optional(std::move(functions)) : std::nullopt;
 }
 
 /// A time that has not come yet is another machine's, and tells nothing.
@@ -53,7 +50,8 @@ void NameFinder::serve(NameRequest request, ByteBuffer& out) {
 
 void NameFinder::start_over() {
   for (auto& [id, known] : modules_) {
-    known.noted.clear();
+    known.noted = {};
+    known.noted_in_kernel.clear();
     known.owes_verdict = known.stamp || known.next_note.verdict != StoredNames::Verdict::kWhole;
   }
   for (auto& [pid, watch] : runtimes_) watch.start_over();
@@ -67,10 +65,11 @@ void NameFinder::add_module(NameRequest::NewModule added) {
   if (added.module.kind == ModuleKind::kFile) {
     read_file(known, added);
   } else if (added.module.kind == ModuleKind::kVdso && !added.module.is_32_bit_vdso()) {
-    if (const auto symbols = own_vdso_symbols()) known.functions = copy_functions_of(*symbols);
+    if (const auto symbols = own_vdso_symbols())
+      known.functions = std::move(*symbols).take_functions();
   }
   if (!added.whole || !known.functions) return;
-  for (const StoredFunction& function : known.functions->all()) note(added.id, function);
+  for (const Symbol& function : known.functions->index.all()) note(added.id, function);
 }
 
 /// A file without a build id comes again whenever it is mapped again, as it may have changed.
@@ -92,7 +91,7 @@ void NameFinder::read_file(KnownModule& known, const NameRequest::NewModule& add
   known.functions = read_functions_of(*added.file, added.module);
   if (!known.functions) return;
   known.stamp = stamp;
-  names.verdict = known.functions->why_unnamed() ? Verdict::kStripped : Verdict::kWhole;
+  names.verdict = known.functions->is_stripped ? Verdict::kStripped : Verdict::kWhole;
   names.file_size = stamp->size;
   names.file_modified = stamp->modified;
   changed_.insert(added.id);
@@ -103,26 +102,33 @@ void NameFinder::look_up(Location location, bool may_be_slow) {
   if (std::exchange(known.owes_verdict, false)) changed_.insert(location.module);
   const std::uint64_t position = raw(location.offset);
   if (known.functions) {
-    if (const StoredFunction* found = known.functions->at(position)) note(location.module, *found);
+    const std::optional<ElfAddress> address = known.functions->segments.address_of(location.offset);
+    if (const auto found = address ? known.functions->index.find(raw(*address)) : std::nullopt)
+      note(location.module, *found);
   } else if (known.module.is_kernel()) {
-    const auto after = known.noted.upper_bound({position, UINT64_MAX});
-    if (after != known.noted.begin() &&
+    const auto after = known.noted_in_kernel.upper_bound({position, UINT64_MAX});
+    if (after != known.noted_in_kernel.begin() &&
         position - std::prev(after)->first < std::prev(after)->second) {
       return;
     }
     if (!kernel_) kernel_.emplace(*system_);
     const std::optional<StoredFunction> found = kernel_->find(known.module, position, may_be_slow);
-    if (found) note(location.module, *found);
+    if (!found || !known.noted_in_kernel.insert({found->position, found->size}).second) return;
+    known.next_note.functions.push_back(*found);
+    changed_.insert(location.module);
   } else if (known.module.kind == ModuleKind::kAnonymous) {
     const auto watch = runtimes_.find(known.module.pid);
     if (watch != runtimes_.end()) watch->second.note_sample(position);
   }
 }
 
-void NameFinder::note(ModuleId id, const StoredFunction& function) {
+void NameFinder::note(ModuleId id, const Symbol& function) {
   KnownModule& known = modules_.at(id);
-  if (!known.noted.insert({function.position, function.size}).second) return;
-  known.next_note.functions.push_back(function);
+  if (!known.functions || !known.noted.intern({function.start, function.size}).is_new) return;
+  const auto offset = known.functions->segments.offset_of(ElfAddress{function.start});
+  if (!offset) return;
+  known.next_note.functions.push_back(
+      {raw(*offset), function.start, function.size, 0, std::string(function.name)});
   changed_.insert(id);
 }
 

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <array>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "core/base/interner.hpp"
 #include "core/base/warnings.hpp"
-#include "symbolize/base/function_list.hpp"
+#include "core/perfdata/info/stored_names.hpp"
+#include "symbolize/binary/elf_symbols.hpp"
 #include "symbolize/elf/mapped_file.hpp"
 #include "symbolize/jit/jit_watch.hpp"
 #include "symbolize/kernel/live_kernel.hpp"
@@ -57,17 +59,19 @@ class NameFinder {
  private:
   struct KnownModule {
     Module module;
-    std::unique_ptr<FunctionList> functions;  ///< Of a user file or the vDSO.
+    std::optional<IndexedFunctions> functions;  ///< Of a user file or the vDSO.
     std::optional<FileStamp> stamp;
     StoredNames next_note;
-    std::set<std::pair<std::uint64_t, std::uint64_t>> noted;  ///< By position and size.
+    /// Both by start and size.
+    Interner<std::array<std::uint64_t, 2>, std::uint32_t> noted;
+    std::set<std::pair<std::uint64_t, std::uint64_t>> noted_in_kernel;
     bool owes_verdict = false;  ///< This stretch has no note of it yet.
   };
 
   void add_module(NameRequest::NewModule added);
   void read_file(KnownModule& known, const NameRequest::NewModule& added);
   void look_up(Location location, bool may_be_slow);
-  void note(ModuleId id, const StoredFunction& function);
+  void note(ModuleId id, const Symbol& function);
   void write_runtime_notes(const std::vector<Pid>& ended, bool is_last, ByteBuffer& out);
 
   const SystemFiles* system_;

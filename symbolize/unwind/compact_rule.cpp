@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/interner.hpp"
+
 namespace pmuprof {
 namespace {
 
@@ -30,6 +32,13 @@ CompactRule CompactRule::at_entry(const CallingConvention& convention) {
   rule.slots[rule.slot_count++] = {static_cast<std::uint8_t>(convention.return_address),
                                    -rule.offset};
   return rule;
+}
+
+std::uint64_t CompactRule::hash() const {
+  std::uint64_t hash = mix_hash(base, displaced(lost, offset));
+  for (const Slot& slot : std::span(slots).first(slot_count))
+    hash = mix_hash(hash, displaced(Word{slot.number} << 32U, slot.offset));
+  return hash;
 }
 
 Step CompactRule::apply(const CallingConvention& convention, const StackCopy& stack,

@@ -10,6 +10,8 @@ struct CompactRule {
   struct Slot {
     std::uint8_t number = 0;
     std::int32_t offset = 0;
+
+    bool operator==(const Slot&) const = default;
   };
 
   std::uint8_t base = 0;
@@ -17,6 +19,9 @@ struct CompactRule {
   std::int32_t offset = 0;
   std::array<Slot, 12> slots{};
   std::uint64_t lost = 0;  ///< A bit for each register whose saved value cannot be found.
+
+  bool operator==(const CompactRule&) const = default;
+  [[nodiscard]] std::uint64_t hash() const;
 
   /// The rule at a function's first instruction.
   static CompactRule at_entry(const CallingConvention& convention);

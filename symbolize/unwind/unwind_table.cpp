@@ -65,10 +65,28 @@ UnwindTable::~UnwindTable() {
 }
 
 const UnwindTable::Rule& UnwindTable::rule_at(FileOffset offset, bool was_interrupted) {
-  auto& rules = rules_[was_interrupted ? 1 : 0];
-  auto known = rules.find(offset);
-  if (known == rules.end()) known = rules.emplace(offset, look_up(offset, was_interrupted)).first;
-  return known->second;
+  const auto is_here = [&](std::uint32_t place) {
+    return places_[place].offset == offset && places_[place].was_interrupted == was_interrupted;
+  };
+  const auto [place, is_new] =
+      place_index_.find_or_add(mix_hash(0, raw(offset)), is_here, places_.size());
+  if (is_new) {
+    places_.push_back({offset, 0, was_interrupted});
+    places_.back().rule = keep(look_up(offset, was_interrupted));
+  }
+  return rules_[places_[place].rule];
+}
+
+/// Nearly all instructions share a few hundred rules, which then stay in the CPU's cache.
+std::uint32_t UnwindTable::keep(Rule rule) {
+  const auto unused = static_cast<std::uint32_t>(rules_.size());
+  if (rule.compact && !rule.go && !rule.is_in_clone) {
+    const auto is_same = [&](std::uint32_t other) { return rules_[other].compact == rule.compact; };
+    const auto [number, is_new] = shared_rules_.find_or_add(rule.compact->hash(), is_same, unused);
+    if (!is_new) return number;
+  }
+  rules_.push_back(std::move(rule));
+  return unused;
 }
 
 Step UnwindTable::step(FileOffset offset, bool was_interrupted, const StackCopy& stack,

@@ -3,6 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "core/base/interner.hpp"
 #include "symbolize/unwind/call_sites.hpp"
 #include "symbolize/unwind/cfi_row.hpp"
 #include "symbolize/unwind/code_reader.hpp"
@@ -54,7 +55,15 @@ class UnwindTable : NonMovable {
     ElfAddress address{};
   };
 
+  struct Place {
+    FileOffset offset{};
+    std::uint32_t rule = 0;
+    bool was_interrupted = false;
+  };
+
+  /// It lasts until the next call.
   const Rule& rule_at(FileOffset offset, bool was_interrupted);
+  std::uint32_t keep(Rule rule);
   Rule look_up(FileOffset offset, bool was_interrupted);
   std::optional<SignalContext> find_signal_context(ElfAddress address, bool was_interrupted);
   bool follows_no_call(ElfAddress return_address);
@@ -78,8 +87,10 @@ class UnwindTable : NonMovable {
   std::optional<GoFrames> go_frames_;
   Symbol python_evaluator_;
   bool holds_musl_;
-  /// For calls, and for interrupted instructions.
-  std::array<std::unordered_map<FileOffset, Rule>, 2> rules_;
+  std::vector<Place> places_;
+  HashIndex place_index_;
+  std::vector<Rule> rules_ = std::vector<Rule>(1);  ///< The first is for where there is none.
+  HashIndex shared_rules_;
   std::unordered_map<FileOffset, std::optional<CompactRule>> rules_from_code_;
 };
 
