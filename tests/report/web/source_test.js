@@ -2,20 +2,30 @@
 'use strict';
 
 const assert = require('assert').strict;
-const {browser, subject, open, table, runTests} = require('./harness');
+const {execFileSync} = require('child_process');
+const {browser, directory, pmuprof, subject, open, table, runTests} = require('./harness');
 
 const hottest = () => table('#hottest');
 const listing = () => table('#listing');
+
+/** The share of the recording that the text report finds on no line. */
+function percentWithoutLine(page) {
+  const recording = `${directory}/${page === 'flat.html' ? 'flat' : 'stacks'}.data`;
+  const report = execFileSync(pmuprof, ['report', '-q', '-i', recording, '-s', 'srcline', '--format', 'json'],
+      {maxBuffer: 1 << 28});
+  return JSON.parse(report).rows.filter(row => !row.srcline).reduce((sum, row) => sum + row.percent, 0);
+}
 
 /** Checks the hottest lines against the shares that their comments give. */
 function startsWith(file, ...lines) {
   return Object.fromEntries(['flat.html', 'stacks.html', 'no-inline.html'].map(page => [page, async () => {
     await open(page);
     const shown = await hottest();
-    // rustc gives a few instructions of each loop no line, and how many samples they get varies.
+    // rustc gives a few instructions of each loop no line, and how many depends on its version.
     const [, offLines = 0] = /Another (\S+)%/.exec(await browser.text('#source-note')) || [];
     const isNear = (share, truth) => Math.abs(parseFloat(share) / (1 - offLines / 100) - truth) <= 5;
-    assert.ok(offLines < 15, offLines);
+    assert.ok(Math.abs(offLines - percentWithoutLine(page)) < 1, offLines);
+    assert.ok(parseFloat(shown[0][0]) > 55, shown.join('\n'));
     lines.forEach(([comment, truth], i) => {
       const [share, place, text] = shown[i];
       assert.ok(place.startsWith(`${file}:`) && text.endsWith(comment), shown.join('\n'));

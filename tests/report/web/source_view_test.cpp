@@ -58,8 +58,8 @@ TEST_CASE("the source view starts with the line that uses inlined Rust", "[flame
   REQUIRE(run({"rustc", "-O", "-g", source_path("tests/workloads/sum_squares.rs"), "-o",
                dir / "sum_squares"})
               .code == 0);
-  // The kernel's share grows with the machine's load.
-  write_pages_with_and_without_stacks(dir, {"--all-user", dir / "sum_squares", "300000"});
+  // As in C++, the known shares are of instructions.
+  write_pages_with_and_without_stacks(dir, {"--simulate", dir / "sum_squares", "4000"});
   check_in_browser("source_test.js", dir, "rust");
 }
 
