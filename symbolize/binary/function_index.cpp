@@ -1,13 +1,27 @@
 #include "symbolize/binary/function_index.hpp"
 
+#include <libdeflate.h>
+
 #include <algorithm>
 
 #include "core/perfdata/records/cursor.hpp"
 
 namespace pmuprof {
+namespace {
+
+std::uint32_t checksum_of_index(Bytes bytes) {
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
+}
+
+}  // namespace
 
 std::optional<FunctionIndex> FunctionIndex::of(std::optional<CachedBytes> image) {
   if (!image) return std::nullopt;
+  // A crash can leave holes in a file, and a recording would keep the wrong names for good.
+  const Bytes bytes = image->bytes();
+  const Bytes checked = bytes.first(bytes.size() - std::min(bytes.size(), sizeof(std::uint32_t)));
+  if (checked.empty() || load<std::uint32_t>(&bytes[checked.size()]) != checksum_of_index(checked))
+    return std::nullopt;
   FunctionIndex index;
   index.cached_ = std::move(image);
   return index.find_parts() ? std::optional(std::move(index)) : std::nullopt;
@@ -20,9 +34,7 @@ bool FunctionIndex::find_parts() {
   bounds_ = in.array<std::uint64_t>(header_.count);
   entries_ = in.array<Entry>(header_.count);
   buckets_ = in.array<std::uint32_t>(header_.buckets);
-  if (!in.ok() || header_.count == 0 || buckets_.empty() || header_.bucket_bits >= 64 ||
-      load<std::uint64_t>(image.last(sizeof(std::uint64_t)).data()) != image.size())
-    return false;
+  if (!in.ok() || header_.count == 0 || buckets_.empty() || header_.bucket_bits >= 64) return false;
   names_ = {reinterpret_cast<const char*>(image.last(in.remaining()).data()), in.remaining()};
   return true;
 }
@@ -62,7 +74,7 @@ FunctionIndex FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finde
   append(image, std::as_bytes(std::span(entries)));
   append(image, std::as_bytes(std::span(buckets)));
   append(image, std::as_bytes(std::span(names)));
-  append(image, bytes_of(std::uint64_t{image.size() + sizeof(std::uint64_t)}));
+  append(image, bytes_of(checksum_of_index(image)));
   index.find_parts();
   return index;
 }

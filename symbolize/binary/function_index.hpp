@@ -26,8 +26,8 @@ class FunctionIndex {
   [[nodiscard]] Bytes bytes() const { return cached_ ? cached_->bytes() : Bytes(made_); }
 
  private:
-  /// The file is a Header, its count of bounds, as many of these, the buckets, the names, and its
-  /// own size.
+  /// The file is a Header, its count of bounds, as many of these, the buckets, the names, and a
+  /// CRC-32 of all that.
   struct Entry {
     std::uint64_t start = 0;
     std::uint64_t size = 0;  ///< 0 where there is no function.

@@ -22,6 +22,12 @@ TEST_CASE("what is cached of the system's binaries changes no report", "[stored-
       truncate -s $(($(stat -c %s "$file") / 2)) "$file"
     done)");
   CHECK(views("cache") == uncached);
+
+  bench.sh(R"(for file in cache/pmuprof/binary-*-functions; do
+      quarter=$(($(stat -c %s "$file") / 4))
+      dd if=/dev/zero of="$file" bs=$quarter seek=1 count=2 conv=notrunc status=none
+    done)");
+  CHECK(views("cache") == uncached);
 }
 
 }  // namespace pmuprof::test
