@@ -81,6 +81,7 @@ bool SampleText::shows_symbols() const {
 
 void SampleText::append(ScriptText& out, std::size_t sampled, const Sample& sample, Amount amount) {
   using enum ScriptField;
+  const std::size_t earlier_inserts = out.inserts.size();
   const Layout layout = layouts_[sampled];
   const FieldSet fields = layout.fields;
   const perf_event_attr& attr = info_->events[amount.event].attr;
@@ -114,6 +115,9 @@ void SampleText::append(ScriptText& out, std::size_t sampled, const Sample& samp
   if (fields.has(kBrstack) || fields.has(kBrstackSym) || fields.has(kBrstackOff))
     append_branches(out, sample, fields);
   out += '\n';
+  // A pipe's programs may be running now, and be removed or rebuilt before the text is written.
+  if (std::exchange(met_new_module_, false) && !resolver_->replay().can_read_ahead())
+    output_->name_now(std::span(out.inserts).subspan(earlier_inserts));
 }
 
 void SampleText::append_record(TextBuffer& out, const DecodedRecord& item, const Sample& whose,
@@ -273,7 +277,10 @@ void SampleText::append_branches(ScriptText& out, const Sample& sample, FieldSet
 
 /// Generated code is asked about each time, since any later module may be its runtime's jitdump.
 ModuleId SampleText::introduce(ModuleId module) {
-  if (resolver_->would_add_modules(module)) output_->wait();
+  if (resolver_->would_add_modules(module)) {
+    output_->wait();
+    met_new_module_ = true;
+  }
   const ModuleId id = resolver_->symbolizer_id(module);
   named_modules_.resize(std::max<std::size_t>(named_modules_.size(), raw(module) + 1));
   if (resolver_->module(module).kind != ModuleKind::kAnonymous) named_modules_[raw(module)] = id;

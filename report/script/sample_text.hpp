@@ -64,6 +64,7 @@ class SampleText : NonMovable {
   ScriptOutput* output_;
   /// The symbolizer's ids by the table's. 0 where introduce() has to be asked.
   std::vector<ModuleId> named_modules_;
+  bool met_new_module_ = false;  ///< In the sample in hand.
   std::optional<TracepointText> tracepoints_;
   ThreadFields latest_thread_;
   TextBuffer thread_text_;

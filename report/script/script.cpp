@@ -130,10 +130,12 @@ const Sample* admitted_sample(const ScriptOptions& options, SampleFilter& filter
 }
 
 /// Whether there is enough text to pass on.
-bool is_due(const ScriptText& text, bool awaits_timer) {
+bool is_due(const ScriptText& text, const Replay& replay, bool awaits_timer) {
+  constexpr std::size_t kPipeBatchBytes = std::size_t{16} << 10U;
   constexpr std::size_t kBatchBytes = std::size_t{64} << 10U;
   constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20U;
-  return text.bytes_held() >= (awaits_timer ? kMostHeldBytes : kBatchBytes);
+  if (awaits_timer) return text.bytes_held() >= kMostHeldBytes;
+  return text.bytes_held() >= (replay.can_read_ahead() ? kBatchBytes : kPipeBatchBytes);
 }
 
 void pass_on(ScriptOutput& output, const Filter& filter, Replay& replay) {
@@ -170,7 +172,7 @@ Warnings write_script(const ScriptOptions& options, const SystemFiles& system, s
   bool any_admitted = false;
   ScriptText held;
   while (const DecodedRecord* record = replay.next()) {
-    if (is_due(output.text(), awaits_timer)) {
+    if (is_due(output.text(), replay, awaits_timer)) {
       awaits_timer = false;
       pass_on(output, options.filter, replay);
       if (output.has_failed()) return {};

@@ -18,6 +18,8 @@ class ScriptOutput : NonMovable {
 
   /// The one to add to.
   ScriptText& text() { return texts_[worker_.filling()]; }
+  /// Opens the binaries that these places need, and keeps their names. Only after wait().
+  void name_now(std::span<const ScriptText::Insert> inserts) { places_->texts_of(inserts); }
   /// Starts a new text().
   void hand_over() { worker_.hand_over(); }
   /// Returns when what was handed over has been given to the stream.

@@ -95,6 +95,22 @@ TEST_CASE("script agrees with perf on frame pointers, and adds inlined calls", "
   CHECK(shell(dir.path(), "trap '' PIPE; pmuprof script -q | true").err.empty());
 }
 
+TEST_CASE("script opens a stream's binary at its first sample, before it can go", "[script]") {
+  SKIP_WITHOUT_PROFILING();
+  SKIP_UNLESS(has_program("cc") && has_program("perf"), "it needs a compiler and perf");
+  const ScratchDir dir;
+  record_spinning(dir, "-e cpu-clock:u");
+  const Outcome outcome = shell(dir.path(), R"(set -e
+      perf record -q -N --no-buffering -e cpu-clock:u -F 1000 -o - ./spin >stream
+      mkfifo in; pmuprof script -F ip,sym -i - <in & exec 3>in
+      cat stream >&3
+      timeout 60 sh -c "until grep -q /spin$ /proc/$!/maps; do sleep 0.01; done"
+      rm spin; exec 3>&-; wait)");
+  INFO(outcome.err);
+  CHECK(outcome.code == 0);
+  CHECK_CONTAINS(outcome.out, " spin_long\n");
+}
+
 TEST_CASE("script decodes tracepoints and branch stacks", "[script]") {
   const auto tracepoints = corpus_file("tracepoint-user-events-6.6.data");
   const auto branches = corpus_file("lbr-skylake-4.14.data");
