@@ -33,6 +33,11 @@ function startsWith(file, ...lines) {
     });
     const [self] = (await listing()).find(cells => cells[3].endsWith(lines[0][0]));
     assert.ok(isNear(self, lines[0][1]), self);
+    // Inlined functions have no cost of their own, so they come after all that have.
+    await browser.evaluate(() => {
+      const more = document.getElementById('more');
+      while (!more.hidden) more.click();
+    });
     const hasInlined = (await table()).some(cells => cells[5].endsWith('inlined'));
     assert.equal(hasInlined, page !== 'no-inline.html');
   }]));
