@@ -56,7 +56,8 @@ TEST_CASE("each function gets its wall-clock time", "[wall]") {
   SKIP_WITHOUT_PROFILING();
   const bool as_user = GENERATE(false, true);
   SKIP_UNLESS(!as_user || can_test_unprivileged(), kNoUnprivilegedUser);
-  const std::string command = GENERATE("waits 600", "stalls mixed 2000", "stalls hectic 6000");
+  // From windows, a share has a standard deviation of up to 1.9 points in 6 s, and so 1.2 in 15 s.
+  const std::string command = GENERATE("waits 600", "stalls mixed 2000", "stalls hectic 15000");
   const ScratchDir scratch;
   const Outcome outcome =
       (as_user ? shell_unprivileged : shell)(scratch.path(), "pmuprof record --wall " + command);
