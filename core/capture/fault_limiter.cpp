@@ -6,8 +6,9 @@
 namespace pmuprof {
 namespace {
 
-/// At this rate a dense copy costs a few percent of one CPU.
-constexpr double kFaultsPerSecond = 100'000;
+/// At this rate a dense copy costs 2% of one CPU, and without stacks the sparse one gives about as
+/// many samples as are kept.
+constexpr double kFaultsPerSecond = 20'000;
 /// Brief threads are the ones that a sparse copy gets wrong, so their faults are always allowed.
 constexpr double kFaultsPerThread = 500;
 

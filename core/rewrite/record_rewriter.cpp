@@ -14,7 +14,7 @@ namespace {
 constexpr Nanos kLongestLateness = 100 * kMillisecond;
 /// Each release costs a write, a round and a compressed frame, so small batches share one.
 constexpr Nanos kReleaseInterval = 50 * kMillisecond;
-constexpr std::size_t kSmallBatchBytes = std::size_t{64} << 10;
+constexpr std::size_t kReleaseBytes = std::size_t{4} << 20;
 
 }  // namespace
 
@@ -55,9 +55,11 @@ void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
     const Nanos time = plan_->tracker.attr.use_clockid ? cut.time : order_.newest();
     cuts_.emplace_back(time, std::move(cut));
   }
-  const bool is_small = batch.records.size() < kSmallBatchBytes && batch.aux.empty();
+  unreleased_bytes_ += batch.records.size();
+  const bool is_small = unreleased_bytes_ < kReleaseBytes && batch.aux.empty();
   if (batch.is_part) return;
   if (is_small && batch.started_at < next_release_) return;
+  unreleased_bytes_ = 0;
   next_release_ = batch.started_at + kReleaseInterval;
   release_cuts(batch.started_at - std::min(batch.started_at, kLongestLateness), out);
   const Nanos limit = now - std::min(now, kLongestLateness);

@@ -64,6 +64,7 @@ class RecordRewriter : NonMovable {
   std::optional<WallClock> wall_;
   EarlySamples early_;
   Nanos next_release_ = 0;
+  std::size_t unreleased_bytes_ = 0;               ///< What has come since the last release.
   Nanos time_ = 0;                                 ///< Of the last record written.
   std::vector<std::vector<Nanos>> timer_periods_;  ///< By event of the file.
   Tally tally_;

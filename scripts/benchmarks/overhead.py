@@ -5,6 +5,7 @@
 # difference of one point between runs that follow each other. So the runs of a round start
 # together, each with a copy of the program on every CPU, and the scheduler interleaves them.
 
+import argparse
 import math
 import os
 import random
@@ -18,7 +19,6 @@ from typing import NamedTuple
 from measuring import PMUPROF, in_scratch_folder, require_perf, run, summary_of
 
 FEWEST_ROUNDS = 10
-MOST_ROUNDS = 100
 WANTED_ERROR = 1.0  # In points.
 TIMER_HZ = 4000
 OTHER_EVENTS_HZ = 1000
@@ -111,12 +111,12 @@ def excess_in_points(alone: list[CpuTime], ours: list[CpuTime], perfs: list[CpuT
     return statistics.fmean(excess), student_t * statistics.stdev(excess) / math.sqrt(len(excess))
 
 
-def measure(recorders: list[list[str]], program: list[str]) -> list[list[CpuTime]]:
+def measure(recorders: list[list[str]], program: list[str], most_rounds: int) -> list[list[CpuTime]]:
     """Each recorder's times. Only the intervals' width ends the rounds, never their result."""
     run_together(recorders, program)  # It fills both recorders' caches.
     columns: list[list[CpuTime]] = [[] for _ in recorders]
     alone, *recorded = columns
-    while len(alone) < MOST_ROUNDS:
+    while len(alone) < most_rounds:
         for column, time in zip(columns, run_together(recorders, program)):
             column.append(time)
         if len(alone) >= FEWEST_ROUNDS and all(excess_in_points(alone, ours, perfs)[1] <= WANTED_ERROR
@@ -136,6 +136,10 @@ def judge(comparison: Comparison, alone: list[CpuTime], ours: list[CpuTime], per
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeat", type=int, default=1, help="runs of the program in each recording")
+    parser.add_argument("--most-rounds", type=int, default=100)
+    options = parser.parse_args()
     require_perf()
     met = []
     with in_scratch_folder():
@@ -145,7 +149,8 @@ def main() -> int:
         for comparison in COMPARISONS:
             recorders += [[PMUPROF, "record", *comparison.our_flags], [*perf, *comparison.perfs_flags]]
         for name, program in PROGRAMS.items():
-            alone, *recorded = measure(recorders, program)
+            repeated = ["sh", "-ec", f"{shlex.join(program)}; " * options.repeat]
+            alone, *recorded = measure(recorders, repeated, options.most_rounds)
             print(f"{name}: {statistics.fmean(time.total for time in alone):.1f} s of CPU time alone, "
                   f"{len(alone)} rounds")
             met += [judge(comparison, alone, ours, perfs)
