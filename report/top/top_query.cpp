@@ -136,11 +136,14 @@ void end_descendants_of_command(const SystemFiles& files) {
   }
 }
 
-int await_signal(Kernel& kernel, SignalCatcher& signals) {
+/// 0 if the display has ended without one: a recorder that was ending anyway may have taken it.
+int await_signal(Kernel& kernel, SignalCatcher& signals, const std::future<bool>& display) {
   std::array entries{WaitEntry{.source = &signals}};
   for (;;) {
+    const bool has_ended = display.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     if (const std::optional<StopSignal> signal = signals.take()) return signal->number;
-    kernel.wait(entries, kSecond);
+    if (has_ended) return 0;
+    kernel.wait(entries, kTopPollInterval);
   }
 }
 
@@ -184,8 +187,9 @@ TopResult run_top(TopQuery query, Kernel& kernel) {
     start_display();
     // The last screen stays until the user has seen it.
     const bool browses = query.text == nullptr;
-    const int signal = browses && recorded.stop_signal == 0 ? await_signal(kernel, *signals)
-                                                            : recorded.stop_signal;
+    const int signal = browses && recorded.stop_signal == 0
+                           ? await_signal(kernel, *signals, has_quit)
+                           : recorded.stop_signal;
     if (browses && signal != 0) result.exit_code = 128 + signal;
     must_close = true;
     if (has_quit.get()) result.exit_code = recorded.stop_signal == 0 ? recorded.exit_code : 0;
