@@ -51,7 +51,8 @@ std::map<std::string, double> heavy_paths(const Profile& profile) {
 
 }  // namespace
 
-TEST_CASE("folding deep recursion keeps each stack's sites, and invents no call", "[record]") {
+TEST_CASE("folding deep recursion keeps each stack's sites, and invents no call",
+          "[record][deep]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
   REQUIRE(
@@ -80,7 +81,7 @@ TEST_CASE("folding deep recursion keeps each stack's sites, and invents no call"
   CHECK(page.out == "1\n");
 }
 
-TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "[record]") {
+TEST_CASE("a pruned tree of deep stacks has the heavy paths of the whole one", "[record][deep]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
   REQUIRE(
