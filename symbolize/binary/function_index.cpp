@@ -1,27 +1,14 @@
 #include "symbolize/binary/function_index.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 
 #include "core/perfdata/records/cursor.hpp"
+#include "symbolize/elf/binary_cache.hpp"
 
 namespace pmuprof {
-namespace {
-
-std::uint32_t checksum_of_index(Bytes bytes) {
-  return libdeflate_crc32(0, bytes.data(), bytes.size());
-}
-
-}  // namespace
 
 std::optional<FunctionIndex> FunctionIndex::of(std::optional<CachedBytes> image) {
-  if (!image) return std::nullopt;
-  // A crash can leave holes in a file, and a recording would keep the wrong names for good.
-  const Bytes bytes = image->bytes();
-  const Bytes checked = bytes.first(bytes.size() - std::min(bytes.size(), sizeof(std::uint32_t)));
-  if (checked.empty() || load<std::uint32_t>(&bytes[checked.size()]) != checksum_of_index(checked))
-    return std::nullopt;
+  if (!image || !checked_contents(image->bytes())) return std::nullopt;
   FunctionIndex index;
   index.cached_ = std::move(image);
   return index.find_parts() ? std::optional(std::move(index)) : std::nullopt;
@@ -74,7 +61,7 @@ FunctionIndex FunctionIndex::make(std::vector<std::uint64_t> bounds, const Finde
   append(image, std::as_bytes(std::span(entries)));
   append(image, std::as_bytes(std::span(buckets)));
   append(image, std::as_bytes(std::span(names)));
-  append(image, bytes_of(checksum_of_index(image)));
+  append_checksum(image);
   index.find_parts();
   return index;
 }

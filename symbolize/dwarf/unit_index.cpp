@@ -11,13 +11,16 @@ UnitIndex::UnitIndex(Dwarf* dwarf, DebugSections& sections, SplitDwarfPlaces pla
   std::string key = cache_key_of(sections.file());
   if (!key.empty()) key += "units";
   std::vector<Claim> claims;
-  if (const std::optional<CachedBytes> kept = open_for_binary(key)) {
-    for (Bytes rest = kept->bytes(); rest.size() >= sizeof(Claim);
-         rest = rest.subspan(sizeof(Claim)))
+  const std::optional<CachedBytes> file = open_for_binary(key);
+  if (const std::optional<Bytes> kept = file ? checked_contents(file->bytes()) : std::nullopt) {
+    for (Bytes rest = *kept; rest.size() >= sizeof(Claim); rest = rest.subspan(sizeof(Claim)))
       claims.push_back(load<Claim>(rest.data()));
   } else {
     claims = read_claims();
-    if (claims.size() >= kFewestKept) save_for_binary(key, std::as_bytes(std::span(claims)));
+    ByteBuffer image;
+    append(image, std::as_bytes(std::span(claims)));
+    append_checksum(image);
+    if (claims.size() >= kFewestKept) save_for_binary(key, image);
   }
   for (const Claim& claim : claims) {
     if (claim.range.is_dropped()) {

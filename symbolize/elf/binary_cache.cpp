@@ -1,5 +1,7 @@
 #include "symbolize/elf/binary_cache.hpp"
 
+#include <libdeflate.h>
+
 #include <fmt/core.h>
 
 #include "core/base/interner.hpp"
@@ -33,6 +35,19 @@ void save_for_binary(const std::string& key, Bytes contents, CacheUse use) {
   if (key.empty() || contents.size() > kMostBytes / 4) return;
   save_in_cache(kBinaryCachePrefix + key, contents, use);
   trim_cache(kBinaryCachePrefix, kMostFiles, kMostBytes);
+}
+
+void append_checksum(ByteBuffer& contents) {
+  const std::uint32_t checksum = libdeflate_crc32(0, contents.data(), contents.size());
+  append(contents, bytes_of(checksum));
+}
+
+std::optional<Bytes> checked_contents(Bytes file) {
+  if (file.size() <= sizeof(std::uint32_t)) return std::nullopt;
+  const Bytes contents = file.first(file.size() - sizeof(std::uint32_t));
+  const std::uint32_t checksum = libdeflate_crc32(0, contents.data(), contents.size());
+  return load<std::uint32_t>(&file[contents.size()]) == checksum ? std::optional(contents)
+                                                                 : std::nullopt;
 }
 
 }  // namespace pmuprof

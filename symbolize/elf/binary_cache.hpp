@@ -17,4 +17,9 @@ std::string cache_key_of(const ElfFile& file);
 std::optional<CachedBytes> open_for_binary(const std::string& key);
 void save_for_binary(const std::string& key, Bytes contents, CacheUse use = CacheUse::kMuch);
 
+/// A crash can cut a file short or leave holes in it, which would give wrong names.
+void append_checksum(ByteBuffer& contents);
+/// What came before the checksum; nothing if that does not match.
+std::optional<Bytes> checked_contents(Bytes file);
+
 }  // namespace pmuprof
