@@ -83,6 +83,11 @@ TEST_CASE("every filter selects the same samples in every view", "[filters]") {
                                                                                      "helper");
   const double all = views.row_sum("report", "samples");
   const auto id = [&](const std::string& key) { return helper[key].dump(); };
+  // By sample, since how the run's time is shared out is up to the scheduler.
+  const auto time_of = [&](int nth_in_f) {
+    return std::string(trim(views.out("script -G -F time --ns -S f",
+                                      " | tr -d : | sed -n " + std::to_string(nth_in_f) + "p")));
+  };
   // The counts that the program's source fixes; 0 where it does not.
   const std::vector<std::pair<std::string, double>> filters = {
       {"-S 'f(int)'", 70},
@@ -97,7 +102,8 @@ TEST_CASE("every filter selects the same samples in every view", "[filters]") {
       {"--focus '^righ'", 0},
       {"-S f --focus left", 90},
       {"--focus touch_pages --ignore left -d overloads", 40},
-      {"--time 30%-100%", 0}};
+      {"--time " + time_of(1) + ",", 0},
+      {"-S f --time " + time_of(6) + "," + time_of(25), 20}};
   for (const auto& [flags, known] : filters) {
     INFO(flags);
     views.filter_by(flags);
@@ -124,6 +130,15 @@ TEST_CASE("every filter selects the same samples in every view", "[filters]") {
     CHECK(parse_json(views.out("annotate --format json 'f(int)'"))["samples"].number() ==
           in_overload);
   }
+}
+
+TEST_CASE("a range in percent is that part of the time from first sample to last", "[filters]") {
+  SKIP_WITHOUT_PROFILING();
+  FilteredViews views;
+  const double late = views.number("script -G -F time --ns", R"(tr -d : | awk '{t[NR] = $1} END {
+      for (i in t) n += t[i] - t[1] >= 0.3 * (t[NR] - t[1]); print n }')");
+  views.filter_by("--time 30%-100%");
+  CHECK(views.row_sum("report", "samples") == late);
 }
 
 TEST_CASE("a pattern that is none is refused with a cure", "[filters]") {
