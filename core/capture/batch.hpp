@@ -46,6 +46,7 @@ struct Batch {
   std::vector<DenseChange> dense_changes;
   std::vector<Cut> cuts;  ///< Made after these records were drained.
   bool is_part = false;   ///< A later batch has the rest of the records of its pass.
+  bool has_maps = false;  ///< Whether `records` has any. The pipeline sets it.
 
   template <typename Visit>
   void visit_records(Visit visit) const {

@@ -6,9 +6,11 @@
 namespace pmuprof {
 namespace {
 
-/// At this rate a dense copy costs 2% of one CPU, and without stacks the sparse one gives about as
-/// many samples as are kept.
-constexpr double kFaultsPerSecond = 20'000;
+/// A dense copy adds about 1 µs to each fault. A short program needs its samples, and may pay 2% of
+/// a CPU for them. Once there are enough, the copy runs only while it is nearly free.
+constexpr double kFirstFaultsPerSecond = 20'000;
+constexpr std::uint64_t kFirstFaults = 50'000;
+constexpr double kLaterFaultsPerSecond = 2000;
 /// Brief threads are the ones that a sparse copy gets wrong, so their faults are always allowed.
 constexpr double kFaultsPerThread = 500;
 
@@ -28,7 +30,7 @@ double FaultLimiter::highest_level() const {
          (dense_.for_brief_threads() ? kExitsNeeded * kFaultsPerThread : 0);
 }
 
-double FaultLimiter::excess_faults_in(const Batch& batch) const {
+double FaultLimiter::count_excess_faults(const Batch& batch) {
   std::uint64_t by_dense = 0;
   std::uint64_t by_sparse = 0;
   double allowed = 0;
@@ -43,8 +45,10 @@ double FaultLimiter::excess_faults_in(const Batch& batch) const {
     }
   });
   const Nanos elapsed = batch.started_at - noted_at_.value_or(batch.started_at);
-  if (!dense_.for_brief_threads())
-    allowed += kFaultsPerSecond * static_cast<double>(elapsed) / kSecond;
+  const double rate =
+      sampled_faults_ < kFirstFaults ? kFirstFaultsPerSecond : kLaterFaultsPerSecond;
+  if (!dense_.for_brief_threads()) allowed += rate * static_cast<double>(elapsed) / kSecond;
+  sampled_faults_ += by_dense;
   return static_cast<double>(std::max(by_dense, by_sparse)) - allowed;
 }
 
@@ -53,7 +57,7 @@ bool FaultLimiter::note(const Batch& batch) {
     if (route.group == dense_.group || route.group == sparse_.group)
       is_dense_[route.id] = route.group == dense_.group;
   }
-  level_ = std::clamp(level_ + excess_faults_in(batch), 0.0, highest_level());
+  level_ = std::clamp(level_ + count_excess_faults(batch), 0.0, highest_level());
   noted_at_ = batch.started_at;
   const bool should_run = runs_ ? level_ < static_cast<double>(dense_.longest_burst) : level_ == 0;
   const bool changes = std::exchange(runs_, should_run) != should_run;

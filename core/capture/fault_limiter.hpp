@@ -22,7 +22,7 @@ class FaultLimiter {
   [[nodiscard]] std::size_t group() const { return dense_.group; }
 
  private:
-  [[nodiscard]] double excess_faults_in(const Batch& batch) const;
+  double count_excess_faults(const Batch& batch);
   [[nodiscard]] double highest_level() const;
 
   FaultCopy sparse_;
@@ -31,6 +31,7 @@ class FaultLimiter {
   std::unordered_map<EventId, bool> is_dense_;  ///< For the ids of both copies.
   bool runs_;
   double level_;
+  std::uint64_t sampled_faults_ = 0;  ///< Those taken while the dense copy ran.
   std::optional<Nanos> noted_at_;
   bool just_changed_ = false;
 };

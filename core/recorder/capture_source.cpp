@@ -19,6 +19,8 @@
 namespace pmuprof {
 namespace {
 
+constexpr Urgency kUrgency{.nice = -20, .slice = 100 * kMicrosecond};
+
 class CaptureSource final : public LiveSource {
  public:
   CaptureSource(Kernel& kernel, Target& target, const Downstream& downstream,
@@ -51,6 +53,8 @@ class CaptureSource final : public LiveSource {
     steering_.start(*capture_);
     pipeline_.emplace(plan_, downstream_->stages, *downstream_->sink, Pipeline::kQueueBytes,
                       kernel_);
+    // Only this thread can stop the sampling of every fault before a storm of them fills a ring.
+    if (!priority_ && !plan_.faults.empty() && may_hurry()) priority_.emplace(kUrgency);
     pace_ = DrainPace(kernel_->now());
   }
 
@@ -118,11 +122,12 @@ class CaptureSource final : public LiveSource {
  private:
   [[nodiscard]] const perf_event_attr& first_attr() const { return plan_.info.events.front().attr; }
 
+  [[nodiscard]] bool may_hurry() const { return !plan_.wall && kernel_->runs_in_real_time(); }
+
   /// A ring of those fills in milliseconds, however many threads want the CPU. The command has been
   /// forked by now, so only our own threads inherit the priority.
   void keep_up_with_stack_copies() {
-    constexpr Urgency kUrgency{.nice = -20, .slice = 100 * kMicrosecond};
-    if (plan_.stack_bytes == 0 || plan_.wall || !kernel_->runs_in_real_time()) return;
+    if (plan_.stack_bytes == 0 || !may_hurry()) return;
     priority_.emplace(kUrgency);
     // Those need this thread to see each record as it comes.
     if (!plan_.follows_threads() && !plan_.aux) capture_->start_standby_readers();

@@ -1,14 +1,13 @@
 #include "core/rewrite/batch_queue.hpp"
 
+#include <utility>
+
 namespace pmuprof {
 
 void BatchQueue::push(Batch batch) {
-  {
-    const std::lock_guard lock(mutex_);
-    bytes_ += batch.memory();
-    batches_.push_back(std::move(batch));
-  }
-  changed_.notify_one();
+  const std::lock_guard lock(mutex_);
+  bytes_ += batch.memory();
+  batches_.push_back(std::move(batch));
 }
 
 bool BatchQueue::wait() {
@@ -42,8 +41,9 @@ void BatchQueue::close() {
 }
 
 void BatchQueue::recycle(ByteBuffer buffer) {
-  constexpr std::size_t kMostSpares = 4;
+  constexpr std::size_t kMostSpares = 32;
   constexpr std::size_t kMostSpareBytes = std::size_t{64} << 20U;
+  if (buffer.capacity() == 0) return;
   buffer.clear();
   const std::lock_guard lock(mutex_);
   std::size_t bytes = buffer.capacity();
@@ -58,6 +58,13 @@ ByteBuffer BatchQueue::take_spare() {
   ByteBuffer spare = std::move(spares_.back());
   spares_.pop_back();
   return spare;
+}
+
+void BatchQueue::free_spares_above(std::size_t capacity) {
+  std::vector<ByteBuffer> freed;  // After the lock is released, since that takes a while.
+  const std::lock_guard lock(mutex_);
+  for (ByteBuffer& spare : std::exchange(spares_, {}))
+    (spare.capacity() > capacity ? freed : spares_).push_back(std::move(spare));
 }
 
 std::size_t BatchQueue::bytes() const {

@@ -14,6 +14,8 @@ namespace pmuprof {
 class BatchQueue {
  public:
   void push(Batch batch);
+  /// Until this call, the consumer may sleep through what has been pushed.
+  void wake() { changed_.notify_one(); }
   /// Waits until there is a batch to pop; false once the queue is closed and empty.
   bool wait();
   /// The batches that have come since the last call. Each stays in place until it is popped.
@@ -26,6 +28,7 @@ class BatchQueue {
   void recycle(ByteBuffer buffer);
   /// An empty one, which has no capacity if none is left.
   ByteBuffer take_spare();
+  void free_spares_above(std::size_t capacity);
 
   [[nodiscard]] std::size_t bytes() const;
 

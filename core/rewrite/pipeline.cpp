@@ -14,11 +14,13 @@ constexpr std::size_t kBacklogBytes = std::size_t{8} << 20;
 /// How much of a backlog is released in one step.
 constexpr Nanos kStepTime = 50 * kMillisecond;
 
+constexpr std::size_t kWakeBytes = std::size_t{2} << 20;
+
 constexpr Nanos kTrimInterval = 3 * kSecond;
 
 /// Gives back what a burst took, which a long recording would otherwise hold to its end.
-void trim_memory(BatchQueue& queue) {
-  for (ByteBuffer spare = queue.take_spare(); spare.capacity() > 0;) spare = queue.take_spare();
+void trim_memory(BatchQueue& queue, std::size_t batch_bytes) {
+  queue.free_spares_above(8 * batch_bytes);
   malloc_trim(0);
 }
 
@@ -60,7 +62,16 @@ void Pipeline::submit(Batch batch) {
 
 void Pipeline::enqueue(Batch batch) {
   shedder_.relieve(batch, queue_.bytes());
+  for_each_record(batch.records,
+                  [&](Record record) { batch.has_maps |= record.type() == PERF_RECORD_MMAP2; });
+  // A wake-up costs more than the work on a small batch, whose records have to wait anyway.
+  const bool is_urgent = batch.has_maps || batch.is_part || !batch.aux.empty() ||
+                         !batch.cuts.empty() || batch.started_at >= next_wake_;
+  const Nanos now = batch.started_at;
   queue_.push(std::move(batch));
+  if (!is_urgent && queue_.bytes() < kWakeBytes) return;
+  next_wake_ = now + kStepTime;
+  queue_.wake();
 }
 
 void Pipeline::work() {
@@ -73,13 +84,19 @@ void Pipeline::work() {
     Nanos next_trim = 0;
     run_in_relay(kWritingThreads, [&] {
       if (!queue_.wait()) return StepResult::kDone;
-      for (const Batch* const batch : queue_.arrivals()) stages_.on_early_mmaps(batch->records);
+      for (const Batch* const batch : queue_.arrivals()) {
+        if (batch->has_maps) stages_.on_early_mmaps(batch->records);
+      }
       Batch batch = queue_.pop();
+      const std::size_t batch_bytes = batch.records.size();
       rewriter_.add(batch, records);
       queue_.recycle(std::move(batch.records));
+      for (ByteBuffer spare; !(spare = rewriter_.take_spare()).empty();)
+        queue_.recycle(std::move(spare));
       write(records);
       if (batch.started_at > next_trim && queue_.bytes() == 0) {
-        if (std::exchange(next_trim, batch.started_at + kTrimInterval) != 0) trim_memory(queue_);
+        if (std::exchange(next_trim, batch.started_at + kTrimInterval) != 0)
+          trim_memory(queue_, batch_bytes);
       }
       return queue_.bytes() > kBacklogBytes ? StepResult::kBehind : StepResult::kOnTime;
     });

@@ -53,6 +53,7 @@ class Pipeline : NonMovable {
   BatchQueue queue_;
   RecordRewriter rewriter_;
   Nanos submitted_until_ = 0;
+  Nanos next_wake_ = 0;
 
   mutable std::mutex mutex_;  ///< Guards the next two.
   RecordProgress progress_;

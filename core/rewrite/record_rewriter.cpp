@@ -42,20 +42,23 @@ void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
     for (FaultThinner& thinner : thinners_) thinner.note(change);
   }
   Bytes rest = batch.records;
+  Nanos newest = 0;
   while (const std::optional<Record> record = Record::first_of(rest)) {
     rest = rest.subspan(record->size());
     Nanos time = layout_.time(*record);
     // __perf_output_begin() stamps a loss after the record that it precedes, whose deltas span it.
     const auto next = record->type() == PERF_RECORD_LOST ? Record::first_of(rest) : std::nullopt;
     if (next) time = std::min(time, layout_.time(*next));
-    order_.push(time, *record);
+    order_.push_borrowed(time, *record);
+    newest = std::max(newest, time);
   }
+  unreleased_bytes_ += batch.records.size();
+  if (!batch.records.empty()) held_.push_back({newest, std::exchange(batch.records, {})});
   for (const EventId id : batch.closed) closing_.emplace_back(order_.newest(), id);
   for (Cut& cut : batch.cuts) {
     const Nanos time = plan_->tracker.attr.use_clockid ? cut.time : order_.newest();
     cuts_.emplace_back(time, std::move(cut));
   }
-  unreleased_bytes_ += batch.records.size();
   const bool is_small = unreleased_bytes_ < kReleaseBytes && batch.aux.empty();
   if (batch.is_part) return;
   if (is_small && batch.started_at < next_release_) return;
@@ -65,6 +68,13 @@ void RecordRewriter::add(Batch& batch, ByteBuffer& out) {
   const Nanos limit = now - std::min(now, kLongestLateness);
   release(cuts_.empty() ? limit : std::min(limit, cuts_.front().first), out);
   stages_.on_batch_end(out);
+}
+
+ByteBuffer RecordRewriter::take_spare() {
+  if (held_.empty() || held_.front().newest >= order_.oldest()) return {};
+  ByteBuffer spare = std::move(held_.front().records);
+  held_.pop_front();
+  return spare;
 }
 
 void RecordRewriter::finish(ByteBuffer& out) {

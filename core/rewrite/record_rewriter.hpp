@@ -26,6 +26,8 @@ class RecordRewriter : NonMovable {
   /// Takes what a batch holds, and appends the records that no later batch can precede. After a
   /// small batch that closely follows another, those may wait for the next.
   void add(Batch& batch, ByteBuffer& out);
+  /// The buffer of an earlier batch whose records have all been appended; empty if there is none.
+  ByteBuffer take_spare();
   /// `take` is called at each cut, when `out` ends with the last record before it.
   void on_cut(std::function<void(const Cut&, ByteBuffer& out)> take) {
     take_cut_ = std::move(take);
@@ -40,6 +42,12 @@ class RecordRewriter : NonMovable {
   void complete(RecordingTotals& totals) const;
 
  private:
+  /// What `order_` points into. Copies of stacks are too large to copy once more.
+  struct HeldRecords {
+    Nanos newest = 0;
+    ByteBuffer records;
+  };
+
   /// Those made by `time` on the recorder's clock.
   void release_cuts(Nanos time, ByteBuffer& out);
   void release(Nanos limit, ByteBuffer& out);
@@ -52,6 +60,7 @@ class RecordRewriter : NonMovable {
   const RecordPlan* plan_;
   StageChain stages_;
   RecordLayout layout_;
+  std::deque<HeldRecords> held_;
   TimeOrder order_;
   std::unordered_map<EventId, Route> routes_;
   std::deque<std::pair<Nanos, EventId>> closing_;  ///< Routes to drop once that time is released.

@@ -63,6 +63,11 @@ class TimeOrder {
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
+  /// The time of the next record to be popped; kEndOfTime if there is none.
+  [[nodiscard]] Nanos oldest() const {
+    return std::min(runs_.empty() ? kEndOfTime : runs_.front().time,
+                    open_run_ == entries_.size() ? kEndOfTime : entries_[open_run_].time);
+  }
   /// The highest time ever pushed.
   [[nodiscard]] Nanos newest() const { return newest_; }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/capture/drain_pace.hpp"
+#include "core/capture/fault_limiter.hpp"
 #include "core/perfdata/records/side_records.hpp"
 #include "core/rewrite/pipeline.hpp"
 #include "core/sys/ring.hpp"
@@ -221,6 +222,39 @@ TEST_CASE("no sample is held back for anything like half a second", "[capture]")
     ByteBuffer out;
     rewriter.add(batch, out);
   }
+}
+
+TEST_CASE("a batch's buffer comes back only after its last record", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  RecordRewriter rewriter(plan);
+  Batch batch = batch_with_routes();
+  add_tick(plan, batch, kFastTimer, 1, kSecond, 0);
+  add_tick(plan, batch, kFastTimer, 1, 3 * kSecond, 0);
+  ByteBuffer out;
+  for (const auto& [seconds, samples] : {std::pair{0U, 0U}, std::pair{2U, 1U}, std::pair{4U, 2U}}) {
+    batch.started_at = seconds * kSecond;
+    rewriter.add(batch, out);
+    CHECK(rewriter.tally().samples == samples);
+    CHECK(rewriter.take_spare().empty() == (samples < 2));
+  }
+}
+
+TEST_CASE("every fault is sampled at first, and later only while they are few", "[capture]") {
+  const RecordPlan plan = timer_led_plan();
+  const auto seconds_until_stopped = [&](int faults_per_second) {
+    FaultLimiter limiter(plan, {.period = 13}, {.longest_burst = 4000, .group = 1});
+    int tenths = 0;
+    for (; tenths < 1000 && limiter.runs(); ++tenths) {
+      Batch batch{.started_at = static_cast<Nanos>(tenths) * kSecond / 10,
+                  .opened = {{.id = kFastTimer, .group = 1}}};
+      for (int i = 0; i < faults_per_second / 10; ++i) add_tick(plan, batch, kFastTimer, 1, 0, 0);
+      limiter.note(batch);
+    }
+    return tenths / 10;
+  };
+  CHECK(seconds_until_stopped(1500) == 100);
+  CHECK(seconds_until_stopped(10'000) == 5);
+  CHECK(seconds_until_stopped(100'000) == 0);
 }
 
 TEST_CASE("stages hear of a map ahead of the batches that wait before it", "[capture]") {
