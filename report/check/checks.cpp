@@ -92,7 +92,9 @@ struct PhaseWeights {
     std::vector<FrameId> frames;
     for (std::size_t cell = 0; cell < profile.cells.size(); ++cell) {
       profile.frames_of(profile.cells[cell].stack, frames);
-      const EventTally tally = measure.of(profile.tallies[cell]);
+      EventTally tally = measure.of(profile.tallies[cell]);
+      // A late tick also weighs the time that a hypervisor took, which the phases do not count.
+      if (event == "time") tally.weight = static_cast<double>(tally.samples);
       const std::string& function = profile[frames.front()].symbol;
       by_function[function] += tally;
       if (!contains(std::array{program::kTime, program::kCache, program::kBranches}, function))
