@@ -122,7 +122,7 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
   const std::string flags = GENERATE("", "-z");
   const ScratchDir scratch;
   write_whole_file(scratch / "record.sh", "pmuprof record -o disk/perf.data " + flags + R"( \
-      sh -c 'lifecycle threads 1000; echo end'; code=$?; cp disk/perf.data .; exit $code)");
+      sh -c 'lifecycle main-exits 2000; echo end'; code=$?; cp disk/perf.data .; exit $code)");
   Outcome outcome;
   SECTION("ulimit -f") {
     outcome = shell(scratch.path(), "mkdir disk; ulimit -f 32; bash record.sh");
@@ -141,7 +141,7 @@ TEST_CASE("a full disk or a size limit fails the recording and spares the comman
   CHECK(outcome.out == "end\n");
   const JsonValue report = report_json(scratch / "perf.data");
   CHECK(!report["complete"].boolean());
-  CHECK(symbol_sum(report, "first_spin", "samples") > 20);
+  CHECK(symbol_sum(report, "second_spin", "samples") > 20);
   SKIP_UNLESS(has_program("perf"), "perf is not installed");
   check_perf_agrees(scratch / "perf.data");
 }
@@ -167,6 +167,7 @@ TEST_CASE("a file that is still being written reads as partial", "[faults]") {
   const ScratchDir scratch;
   const Outcome outcome = shell(scratch.path(), "pmuprof record " + flags + R"( bash -ec '
       lifecycle threads 50
+      until test -e perf.data; do sleep 0.01; done
       until grep -qs second_spin early.json || ((SECONDS > 50)); do
         sleep 0.1; pmuprof report --format json >early.json
       done')");

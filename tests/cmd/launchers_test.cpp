@@ -6,7 +6,7 @@
 namespace pmuprof::test {
 namespace {
 
-/// Rank R computes for R+1 times 50 ms of its own CPU time, however busy the machine is.
+/// Rank R computes for R+1 times 200 ms of its own CPU time, however busy the machine is.
 constexpr std::string_view kUnevenMpiProgram = R"(
 #include <mpi.h>
 #include <time.h>
@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   int rank;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  for (clock_t end = clock() + (rank + 1) * CLOCKS_PER_SEC / 20; clock() < end;) compute();
+  for (clock_t end = clock() + (rank + 1) * CLOCKS_PER_SEC / 5; clock() < end;) compute();
   return MPI_Finalize();
 }
 )";
@@ -50,9 +50,9 @@ TEST_CASE("under mpirun each rank has a file, and one report compares them", "[r
   CHECK(report["ranks"]["count"].integer() == 4);
   const JsonValue compute = report["rows"].find("symbol", "compute")["ranks"];
   CHECK(compute["most_rank"].integer() == 3);
-  CHECK(compute["least"].number() == Approx(50e6).epsilon(0.3));
-  CHECK(compute["mean"].number() == Approx(125e6).epsilon(0.3));
-  CHECK(compute["most"].number() == Approx(200e6).epsilon(0.3));
+  CHECK(compute["least"].number() == Approx(200e6).epsilon(0.3));
+  CHECK(compute["mean"].number() == Approx(500e6).epsilon(0.3));
+  CHECK(compute["most"].number() == Approx(800e6).epsilon(0.3));
 
   const JsonValue smaller = report_after("launch 2 pmuprof record -z true");
   CHECK(smaller["ranks"]["count"].integer() == 2);

@@ -88,8 +88,8 @@ TEST_CASE("compressed and streamed recordings outlive a killed recorder", "[read
   INFO(flags);
   const ScratchDir dir;
   shell(dir.path(), "pmuprof record " + flags +
-                        " -- bash -c 'while ((SECONDS < 20 && $(stat -c %s a) < 9000)); do"
-                        " for ((i = 0; i < 20000; ++i)); do :; done; done; kill -9 $PPID'");
+                        " -- bash -c 'while ((SECONDS < 20 && $(stat -c %s a || echo 0) < 9000));"
+                        " do for ((i = 0; i < 20000; ++i)); do :; done; done; kill -9 $PPID'");
   const JsonValue report = report_json(dir / "a");
   CHECK_FALSE(report["complete"].boolean());
   CHECK(report["samples"].integer() > 0);

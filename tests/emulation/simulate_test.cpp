@@ -1,6 +1,7 @@
 // record --simulate and stat --simulate, on programs whose counts are known.
 #include <unistd.h>
 
+#include "tests/support/host.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
@@ -8,8 +9,6 @@
 
 namespace pmuprof::test {
 namespace {
-
-#define SKIP_WITHOUT_QEMU() SKIP_UNLESS(has_program("qemu-x86_64"), "qemu-user is not installed")
 
 JsonValue simulated_counts(const ScratchDir& scratch, const std::string& arguments) {
   const Outcome outcome =

@@ -1,6 +1,7 @@
 // trace --source emulate, and the filters of a trace's views.
 #include <algorithm>
 
+#include "tests/support/host.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
@@ -8,8 +9,6 @@
 
 namespace pmuprof::test {
 namespace {
-
-#define SKIP_WITHOUT_QEMU() SKIP_UNLESS(has_program("qemu-x86_64"), "qemu-user is not installed")
 
 std::string trace_output(const ScratchDir& scratch, const std::string& script) {
   const Outcome outcome = shell(scratch.path(), "set -e; " + script);

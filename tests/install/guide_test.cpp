@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::string_view kGuide = "man/pmuprof-guide.7.md";
 constexpr std::string_view kRecipes = "man/pmuprof-recipes.7.md";
-constexpr std::string_view kNoQemu = "qemu-user is not installed";
 
 /// The `sh` block number `index` between a heading and the next.
 std::string block(std::string_view page, const std::string& heading, int index = 0) {
@@ -48,8 +47,6 @@ Outcome succeed(const ScratchDir& dir, const std::string& commands) {
   REQUIRE(outcome.code == 0);
   return outcome;
 }
-
-bool has_qemu() { return shell("/", "command -v qemu-$(uname -m)").code == 0; }
 
 /// Builds `app`. Its argument is a number of rounds; with "serve" it waits for an endless worker.
 void build_app(const ScratchDir& dir) {
@@ -90,7 +87,8 @@ std::string with_server(const std::string& commands) {
     ticks() { cut -d' ' -f14 /proc/"$(pgrep -P $pid)"/stat; }
     has_worked() { (($(ticks) >= $1)); }
     let_it_work() { await has_worked $(($(ticks) + 15)); }
-    is_recording() { ls -l /proc/$1/fd | grep -q perf_event; }
+    # Rings are mapped while events are still being tried. The second thread starts after that.
+    is_recording() { grep -q perf_event /proc/$1/maps && ! grep -qx 'Threads:.1' /proc/$1/status; }
   )sh";
   return succeed(dir, start + commands).out;
 }
@@ -154,7 +152,7 @@ TEST_CASE("the recipes for a server record the part that is asked for", "[guide]
 }
 
 TEST_CASE("the recipe for a noisy runner sees a tenth more work", "[guide]") {
-  SKIP_UNLESS(has_qemu(), kNoQemu);
+  SKIP_WITHOUT_QEMU();
   const ScratchDir dir;
   write_whole_file(dir / "bench.c", "int main(void) { for (volatile int i = 0; i < N; i++); }");
   succeed(dir, "mkdir base head; cc -DN=100000 -o base/bench bench.c; cp base/bench head");
@@ -199,7 +197,7 @@ TEST_CASE("the recipes for a container name a binary that only it has", "[guide]
 
 TEST_CASE("the recipes for no PMU find page faults and cache misses", "[guide]") {
   SKIP_WITHOUT_PROFILING();
-  SKIP_UNLESS(has_qemu(), kNoQemu);
+  SKIP_WITHOUT_QEMU();
   const ScratchDir dir;
   build_app(dir);
   const std::string faults = succeed(dir, recipe("NO PMU")).out;

@@ -130,6 +130,9 @@ TEST_CASE("the browser survives hostile names and any size, and restores the ter
   terminal.tmux("resize-window -x 3 -y 2");
   terminal.tmux("send-keys Down End Enter a T '?' q q");
   terminal.tmux("resize-window -x 120 -y 40");
+  // The footer is on the old screen too.
+  shell(dir.path(),
+        "grown() { tmux -S socket capture-pane -p -S 39 | grep -q quit; }; await grown");
   const std::string screen = terminal.press("", "q quit");
   CHECK(std::ranges::count(screen, '\n') == 40);
   CHECK(screen.ends_with("q quit\n"));
@@ -144,7 +147,7 @@ TEST_CASE("the browser survives hostile names and any size, and restores the ter
 TEST_CASE("a signal restores the terminal while other threads read symbols", "[terminal][record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
-  text_of(dir, "record -g steps 20000");
+  text_of(dir, "record -g steps 200000");
   const Tmux terminal(dir, "bash -c 'echo $$ >pid; exec pmuprof report --tui --percent-limit 20'");
   const std::string screen = terminal.press("", "job::inner");
   CHECK(std::ranges::count(screen, '%') <= 12);

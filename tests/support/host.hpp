@@ -44,3 +44,6 @@ void check_perf_agrees(const std::string& path);
 
 #define SKIP_WITHOUT_PROFILING() \
   SKIP_UNLESS(::pmuprof::test::host_allows_profiling(), ::pmuprof::test::kNoProfiling)
+#define SKIP_WITHOUT_QEMU()                                                         \
+  SKIP_UNLESS(::pmuprof::test::shell("/", "command -v qemu-$(uname -m)").code == 0, \
+              "qemu-user is not installed")

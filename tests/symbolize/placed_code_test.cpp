@@ -91,9 +91,10 @@ TEST_CASE("a perf map that is written afresh gives both sets of names", "[placed
   const std::string second =
       GENERATE(R"(%lx 40 later\n)", R"(%lx 40 later\n1 1 more\n)", R"(!%lx 40 later\n)");
   SpinBench bench;
-  record_placed(bench, "until_stored 'first!'", R"(maps $'%lx 40 first!\n' $')" + second + "'");
+  // The file holds the command line too, so the name must not appear there as it is.
+  record_placed(bench, "until_stored fir%st", R"(maps $'%lx 40 fir%%st\n' $')" + second + "'");
   const JsonValue report = bench.report();
-  CHECK(symbol_sum(report, "first!", "samples") > 0);
+  CHECK(symbol_sum(report, "fir%st", "samples") > 0);
   CHECK(symbol_sum(report, "later", "samples") > 0);
 }
 

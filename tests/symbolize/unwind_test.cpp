@@ -1,4 +1,6 @@
 // Call stacks of real programs, unwound while recording and from perf's copies.
+#include <sched.h>
+
 #include <algorithm>
 
 #include "core/base/text.hpp"
@@ -244,9 +246,11 @@ TEST_CASE("the cache, libunwind and libdw agree on perf's copies of stacks", "[u
   SKIP_WITHOUT_PROFILING();
   SKIP_UNLESS(has_program("perf"), "perf is not installed");
   const ScratchDir dir;
-  const FoldedStacks stacks(dir,
-                            "perf record -N -e cpu-clock:u --call-graph dwarf sh -c 'containers 3; "
-                            "for mode in signal plt realign vdso; do stacks $mode 30; done'");
+  // perf's ring lasts 15 ms. On one CPU, whatever delays perf delays the niced programs more.
+  const FoldedStacks stacks(
+      dir, "taskset -c " + std::to_string(sched_getcpu()) +
+               " perf record -N -e cpu-clock:u --call-graph dwarf nice -n 5 sh -c 'containers 3; "
+               "for mode in signal plt realign vdso; do stacks $mode 30; done'");
   CHECK(stacks.share("containers;", ";main;") > 0.9);
   CHECK(stacks.share(";handler;spin;", ";main;signal_root;") == 1);
 

@@ -1,4 +1,5 @@
 // Comparisons of real programs that were built apart.
+#include "tests/support/host.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/run.hpp"
@@ -9,11 +10,13 @@ namespace {
 
 TEST_CASE("diff follows a program that was renamed and inlined", "[diff][slow]") {
   SKIP_UNLESS(has_program("cc"), "it needs a compiler");
+  SKIP_WITHOUT_QEMU();
   const ScratchDir dir;
   const Outcome made = shell(dir.path(), "set -e; cp " + workload("steps") + " old\n" +
                                              "cc -O2 -g -fno-omit-frame-pointer -DINLINED -o new " +
                                              source_path("tests/workloads/steps.cpp") + R"(
-      for p in old new; do pmuprof record -e cpu-clock -g -o $p.data ./$p 50000; done)");
+      # Simulated instructions do not depend on the machine's load.
+      for p in old new; do pmuprof record --simulate -e instructions -g -o $p.data ./$p 2000; done)");
   INFO(made.err);
   REQUIRE(made.code == 0);
   const auto diff = [&](const std::string& flags) {
