@@ -55,6 +55,8 @@ class CaptureSource final : public LiveSource {
                       kernel_);
     // Only this thread can stop the sampling of every fault before a storm of them fills a ring.
     if (!priority_ && !plan_.faults.empty() && may_hurry()) priority_.emplace(kUrgency);
+    // The listener runs in this thread, and what it starts must not crowd out the command.
+    if (priority_) priority_->reset_on_fork();
     pace_ = DrainPace(kernel_->now());
   }
 
@@ -125,7 +127,7 @@ class CaptureSource final : public LiveSource {
   [[nodiscard]] bool may_hurry() const { return !plan_.wall && kernel_->runs_in_real_time(); }
 
   /// A ring of those fills in milliseconds, however many threads want the CPU. The command has been
-  /// forked by now, so only our own threads inherit the priority.
+  /// forked by now, so only the standby readers and the pipeline's threads inherit the priority.
   void keep_up_with_stack_copies() {
     if (plan_.stack_bytes == 0 || !may_hurry()) return;
     priority_.emplace(kUrgency);

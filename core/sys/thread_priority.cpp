@@ -22,9 +22,16 @@ struct SchedulingAttributes {
   std::uint64_t period = 0;
 };
 
-bool set_urgency(Tid thread, Urgency urgency) {
-  SchedulingAttributes attributes{.nice = urgency.nice, .runtime = urgency.slice};
+constexpr std::uint64_t kResetOnFork = 1;  ///< SCHED_FLAG_RESET_ON_FORK
+
+bool set_attributes(Tid thread, Urgency urgency, std::uint64_t flags) {
+  SchedulingAttributes attributes{.flags = flags, .nice = urgency.nice, .runtime = urgency.slice};
   return syscall(SYS_sched_setattr, raw(thread), &attributes, 0) == 0;
+}
+
+/// It takes a capability to clear the flag once it is set.
+bool set_urgency(Tid thread, Urgency urgency) {
+  return set_attributes(thread, urgency, 0) || set_attributes(thread, urgency, kResetOnFork);
 }
 
 /// The lowest that needs no capability.
@@ -42,10 +49,15 @@ ThreadPriority::ThreadPriority(Urgency wanted) : thread_(Tid{gettid()}) {
   if (syscall(SYS_sched_getattr, raw(thread_), &now, sizeof now, 0) != 0) return;
   if (now.policy != SCHED_OTHER || now.nice > 0) return;
   for (const int nice : {wanted.nice, std::max(wanted.nice, lowest_nice_by_limit())}) {
-    if (!set_urgency(thread_, {std::min(nice, now.nice), wanted.slice})) continue;
+    granted_ = {std::min(nice, now.nice), wanted.slice};
+    if (!set_urgency(thread_, granted_)) continue;
     before_ = {now.nice, now.runtime};
     return;
   }
+}
+
+void ThreadPriority::reset_on_fork() const {
+  if (before_) set_attributes(thread_, granted_, kResetOnFork);
 }
 
 ThreadPriority::~ThreadPriority() {

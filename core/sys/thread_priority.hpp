@@ -21,8 +21,12 @@ class ThreadPriority : NonMovable {
   explicit ThreadPriority(Urgency wanted);
   ~ThreadPriority();
 
+  /// Threads and processes that are started from now on do not inherit it.
+  void reset_on_fork() const;
+
  private:
   Tid thread_;
+  Urgency granted_;
   std::optional<Urgency> before_;
 };
 

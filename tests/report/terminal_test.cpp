@@ -172,6 +172,18 @@ TEST_CASE("Ctrl-Z stops top with its command, and q ends the command's children"
             .code == 0);
 }
 
+TEST_CASE("top's display does not take the recorder's priority", "[terminal][record]") {
+  SKIP_WITHOUT_PROFILING();
+  const ScratchDir dir;
+  const Tmux terminal(dir, "bash -c 'echo $$ >pid; exec pmuprof top sleep 600'");
+  terminal.press("", "live");
+  const Outcome urgent = shell(dir.path(),
+                               "sed 's/.*) //' /proc/$(<pid)/task/*/stat | "
+                               "awk -v usual=$(nice) '$17 < usual { n++ } END { print n + 0 }'");
+  CHECK(std::stoi(urgent.out) <= 1);  // The thread that drains the rings.
+  terminal.press("q", "restored with 0");
+}
+
 TEST_CASE("top has the figures of a report of the same samples", "[terminal][record]") {
   SKIP_WITHOUT_PROFILING();
   const ScratchDir dir;
