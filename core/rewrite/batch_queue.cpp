@@ -1,5 +1,6 @@
 #include "core/rewrite/batch_queue.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace pmuprof {
@@ -43,7 +44,10 @@ void BatchQueue::close() {
 void BatchQueue::recycle(ByteBuffer buffer) {
   constexpr std::size_t kMostSpares = 32;
   constexpr std::size_t kMostSpareBytes = std::size_t{64} << 20U;
+  constexpr std::size_t kAlwaysKeptBytes = std::size_t{512} << 10U;
   if (buffer.capacity() == 0) return;
+  // Dozens are in use at once, and each would otherwise grow to the size of the largest burst.
+  if (buffer.capacity() > std::max(kAlwaysKeptBytes, 8 * buffer.size())) return;
   buffer.clear();
   const std::lock_guard lock(mutex_);
   std::size_t bytes = buffer.capacity();

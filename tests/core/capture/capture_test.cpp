@@ -239,6 +239,17 @@ TEST_CASE("a batch's buffer comes back only after its last record", "[capture]")
   }
 }
 
+TEST_CASE("a buffer that a burst enlarged is kept only while batches need it", "[capture]") {
+  BatchQueue queue;
+  ByteBuffer buffer(std::size_t{4} << 20);
+  queue.recycle(std::move(buffer));
+  buffer = queue.take_spare();
+  REQUIRE(buffer.capacity() >= std::size_t{4} << 20);
+  buffer.resize(100'000);
+  queue.recycle(std::move(buffer));
+  CHECK(queue.take_spare().capacity() == 0);
+}
+
 TEST_CASE("every fault is sampled at first, and later only while they are few", "[capture]") {
   const RecordPlan plan = timer_led_plan();
   const auto seconds_until_stopped = [&](int faults_per_second) {
