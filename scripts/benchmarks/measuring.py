@@ -54,20 +54,25 @@ def summary_of(path: str) -> dict[str, Any]:
 
 
 def cost(words: list[str], output: str = os.devnull) -> Cost:
-    """Its memory is never below this script's own, about 10 MB, which a child inherits."""
-    with open(output, "wb") as out:
+    """GNU time starts it, since a child's peak memory is never read as less than its parent's."""
+    if shutil.which("time") is None:
+        sys.exit("GNU time is not installed; run scripts/setup bench")
+    with open(output, "wb") as out, tempfile.NamedTemporaryFile("r") as kilobytes:
         start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=out, stderr=subprocess.DEVNULL)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
+        done = subprocess.run(["time", "-f", "%M", "-o", kilobytes.name, *words], stdout=out,
+                              stderr=subprocess.DEVNULL, check=False)
         seconds = time.perf_counter() - start
-    if child.returncode != 0:
-        raise RuntimeError(f"{' '.join(words)} failed")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+        if done.returncode != 0:
+            raise RuntimeError(f"{' '.join(words)} failed")
+        return Cost(seconds, int(kilobytes.read()) * 1024 / 1e6)
 
 
-def median_costs(commands: list[list[str]], rounds: int) -> list[Cost]:
-    """They take turns, so that the machine's load falls on all alike."""
-    turns = [[cost(command) for command in commands] for _ in range(rounds)]
+def median_costs(commands: list[list[str]], rounds: int, seconds: float = 0) -> list[Cost]:
+    """They take turns, so that the machine's load falls on all alike. Both limits are minimums."""
+    end = time.monotonic() + seconds
+    turns: list[list[Cost]] = []
+    while len(turns) < rounds or time.monotonic() < end:
+        turns.append([cost(command) for command in commands])
     return [Cost(statistics.median(turn[i].seconds for turn in turns),
                  statistics.median(turn[i].megabytes for turn in turns))
             for i in range(len(commands))]

@@ -15,6 +15,7 @@ SAMPLES = 600_000
 FREQUENCY = 20_000
 CORES = len(os.sched_getaffinity(0))
 ROUNDS = 9
+SECONDS = 30  # A shared machine has slow spells of several seconds, which must not decide a median.
 FLAT = ["report", "--stdio", "--no-children", "-g", "none"]
 CALL_GRAPH = ["report", "--stdio"]
 STOPPED_BY_TIMEOUT = 124
@@ -52,7 +53,7 @@ def judge(work: str, ours: Cost, rival: str, theirs: Cost, target: float) -> boo
 
 
 def beside_perf(work: str, words: list[str], target: float) -> bool:
-    ours, theirs = median_costs([[PMUPROF, *words], ["perf", *words]], ROUNDS)
+    ours, theirs = median_costs([[PMUPROF, *words], ["perf", *words]], ROUNDS, SECONDS)
     return judge(work, ours, "perf", theirs, target)
 
 
