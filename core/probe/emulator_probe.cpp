@@ -6,6 +6,8 @@
 namespace pmuprof {
 
 std::string find_emulator(const Kernel& kernel) {
+  // `stat` asks for each event that the machine lacks, so the usual place is read first.
+  constexpr std::size_t kUsualSymbolsEnd = std::size_t{256} << 10;
   constexpr std::size_t kSymbolsEnd = std::size_t{2} << 20;
   const std::string architecture = kernel.architecture();
   if (architecture != "x86_64" && architecture != "aarch64")
@@ -13,10 +15,12 @@ std::string find_emulator(const Kernel& kernel) {
   const std::string name = "qemu-" + architecture;
   std::string without_plugins;
   for (const std::string& path : places_to_search(name)) {
-    const std::optional<std::string> head = kernel.read_prefix(path, kSymbolsEnd);
-    if (!head) continue;
-    if (head->find("qemu_plugin_register_vcpu_tb_trans_cb") != std::string::npos) return path;
-    without_plugins = path;
+    for (const std::size_t bytes : {kUsualSymbolsEnd, kSymbolsEnd}) {
+      const std::optional<std::string> head = kernel.read_prefix(path, bytes);
+      if (!head) break;
+      if (head->find("qemu_plugin_register_vcpu_tb_trans_cb") != std::string::npos) return path;
+      without_plugins = path;
+    }
   }
   if (without_plugins.empty())
     throw Error(name + " is not installed", "Install it: sudo apt install qemu-user");
